@@ -1,0 +1,87 @@
+package dev.bobbin.service;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.format.ServiceData;
+import dev.bobbin.protocol.internal.format.ServiceMetadata;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.service.internal.NodeServer;
+import dev.bobbin.service.internal.ServiceSettings;
+import java.nio.ByteBuffer;
+import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
+import org.apache.hadoop.yarn.server.api.ApplicationTerminationContext;
+import org.apache.hadoop.yarn.server.api.AuxiliaryService;
+import org.apache.hadoop.yarn.server.api.ContainerInitializationContext;
+import org.apache.hadoop.yarn.server.api.ContainerTerminationContext;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Bobbin inside a NodeManager: it keeps the disk blocks and shuffle output of the node's
+ * applications, serves them, and deletes them when their application ends.
+ *
+ * <p>YARN calls the life-cycle methods on its one dispatcher thread, so none of them waits for a
+ * disk or a socket.
+ */
+public final class BobbinService extends AuxiliaryService {
+  private static final Logger LOG = LoggerFactory.getLogger(BobbinService.class);
+
+  private volatile @Nullable NodeServer server;
+
+  /** Creates the service, as the NodeManager does. */
+  public BobbinService() {
+    super("bobbin");
+  }
+
+  @Override
+  protected void serviceStart() {
+    server = new NodeServer(ServiceSettings.read(getConfig()));
+  }
+
+  @Override
+  protected void serviceStop() {
+    NodeServer running = server;
+    if (running != null) {
+      running.close();
+    }
+  }
+
+  @Override
+  public ByteBuffer getMetaData() {
+    return new ServiceMetadata(server().port(), Transport.VERSION).encode();
+  }
+
+  @Override
+  public void initializeApplication(ApplicationInitializationContext context) {
+    String application = context.getApplicationId().toString();
+    try {
+      server()
+          .applicationStarted(
+              application, ServiceData.decode(context.getApplicationDataForService()));
+    } catch (StatusException | IllegalArgumentException e) {
+      LOG.warn("Ignoring {}: {}", application, e.getMessage());
+    }
+  }
+
+  @Override
+  public void stopApplication(ApplicationTerminationContext context) {
+    server().applicationStopped(context.getApplicationId().toString());
+  }
+
+  @Override
+  public void initializeContainer(ContainerInitializationContext context) {
+    server().containerStarted(Identity.of(context.getContainerId()));
+  }
+
+  @Override
+  public void stopContainer(ContainerTerminationContext context) {
+    server().containerStopped(Identity.of(context.getContainerId()));
+  }
+
+  private NodeServer server() {
+    return requireNonNull(server, "The service has not started");
+  }
+}

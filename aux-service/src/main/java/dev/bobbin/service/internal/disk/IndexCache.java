@@ -1,0 +1,70 @@
+package dev.bobbin.service.internal.disk;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.StatusException;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.time.Duration;
+
+/**
+ * The index pages that were read lately, up to a size in bytes. Pages are keyed by their data
+ * file's stamp, so one can never be stale, and those of removed files just age out.
+ */
+final class IndexCache {
+  /** A key, a page and Caffeine's node, beside the offsets. */
+  private static final int ENTRY_OVERHEAD_BYTES = 160;
+
+  private record Key(long stamp, int page) {}
+
+  private final Cache<Key, IndexPage> pages;
+
+  IndexCache(long maxBytes) {
+    pages =
+        Caffeine.newBuilder()
+            .executor(Runnable::run)
+            .maximumWeight(maxBytes)
+            .expireAfterAccess(Duration.ofMinutes(10))
+            .weigher((Key key, IndexPage page) -> ENTRY_OVERHEAD_BYTES + page.offsetBytes())
+            .build();
+  }
+
+  /** Returns the page that holds a partition of an output, which must have {@code partitions}. */
+  IndexPage pageOf(
+      OpenFile data,
+      BlockId.ShuffleData output,
+      DiskBlockManager files,
+      int partitions,
+      int partition)
+      throws IOException {
+    Key key = new Key(data.header().stamp(), IndexPage.numberFor(partition));
+    IndexPage page = pages.getIfPresent(key);
+    if (page == null) {
+      BlockId index = DiskStore.indexOf(output);
+      Path path = files.find(index).orElseThrow(() -> DiskStore.notFound(index));
+      try (FileChannel file = FileChannel.open(path)) {
+        // A page past the end means a wrong request, not damage, so ask the first page.
+        if (key.page() > 0) {
+          checkPartitions(IndexPage.read(file, 0, data.header(), index.name()), output, partitions);
+        }
+        page = IndexPage.read(file, key.page(), data.header(), index.name());
+      }
+      pages.put(key, page);
+    }
+    checkPartitions(page, output, partitions);
+    return page;
+  }
+
+  private static void checkPartitions(IndexPage page, BlockId output, int expected) {
+    if (page.partitions() != expected) {
+      throw StatusException.invalid(
+          output.name()
+              + " was written with "
+              + page.partitions()
+              + " partitions, but is read with "
+              + expected);
+    }
+  }
+}

@@ -1,0 +1,81 @@
+package dev.bobbin.service.internal.disk;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.Checksums;
+import dev.bobbin.protocol.internal.format.FormatTag;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+
+/**
+ * Part of an {@code .index} file, which says where each partition starts in its {@code .data} file.
+ *
+ * <p>The file is a run of pages that each verify themselves, so a look-up reads 4 KiB however many
+ * partitions there are. A page is a format tag, the data file's stamp, the number of partitions,
+ * the page's number, the offsets of up to 512 partitions and of the end of the last, and a CRC32C.
+ */
+final class IndexPage {
+  private static final int PARTITIONS = 512;
+  private static final FormatTag TAG = new FormatTag("a Bobbin shuffle index", 0x424f4249, 1);
+  private static final int OVERHEAD =
+      FormatTag.BYTES + Long.BYTES + 2 * Integer.BYTES + Checksums.BYTES;
+  private static final int FULL_BYTES = OVERHEAD + (PARTITIONS + 1) * Long.BYTES;
+
+  private final int partitions;
+  private final long[] offsets;
+
+  private IndexPage(int partitions, long[] offsets) {
+    this.partitions = partitions;
+    this.offsets = offsets;
+  }
+
+  static int numberFor(int partition) {
+    return partition / PARTITIONS;
+  }
+
+  /** Returns how many partitions the whole output has. */
+  int partitions() {
+    return partitions;
+  }
+
+  long start(int partition) {
+    return offsets[partition % PARTITIONS];
+  }
+
+  long end(int partition) {
+    return offsets[partition % PARTITIONS + 1];
+  }
+
+  int offsetBytes() {
+    return offsets.length * Long.BYTES;
+  }
+
+  /** Writes a whole index; {@code offsets} has one entry more than there are partitions. */
+  static void writeAll(FileChannel file, long[] offsets, BlockHeader data) throws IOException {
+    int partitions = offsets.length - 1;
+    ByteBuffer page = ByteBuffer.allocate(FULL_BYTES);
+    for (int first = 0; first < partitions; first += PARTITIONS) {
+      TAG.write(page.clear()).putLong(data.stamp()).putInt(partitions).putInt(numberFor(first));
+      for (int i = first; i <= Math.min(partitions, first + PARTITIONS); i++) {
+        page.putLong(offsets[i]);
+      }
+      FileIo.write(file, Checksums.seal(page), (long) numberFor(first) * FULL_BYTES);
+    }
+  }
+
+  static IndexPage read(FileChannel file, int number, BlockHeader data, String name)
+      throws IOException {
+    ByteBuffer page =
+        Checksums.verify(
+            FileIo.read(file, ByteBuffer.allocate(FULL_BYTES), (long) number * FULL_BYTES), name);
+    TAG.check(page, name);
+    long stamp = page.getLong();
+    int partitions = page.getInt();
+    if (stamp != data.stamp() || page.getInt() != number) {
+      throw StatusException.corrupt(name + " is not the index of its data file");
+    }
+    long[] offsets = new long[page.remaining() / Long.BYTES];
+    page.asLongBuffer().get(offsets);
+    return new IndexPage(partitions, offsets);
+  }
+}

@@ -1,0 +1,125 @@
+package dev.bobbin.service.internal.disk;
+
+import static java.util.Objects.requireNonNull;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.StatusException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.function.Consumer;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The files that were read lately, kept open up to a bound. The cache holds a reference to each.
+ */
+final class OpenFiles implements AutoCloseable {
+  private record Key(DiskBlockManager files, BlockId block) {}
+
+  private final Cache<Key, OpenFile> cache;
+  private final Consumer<NodeStorage.Chore> background;
+  private final FileChannel nowhere;
+
+  OpenFiles(int maxFiles, Consumer<NodeStorage.Chore> background) {
+    this.background = background;
+    cache =
+        Caffeine.newBuilder()
+            .executor(Runnable::run)
+            .maximumSize(maxFiles)
+            .<Key, OpenFile>removalListener((key, file, cause) -> release(requireNonNull(file)))
+            .build();
+    try {
+      nowhere = FileChannel.open(Path.of("/dev/null"), StandardOpenOption.WRITE);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Returns the block's file with a reference that the caller must give back. */
+  OpenFile acquire(DiskBlockManager files, BlockId block) {
+    Key key = new Key(files, block);
+    OpenFile cached = cache.getIfPresent(key);
+    if (cached != null && cached.retain()) {
+      return cached;
+    }
+    // Retained inside the computation, because the cache may evict the entry straight away.
+    return requireNonNull(
+        cache
+            .asMap()
+            .compute(
+                key,
+                (same, present) -> {
+                  OpenFile file = present != null ? present : open(files, block);
+                  file.retain();
+                  return file;
+                }));
+  }
+
+  private static OpenFile open(DiskBlockManager files, BlockId block) {
+    try {
+      return new OpenFile(
+          files.find(block).orElseThrow(() -> DiskStore.notFound(block)), block.name());
+    } catch (NoSuchFileException removedMeanwhile) {
+      throw DiskStore.notFound(block);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Gives a reference back, on a thread that may wait for the disk. */
+  void release(OpenFile file) {
+    if (file.release()) {
+      try {
+        file.channel().close();
+      } catch (IOException e) {
+        LoggerFactory.getLogger(OpenFiles.class)
+            .warn("Cannot close a block's file: {}", e.toString());
+      }
+    }
+  }
+
+  /**
+   * Gives a reference back on an event loop. Closing a deleted file frees its extents, which can
+   * take long.
+   */
+  void releaseWithoutBlocking(OpenFile file) {
+    if (file.release()) {
+      background.accept(file.channel()::close);
+    }
+  }
+
+  /**
+   * Brings a range into the page cache without copying it, by sending it to {@code /dev/null}.
+   * Otherwise {@code sendfile} would wait for the disk on an event loop.
+   */
+  void load(OpenFile file, long position, int length) throws IOException {
+    long end = position + length;
+    while (position < end) {
+      long loaded = file.channel().transferTo(position, end - position, nowhere);
+      if (loaded == 0) {
+        throw StatusException.corrupt("A file ends at byte " + position + ", before byte " + end);
+      }
+      position += loaded;
+    }
+  }
+
+  /** Call this after deleting the file. It waits for an open that is under way. */
+  void forget(DiskBlockManager files, BlockId block) {
+    cache.invalidate(new Key(files, block));
+  }
+
+  void forgetAll(DiskBlockManager files) {
+    cache.asMap().keySet().removeIf(key -> key.files() == files);
+  }
+
+  @Override
+  public void close() {
+    cache.invalidateAll();
+    background.accept(nowhere::close);
+  }
+}

@@ -1,0 +1,196 @@
+package dev.bobbin.cli.internal;
+
+import dev.bobbin.job.JobMain;
+import dev.bobbin.job.internal.driver.CommittedOutput;
+import dev.bobbin.job.internal.driver.TextFiles;
+import dev.bobbin.job.internal.driver.UserPaths;
+import java.io.File;
+import java.io.IOException;
+import java.lang.reflect.Modifier;
+import java.net.URI;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.jar.JarFile;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import java.util.zip.ZipException;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job of which all that can be checked without a cluster has been.
+ *
+ * @param embedded whether it needs a cluster of its own
+ * @param output null if the output is to be printed
+ */
+record CheckedJob(
+    Home home,
+    JobSpec spec,
+    JobOptions options,
+    Configuration conf,
+    boolean embedded,
+    org.apache.hadoop.fs.@Nullable Path output) {
+  /** YARN writes these names into a shell script, between double quotes. */
+  private static final Pattern SAFE_LINK = Pattern.compile("[^$`\"\\\\\\p{Cntrl}]+");
+
+  private static final Set<String> RESERVED_LINKS =
+      Set.of("__bobbin__", "tmp", "container_tokens", "launch_container.sh");
+
+  /** Throws {@link IllegalArgumentException} for whatever the user has to mend. */
+  static CheckedJob of(Home home, JobSpec spec, JobOptions options, @Nullable String hadoopConfDir)
+      throws IOException {
+    boolean embedded = hadoopConfDir == null || hadoopConfDir.isEmpty();
+    // The class path has HADOOP_CONF_DIR, and these three classes name the files to read from it.
+    HdfsConfiguration.init();
+    Configuration conf = new YarnConfiguration(new JobConf());
+    conf.addResource(home.conf("bobbin-site.xml").toUri().toURL());
+    if (!embedded) {
+      require(
+          Files.isRegularFile(Path.of(hadoopConfDir, "yarn-site.xml")),
+          "HADOOP_CONF_DIR is "
+              + hadoopConfDir
+              + ", which has no yarn-site.xml. Unset it to use the embedded cluster.");
+      conf.addResource("bobbin-site.xml");
+    }
+    options.applyTo(conf);
+    UserGroupInformation.setConfiguration(conf);
+    UserPaths.fixBase(conf);
+    CheckedJob job =
+        new CheckedJob(
+            home,
+            spec,
+            options,
+            conf,
+            embedded,
+            options.out == null ? null : UserPaths.resolve(conf, options.out));
+    job.checkOptions();
+    job.checkShippedFiles();
+    job.checkMainClass();
+    job.checkInputAndOutput();
+    return job;
+  }
+
+  List<Path> jars() {
+    return Stream.concat(Stream.of(spec.jar()), options.jars.stream()).toList();
+  }
+
+  private void checkOptions() {
+    int unused = options.nodeCount();
+    require(!options.overwrite || output != null, "--overwrite needs --out");
+    require(
+        !options.detach || !embedded,
+        "--detach needs HADOOP_CONF_DIR: the embedded cluster ends with this command");
+    require(
+        !embedded || options.queue.matches("[\\w-]+"),
+        "On the embedded cluster, --queue takes letters, digits, _ and -");
+    if (options.report != null) {
+      require(
+          !options.detach, "--report needs the end of the job, which --detach does not wait for");
+      Path report = options.report.toAbsolutePath();
+      Path folder = report.getParent();
+      require(
+          !Files.isDirectory(report)
+              && (Files.isWritable(report)
+                  || (folder != null && Files.isDirectory(folder) && Files.isWritable(folder))),
+          "The report cannot be written to " + options.report);
+    }
+  }
+
+  private void checkShippedFiles() {
+    for (Path file : Stream.concat(jars().stream(), options.files.stream()).toList()) {
+      require(
+          Files.isRegularFile(file) && Files.isReadable(file),
+          file + (Files.exists(file) ? " is not a readable file" : " does not exist"));
+    }
+    Set<String> links = new HashSet<>(RESERVED_LINKS);
+    for (Path file : options.files) {
+      String name = file.getFileName().toString();
+      require(
+          SAFE_LINK.matcher(name).matches(),
+          "YARN cannot ship " + file + ": its name holds one of $ ` \" \\ or a control character");
+      require(
+          links.add(name),
+          "--files cannot ship " + file + ": a container has a file of that name already");
+    }
+  }
+
+  private void checkMainClass() throws IOException {
+    List<URL> urls = new ArrayList<>();
+    for (Path jar : jars()) {
+      try (JarFile opened = new JarFile(jar.toFile())) {
+        urls.add(jar.toUri().toURL());
+      } catch (ZipException e) {
+        throw new IllegalArgumentException(jar + " is not a JAR: " + e.getMessage(), e);
+      }
+    }
+    String name = spec.mainClass();
+    try (URLClassLoader loader =
+        new URLClassLoader(urls.toArray(URL[]::new), JobMain.class.getClassLoader())) {
+      Class<?> main = Class.forName(name, false, loader);
+      require(
+          JobMain.class.isAssignableFrom(main),
+          name + " does not implement " + JobMain.class.getName());
+      require(
+          Modifier.isPublic(main.getModifiers())
+              && !Modifier.isAbstract(main.getModifiers())
+              && Arrays.stream(main.getConstructors())
+                  .anyMatch(constructor -> constructor.getParameterCount() == 0),
+          name + " must be a public class with a public constructor without parameters");
+    } catch (ClassNotFoundException e) {
+      throw new IllegalArgumentException("There is no class " + name + " in " + spec.jar(), e);
+    } catch (LinkageError e) {
+      throw new IllegalArgumentException(
+          "Cannot load " + name + ": " + e + ". Ship what it needs with --jars.", e);
+    }
+  }
+
+  private void checkInputAndOutput() throws IOException {
+    List<FileStatus> inputs = TextFiles.list(conf, spec.inputs());
+    if (output == null) {
+      return;
+    }
+    CommittedOutput.check(conf, output, options.overwrite);
+    if (options.overwrite) {
+      List<org.apache.hadoop.fs.Path> needed =
+          new ArrayList<>(List.of(UserPaths.resolve(conf, ".")));
+      inputs.forEach(input -> needed.add(input.getPath()));
+      String folder = location(output);
+      for (org.apache.hadoop.fs.Path path : needed) {
+        require(
+            !location(path).startsWith(folder),
+            "--overwrite would delete " + path + ", which the job needs. Choose another --out.");
+      }
+    }
+  }
+
+  /**
+   * Returns a text that is a prefix of another exactly when one path is within the other, links or
+   * not.
+   */
+  private static String location(org.apache.hadoop.fs.Path path) throws IOException {
+    URI uri = path.toUri();
+    String text =
+        "file".equals(uri.getScheme())
+            ? new File(uri.getPath()).getCanonicalPath()
+            : path.toString();
+    return text.endsWith("/") ? text : text + "/";
+  }
+
+  private static void require(boolean condition, String message) {
+    if (!condition) {
+      throw new IllegalArgumentException(message);
+    }
+  }
+}

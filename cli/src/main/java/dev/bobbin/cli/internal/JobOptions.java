@@ -1,0 +1,147 @@
+package dev.bobbin.cli.internal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.settings.Setting;
+import dev.bobbin.protocol.internal.settings.Settings;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that every job takes. Most of them are settings under a shorter name. */
+final class JobOptions {
+  private static final Setting<Integer> NODES = Setting.number("--nodes", 3, 1, 32);
+
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "Write the result to DIR/part-00000 and on, once the job has succeeded.")
+  @Nullable String out;
+
+  @Option(names = "--overwrite", description = "Replace all that DIR holds.")
+  boolean overwrite;
+
+  @Option(
+      names = "--partitions",
+      paramLabel = "N",
+      description =
+          "Partitions of each shuffle (default: two per core, and more for a large input).")
+  @Nullable String partitions;
+
+  @Option(
+      names = "--level",
+      paramLabel = "LEVEL",
+      completionCandidates = Levels.class,
+      description =
+          "Where cached data is kept: ${COMPLETION-CANDIDATES} (default: MEMORY_AND_DISK).")
+  @Nullable String level;
+
+  @Option(
+      names = "--executors",
+      paramLabel = "N",
+      description = "The most executors to run at once (default: 2).")
+  @Nullable String executors;
+
+  @Option(
+      names = "--executor-memory",
+      paramLabel = "SIZE",
+      description = "The whole container of an executor, from 256m up (default: 512m).")
+  @Nullable String executorMemory;
+
+  @Option(
+      names = "--executor-cores",
+      paramLabel = "N",
+      description = "Tasks that an executor runs at once (default: 1).")
+  @Nullable String executorCores;
+
+  @Option(
+      names = "--nodes",
+      paramLabel = "N",
+      description = "NodeManagers of the embedded cluster (default: 3).")
+  @Nullable String nodes;
+
+  @Option(names = "--queue", paramLabel = "QUEUE", description = "The YARN queue.")
+  String queue = YarnConfiguration.DEFAULT_QUEUE_NAME;
+
+  @Option(
+      names = "--conf",
+      paramLabel = "KEY=VALUE",
+      description = "A setting of Bobbin's or Hadoop's. May be repeated.")
+  Map<String, String> settings = new LinkedHashMap<>();
+
+  @Option(
+      names = "--report",
+      paramLabel = "FILE",
+      description = "Write the job's counters there, as JSON.")
+  @Nullable Path report;
+
+  @Option(
+      names = "--jars",
+      paramLabel = "JAR",
+      split = ",",
+      description = "More JARs for the job's class path.")
+  List<Path> jars = new ArrayList<>();
+
+  @Option(
+      names = "--files",
+      paramLabel = "FILE",
+      split = ",",
+      description = "Files for the working directory of every container.")
+  List<Path> files = new ArrayList<>();
+
+  @Option(
+      names = "--detach",
+      description = "Print the application's id, and leave the job running.")
+  boolean detach;
+
+  @Option(names = "--verbose", description = "Show Hadoop's log too.")
+  boolean verbose;
+
+  static final class Levels implements Iterable<String> {
+    @Override
+    public Iterator<String> iterator() {
+      return Arrays.stream(StorageLevel.values()).map(Enum::name).iterator();
+    }
+  }
+
+  /** Writes the options into a configuration, and checks every setting of Bobbin's in it. */
+  void applyTo(Configuration conf) {
+    settings.forEach(conf::set);
+    apply(
+        conf,
+        Settings.PARTITIONS,
+        "--partitions",
+        partitions == null
+            ? null
+            : Setting.number("--partitions", 1, 1, Limits.MAX_PARTITIONS)
+                .parse("--partitions", partitions)
+                .toString());
+    apply(conf, Settings.LEVEL, "--level", level);
+    apply(conf, Settings.EXECUTORS, "--executors", executors);
+    apply(conf, Settings.EXECUTOR_MEMORY, "--executor-memory", executorMemory);
+    apply(conf, Settings.EXECUTOR_CORES, "--executor-cores", executorCores);
+    Settings.ALL.forEach(setting -> setting.get(conf));
+  }
+
+  int nodeCount() {
+    return NODES.parse(NODES.key(), requireNonNullElse(nodes, NODES.defaultValue()));
+  }
+
+  private static void apply(
+      Configuration conf, Setting<?> setting, String option, @Nullable String value) {
+    if (value != null) {
+      setting.parse(option, value);
+      conf.set(setting.key(), value);
+    }
+  }
+}

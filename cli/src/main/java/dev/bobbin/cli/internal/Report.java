@@ -1,0 +1,71 @@
+package dev.bobbin.cli.internal;
+
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.job.internal.follow.Follower;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.StringJoiner;
+
+/** What became of a job, for the closing summary and for {@code --report}. */
+record Report(String application, Follower.End end, Duration elapsed) {
+  private static final List<String> UNITS = List.of("KiB", "MiB", "GiB", "TiB");
+
+  boolean succeeded() {
+    return end.failure().isEmpty();
+  }
+
+  String summary() {
+    if (!succeeded()) {
+      return "bobbin: "
+          + application
+          + " failed after "
+          + Terminal.seconds(elapsed)
+          + ".\n"
+          + end.failure();
+    }
+    return String.format(
+        Locale.ROOT,
+        """
+        Succeeded in %s: %d tasks, %d run again
+          cache      %d hits, %d misses, %d evictions
+          shuffle    %s written, %s read from other nodes, %d spills
+          broadcast  %s""",
+        Terminal.seconds(elapsed),
+        count(Counter.TASKS_RUN),
+        count(Counter.TASKS_RERUN),
+        count(Counter.CACHE_HITS),
+        count(Counter.CACHE_MISSES),
+        count(Counter.EVICTIONS),
+        size(Counter.SHUFFLE_BYTES_WRITTEN),
+        size(Counter.SHUFFLE_BYTES_REMOTE),
+        count(Counter.SPILLS),
+        size(Counter.BROADCAST_BYTES));
+  }
+
+  /** The counters are left out if the driver died before it could give them. */
+  String json() {
+    StringJoiner json = new StringJoiner(",\n  ", "{\n  ", "\n}\n");
+    json.add("\"application\": \"" + application + "\"")
+        .add("\"succeeded\": " + succeeded())
+        .add("\"millis\": " + elapsed.toMillis());
+    for (Counter counter : Counter.values()) {
+      if (end.counters().containsKey(counter.key())) {
+        json.add("\"" + counter.key() + "\": " + count(counter));
+      }
+    }
+    return json.toString();
+  }
+
+  private long count(Counter counter) {
+    return end.counters().getOrDefault(counter.key(), 0L);
+  }
+
+  private String size(Counter counter) {
+    long bytes = count(counter);
+    int unit = Math.min(UNITS.size(), (63 - Long.numberOfLeadingZeros(bytes | 1)) / 10);
+    return unit == 0
+        ? bytes + " B"
+        : String.format(Locale.ROOT, "%.1f %s", bytes / Math.pow(1024, unit), UNITS.get(unit - 1));
+  }
+}

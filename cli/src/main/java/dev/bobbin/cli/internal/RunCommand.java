@@ -1,0 +1,97 @@
+package dev.bobbin.cli.internal;
+
+import dev.bobbin.protocol.internal.settings.Setting;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The example jobs. Their JAR is submitted like any other. */
+@Command(
+    name = "run",
+    synopsisSubcommandLabel = "JOB",
+    description = "Run one of the example jobs.")
+final class RunCommand {
+  private static final String INPUTS =
+      "Files, folders or globs on any Hadoop file system, compressed or not.";
+
+  @Command(
+      name = "pagerank",
+      sortOptions = false,
+      abbreviateSynopsis = true,
+      description = "Rank the vertices of a graph. Without --out, print the top ten.")
+  int pageRank(
+      @Parameters(
+              paramLabel = "EDGES",
+              arity = "1..*",
+              description = {
+                "Lines of source and target, split by blanks, a comma or a semicolon.",
+                INPUTS
+              })
+          List<String> edges,
+      @Option(
+              names = "--iterations",
+              paramLabel = "N",
+              defaultValue = "10",
+              description = "Rounds to run (default: 10).")
+          String iterations,
+      @Mixin JobOptions options) {
+    return JobRun.execute(
+        options,
+        home ->
+            example(
+                home,
+                "PageRank",
+                List.of(
+                    Setting.number("--iterations", 10, 0, 100_000)
+                        .parse("--iterations", iterations)
+                        .toString()),
+                edges));
+  }
+
+  @Command(
+      name = "sort",
+      sortOptions = false,
+      abbreviateSynopsis = true,
+      description = "Sort lines by their bytes. Without --out, print them.")
+  int sort(
+      @Parameters(paramLabel = "FILES", arity = "1..*", description = INPUTS) List<String> files,
+      @Mixin JobOptions options) {
+    return JobRun.execute(options, home -> example(home, "Sort", List.of(), files));
+  }
+
+  @Command(
+      name = "wordcount",
+      sortOptions = false,
+      abbreviateSynopsis = true,
+      description = "Count words. Without --out, print the top ten.")
+  int wordCount(
+      @Parameters(paramLabel = "FILES", arity = "1..*", description = INPUTS) List<String> files,
+      @Option(
+              names = "--stop-words",
+              paramLabel = "FILE",
+              description = "Words to leave out, split by white space.")
+          @Nullable String stopWords,
+      @Mixin JobOptions options) {
+    return JobRun.execute(
+        options,
+        home ->
+            stopWords == null
+                ? example(home, "WordCount", List.of(), files)
+                : example(
+                    home, "WordCount", List.of("--stop-words"), concat(List.of(stopWords), files)));
+  }
+
+  private static JobSpec example(
+      Home home, String className, List<String> options, List<String> inputs) {
+    return new JobSpec(
+        home.examplesJar(), "dev.bobbin.examples." + className, concat(options, inputs), inputs);
+  }
+
+  private static List<String> concat(List<String> first, List<String> second) {
+    return Stream.concat(first.stream(), second.stream()).toList();
+  }
+}

@@ -1,0 +1,99 @@
+package dev.bobbin.cli.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bobbin.executor.internal.task.ExecutorMain;
+import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.job.internal.driver.UserPaths;
+import dev.bobbin.job.internal.yarn.JvmLaunch;
+import dev.bobbin.job.internal.yarn.LaunchPlan;
+import dev.bobbin.protocol.internal.settings.Settings;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+
+/**
+ * The folder from which YARN fetches a job's files. Only its owner can read it. Closing it deletes
+ * it.
+ */
+final class StagingArea implements AutoCloseable {
+  private static final FsPermission OWNER_ONLY = new FsPermission("700");
+
+  private final Configuration conf;
+  private final FileSystem fileSystem;
+  private final Path folder;
+  private final List<LaunchPlan.Shipped> shipped = new ArrayList<>();
+
+  StagingArea(Configuration conf, ApplicationId application) throws IOException {
+    this.conf = conf;
+    String configured = Settings.STAGING_DIR.get(conf);
+    Path root =
+        configured.isEmpty()
+            ? new Path(FileSystem.get(conf).getHomeDirectory(), ".bobbin")
+            : UserPaths.resolve(conf, configured);
+    fileSystem = OutputParts.withoutChecksumFiles(root.getFileSystem(conf));
+    folder = new Path(root, application.toString());
+    FileSystem.mkdirs(fileSystem, folder, OWNER_ONLY);
+  }
+
+  /** Uploads all that the job's containers need, and returns what the ApplicationMaster's gets. */
+  List<LaunchPlan.Shipped> upload(CheckedJob job) throws IOException {
+    List<String> classPath = new ArrayList<>();
+    for (java.nio.file.Path jar :
+        Stream.concat(job.home().containerJars().stream(), job.jars().stream()).toList()) {
+      String link = "__bobbin__/lib/" + classPath.size() + ".jar";
+      classPath.add(link);
+      ship(link, Files.newInputStream(jar));
+    }
+    for (java.nio.file.Path file : job.options().files) {
+      ship(file.getFileName().toString(), Files.newInputStream(file));
+    }
+    ship(JvmLaunch.LOGGING_FILE, Files.newInputStream(job.home().conf("log4j.properties")));
+    ship(
+        JvmLaunch.ARGUMENTS_FILE,
+        new ByteArrayInputStream(
+            JvmLaunch.arguments(classPath, Settings.JAVA_OPTIONS.get(conf)).getBytes(UTF_8)));
+    ByteArrayOutputStream xml = new ByteArrayOutputStream();
+    conf.writeXml(xml);
+    ship(ExecutorMain.CONFIGURATION_FILE, new ByteArrayInputStream(xml.toByteArray()));
+    LaunchPlan plan =
+        new LaunchPlan(
+            job.spec().mainClass(),
+            job.spec().arguments(),
+            job.output(),
+            job.options().overwrite,
+            job.options().detach,
+            folder,
+            List.copyOf(shipped));
+    ship(LaunchPlan.FILE, new ByteArrayInputStream(plan.encode()));
+    return shipped;
+  }
+
+  /** Files are staged under a number, because YARN puts their names into a shell script. */
+  private void ship(String link, InputStream contents) throws IOException {
+    Path file = new Path(folder, shipped.size() + (link.endsWith(".jar") ? ".jar" : ".file"));
+    try (contents;
+        OutputStream out = fileSystem.create(file)) {
+      contents.transferTo(out);
+    }
+    FileStatus status = fileSystem.getFileStatus(file);
+    shipped.add(new LaunchPlan.Shipped(link, file, status.getLen(), status.getModificationTime()));
+  }
+
+  @Override
+  public void close() throws IOException {
+    fileSystem.delete(folder, true);
+  }
+}

@@ -1,0 +1,114 @@
+package dev.bobbin.cli.internal;
+
+import dev.bobbin.block.StorageException;
+import dev.bobbin.executor.internal.task.StackTraces;
+import dev.bobbin.job.internal.schedule.Progress;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.FilterOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.time.Duration;
+import java.util.Locale;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+
+/** What the user sees: results on standard output, and all else on standard error. */
+final class Terminal implements Progress {
+  /** In a log, a stage gets a line when it ends, and one this often while it runs. */
+  private static final Duration LOG_PAUSE = Duration.ofSeconds(10);
+
+  private final PrintStream err;
+  private final boolean interactive;
+  private final OutputStream out;
+  private volatile boolean outputClosed;
+  private boolean lineOpen;
+  private Duration lastLogged = Duration.ZERO;
+
+  Terminal(OutputStream stdout, PrintStream err, boolean interactive) {
+    this.err = err;
+    this.interactive = interactive;
+    out =
+        new FilterOutputStream(stdout) {
+          @Override
+          public void write(byte[] bytes, int offset, int length) throws IOException {
+            clearLine();
+            try {
+              stdout.write(bytes, offset, length);
+            } catch (IOException e) {
+              // Java gives no error number, only the C library's text for it.
+              outputClosed = "Broken pipe".equals(e.getMessage());
+              throw new IOException("Cannot write to standard output: " + e.getMessage(), e);
+            }
+          }
+        };
+  }
+
+  static Terminal ofThisProcess() {
+    return new Terminal(
+        new FileOutputStream(FileDescriptor.out),
+        System.err,
+        Boolean.getBoolean("bobbin.interactive"));
+  }
+
+  OutputStream out() {
+    return out;
+  }
+
+  /** Returns whether the reader of standard output has left, as {@code head} does. */
+  boolean isOutputClosed() {
+    return outputClosed;
+  }
+
+  @Override
+  public synchronized void tasksDone(String stage, int done, int tasks, Duration elapsed) {
+    String line =
+        String.format(
+            Locale.ROOT,
+            "  %-24s %d/%d tasks  %s",
+            stage.replaceAll("\\p{Cntrl}", " "),
+            done,
+            tasks,
+            seconds(elapsed));
+    if (done == tasks || (!interactive && elapsed.minus(lastLogged).compareTo(LOG_PAUSE) >= 0)) {
+      notice(line);
+      lastLogged = done == tasks ? Duration.ZERO : elapsed;
+    } else if (interactive) {
+      clearLine();
+      err.print(line);
+      lineOpen = true;
+    }
+  }
+
+  @Override
+  public synchronized void notice(String text) {
+    clearLine();
+    err.println(text.stripTrailing());
+  }
+
+  /** A failure that Bobbin or Hadoop foresaw shows its message, and any other its stack trace. */
+  void error(Exception failure) {
+    boolean foreseen =
+        failure.getMessage() != null
+            && (failure instanceof IllegalArgumentException
+                || failure instanceof IOException
+                || failure instanceof YarnException
+                || failure instanceof StorageException);
+    notice(
+        "bobbin: "
+            + (foreseen
+                ? String.valueOf(failure.getMessage()).lines().findFirst().orElse("")
+                : StackTraces.of(failure)));
+  }
+
+  static String seconds(Duration time) {
+    return String.format(Locale.ROOT, "%.1f s", time.toMillis() / 1000.0);
+  }
+
+  private synchronized void clearLine() {
+    if (lineOpen) {
+      err.print("\r\033[K");
+      lineOpen = false;
+    }
+  }
+}

@@ -1,0 +1,12 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!--
+  Defaults for the jobs that bin/bobbin submits. A bobbin-site.xml in HADOOP_CONF_DIR overrides
+  this one, and options override both. docs/configuration.md lists the settings.
+-->
+<configuration>
+  <property>
+    <name>bobbin.service.name</name>
+    <value>bobbin</value>
+    <description>The name under which the NodeManagers list the service.</description>
+  </property>
+</configuration>

@@ -1,0 +1,129 @@
+package dev.bobbin.job.internal.driver;
+
+import dev.bobbin.executor.internal.task.OutputParts;
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.util.function.IntUnaryOperator;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapreduce.MRJobConfig;
+import org.apache.hadoop.mapreduce.TaskAttemptContext;
+import org.apache.hadoop.mapreduce.TaskAttemptID;
+import org.apache.hadoop.mapreduce.lib.output.FileOutputCommitter;
+import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
+
+/**
+ * Output for a folder, through Hadoop's committer. What the folder held stays until the job has
+ * succeeded.
+ */
+public final class CommittedOutput implements JobOutput {
+  private final Path folder;
+  private final FileSystem fileSystem;
+  private final boolean overwrite;
+  private final JobConf conf;
+  private final String attemptPrefix;
+  private final TaskAttemptContext job;
+  private final FileOutputCommitter committer;
+  private boolean opened;
+  private boolean accepted;
+
+  public CommittedOutput(
+      Configuration jobConf, Path folder, boolean overwrite, ApplicationAttemptId application)
+      throws IOException {
+    this.folder = folder;
+    this.overwrite = overwrite;
+    fileSystem = OutputParts.withoutChecksumFiles(folder.getFileSystem(jobConf));
+    conf = new JobConf(jobConf);
+    // The second algorithm shows each task's part as soon as the task commits.
+    conf.setInt(FileOutputCommitter.FILEOUTPUTCOMMITTER_ALGORITHM_VERSION, 1);
+    conf.setBoolean(FileOutputCommitter.SUCCESSFUL_JOB_OUTPUT_DIR_MARKER, false);
+    conf.setInt(MRJobConfig.APPLICATION_ATTEMPT_ID, application.getAttemptId());
+    attemptPrefix =
+        application.getApplicationId().toString().replace("application", "attempt") + "_r";
+    job = context(new OutputParts(folder.toUri(), attemptPrefix, 1).attemptId(0, 0));
+    committer = new FileOutputCommitter(folder, job);
+  }
+
+  /** Refuses a place that the output cannot go to, or not without {@code --overwrite}. */
+  public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
+    FileSystem fileSystem = OutputParts.withoutChecksumFiles(folder.getFileSystem(conf));
+    Path existing = folder;
+    while (!fileSystem.exists(existing) && !existing.isRoot()) {
+      existing = existing.getParent();
+    }
+    if (!fileSystem.getFileStatus(existing).isDirectory()) {
+      throw new IllegalArgumentException(
+          "The output needs a folder, but " + existing + " is a file");
+    } else if (fileSystem instanceof RawLocalFileSystem local
+        && !local.pathToFile(existing).canWrite()) {
+      throw new IllegalArgumentException(
+          "The output cannot be written: " + existing + " is read-only");
+    } else if (!overwrite && existing.equals(folder) && fileSystem.listStatus(folder).length > 0) {
+      throw new IllegalArgumentException(
+          "The output folder "
+              + folder
+              + " is not empty. Add --overwrite to replace what it holds.");
+    }
+  }
+
+  /** Removes the attempts of a job that failed or was killed. */
+  public static void deleteAttempts(Configuration conf, Path folder) throws IOException {
+    folder.getFileSystem(conf).delete(new Path(folder, FileOutputCommitter.PENDING_DIR_NAME), true);
+  }
+
+  @Override
+  public OutputParts open(int parts) throws IOException {
+    // Something may have appeared there since the job was submitted.
+    check(conf, folder, overwrite || opened);
+    opened = true;
+    deleteAttempts(conf, folder);
+    committer.setupJob(job);
+    return new OutputParts(
+        committer.getTaskAttemptPath(job).getParent().toUri(), attemptPrefix, parts);
+  }
+
+  @Override
+  public void accept(OutputParts parts, IntUnaryOperator attemptOfPart) throws IOException {
+    for (int part = 0; part < parts.parts(); part++) {
+      int attempt = attemptOfPart.applyAsInt(part);
+      // The committer passes over an attempt that it cannot find.
+      if (!fileSystem.exists(parts.file(part, attempt))) {
+        throw new FileNotFoundException(
+            "The driver cannot see "
+                + parts.file(part, attempt)
+                + ". The output must be on a file system that all nodes share.");
+      }
+      committer.commitTask(context(parts.attemptId(part, attempt)));
+    }
+    accepted = true;
+  }
+
+  @Override
+  public void commit() throws IOException {
+    if (accepted) {
+      for (FileStatus old : overwrite ? fileSystem.listStatus(folder) : new FileStatus[0]) {
+        if (!old.getPath().getName().equals(FileOutputCommitter.PENDING_DIR_NAME)) {
+          fileSystem.delete(old.getPath(), true);
+        }
+      }
+      committer.commitJob(job);
+      fileSystem.create(new Path(folder, FileOutputCommitter.SUCCEEDED_FILE_NAME)).close();
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    if (opened) {
+      deleteAttempts(conf, folder);
+    }
+  }
+
+  private TaskAttemptContext context(String attemptId) {
+    return new TaskAttemptContextImpl(conf, TaskAttemptID.forName(attemptId));
+  }
+}

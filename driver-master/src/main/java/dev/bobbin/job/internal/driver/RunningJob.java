@@ -1,0 +1,250 @@
+package dev.bobbin.job.internal.driver;
+
+import com.google.protobuf.ByteString;
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.codec.Codec;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.executor.internal.task.BroadcastHandle;
+import dev.bobbin.executor.internal.task.CacheHandle;
+import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.executor.internal.task.StageCode;
+import dev.bobbin.executor.internal.task.TextHandle;
+import dev.bobbin.job.Job;
+import dev.bobbin.job.Stage;
+import dev.bobbin.job.internal.schedule.Data;
+import dev.bobbin.job.internal.schedule.StagePlan;
+import dev.bobbin.job.internal.schedule.StageRunner;
+import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.protocol.internal.wire.GroupKind;
+import dev.bobbin.storage.Handle;
+import dev.bobbin.storage.Shuffle;
+import dev.bobbin.storage.StorageStatus;
+import dev.bobbin.task.Broadcast;
+import dev.bobbin.task.Cache;
+import dev.bobbin.task.Task;
+import dev.bobbin.task.TextInput;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.apache.hadoop.conf.Configuration;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the driver's calls into lineage, and has the {@link StageRunner} run it. */
+public final class RunningJob implements Job {
+  private static final int TASKS_PER_CORE = 2;
+  private static final long TEXT_BYTES_PER_PARTITION = 32 << 20;
+
+  private final Thread owner = Thread.currentThread();
+  private final Configuration conf;
+  private final MasterServer master;
+  private final StageRunner runner;
+  private final JobOutput output;
+  private final Consumer<byte[]> terminal;
+
+  /** Indexed by id: a job numbers all its data from one sequence. */
+  private final List<Data> data = new ArrayList<>();
+
+  private final Map<Integer, BroadcastFile> broadcasts = new HashMap<>();
+  private int partitions;
+  private long textBytes;
+  private @Nullable String outputStage;
+
+  public RunningJob(
+      Configuration conf,
+      MasterServer master,
+      StageRunner runner,
+      JobOutput output,
+      Consumer<byte[]> terminal) {
+    this.conf = conf;
+    this.master = master;
+    this.runner = runner;
+    this.output = output;
+    this.terminal = terminal;
+    partitions = Settings.PARTITIONS.get(conf);
+  }
+
+  @Override
+  public Configuration configuration() {
+    return conf;
+  }
+
+  @Override
+  public int partitions() {
+    checkThread();
+    if (partitions == 0) {
+      partitions =
+          (int)
+              Math.min(
+                  Limits.MAX_PARTITIONS,
+                  Math.max(tasksToFillCores(), textBytes / TEXT_BYTES_PER_PARTITION));
+    }
+    return partitions;
+  }
+
+  private int tasksToFillCores() {
+    return TASKS_PER_CORE * Settings.EXECUTORS.get(conf) * Settings.EXECUTOR_CORES.get(conf);
+  }
+
+  @Override
+  public StorageLevel level() {
+    return Settings.LEVEL.get(conf);
+  }
+
+  @Override
+  public boolean hasOutput() {
+    return output instanceof CommittedOutput;
+  }
+
+  @Override
+  public TextInput text(List<String> paths) {
+    int id = nextId();
+    List<TextFiles.Split> splits =
+        TextFiles.split(conf, paths, Math.max(Settings.PARTITIONS.get(conf), tasksToFillCores()));
+    textBytes += splits.stream().mapToLong(split -> split.range().length()).sum();
+    BroadcastFile file =
+        keep(id, splits.stream().map(TextFiles.Split::range).toList(), TextHandle.SPLITS);
+    data.add(Data.text(id, file::upload, splits.stream().map(TextFiles.Split::hosts).toList()));
+    return new TextHandle(id, splits.size());
+  }
+
+  @Override
+  public <K, V> Shuffle<K, V> shuffle(String name, Codec<K> keys, Codec<V> values) {
+    Shuffle<K, V> shuffle = Shuffle.of(nextId(), partitions(), keys, values);
+    data.add(Data.shuffle(shuffle.id(), name));
+    return shuffle;
+  }
+
+  @Override
+  public <T> Broadcast<T> broadcast(T value, Codec<T> codec) {
+    int id = nextId();
+    BroadcastFile file = keep(id, value, codec);
+    master.storage().counters().add(Counter.BROADCAST_BYTES, file.bytes());
+    data.add(Data.broadcast(id, file::upload));
+    return new BroadcastHandle<>(id, codec);
+  }
+
+  private <T> BroadcastFile keep(int id, T value, Codec<T> codec) {
+    BroadcastFile file = BroadcastFile.write(master.storage(), id, value, codec);
+    broadcasts.put(id, file);
+    return file;
+  }
+
+  @Override
+  public Stage stage(String name, int tasks) {
+    if (tasks < 0 || tasks > Limits.MAX_MAPS) {
+      throw new IllegalArgumentException(
+          "A stage has up to %,d tasks, and '%s' asks for %,d"
+              .formatted(Limits.MAX_MAPS, name, tasks));
+    }
+    return new DeclaredStage(this, name, tasks, List.of(), List.of(), false, false);
+  }
+
+  @Override
+  public void free(Handle handle) {
+    Data freed = dataOf(handle);
+    runner.free(freed);
+    if (!freed.mayBeReadAgain()) {
+      Optional.ofNullable(broadcasts.remove(handle.id())).ifPresent(BroadcastFile::delete);
+    }
+  }
+
+  @Override
+  public StorageStatus status() {
+    return master.blockManager().status();
+  }
+
+  @Override
+  public void print(byte[] line) {
+    byte[] ended = Arrays.copyOf(line, line.length + 1);
+    ended[line.length] = '\n';
+    terminal.accept(ended);
+  }
+
+  @SuppressWarnings("unchecked") // The task's type says what its results are.
+  <R> List<R> run(DeclaredStage stage, Task<R> task) {
+    if (stage.output() && outputStage != null) {
+      throw new IllegalStateException(
+          "'"
+              + stage.name()
+              + "' writes the job's output, which '"
+              + outputStage
+              + "' has written already");
+    }
+    OutputParts parts = stage.output() ? Io.call(() -> output.open(stage.tasks())) : null;
+    ByteString code = new StageCode(stage.recipe(task), stage.shuffles(), parts).serialize();
+    StagePlan plan =
+        new StagePlan(
+            stage.name(),
+            stage.tasks(),
+            dataOf(stage.inputs()),
+            dataOf(stage.shuffles()),
+            stage.repeatable(),
+            code);
+    List<ByteString> results = runner.run(plan);
+    if (parts != null) {
+      outputStage = stage.name();
+      Io.run(() -> output.accept(parts, plan::lastAttempt));
+    }
+    return results.stream().map(result -> (R) StageCode.decodeResult(result)).toList();
+  }
+
+  <T> Cache<T> cache(
+      DeclaredStage stage, Codec<T> codec, StorageLevel level, Task<? extends Iterator<T>> recipe) {
+    if (stage.output() || !stage.shuffles().isEmpty()) {
+      throw new IllegalArgumentException(
+          "The cache '"
+              + stage.name()
+              + "' declares writes, which a recipe cannot make: it may run any number of times");
+    }
+    int id = nextId();
+    Data cache = Data.cache(id, stage.name());
+    StagePlan unused =
+        new StagePlan(
+            stage.name(),
+            stage.tasks(),
+            dataOf(stage.inputs()),
+            List.of(cache),
+            true,
+            ByteString.EMPTY);
+    data.add(cache);
+    return new CacheHandle<>(id, codec, level, stage.recipe(recipe));
+  }
+
+  private int nextId() {
+    checkThread();
+    return data.size();
+  }
+
+  private List<Data> dataOf(List<? extends Handle> handles) {
+    checkThread();
+    return handles.stream().map(this::dataOf).distinct().toList();
+  }
+
+  private Data dataOf(Handle handle) {
+    if (handle.id() < 0
+        || handle.id() >= nextId()
+        || (handle instanceof Shuffle) != data.get(handle.id()).is(GroupKind.SHUFFLE)) {
+      throw new IllegalArgumentException(
+          "Data number "
+              + handle.id()
+              + " was not made by this job. Declare shuffles with job.shuffle.");
+    }
+    return data.get(handle.id());
+  }
+
+  private void checkThread() {
+    if (!Thread.currentThread().equals(owner)) {
+      throw new IllegalStateException(
+          "A job is driven from the thread that runs its main class, not from "
+              + Thread.currentThread().getName());
+    }
+  }
+}

@@ -1,0 +1,123 @@
+package dev.bobbin.job.internal.driver;
+
+import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.executor.internal.task.TextSplit;
+import dev.bobbin.master.internal.Place;
+import java.io.File;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.mapred.FileSplit;
+import org.apache.hadoop.mapred.InputSplit;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapred.TextInputFormat;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the files that a user's paths name, and has Hadoop's {@code TextInputFormat} split them.
+ */
+public final class TextFiles {
+  /** Less than this is not worth a task. */
+  private static final long MIN_SPLIT_BYTES = 64 << 10;
+
+  record Split(TextSplit range, List<Place> hosts) {}
+
+  private TextFiles() {}
+
+  /**
+   * Lists the files. Hadoop's own listing would take a name with a comma or a bracket for a list or
+   * a pattern, and skip a file that was named but starts with an underscore.
+   *
+   * @throws IllegalArgumentException if a path matches nothing, or cannot be read
+   */
+  public static List<FileStatus> list(Configuration conf, List<String> paths) {
+    List<FileStatus> files = new ArrayList<>();
+    for (String text : paths) {
+      try {
+        Path path = UserPaths.resolve(conf, text);
+        FileSystem fileSystem = OutputParts.withoutChecksumFiles(path.getFileSystem(conf));
+        List<FileStatus> matches =
+            fileSystem.exists(path)
+                ? List.of(fileSystem.getFileStatus(path))
+                : visible(fileSystem.globStatus(path));
+        if (matches.isEmpty()) {
+          throw new IllegalArgumentException(
+              "The input " + text + " does not exist, and as a pattern matches no file");
+        }
+        for (FileStatus match : matches) {
+          addFiles(fileSystem, match, files);
+        }
+      } catch (IOException e) {
+        throw new IllegalArgumentException(
+            "Cannot read the input " + text + ": " + e.getMessage(), e);
+      }
+    }
+    return files;
+  }
+
+  private static void addFiles(FileSystem fileSystem, FileStatus entry, List<FileStatus> files)
+      throws IOException {
+    if (entry.isDirectory()) {
+      for (FileStatus child : visible(fileSystem.listStatus(entry.getPath()))) {
+        addFiles(fileSystem, child, files);
+      }
+      return;
+    }
+    // A pipe has the length zero, and would pass for an empty file.
+    if (fileSystem instanceof RawLocalFileSystem local) {
+      File file = local.pathToFile(entry.getPath());
+      if (!file.isFile() || !file.canRead()) {
+        throw new IOException(
+            file
+                + (file.isFile()
+                    ? " is not readable"
+                    : " is not a regular file; save it to one first"));
+      }
+    }
+    files.add(entry);
+  }
+
+  private static List<FileStatus> visible(FileStatus @Nullable [] entries) {
+    return entries == null
+        ? List.of()
+        : Arrays.stream(entries)
+            .filter(
+                entry ->
+                    !entry.getPath().getName().startsWith(".")
+                        && !entry.getPath().getName().startsWith("_"))
+            .sorted()
+            .toList();
+  }
+
+  /** Gives about {@code wanted} splits, and more where the files or their blocks are more. */
+  static List<Split> split(Configuration conf, List<String> paths, int wanted) {
+    FileStatus[] files =
+        list(conf, paths).stream().filter(file -> file.getLen() > 0).toArray(FileStatus[]::new);
+    JobConf jobConf = new JobConf(conf);
+    TextInputFormat format =
+        new TextInputFormat() {
+          @Override
+          protected FileStatus[] listStatus(JobConf ignored) {
+            setMinSplitSize(MIN_SPLIT_BYTES);
+            return files;
+          }
+        };
+    format.configure(jobConf);
+    List<Split> splits = new ArrayList<>();
+    for (InputSplit split : Io.call(() -> format.getSplits(jobConf, wanted))) {
+      FileSplit range = (FileSplit) split;
+      splits.add(
+          new Split(
+              new TextSplit(range.getPath().toUri(), range.getStart(), range.getLength()),
+              Arrays.stream(Io.call(range::getLocations)).<Place>map(Place.Host::new).toList()));
+    }
+    return splits;
+  }
+}

@@ -1,0 +1,92 @@
+package dev.bobbin.job.internal.follow;
+
+import dev.bobbin.job.internal.schedule.Progress;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.wire.FollowJob;
+import dev.bobbin.protocol.internal.wire.JobEvent;
+import dev.bobbin.protocol.internal.wire.JobEvents;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.StageProgress;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+
+/**
+ * The command line's end of an {@link EventLog}. It shows no Protobuf type, since those are
+ * relocated in the JAR that the command line runs.
+ */
+public final class Follower implements AutoCloseable {
+  /**
+   * How a job ended.
+   *
+   * @param failure empty if it succeeded
+   */
+  public record End(String failure, Map<String, Long> counters) {}
+
+  private final Transport transport = new Transport("follow", 1);
+  private final RpcClient client;
+  private long nextEvent;
+
+  public Follower(ApplicationId application, Secret secret, Duration timeout) {
+    client = new RpcClient(transport, Identity.outsideClient(application), secret, timeout);
+  }
+
+  /**
+   * Waits a moment for news, and passes it on. After a {@link StatusException}, nothing is lost or
+   * repeated.
+   */
+  public Optional<End> poll(Address master, Progress progress, OutputStream printed)
+      throws IOException {
+    for (JobEvent event : ask(master).getEventsList()) {
+      nextEvent++;
+      switch (event.getEventCase()) {
+        case PROGRESS -> {
+          StageProgress stage = event.getProgress();
+          progress.tasksDone(
+              stage.getStage(),
+              stage.getDone(),
+              stage.getTasks(),
+              Duration.ofMillis(stage.getMillis()));
+        }
+        case PRINTED -> event.getPrinted().writeTo(printed);
+        case NOTICE -> progress.notice(event.getNotice());
+        case END -> {
+          acknowledgeEnd(master);
+          return Optional.of(new End(event.getEnd().getFailure(), event.getEnd().getCountersMap()));
+        }
+        case EVENT_NOT_SET -> {}
+      }
+    }
+    return Optional.empty();
+  }
+
+  private void acknowledgeEnd(Address master) {
+    try {
+      ask(master);
+    } catch (StatusException masterHasExited) {
+      // It was waiting for nothing but this.
+    }
+  }
+
+  private JobEvents ask(Address master) {
+    return client
+        .call(
+            master,
+            Request.newBuilder().setFollowJob(FollowJob.newBuilder().setNextEvent(nextEvent)))
+        .getJobEvents();
+  }
+
+  @Override
+  public void close() {
+    client.close();
+    transport.close();
+  }
+}

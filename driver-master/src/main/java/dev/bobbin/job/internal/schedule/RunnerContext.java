@@ -1,0 +1,19 @@
+package dev.bobbin.job.internal.schedule;
+
+import dev.bobbin.executor.internal.cluster.Counters;
+import dev.bobbin.master.internal.MasterState;
+import java.time.Duration;
+
+/**
+ * What the stage runner works with.
+ *
+ * @param tries how often a task may fail
+ * @param localityWait how long an executor stays idle before it takes tasks whose data is elsewhere
+ */
+public record RunnerContext(
+    Cluster cluster,
+    MasterState master,
+    Progress progress,
+    Counters counters,
+    int tries,
+    Duration localityWait) {}

@@ -1,0 +1,76 @@
+package dev.bobbin.job.internal.schedule;
+
+import dev.bobbin.master.internal.Member;
+import dev.bobbin.master.internal.Place;
+import java.util.ArrayDeque;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Queue;
+
+/**
+ * The tasks that wait to run, found by where their data is. A task may be listed in several places,
+ * and is taken once.
+ */
+final class TaskQueue {
+  private final BitSet waiting = new BitSet();
+  private final Map<Place, Queue<Integer>> byPlace = new HashMap<>();
+  private final Queue<Integer> anywhere = new ArrayDeque<>();
+  private int size;
+
+  /** The places of an executor, nearest first. */
+  static List<Place> placesOf(Member executor) {
+    return List.of(
+        new Place.Memory(executor),
+        new Place.Disk(executor.node()),
+        new Place.Host(executor.node().host()));
+  }
+
+  void add(int task, List<Place> preferred) {
+    waiting.set(task);
+    size++;
+    if (preferred.isEmpty()) {
+      anywhere.add(task);
+    }
+    preferred.forEach(
+        place -> byPlace.computeIfAbsent(place, same -> new ArrayDeque<>()).add(task));
+  }
+
+  int size() {
+    return size;
+  }
+
+  /** Takes a task whose data is near this executor or nowhere in particular. */
+  OptionalInt takeNear(Member executor) {
+    for (Place place : placesOf(executor)) {
+      Queue<Integer> near = byPlace.get(place);
+      OptionalInt task = near == null ? OptionalInt.empty() : takeFrom(near);
+      if (task.isPresent()) {
+        return task;
+      }
+    }
+    return takeFrom(anywhere);
+  }
+
+  /** Takes the last task, which those near its data would reach last. */
+  OptionalInt takeAny() {
+    return size == 0 ? OptionalInt.empty() : take(waiting.length() - 1);
+  }
+
+  private OptionalInt takeFrom(Queue<Integer> queue) {
+    for (Integer task; (task = queue.poll()) != null; ) {
+      if (waiting.get(task)) {
+        return take(task);
+      }
+    }
+    return OptionalInt.empty();
+  }
+
+  private OptionalInt take(int task) {
+    waiting.clear(task);
+    size--;
+    return OptionalInt.of(task);
+  }
+}

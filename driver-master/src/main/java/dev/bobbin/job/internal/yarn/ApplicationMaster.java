@@ -1,0 +1,175 @@
+package dev.bobbin.job.internal.yarn;
+
+import dev.bobbin.executor.internal.task.ExecutorMain;
+import dev.bobbin.executor.internal.task.StackTraces;
+import dev.bobbin.job.JobMain;
+import dev.bobbin.job.StageFailedException;
+import dev.bobbin.job.internal.driver.CommittedOutput;
+import dev.bobbin.job.internal.driver.JobOutput;
+import dev.bobbin.job.internal.driver.PrintedOutput;
+import dev.bobbin.job.internal.driver.RunningJob;
+import dev.bobbin.job.internal.follow.EventLog;
+import dev.bobbin.job.internal.schedule.RunnerContext;
+import dev.bobbin.job.internal.schedule.StageRunner;
+import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.protocol.internal.settings.Settings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.security.Credentials;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.api.protocolrecords.RegisterApplicationMasterResponse;
+import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.client.api.AMRMClient;
+import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.security.AMRMTokenIdentifier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The main class of a job's first container: it starts the master and the executors, and runs the
+ * job's driver.
+ */
+public final class ApplicationMaster {
+  private static final Logger LOG = LoggerFactory.getLogger(ApplicationMaster.class);
+
+  /**
+   * Recovery recurses once per generation of lineage. Only what is used of a stack costs memory.
+   */
+  private static final long DRIVER_STACK_BYTES = 64 << 20;
+
+  private final Configuration conf;
+  private final LaunchPlan plan;
+  private final EventLog events;
+  private final MasterServer master;
+  private final AMRMClient<ContainerRequest> resourceManager = AMRMClient.createAMRMClient();
+
+  private ApplicationMaster(Configuration conf, LaunchPlan plan) {
+    this.conf = conf;
+    this.plan = plan;
+    events =
+        new EventLog(
+            !plan.detached(), this::hasFollower, Settings.NETWORK_TIMEOUT.get(conf), System.out);
+    master = new MasterServer(conf, events);
+  }
+
+  public static void main(String[] args) {
+    Runnable driver =
+        () -> {
+          int status = 1;
+          try {
+            new ApplicationMaster(
+                    ExecutorMain.jobConfiguration(),
+                    LaunchPlan.decode(Files.readAllBytes(java.nio.file.Path.of(LaunchPlan.FILE))))
+                .run();
+            status = 0;
+          } catch (IOException | YarnException | RuntimeException | Error e) {
+            // Standard error is what YARN quotes in the application's diagnostics.
+            System.err.print(StackTraces.of(e));
+          }
+          System.exit(status);
+        };
+    new Thread(null, driver, "bobbin-driver", DRIVER_STACK_BYTES).start();
+  }
+
+  private boolean hasFollower() {
+    return master.hasOutsideClient();
+  }
+
+  private void run() throws IOException, YarnException {
+    resourceManager.init(conf);
+    resourceManager.start();
+    RegisterApplicationMasterResponse registered =
+        resourceManager.registerApplicationMaster(
+            master.address().host(), master.address().port(), "");
+    String failure = "";
+    try (ExecutorPool executors = startExecutors(registered.getMaximumResourceCapability())) {
+      runJob(executors);
+    } catch (StageFailedException e) {
+      failure = String.valueOf(e.getMessage());
+    } catch (Throwable e) {
+      failure = StackTraces.of(e);
+    }
+    LOG.info("The job {}", failure.isEmpty() ? "has succeeded" : "has failed: " + failure);
+    master.storage().reporter().heartbeat();
+    events.end(failure, master.state().counters());
+    resourceManager.unregisterApplicationMaster(
+        failure.isEmpty() ? FinalApplicationStatus.SUCCEEDED : FinalApplicationStatus.FAILED,
+        failure,
+        "");
+    plan.staging().getFileSystem(conf).delete(plan.staging(), true);
+  }
+
+  private ExecutorPool startExecutors(Resource largest) throws IOException {
+    long bytes = Settings.EXECUTOR_MEMORY.get(conf);
+    Resource size =
+        Resource.newInstance(JvmLaunch.megabytes(bytes), Settings.EXECUTOR_CORES.get(conf));
+    if (size.getMemorySize() > largest.getMemorySize()
+        || size.getVirtualCores() > largest.getVirtualCores()) {
+      throw new StageFailedException(
+          "An executor needs "
+              + size
+              + ", but the queue's largest container is "
+              + largest
+              + ". Lower --executor-memory or --executor-cores.");
+    }
+    Credentials credentials = UserGroupInformation.getCurrentUser().getCredentials();
+    // Executors must not be able to speak for the ApplicationMaster.
+    Credentials forExecutors = new Credentials();
+    credentials
+        .getTokenMap()
+        .forEach(
+            (alias, token) -> {
+              if (!token.getKind().equals(AMRMTokenIdentifier.KIND_NAME)) {
+                forExecutors.addToken(alias, token);
+              }
+            });
+    credentials.getSecretKeyMap().forEach(forExecutors::addSecretKey);
+    Supplier<ContainerLaunchContext> context =
+        () -> {
+          ContainerLaunchContext launch =
+              JvmLaunch.context(ExecutorMain.class, bytes, plan.files(), forExecutors);
+          master.prepareContainer(launch);
+          return launch;
+        };
+    return new ExecutorPool(
+        conf,
+        master,
+        events,
+        listener -> new Containers(conf, resourceManager, size, context, listener));
+  }
+
+  private void runJob(ExecutorPool executors) throws Exception {
+    JobMain main =
+        Class.forName(plan.mainClass()).asSubclass(JobMain.class).getConstructor().newInstance();
+    Path folder = plan.output();
+    JobOutput output =
+        folder == null
+            ? new PrintedOutput(conf, new Path(plan.staging(), "output"), events::print)
+            : new CommittedOutput(
+                conf,
+                folder,
+                plan.overwrite(),
+                ContainerId.fromString(master.storage().placement().self().container())
+                    .getApplicationAttemptId());
+    StageRunner runner =
+        new StageRunner(
+            new RunnerContext(
+                executors,
+                master.state(),
+                events,
+                master.storage().counters(),
+                Settings.TASK_TRIES.get(conf),
+                Settings.LOCALITY_WAIT.get(conf)));
+    try (output) {
+      main.run(new RunningJob(conf, master, runner, output, events::print), plan.arguments());
+      output.commit();
+    }
+  }
+}

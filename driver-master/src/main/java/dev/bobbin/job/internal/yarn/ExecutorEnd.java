@@ -1,0 +1,38 @@
+package dev.bobbin.job.internal.yarn;
+
+import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
+
+/**
+ * Why an executor is gone.
+ *
+ * @param details YARN's diagnostics, which quote the end of the container's standard error
+ * @param blameless whether its tasks had no part in it
+ */
+record ExecutorEnd(String summary, String details, boolean blameless) {
+  static final ExecutorEnd RETIRED = new ExecutorEnd("The executor was idle", "", true);
+
+  static ExecutorEnd silence(String container) {
+    return new ExecutorEnd("Executor " + container + " stopped answering", "", false);
+  }
+
+  static ExecutorEnd of(String container, int exitStatus, String diagnostics) {
+    String executor = "Executor " + container;
+    return switch (exitStatus) {
+      case ContainerExitStatus.PREEMPTED ->
+          new ExecutorEnd(executor + " was preempted", diagnostics, true);
+      case ContainerExitStatus.ABORTED, ContainerExitStatus.DISKS_FAILED ->
+          new ExecutorEnd(executor + " was lost with its node", diagnostics, true);
+      case ContainerExitStatus.KILLED_EXCEEDED_PMEM ->
+          new ExecutorEnd(
+              executor + " was killed by YARN for using more than --executor-memory",
+              diagnostics,
+              false);
+      default ->
+          new ExecutorEnd(executor + " ended with exit status " + exitStatus, diagnostics, false);
+    };
+  }
+
+  String text() {
+    return summary + "\n" + details.strip() + "\n";
+  }
+}

@@ -1,0 +1,307 @@
+package dev.bobbin.job.internal.yarn;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.bobbin.job.StageFailedException;
+import dev.bobbin.job.internal.schedule.Cluster;
+import dev.bobbin.job.internal.schedule.Progress;
+import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.master.internal.Member;
+import dev.bobbin.master.internal.StoredOutput;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.Retire;
+import dev.bobbin.protocol.internal.wire.TaskFailure;
+import dev.bobbin.protocol.internal.wire.TaskOutcome;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import org.apache.hadoop.conf.Configuration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The executors of a job, as the stage runner sees them. It asks for more while tasks wait, up to
+ * the job's maximum, and gives idle ones back.
+ *
+ * <p>This object's lock comes after the master's and before that of {@link Containers}.
+ */
+final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ExecutorPool.class);
+
+  /** How long YARN gets to say why an executor vanished, before its container is released. */
+  private static final Duration DIAGNOSIS_WAIT = Duration.ofSeconds(5);
+
+  /**
+   * How long the first executor waits for the others, so that it does not end up with all the
+   * cached data.
+   */
+  private static final Duration GATHERING_WAIT = Duration.ofSeconds(3);
+
+  private static final Duration SLOW_START = Duration.ofSeconds(30);
+
+  private static final class Worker {
+    final Member member;
+    final CompletableFuture<ExecutorEnd> end = new CompletableFuture<>();
+    int running;
+    long idleSince = System.nanoTime();
+    boolean available = true;
+
+    Worker(Member member) {
+      this.member = member;
+    }
+  }
+
+  private final MasterServer master;
+  private final Progress progress;
+  private final int maxExecutors;
+  private final int cores;
+  private final int maxFailedStarts;
+  private final Duration networkTimeout;
+  private final Containers containers;
+  private final ExecutorService timer;
+
+  // Guarded by this.
+  private final Map<String, Worker> workers = new LinkedHashMap<>();
+  private final IdentityHashMap<Launch, CompletableFuture<Response>> calls =
+      new IdentityHashMap<>();
+  private final Queue<Ended> ended = new ArrayDeque<>();
+  private @Nullable String failure;
+  private int failedStarts;
+  private boolean gathered;
+
+  ExecutorPool(
+      Configuration conf,
+      MasterServer master,
+      Progress progress,
+      Function<Containers.Listener, Containers> yarn) {
+    this.master = master;
+    this.progress = progress;
+    maxExecutors = Settings.EXECUTORS.get(conf);
+    cores = Settings.EXECUTOR_CORES.get(conf);
+    maxFailedStarts = maxExecutors + Settings.TASK_TRIES.get(conf);
+    networkTimeout = Settings.NETWORK_TIMEOUT.get(conf);
+    Duration idleTimeout = Settings.EXECUTOR_IDLE.get(conf);
+    containers = yarn.apply(this);
+    timer =
+        Threads.repeat(
+            "idle", Duration.ofMillis(250), () -> takeIdle(idleTimeout).forEach(this::retire));
+    master.watch(this::memberChanged);
+    containers.keepAtLeast(maxExecutors);
+  }
+
+  @Override
+  public long nanoTime() {
+    return System.nanoTime();
+  }
+
+  @Override
+  public synchronized List<Member> executors() {
+    return workers.values().stream()
+        .filter(worker -> worker.available)
+        .map(worker -> worker.member)
+        .toList();
+  }
+
+  @Override
+  public synchronized void want(int tasks) {
+    containers.keepAtLeast(Math.min(maxExecutors, (tasks + cores - 1) / cores));
+    if (!gathered) {
+      while (!waitFor(() -> !workers.isEmpty(), SLOW_START)) {
+        progress.notice("Still waiting for YARN to start an executor. Is there room in the queue?");
+      }
+      waitFor(() -> workers.size() >= maxExecutors, GATHERING_WAIT);
+      gathered = true;
+    }
+  }
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // Each outcome ends the launch.
+  public boolean launch(Launch launch) {
+    Worker worker;
+    synchronized (this) {
+      worker = workers.get(launch.executor().container());
+      if (worker == null || !worker.available) {
+        return false;
+      }
+      worker.running++;
+    }
+    CompletableFuture<Response> call =
+        master
+            .client()
+            .send(worker.member.address(), Request.newBuilder().setRunTask(launch.task()));
+    synchronized (this) {
+      calls.put(launch, call);
+    }
+    call.whenComplete(
+        (response, problem) -> {
+          if (problem == null || call.isCancelled()) {
+            finish(
+                worker,
+                new Ended(
+                    launch,
+                    problem == null ? response.getTaskOutcome() : TaskOutcome.getDefaultInstance(),
+                    false));
+          } else {
+            master.lose(worker.member.container());
+            worker.end.thenAccept(
+                end ->
+                    finish(
+                        worker,
+                        new Ended(
+                            launch,
+                            TaskOutcome.newBuilder()
+                                .setFailure(TaskFailure.newBuilder().setStackTrace(end.text()))
+                                .build(),
+                            end.blameless())));
+          }
+        });
+    return true;
+  }
+
+  private synchronized void finish(Worker worker, Ended outcome) {
+    worker.running--;
+    worker.idleSince = System.nanoTime();
+    if (calls.remove(outcome.launch()) != null) {
+      ended.add(outcome);
+      notifyAll();
+    }
+  }
+
+  @Override
+  public void cancelAll() {
+    List<CompletableFuture<Response>> open;
+    synchronized (this) {
+      open = List.copyOf(calls.values());
+      calls.clear();
+      ended.clear();
+    }
+    open.forEach(call -> call.cancel(false));
+  }
+
+  @Override
+  public synchronized Optional<Ended> await(Duration time) {
+    int known = workers.size();
+    waitFor(() -> !ended.isEmpty() || workers.size() != known, time);
+    return Optional.ofNullable(ended.poll());
+  }
+
+  private boolean waitFor(BooleanSupplier condition, Duration time) {
+    long deadline = System.nanoTime() + time.toNanos();
+    try {
+      while (failure == null && !condition.getAsBoolean() && deadline - System.nanoTime() > 0) {
+        NANOSECONDS.timedWait(this, deadline - System.nanoTime());
+      }
+    } catch (InterruptedException e) {
+      throw StatusException.interrupted(e);
+    }
+    if (failure != null) {
+      throw new StageFailedException(failure);
+    }
+    return condition.getAsBoolean();
+  }
+
+  @Override
+  public void remove(BlockGroup group) {
+    master.remove(group);
+  }
+
+  @Override
+  public void discard(StoredOutput output) {
+    master.storage().shuffles().nodes().discard(output.node(), List.of(output.block()));
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The end is never exceptional.
+  private synchronized void memberChanged(Member member, boolean joined) {
+    Worker worker = workers.get(member.container());
+    if (joined && member.slots() > 0) {
+      Worker fresh = new Worker(member);
+      workers.put(member.container(), fresh);
+      failedStarts = 0;
+      fresh.end.thenAccept(end -> bury(fresh, end));
+    } else if (worker != null) {
+      worker.available = false;
+      worker.end.completeOnTimeout(
+          ExecutorEnd.silence(member.container()), DIAGNOSIS_WAIT.toMillis(), MILLISECONDS);
+    }
+    notifyAll();
+  }
+
+  private synchronized void bury(Worker worker, ExecutorEnd end) {
+    workers.remove(worker.member.container());
+    containers.release(worker.member.container(), !end.equals(ExecutorEnd.RETIRED));
+    if (!end.equals(ExecutorEnd.RETIRED)) {
+      progress.notice(end.summary());
+    }
+    notifyAll();
+  }
+
+  @Override
+  public void ended(String container, int exitStatus, String diagnostics) {
+    ExecutorEnd end = ExecutorEnd.of(container, exitStatus, diagnostics);
+    master.lose(container);
+    synchronized (this) {
+      Worker worker = workers.get(container);
+      if (worker != null) {
+        worker.end.complete(end);
+      } else if (!end.blameless() && ++failedStarts >= maxFailedStarts) {
+        failed(failedStarts + " executors in a row failed to start. " + end.text());
+      }
+    }
+  }
+
+  @Override
+  public synchronized void failed(String reason) {
+    failure = requireNonNullElse(failure, reason);
+    notifyAll();
+  }
+
+  private synchronized List<Worker> takeIdle(Duration timeout) {
+    List<Worker> idle =
+        workers.values().stream()
+            .filter(
+                worker ->
+                    worker.available
+                        && worker.running == 0
+                        && System.nanoTime() - worker.idleSince >= timeout.toNanos())
+            .toList();
+    idle.forEach(worker -> worker.available = false);
+    return idle;
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // What could not be saved is computed again.
+  private void retire(Worker worker) {
+    LOG.info("Releasing {}, which is idle", worker.member.container());
+    master
+        .client()
+        .send(worker.member.address(), Request.newBuilder().setRetire(Retire.getDefaultInstance()))
+        .orTimeout(networkTimeout.toMillis(), MILLISECONDS)
+        .whenComplete(
+            (response, problem) -> {
+              master.lose(worker.member.container());
+              worker.end.complete(ExecutorEnd.RETIRED);
+            });
+  }
+
+  @Override
+  public void close() {
+    timer.shutdownNow();
+    containers.close();
+  }
+}

@@ -1,0 +1,84 @@
+package dev.bobbin.job.internal.yarn;
+
+import dev.bobbin.protocol.internal.wire.JobPlan;
+import dev.bobbin.protocol.internal.wire.ShippedFile;
+import java.io.IOException;
+import java.net.URI;
+import java.util.List;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.yarn.api.records.LocalResource;
+import org.apache.hadoop.yarn.api.records.LocalResourceType;
+import org.apache.hadoop.yarn.api.records.LocalResourceVisibility;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the command line leaves for the ApplicationMaster. It travels as a file, so nothing that a
+ * user typed passes through a shell.
+ *
+ * @param output null if the output is to be printed
+ * @param files what every container gets
+ */
+public record LaunchPlan(
+    String mainClass,
+    List<String> arguments,
+    @Nullable Path output,
+    boolean overwrite,
+    boolean detached,
+    Path staging,
+    List<Shipped> files) {
+  /** Where the plan is in the ApplicationMaster's working directory. */
+  public static final String FILE = "__bobbin__/plan";
+
+  /** A file in the staging folder, and its name in a container's working directory. */
+  public record Shipped(String link, Path file, long size, long modified) {
+    LocalResource toResource() {
+      return LocalResource.newInstance(
+          org.apache.hadoop.yarn.api.records.URL.fromPath(file),
+          LocalResourceType.FILE,
+          LocalResourceVisibility.APPLICATION,
+          size,
+          modified);
+    }
+  }
+
+  public byte[] encode() {
+    JobPlan.Builder plan =
+        JobPlan.newBuilder()
+            .setMainClass(mainClass)
+            .addAllArguments(arguments)
+            .setOutput(output == null ? "" : output.toUri().toString())
+            .setOverwrite(overwrite)
+            .setDetached(detached)
+            .setStaging(staging.toUri().toString());
+    files.forEach(
+        file ->
+            plan.addFiles(
+                ShippedFile.newBuilder()
+                    .setLink(file.link())
+                    .setUri(file.file().toUri().toString())
+                    .setSize(file.size())
+                    .setModified(file.modified())));
+    return plan.build().toByteArray();
+  }
+
+  static LaunchPlan decode(byte[] bytes) throws IOException {
+    JobPlan plan = JobPlan.parseFrom(bytes);
+    return new LaunchPlan(
+        plan.getMainClass(),
+        plan.getArgumentsList(),
+        plan.getOutput().isEmpty() ? null : path(plan.getOutput()),
+        plan.getOverwrite(),
+        plan.getDetached(),
+        path(plan.getStaging()),
+        plan.getFilesList().stream()
+            .map(
+                file ->
+                    new Shipped(
+                        file.getLink(), path(file.getUri()), file.getSize(), file.getModified()))
+            .toList());
+  }
+
+  private static Path path(String uri) {
+    return new Path(URI.create(uri));
+  }
+}

@@ -1,0 +1,104 @@
+package dev.bobbin.master;
+
+import dev.bobbin.master.internal.LaunchContexts;
+import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.rpc.Session;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.storage.BlockManager;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+
+/**
+ * Tracks every block of an application, from inside its ApplicationMaster. It is safe for use by
+ * many threads.
+ *
+ * <p>The client calls {@link #prepareApplicationMaster} before it submits. The ApplicationMaster
+ * calls {@link #start}, and {@link #prepareContainer} for each container, in which {@link
+ * BlockManager#open} then works.
+ *
+ * <p>A location in memory dies with its container, and one on disk only with its node. Blocks that
+ * are never removed go when the application ends.
+ */
+public final class BlockManagerMaster implements AutoCloseable {
+  private final MasterServer server;
+
+  private BlockManagerMaster(MasterServer server) {
+    this.server = server;
+  }
+
+  /**
+   * Gives an application its secret. Call it last, after the context's own tokens and service data
+   * are set.
+   */
+  public static void prepareApplicationMaster(ContainerLaunchContext context, Configuration conf) {
+    LaunchContexts.addSecret(context, Secret.random(), Settings.SERVICE_NAME.get(conf));
+  }
+
+  /** Starts the master, on a free port of this node. */
+  public static BlockManagerMaster start(Configuration conf) {
+    return new BlockManagerMaster(
+        new MasterServer(
+            conf,
+            request -> {
+              throw Session.unsupported(request);
+            }));
+  }
+
+  /**
+   * Adds what a container's BlockManager needs. Call it last, after the context's own environment,
+   * tokens and service data are set.
+   */
+  public void prepareContainer(ContainerLaunchContext context) {
+    server.prepareContainer(context);
+  }
+
+  /**
+   * Forgets what a container held in memory, and refuses it from now on. Call it for each completed
+   * container that YARN reports; otherwise that takes {@code bobbin.executor.timeout}.
+   */
+  public void containerEnded(ContainerId container) {
+    server.lose(container.toString());
+  }
+
+  /** Returns the ApplicationMaster's own BlockManager, which closes with the master. */
+  public BlockManager blockManager() {
+    return server.blockManager();
+  }
+
+  /**
+   * Announces a shuffle and how many maps write it, up to 1,048,576. Repeating that is harmless.
+   */
+  public void registerShuffle(int shuffle, int maps) {
+    server.state().registerShuffle(shuffle, maps);
+  }
+
+  /** Returns the maps of a registered shuffle that have not committed, or whose output was lost. */
+  public List<Integer> missingMaps(int shuffle) {
+    return server.state().missingMaps(shuffle).stream().boxed().toList();
+  }
+
+  /** Removes a dataset's blocks from every container and node, and returns when they are gone. */
+  public void removeDataset(int dataset) {
+    server.remove(BlockGroup.dataset(dataset));
+  }
+
+  /** As {@link #removeDataset}, for a shuffle. It is no longer registered afterwards. */
+  public void removeShuffle(int shuffle) {
+    server.remove(BlockGroup.shuffle(shuffle));
+  }
+
+  /** As {@link #removeDataset}, for a broadcast. */
+  public void removeBroadcast(int broadcast) {
+    server.remove(BlockGroup.broadcast(broadcast));
+  }
+
+  /** Stops the master. Containers can find no block after this. */
+  @Override
+  public void close() {
+    server.close();
+  }
+}

@@ -1,0 +1,60 @@
+package dev.bobbin.master.internal;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.StatusException;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Which place holds which block at what size, indexed both ways. */
+final class BlockTable {
+  private final Map<BlockGroup, Map<BlockId, Set<Place>>> placesByGroup = new HashMap<>();
+  private final Map<Place, Map<BlockId, Long>> sizesByPlace = new HashMap<>();
+
+  void add(BlockId block, Place place, long size) {
+    placesByGroup
+        .computeIfAbsent(groupOf(block), group -> new HashMap<>())
+        .computeIfAbsent(block, same -> new LinkedHashSet<>(2))
+        .add(place);
+    sizesByPlace.computeIfAbsent(place, same -> new HashMap<>()).put(block, size);
+  }
+
+  void remove(BlockId block, Place place) {
+    placesByGroup.computeIfPresent(
+        groupOf(block),
+        (group, blocks) -> {
+          blocks.computeIfPresent(
+              block, (same, places) -> places.remove(place) && places.isEmpty() ? null : places);
+          return blocks.isEmpty() ? null : blocks;
+        });
+    sizesByPlace.computeIfPresent(
+        place, (same, sizes) -> sizes.remove(block) != null && sizes.isEmpty() ? null : sizes);
+  }
+
+  void removeAll(Place place) {
+    List.copyOf(sizesAt(place).keySet()).forEach(block -> remove(block, place));
+  }
+
+  void removeAll(BlockGroup group) {
+    for (BlockId block : List.copyOf(placesByGroup.getOrDefault(group, Map.of()).keySet())) {
+      placesOf(block).forEach(place -> remove(block, place));
+    }
+  }
+
+  List<Place> placesOf(BlockId block) {
+    return List.copyOf(
+        placesByGroup.getOrDefault(groupOf(block), Map.of()).getOrDefault(block, Set.of()));
+  }
+
+  Map<BlockId, Long> sizesAt(Place place) {
+    return sizesByPlace.getOrDefault(place, Map.of());
+  }
+
+  static BlockGroup groupOf(BlockId block) {
+    return BlockGroup.of(block)
+        .orElseThrow(() -> StatusException.invalid("The master does not track " + block.name()));
+  }
+}

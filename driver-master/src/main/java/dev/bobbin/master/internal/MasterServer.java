@@ -1,0 +1,225 @@
+package dev.bobbin.master.internal;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.bobbin.executor.internal.ContainerBlockManager;
+import dev.bobbin.executor.internal.ContainerStorage;
+import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.rpc.Session;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.protocol.internal.wire.RemoveBlocks;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.storage.BlockManager;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs a {@link MasterState}: it owns the port, the timer, the calls to members and nodes, and the
+ * driver's own storage.
+ */
+public final class MasterServer implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(MasterServer.class);
+  private static final int WORKER_THREADS = 4;
+
+  /** Hears of members, in order, under a lock: it must not block. */
+  @FunctionalInterface
+  public interface Listener {
+    void changed(Member member, boolean joined);
+  }
+
+  private final MasterState state = new MasterState(System::nanoTime);
+  private final List<Listener> listeners = new ArrayList<>();
+  private final String serviceName;
+  private final Duration networkTimeout;
+  private final Transport transport;
+  private final RpcClient client;
+  private final RpcServer server;
+  private final Placement placement;
+  private final ContainerStorage storage;
+  private final BlockManager blockManager;
+  private final ExecutorService timer;
+
+  /**
+   * Starts the master of this container's application. {@code clients} serves callers outside the
+   * cluster.
+   */
+  public MasterServer(Configuration conf, Session clients) {
+    this(Placement.ofThisContainer(conf, new Address("", 0)), conf, clients);
+  }
+
+  /** The master's address in {@code self} is ignored, since it is chosen here. */
+  public MasterServer(Placement self, Configuration conf, Session clients) {
+
+    serviceName = Settings.SERVICE_NAME.get(conf);
+    networkTimeout = Settings.NETWORK_TIMEOUT.get(conf);
+    Duration executorTimeout = Settings.EXECUTOR_TIMEOUT.get(conf);
+    transport = new Transport("master-io", 1);
+    client = new RpcClient(transport, self.self(), self.secret(), networkTimeout);
+    server =
+        new RpcServer(
+            transport,
+            "master",
+            new InetSocketAddress(self.node().host(), 0),
+            RpcServer.Bounds.inContainer(WORKER_THREADS),
+            Gatekeeper.forAttempt(
+                self.self(),
+                self.secret(),
+                caller ->
+                    caller.isContainer() ? new MasterSession(this, caller.container()) : clients));
+    placement = self.withMaster(new Address(self.node().host(), server.port()));
+    storage = ContainerStorage.open(placement, conf);
+    blockManager = new ContainerBlockManager(storage);
+    timer =
+        Threads.repeat(
+            "expiry",
+            Duration.ofSeconds(1),
+            () ->
+                state
+                    .silentFor(executorTimeout)
+                    .forEach(member -> giveUpOn(member, "it has stopped sending heartbeats")));
+  }
+
+  public MasterState state() {
+    return state;
+  }
+
+  public Address address() {
+    return placement.master();
+  }
+
+  public RpcClient client() {
+    return client;
+  }
+
+  /** Returns the driver's own storage. */
+  public ContainerStorage storage() {
+    return storage;
+  }
+
+  public BlockManager blockManager() {
+    return blockManager;
+  }
+
+  public boolean hasOutsideClient() {
+    return server.isConnected(caller -> !caller.isContainer());
+  }
+
+  public void prepareContainer(ContainerLaunchContext context) {
+    LaunchContexts.addSecret(context, placement.secret(), serviceName);
+    Map<String, String> environment = new HashMap<>(context.getEnvironment());
+    environment.put(Placement.MASTER_VARIABLE, address().toString());
+    context.setEnvironment(environment);
+  }
+
+  public synchronized void watch(Listener listener) {
+    listeners.add(listener);
+  }
+
+  synchronized void register(Member member) {
+    if (state.register(member)) {
+      LOG.info("{} has joined, on {}", member.container(), member.node());
+      listeners.forEach(listener -> listener.changed(member, true));
+    }
+  }
+
+  /** Fences a container, and fails the calls that are open to it. */
+  public synchronized void lose(String container) {
+    state
+        .lose(container)
+        .ifPresent(
+            member -> {
+              LOG.info("{} has left", container);
+              listeners.forEach(listener -> listener.changed(member, false));
+              client.disconnect(member.address());
+            });
+  }
+
+  /**
+   * Removes a group everywhere. Members go first, since they may still be evicting to their nodes,
+   * and each answers only after its last report about the group. One that does not answer is
+   * fenced. So no report can bring a location back.
+   */
+  public void remove(BlockGroup group) {
+    Request.Builder request =
+        Request.newBuilder().setRemoveBlocks(RemoveBlocks.newBuilder().addGroups(group.toWire()));
+    callAll(
+        state.members(),
+        Member::address,
+        request,
+        (member, failure) -> giveUpOn(member, "it did not remove " + group + ": " + failure));
+    callAll(
+        state.nodes(),
+        node -> node,
+        request,
+        (node, failure) ->
+            LOG.warn("{} keeps {} until the application ends: {}", node, group, failure));
+    state.forget(group);
+  }
+
+  private <T> void callAll(
+      List<T> targets,
+      Function<T, Address> address,
+      Request.Builder request,
+      BiConsumer<T, String> onFailure) {
+    Map<T, CompletableFuture<Response>> calls = new LinkedHashMap<>();
+    targets.forEach(
+        target ->
+            calls.put(
+                target,
+                client
+                    .send(address.apply(target), request)
+                    .orTimeout(networkTimeout.toMillis(), MILLISECONDS)));
+    calls.forEach(
+        (target, call) -> {
+          try {
+            call.join();
+          } catch (CompletionException e) {
+            onFailure.accept(target, String.valueOf(StatusException.of(e).getMessage()));
+          }
+        });
+  }
+
+  private void giveUpOn(Member member, String reason) {
+    if (!member.container().equals(placement.self().container())) {
+      LOG.warn("Giving up on {}, because {}", member.container(), reason);
+      lose(member.container());
+    }
+  }
+
+  @Override
+  public void close() {
+    if (timer.isShutdown()) {
+      return;
+    }
+    Threads.drain(timer);
+    // Nobody is left to read them, so they need not go to the node.
+    storage.memory().remove(block -> true);
+    blockManager.close();
+    server.close();
+    client.close();
+    transport.close();
+  }
+}

@@ -1,0 +1,47 @@
+package dev.bobbin.master.internal;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.rpc.Reply;
+import dev.bobbin.protocol.internal.rpc.Session;
+import dev.bobbin.protocol.internal.wire.MapOutputVerdict;
+import dev.bobbin.protocol.internal.wire.RegisterExecutor;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+
+/** Answers one container's requests from the master's state. */
+record MasterSession(MasterServer server, String container) implements Session {
+  @Override
+  public Reply serve(Request request) {
+    MasterState state = server.state();
+    Response.Builder response = Response.newBuilder();
+    switch (request.getBodyCase()) {
+      case REGISTER_EXECUTOR -> {
+        RegisterExecutor details = request.getRegisterExecutor();
+        server.register(
+            new Member(
+                container,
+                Address.of(details.getExecutor()),
+                Address.of(details.getNode()),
+                details.getTaskSlots()));
+      }
+      case UNREGISTER_EXECUTOR -> server.lose(container);
+      case HEARTBEAT ->
+          response.setHeartbeatAck(state.heartbeat(container, request.getHeartbeat()));
+      case LOCATE_BLOCK ->
+          response.setHolders(
+              state.locate(container, BlockId.parse(request.getLocateBlock().getBlock())));
+      case GET_STATUS -> response.setUsage(state.usage());
+      case OFFER_MAP_OUTPUT ->
+          response.setMapOutputVerdict(
+              MapOutputVerdict.newBuilder()
+                  .setChosen(state.offer(container, request.getOfferMapOutput())));
+      case LOCATE_SHUFFLE ->
+          response.setShuffleLocations(
+              state.locateShuffle(request.getLocateShuffle().getShuffle()));
+      case WITHDRAW_MAP_OUTPUTS -> state.withdraw(container, request.getWithdrawMapOutputs());
+      default -> throw Session.unsupported(request);
+    }
+    return Reply.of(response);
+  }
+}

@@ -1,0 +1,275 @@
+package dev.bobbin.master.internal;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.BlockChange;
+import dev.bobbin.protocol.internal.wire.ExecutorUsage;
+import dev.bobbin.protocol.internal.wire.GroupKind;
+import dev.bobbin.protocol.internal.wire.Heartbeat;
+import dev.bobbin.protocol.internal.wire.HeartbeatAck;
+import dev.bobbin.protocol.internal.wire.Holder;
+import dev.bobbin.protocol.internal.wire.Holders;
+import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.NodeUsage;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.Usage;
+import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongSupplier;
+
+/**
+ * All that the BlockManagerMaster knows, as a state machine: it has no thread and no socket, and
+ * reads the time from the clock that it is given.
+ *
+ * <ul>
+ *   <li>A location in memory belongs to a live member. One on disk outlives whoever reported it.
+ *   <li>A container that was lost changes nothing afterwards, whatever it still sends.
+ *   <li>A map has at most one output. The epoch rises whenever one is taken back, which voids the
+ *       locations that executors have cached.
+ * </ul>
+ */
+public final class MasterState {
+  private static final int MAX_HOLDERS = 8;
+
+  private final LongSupplier nanoClock;
+  private final Roster roster = new Roster();
+  private final BlockTable blocks = new BlockTable();
+  private final PieceLeases leases = new PieceLeases();
+  private final Map<Integer, MapOutputs> shuffles = new HashMap<>();
+
+  /** Maps each node to itself, so that all of its map outputs share one object. */
+  private final Map<Address, Address> nodes = new LinkedHashMap<>();
+
+  private long epoch;
+
+  public MasterState(LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+  }
+
+  /** Returns whether the member is new. */
+  public synchronized boolean register(Member member) {
+    boolean fresh = roster.join(member, nanoClock.getAsLong());
+    nodes.putIfAbsent(member.node(), member.node());
+    return fresh;
+  }
+
+  public synchronized HeartbeatAck heartbeat(String container, Heartbeat heartbeat) {
+    if (roster.hear(container, heartbeat, nanoClock.getAsLong())) {
+      Member sender = roster.member(container);
+      for (BlockChange change : heartbeat.getChangesList()) {
+        BlockId block = BlockId.parse(change.getBlock());
+        Place place =
+            change.hasNode()
+                ? new Place.Disk(Address.of(change.getNode()))
+                : new Place.Memory(sender);
+        if (change.getPresent()) {
+          blocks.add(block, place, change.getSize());
+        } else {
+          blocks.remove(block, place);
+        }
+        if (place.equals(new Place.Disk(sender.node()))) {
+          leases.end(block, sender);
+        }
+      }
+    }
+    return HeartbeatAck.newBuilder().setEpoch(epoch).build();
+  }
+
+  /** Fences a container, and returns the member if it was one. */
+  public synchronized Optional<Member> lose(String container) {
+    Optional<Member> lost = roster.fence(container);
+    lost.ifPresent(
+        member -> {
+          blocks.removeAll(new Place.Memory(member));
+          leases.endAll(member);
+        });
+    return lost;
+  }
+
+  public synchronized List<Member> silentFor(Duration time) {
+    return roster.silentFor(time, nanoClock.getAsLong());
+  }
+
+  public synchronized List<Member> members() {
+    return roster.members();
+  }
+
+  /** Returns every node that has had a member, and so may have blocks. */
+  public synchronized List<Address> nodes() {
+    return List.copyOf(nodes.keySet());
+  }
+
+  public synchronized Map<String, Long> counters() {
+    return roster.counters();
+  }
+
+  public synchronized long epoch() {
+    return epoch;
+  }
+
+  public synchronized List<Place> placesOf(BlockId block) {
+    return blocks.placesOf(block);
+  }
+
+  /** Returns where a container should look for a block that it does not have in memory. */
+  public synchronized Holders locate(String container, BlockId block) {
+    Member asker = roster.member(container);
+    List<Place> places = new ArrayList<>(blocks.placesOf(block));
+    places.remove(new Place.Memory(asker));
+    places.sort(comparingInt(place -> distance(asker, place)));
+    if (block instanceof BlockId.BroadcastPiece
+        && !places.isEmpty()
+        && !places.contains(new Place.Disk(asker.node()))) {
+      Optional<Place> source = leases.grant(block, asker, places, nanoClock.getAsLong());
+      if (source.isEmpty()) {
+        return Holders.newBuilder().setAskAgain(true).build();
+      }
+      places.remove(source.get());
+      places.add(0, source.get());
+    }
+    return Holders.newBuilder()
+        .addAllHolders(
+            places.stream().limit(MAX_HOLDERS).map(place -> holder(block, place)).toList())
+        .build();
+  }
+
+  /** A disk comes before another executor's memory, which may have to encode the block first. */
+  private static int distance(Member asker, Place place) {
+    if (place instanceof Place.Memory memory) {
+      return memory.member().node().equals(asker.node()) ? 1 : 3;
+    }
+    return place.equals(new Place.Disk(asker.node())) ? 0 : 2;
+  }
+
+  private Holder holder(BlockId block, Place place) {
+    Holder.Builder holder =
+        Holder.newBuilder().setSize(blocks.sizesAt(place).getOrDefault(block, 0L));
+    if (place instanceof Place.Memory memory) {
+      Member member = memory.member();
+      return holder
+          .setContainer(member.container())
+          .setExecutor(member.address().toWire())
+          .setNode(member.node().toWire())
+          .build();
+    }
+    return holder.setNode(((Place.Disk) place).node().toWire()).build();
+  }
+
+  public synchronized Usage usage() {
+    Usage.Builder usage = Usage.newBuilder();
+    for (Member member : roster.members()) {
+      LongSummaryStatistics held = sizesAt(new Place.Memory(member));
+      usage.addExecutors(
+          ExecutorUsage.newBuilder()
+              .setContainer(member.container())
+              .setNode(member.node().toWire())
+              .setBlocks(held.getCount())
+              .setBytes(held.getSum()));
+    }
+    Map<Address, LongSummaryStatistics> onDisk = new LinkedHashMap<>();
+    nodes.keySet().forEach(node -> onDisk.put(node, sizesAt(new Place.Disk(node))));
+    shuffles
+        .values()
+        .forEach(
+            outputs ->
+                outputs.forEachSize((node, size) -> requireNonNull(onDisk.get(node)).accept(size)));
+    onDisk.forEach(
+        (node, held) ->
+            usage.addNodes(
+                NodeUsage.newBuilder()
+                    .setNode(node.toWire())
+                    .setBlocks(held.getCount())
+                    .setBytes(held.getSum())));
+    return usage.build();
+  }
+
+  private LongSummaryStatistics sizesAt(Place place) {
+    return blocks.sizesAt(place).values().stream().mapToLong(Long::longValue).summaryStatistics();
+  }
+
+  public synchronized void registerShuffle(int shuffle, int maps) {
+    int registered = shuffles.computeIfAbsent(shuffle, id -> new MapOutputs(id, maps)).maps();
+    if (registered != maps) {
+      throw new IllegalArgumentException(
+          "Shuffle " + shuffle + " is registered with " + registered + " maps, not " + maps);
+    }
+  }
+
+  /** Returns whether this is the output that readers get. */
+  public synchronized boolean offer(String container, MapOutput output) {
+    Address node = requireNonNull(nodes.get(roster.member(container).node()));
+    return outputsOf(output.getShuffle()).offer(node, output);
+  }
+
+  /** Chooses the outputs of one task, all at once, and returns those that they displace. */
+  public synchronized List<StoredOutput> replace(Address node, List<MapOutput> outputs) {
+    List<StoredOutput> displaced = new ArrayList<>();
+    for (MapOutput output : outputs) {
+      MapOutputs shuffle = outputsOf(output.getShuffle());
+      shuffle
+          .chosen(output.getMap())
+          .ifPresent(
+              earlier -> {
+                shuffle.withdraw(output.getMap(), earlier.node(), earlier.block().attempt());
+                displaced.add(earlier);
+                epoch++;
+              });
+      shuffle.offer(nodes.computeIfAbsent(node, same -> same), output);
+    }
+    return displaced;
+  }
+
+  public synchronized void withdraw(String container, WithdrawMapOutputs request) {
+    roster.member(container);
+    MapOutputs shuffle = shuffles.get(request.getShuffle());
+    NodeOutputs outputs = request.getOutputs();
+    Address node = Address.of(outputs.getNode());
+    for (int i = 0; shuffle != null && i < outputs.getMapsCount(); i++) {
+      if (shuffle.withdraw(outputs.getMaps(i), node, outputs.getAttempts(i))) {
+        epoch++;
+      }
+    }
+  }
+
+  public synchronized BitSet missingMaps(int shuffle) {
+    return outputsOf(shuffle).missing();
+  }
+
+  public synchronized ShuffleLocations locateShuffle(int shuffle) {
+    return outputsOf(shuffle).locations();
+  }
+
+  /** Forgets a group, whose bytes are gone. */
+  public synchronized void forget(BlockGroup group) {
+    blocks.removeAll(group);
+    leases.endAll(group);
+    if (group.kind() == GroupKind.SHUFFLE && shuffles.remove(group.id()) != null) {
+      epoch++;
+    }
+  }
+
+  private MapOutputs outputsOf(int shuffle) {
+    MapOutputs outputs = shuffles.get(shuffle);
+    if (outputs == null) {
+      throw new StatusException(
+          Status.NOT_FOUND,
+          "Shuffle " + shuffle + " is not registered with the master, or was removed");
+    }
+    return outputs;
+  }
+}

@@ -1,0 +1,68 @@
+package dev.bobbin.master.internal;
+
+import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.BlockGroup;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Decides who fetches a broadcast piece from whom, so that it spreads as a tree. One executor per
+ * node fetches it, while the others there wait for the node's copy. Memory, which means the
+ * driver's, serves one node at a time, and only while no node has the piece.
+ */
+final class PieceLeases {
+  private static final int READERS_PER_NODE = 3;
+
+  /** Bounds the wait behind an executor that has stalled. */
+  static final Duration TERM = Duration.ofSeconds(10);
+
+  private record Lease(Member holder, Place source, long granted) {}
+
+  private final Map<BlockId, List<Lease>> leases = new HashMap<>();
+
+  /** Returns the place that the asker should try first, or nothing if it should ask again. */
+  Optional<Place> grant(BlockId piece, Member asker, List<Place> places, long now) {
+    List<Lease> current = leases.computeIfAbsent(piece, same -> new ArrayList<>());
+    current.removeIf(
+        lease -> lease.holder().equals(asker) || now - lease.granted() >= TERM.toNanos());
+    if (current.stream().anyMatch(lease -> lease.holder().node().equals(asker.node()))) {
+      return Optional.empty();
+    }
+    List<Place> disks = places.stream().filter(Place.Disk.class::isInstance).toList();
+    Map<Place, Long> readers = current.stream().collect(groupingBy(Lease::source, counting()));
+    Optional<Place> source =
+        (disks.isEmpty() ? places : disks)
+            .stream()
+                .min(comparingLong(place -> readers.getOrDefault(place, 0L)))
+                .filter(
+                    place ->
+                        readers.getOrDefault(place, 0L) < (disks.isEmpty() ? 1 : READERS_PER_NODE));
+    source.ifPresent(place -> current.add(new Lease(asker, place, now)));
+    return source;
+  }
+
+  void end(BlockId piece, Member holder) {
+    leases.computeIfPresent(
+        piece,
+        (same, current) -> {
+          current.removeIf(lease -> lease.holder().equals(holder));
+          return current.isEmpty() ? null : current;
+        });
+  }
+
+  void endAll(Member holder) {
+    List.copyOf(leases.keySet()).forEach(piece -> end(piece, holder));
+  }
+
+  void endAll(BlockGroup group) {
+    leases.keySet().removeIf(group::contains);
+  }
+}

@@ -1,0 +1,26 @@
+package dev.bobbin.codec;
+
+import java.io.Serializable;
+
+/**
+ * Turns values into bytes and back. A codec is shared between threads and travels with tasks, so it
+ * keeps no state. Values are never null.
+ */
+public interface Codec<T> extends Serializable {
+
+  /** Writes a value. */
+  void encode(T value, Encoder out);
+
+  /** Reads exactly the bytes that {@link #encode} wrote. */
+  T decode(Decoder in);
+
+  /**
+   * Returns the codec to use when values are shuffle keys; by default, this one.
+   *
+   * <p>Keys are partitioned, grouped and sorted by their bytes alone. So equal keys must encode
+   * equally, and a sorted read gives the order of the bytes, compared as unsigned numbers.
+   */
+  default Codec<T> forKeys() {
+    return this;
+  }
+}

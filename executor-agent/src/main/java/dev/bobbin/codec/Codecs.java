@@ -1,0 +1,128 @@
+package dev.bobbin.codec;
+
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * Ready-made codecs. As shuffle keys, numbers sort by value, bytes as unsigned, strings by code
+ * point, and pairs by their first part and then their second. Lists and Kryo's objects group
+ * rightly, but sort in no useful order.
+ */
+public final class Codecs {
+  /** One byte. */
+  public static final Codec<Boolean> BOOLEAN = NumberCodecs.Booleans.PLAIN;
+
+  /** Four bytes. */
+  public static final Codec<Integer> INT = NumberCodecs.Ints.ORDERED;
+
+  /** Eight bytes. */
+  public static final Codec<Long> LONG = NumberCodecs.Longs.ORDERED;
+
+  /** Four bytes. Keys are equal, and ordered, as by {@link Float#compare}. */
+  public static final Codec<Float> FLOAT = NumberCodecs.Floats.ORDERED;
+
+  /** Eight bytes. Keys are equal, and ordered, as by {@link Double#compare}. */
+  public static final Codec<Double> DOUBLE = NumberCodecs.Doubles.ORDERED;
+
+  /** UTF-8. */
+  public static final Codec<String> STRING = TextCodecs.Strings.SIZED;
+
+  /** Any bytes. */
+  public static final Codec<byte[]> BYTES = TextCodecs.Bytes.SIZED;
+
+  /** A function that can travel with a task. */
+  @FunctionalInterface
+  public interface Conversion<A, B> extends Function<A, B>, Serializable {}
+
+  private Codecs() {}
+
+  /** Returns a codec for pairs. */
+  public static <K, V> Codec<Pair<K, V>> pair(Codec<K> key, Codec<V> value) {
+    return new PairCodec<>(key, value);
+  }
+
+  /** Returns a codec for lists. */
+  public static <T> Codec<List<T>> list(Codec<T> element) {
+    return new ListCodec<>(element);
+  }
+
+  /** Returns a codec that stores values of one type as those of another. */
+  public static <T, S> Codec<T> converted(
+      Codec<S> stored, Conversion<T, S> toStored, Conversion<S, T> fromStored) {
+    return new ConvertedCodec<>(stored, toStored, fromStored);
+  }
+
+  /**
+   * Returns a codec for any object, by Kryo. It is slower and less compact than a typed one. A key
+   * must hold no cycle, and no set or map whose order can differ between equal keys.
+   */
+  public static <T> Codec<T> kryo() {
+    return new KryoCodec<>(true);
+  }
+
+  private record PairCodec<K, V>(Codec<K> key, Codec<V> value) implements Codec<Pair<K, V>> {
+    @Override
+    public void encode(Pair<K, V> pair, Encoder out) {
+      key.encode(pair.key(), out);
+      value.encode(pair.value(), out);
+    }
+
+    @Override
+    public Pair<K, V> decode(Decoder in) {
+      return new Pair<>(key.decode(in), value.decode(in));
+    }
+
+    @Override
+    public Codec<Pair<K, V>> forKeys() {
+      return new PairCodec<>(key.forKeys(), value.forKeys());
+    }
+  }
+
+  private record ListCodec<T>(Codec<T> element) implements Codec<List<T>> {
+    /** Caps what a size read with the wrong codec can allocate. */
+    private static final int MAX_INITIAL_CAPACITY = 1 << 16;
+
+    @Override
+    public void encode(List<T> list, Encoder out) {
+      out.writeSize(list.size());
+      for (T value : list) {
+        element.encode(value, out);
+      }
+    }
+
+    @Override
+    public List<T> decode(Decoder in) {
+      int size = in.readSize();
+      List<T> list = new ArrayList<>(Math.min(size, MAX_INITIAL_CAPACITY));
+      for (int i = 0; i < size; i++) {
+        list.add(element.decode(in));
+      }
+      return list;
+    }
+
+    @Override
+    public Codec<List<T>> forKeys() {
+      return new ListCodec<>(element.forKeys());
+    }
+  }
+
+  private record ConvertedCodec<T, S>(
+      Codec<S> stored, Conversion<T, S> toStored, Conversion<S, T> fromStored) implements Codec<T> {
+    @Override
+    public void encode(T value, Encoder out) {
+      stored.encode(toStored.apply(value), out);
+    }
+
+    @Override
+    public T decode(Decoder in) {
+      return fromStored.apply(stored.decode(in));
+    }
+
+    @Override
+    public Codec<T> forKeys() {
+      return new ConvertedCodec<>(stored.forKeys(), toStored, fromStored);
+    }
+  }
+}

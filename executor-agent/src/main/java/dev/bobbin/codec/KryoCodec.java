@@ -1,0 +1,172 @@
+package dev.bobbin.codec;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.Serializer;
+import com.esotericsoftware.kryo.io.Input;
+import com.esotericsoftware.kryo.io.Output;
+import com.esotericsoftware.kryo.serializers.CollectionSerializer;
+import com.esotericsoftware.kryo.serializers.JavaSerializer;
+import com.esotericsoftware.kryo.serializers.MapSerializer;
+import com.esotericsoftware.kryo.util.DefaultInstantiatorStrategy;
+import com.esotericsoftware.kryo.util.Pool;
+import dev.bobbin.executor.internal.format.BulkInputStream;
+import java.io.OutputStream;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.function.Function;
+import org.objenesis.strategy.StdInstantiatorStrategy;
+
+/**
+ * Any object, by Kryo. Its bytes go out in sized chunks that end with an empty one, so a large
+ * value streams and Kryo cannot read past its end.
+ *
+ * @param references whether an object that occurs twice is written once; off for keys, where
+ *     sharing must not change the bytes
+ */
+record KryoCodec<T>(boolean references) implements Codec<T> {
+  private static final int CHUNK_BYTES = 4096;
+
+  private record Engine(Kryo kryo, Output output, Input input) {}
+
+  private static final Pool<Engine> WITH_REFERENCES = pool(true);
+  private static final Pool<Engine> WITHOUT_REFERENCES = pool(false);
+
+  @Override
+  public Codec<T> forKeys() {
+    return new KryoCodec<>(false);
+  }
+
+  @Override
+  public void encode(T value, Encoder out) {
+    withEngine(
+        engine -> {
+          engine.output().setOutputStream(new ChunksOut(out));
+          engine.kryo().writeClassAndObject(engine.output(), value);
+          engine.output().flush();
+          out.writeSize(0);
+          return value;
+        });
+  }
+
+  @Override
+  @SuppressWarnings("unchecked") // Whoever chose the codec named the type.
+  public T decode(Decoder in) {
+    return withEngine(
+        engine -> {
+          ChunksIn chunks = new ChunksIn(in);
+          engine.input().setInputStream(chunks);
+          T value = (T) engine.kryo().readClassAndObject(engine.input());
+          if (chunks.read() >= 0) {
+            throw new IllegalStateException(
+                "Kryo left part of a " + value.getClass().getName() + " unread");
+          }
+          return value;
+        });
+  }
+
+  /** An engine that threw is in an unknown state, and is not used again. */
+  private T withEngine(Function<Engine, T> work) {
+    Pool<Engine> pool = references ? WITH_REFERENCES : WITHOUT_REFERENCES;
+    Engine engine = pool.obtain();
+    engine
+        .kryo()
+        .setClassLoader(
+            requireNonNullElse(
+                Thread.currentThread().getContextClassLoader(), KryoCodec.class.getClassLoader()));
+    T result = work.apply(engine);
+    engine.output().setOutputStream(null);
+    engine.input().setInputStream(null);
+    pool.free(engine);
+    return result;
+  }
+
+  private static Pool<Engine> pool(boolean references) {
+    return new Pool<>(true, false, 64) {
+      @Override
+      protected Engine create() {
+        Kryo kryo = new ModuleAwareKryo();
+        kryo.setRegistrationRequired(false);
+        kryo.setReferences(references);
+        kryo.setInstantiatorStrategy(
+            new DefaultInstantiatorStrategy(new StdInstantiatorStrategy()));
+        return new Engine(kryo, new Output(CHUNK_BYTES), new Input(CHUNK_BYTES));
+      }
+    };
+  }
+
+  /** Leaves to Java serialization the JDK's classes that Kryo could only handle by opening them. */
+  private static final class ModuleAwareKryo extends Kryo {
+    @Override
+    @SuppressWarnings("rawtypes") // Kryo's signature.
+    protected Serializer<?> newDefaultSerializer(Class type) {
+      return isClosed(type) ? new JavaSerializer() : super.newDefaultSerializer(type);
+    }
+
+    @Override
+    @SuppressWarnings("rawtypes") // Kryo's signature.
+    public Serializer<?> getDefaultSerializer(Class type) {
+      Serializer<?> serializer = super.getDefaultSerializer(type);
+      // These two fill an empty instance, which views such as unmodifiableList do not offer.
+      boolean fills =
+          serializer.getClass() == CollectionSerializer.class
+              || serializer.getClass() == MapSerializer.class;
+      return fills
+              && isClosed(type)
+              && Arrays.stream(type.getConstructors())
+                  .noneMatch(constructor -> constructor.getParameterCount() == 0)
+          ? new JavaSerializer()
+          : serializer;
+    }
+
+    private static boolean isClosed(Class<?> type) {
+      return type.getModule().isNamed() && Serializable.class.isAssignableFrom(type);
+    }
+  }
+
+  private static final class ChunksOut extends OutputStream {
+    private final Encoder out;
+
+    ChunksOut(Encoder out) {
+      this.out = out;
+    }
+
+    @Override
+    public void write(int value) {
+      write(new byte[] {(byte) value}, 0, 1);
+    }
+
+    @Override
+    public void write(byte[] bytes, int offset, int length) {
+      if (length > 0) {
+        out.writeSize(length);
+        out.writeRaw(bytes, offset, length);
+      }
+    }
+  }
+
+  private static final class ChunksIn extends BulkInputStream {
+    private final Decoder in;
+    private int left;
+
+    ChunksIn(Decoder in) {
+      this.in = in;
+      left = in.readSize();
+    }
+
+    @Override
+    protected int readSome(byte[] target, int offset, int length) {
+      if (left == 0) {
+        return -1;
+      }
+      int count = Math.min(length, left);
+      in.readRaw(target, offset, count);
+      left -= count;
+      if (left == 0) {
+        left = in.readSize();
+      }
+      return count;
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package dev.bobbin.codec;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.bobbin.executor.internal.format.ArrayEncoder;
+import dev.bobbin.executor.internal.format.TerminatedBytes;
+
+/**
+ * Bytes and strings: after their length as values, and before a terminator as keys, which keeps
+ * their order.
+ */
+final class TextCodecs {
+  private TextCodecs() {}
+
+  enum Bytes implements Codec<byte[]> {
+    SIZED {
+      @Override
+      public void encode(byte[] value, Encoder out) {
+        out.writeBytes(value);
+      }
+
+      @Override
+      public byte[] decode(Decoder in) {
+        return in.readBytes();
+      }
+    },
+    TERMINATED {
+      @Override
+      public void encode(byte[] value, Encoder out) {
+        TerminatedBytes.write(value, out);
+      }
+
+      @Override
+      public byte[] decode(Decoder in) {
+        return TerminatedBytes.read(in);
+      }
+    };
+
+    @Override
+    public Codec<byte[]> forKeys() {
+      return TERMINATED;
+    }
+  }
+
+  enum Strings implements Codec<String> {
+    SIZED {
+      @Override
+      public void encode(String value, Encoder out) {
+        out.writeString(value);
+      }
+
+      @Override
+      public String decode(Decoder in) {
+        return in.readString();
+      }
+    },
+    TERMINATED {
+      @Override
+      public void encode(String value, Encoder out) {
+        TerminatedBytes.write(ArrayEncoder.utf8(value), out);
+      }
+
+      @Override
+      public String decode(Decoder in) {
+        return new String(TerminatedBytes.read(in), UTF_8);
+      }
+    };
+
+    @Override
+    public Codec<String> forKeys() {
+      return TERMINATED;
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package dev.bobbin.executor.internal;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.codec.Codec;
+import dev.bobbin.executor.internal.broadcast.Broadcasts;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.format.BlockFormat;
+import dev.bobbin.executor.internal.shuffle.MapWriter;
+import dev.bobbin.executor.internal.shuffle.ReduceReader;
+import dev.bobbin.protocol.internal.rpc.Session;
+import dev.bobbin.storage.BlockManager;
+import dev.bobbin.storage.MapOutputWriter;
+import dev.bobbin.storage.Records;
+import dev.bobbin.storage.Shuffle;
+import dev.bobbin.storage.ShuffleReader;
+import dev.bobbin.storage.StorageStatus;
+import java.io.InputStream;
+import java.util.Iterator;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** The storage API, over the parts of a container that runs no tasks of Bobbin's. */
+public final class ContainerBlockManager implements BlockManager {
+  private final ContainerStorage storage;
+  private final Membership membership;
+
+  public ContainerBlockManager(ContainerStorage storage) {
+    this.storage = storage;
+    membership =
+        new Membership(
+            storage,
+            0,
+            request -> {
+              throw Session.unsupported(request);
+            });
+  }
+
+  @Override
+  public <T> Optional<Records<T>> putValues(
+      BlockId.Partition block, StorageLevel level, Codec<T> codec, Iterator<T> values) {
+    return storage.cache().put(block, level, storage.format(codec), values);
+  }
+
+  @Override
+  public <T> Optional<Records<T>> getValues(BlockId.Partition block, Codec<T> codec) {
+    return storage.cache().get(block, storage.format(codec));
+  }
+
+  @Override
+  public <T> Records<T> getOrCompute(
+      BlockId.Partition block,
+      StorageLevel level,
+      Codec<T> codec,
+      Supplier<? extends Iterator<T>> compute) {
+    return storage.cache().getOrCompute(block, level, storage.format(codec), compute);
+  }
+
+  @Override
+  public boolean putBytes(BlockId.Partition block, StorageLevel level, InputStream bytes) {
+    Optional<Records<byte[]>> declined =
+        storage
+            .cache()
+            .put(
+                block,
+                level,
+                new BlockFormat.Bytes(storage.encoding()),
+                BlockFormat.Bytes.chunks(bytes, () -> {}));
+    declined.ifPresent(Records::close);
+    return declined.isEmpty();
+  }
+
+  @Override
+  public Optional<InputStream> getBytes(BlockId.Partition block) {
+    return storage
+        .cache()
+        .get(block, new BlockFormat.Bytes(storage.encoding()))
+        .map(BlockFormat.Bytes::join);
+  }
+
+  @Override
+  public <K, V> MapOutputWriter<K, V> writer(Shuffle<K, V> shuffle, int map, int attempt) {
+    MapWriter<K, V> writer = new MapWriter<>(storage.shuffles(), shuffle, map, attempt);
+    return new MapOutputWriter<>() {
+      @Override
+      public void write(K key, V value) {
+        writer.write(key, value);
+      }
+
+      @Override
+      public void write(int partition, K key, V value) {
+        writer.write(partition, key, value);
+      }
+
+      @Override
+      public boolean commit() {
+        boolean chosen = storage.master().offer(writer.finish());
+        if (!chosen) {
+          writer.discard();
+        }
+        return chosen;
+      }
+
+      @Override
+      public void close() {
+        writer.close();
+      }
+    };
+  }
+
+  @Override
+  public <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle, int partition) {
+    return new ReduceReader<>(storage.shuffles(), shuffle, partition, records -> {});
+  }
+
+  @Override
+  public <T> void putBroadcast(int id, T value, Codec<T> codec) {
+    storage
+        .counters()
+        .add(
+            Counter.BROADCAST_BYTES,
+            storage.broadcasts().put(id, out -> Broadcasts.serialize(value, codec, out)));
+  }
+
+  @Override
+  public <T> T getBroadcast(int id, Codec<T> codec) {
+    try (Broadcasts.Pinned<T> pinned = storage.broadcasts().get(id, codec)) {
+      return pinned.value();
+    }
+  }
+
+  @Override
+  public StorageStatus status() {
+    storage.reporter().flush();
+    return storage.master().status();
+  }
+
+  @Override
+  public void close() {
+    membership.close();
+  }
+}

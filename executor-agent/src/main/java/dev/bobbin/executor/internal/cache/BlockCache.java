@@ -1,0 +1,131 @@
+package dev.bobbin.executor.internal.cache;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Losses;
+import dev.bobbin.executor.internal.cluster.SingleFlight;
+import dev.bobbin.executor.internal.format.BlockFormat;
+import dev.bobbin.executor.internal.format.FrameWriter;
+import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
+import dev.bobbin.executor.internal.memory.MemoryStore;
+import dev.bobbin.executor.internal.memory.Reservation;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.storage.Records;
+import java.util.Iterator;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Puts and gets cached blocks, wherever their level lets them be. */
+public final class BlockCache {
+  private final MemoryStore memory;
+  private final BlockKeeper keeper;
+  private final BlockFinder finder;
+  private final SingleFlight<BlockId> computing = new SingleFlight<>();
+
+  public BlockCache(MemoryStore memory, BlockKeeper keeper, BlockFinder finder) {
+    this.memory = memory;
+    this.keeper = keeper;
+    this.finder = finder;
+  }
+
+  /** Stores a block and returns nothing, or hands all of its records back. */
+  public <T> Optional<Records<T>> put(
+      BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
+    Optional<MemoryStore.PutResult<T>> result = store(block, level, format, values);
+    result.filter(MemoryStore.PutResult::stored).ifPresent(stored -> stored.records().close());
+    return result.filter(put -> !put.stored()).map(MemoryStore.PutResult::records);
+  }
+
+  /** Stores finished frames in memory, or on the node's disk if there is no room. */
+  public void putFrames(BlockId block, StorageLevel level, ChunkedByteBuffer frames) {
+    if (!level.usesMemory() || !memory.putBytes(block, level, frames.footprint(), () -> frames)) {
+      keeper.save(block, frames.open());
+    }
+    keeper.reporter().flush();
+  }
+
+  public <T> Optional<Records<T>> get(BlockId block, BlockFormat<T> format) {
+    Optional<Records<T>> records = memory.getValues(block, format);
+    if (records.isEmpty()) {
+      // The master must know of this container's evictions before it is asked.
+      keeper.reporter().flush();
+      records = finder.find(block, copy -> finder.read(block, copy, format::read));
+    }
+    keeper.counters().add(records.isPresent() ? Counter.CACHE_HITS : Counter.CACHE_MISSES, 1);
+    return records;
+  }
+
+  public <T> Records<T> getOrCompute(
+      BlockId block,
+      StorageLevel level,
+      BlockFormat<T> format,
+      Supplier<? extends Iterator<T>> compute) {
+    Optional<Records<T>> inMemory = memory.getValues(block, format);
+    if (inMemory.isPresent()) {
+      keeper.counters().add(Counter.CACHE_HITS, 1);
+      return inMemory.get();
+    }
+    return computing.run(
+        block,
+        () ->
+            get(block, format)
+                .orElseGet(
+                    () ->
+                        store(block, level, format, compute.get())
+                            .map(MemoryStore.PutResult::records)
+                            .orElseGet(() -> readBack(block, format))));
+  }
+
+  /**
+   * Returns the outcome in memory, or nothing if the block went to disk. The master knows either
+   * way.
+   */
+  private <T> Optional<MemoryStore.PutResult<T>> store(
+      BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
+    MemoryStore.PutResult<T> result;
+    if (!level.usesMemory()) {
+      result = new MemoryStore.PutResult<>(false, LazyRecords.from(values, () -> {}));
+    } else if (level.keepsObjects()) {
+      result = memory.putIteratorAsValues(block, level, format, values);
+    } else {
+      result = memory.putIteratorAsBytes(block, level, format, values);
+    }
+    boolean toDisk = !result.stored() && level.usesDisk();
+    try {
+      if (toDisk) {
+        writeToDisk(block, format, result.records());
+      }
+      keeper.reporter().flush();
+    } catch (RuntimeException | Error e) {
+      result.records().close();
+      throw e;
+    }
+    return toDisk ? Optional.empty() : Optional.of(result);
+  }
+
+  private <T> void writeToDisk(BlockId block, BlockFormat<T> format, Records<T> records) {
+    try (Reservation buffers = memory.reserveForTask()) {
+      buffers.grow(FrameWriter.MAX_BUFFER_BYTES);
+      keeper.write(
+          block,
+          upload -> {
+            FrameWriter frames = format.encoding().frames(upload);
+            records.forEachRemaining(format.writer(frames));
+            frames.flush();
+          });
+    }
+  }
+
+  private <T> Records<T> readBack(BlockId block, BlockFormat<T> format) {
+    return finder
+        .read(block, finder.ownNode(), format::read)
+        .orElseThrow(
+            () ->
+                Losses.of(
+                    BlockGroup.of(block).orElseThrow(),
+                    block.name() + " was written to this node's disk, but cannot be read back",
+                    null));
+  }
+}

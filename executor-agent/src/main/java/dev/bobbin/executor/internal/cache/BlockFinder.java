@@ -1,0 +1,138 @@
+package dev.bobbin.executor.internal.cache;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Losses;
+import dev.bobbin.executor.internal.cluster.MasterClient;
+import dev.bobbin.executor.internal.cluster.NodeClient;
+import dev.bobbin.executor.internal.format.FrameWriter;
+import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.memory.MemoryStore;
+import dev.bobbin.executor.internal.memory.Reservation;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Holder;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.storage.DataLostException;
+import dev.bobbin.storage.Records;
+import java.io.InputStream;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Reads a block that is not in this container's memory: from its own node, else from whoever the
+ * master says has it. A copy that turns out to be missing or damaged is withdrawn.
+ */
+public final class BlockFinder {
+  private static final Logger LOG = LoggerFactory.getLogger(BlockFinder.class);
+  private static final int MAX_WINDOW_BYTES = 1 << 20;
+  private static final int MIN_WINDOW_BYTES = 64 << 10;
+
+  /** A place to ask. */
+  public record Copy(Address holder, boolean onDisk) {}
+
+  private final NodeClient nodes;
+  private final MasterClient master;
+  private final BlockReporter reporter;
+  private final MemoryStore memory;
+
+  public BlockFinder(
+      NodeClient nodes, MasterClient master, BlockReporter reporter, MemoryStore memory) {
+    this.nodes = nodes;
+    this.master = master;
+    this.reporter = reporter;
+    this.memory = memory;
+  }
+
+  public Copy ownNode() {
+    return new Copy(nodes.ownNode(), true);
+  }
+
+  /** Returns what {@code reader} makes of the first copy that it gets anything from. */
+  public <T> Optional<T> find(BlockId block, Function<Copy, Optional<T>> reader) {
+    List<Holder> holders = master.locate(block);
+    return copies(holders).stream().map(reader).flatMap(Optional::stream).findFirst();
+  }
+
+  private static Set<Copy> copies(List<Holder> holders) {
+    Set<Copy> copies = new LinkedHashSet<>();
+    for (Holder holder : holders) {
+      if (holder.hasExecutor()) {
+        copies.add(new Copy(Address.of(holder.getExecutor()), false));
+      }
+      // An executor may have evicted the block to its node since it last reported.
+      copies.add(new Copy(Address.of(holder.getNode()), true));
+    }
+    return copies;
+  }
+
+  /**
+   * Returns the records that {@code decode} makes of a copy's frames, if the first of them can be
+   * read. A failure after that is a {@link DataLostException}.
+   */
+  public <T> Optional<Records<T>> read(
+      BlockId block, Copy copy, Function<InputStream, Records<T>> decode) {
+    int window =
+        (int)
+            Math.max(
+                MIN_WINDOW_BYTES,
+                Math.min(MAX_WINDOW_BYTES, memory.budget().guaranteedShare() / 2));
+    Reservation buffers = memory.reserveForTask();
+    try {
+      buffers.grow((long) window + FrameWriter.MAX_BUFFER_BYTES);
+      Records<T> records = decode.apply(nodes.getBytes(copy.holder(), block, window));
+      boolean any = records.hasNext();
+      return Optional.of(
+          LazyRecords.of(
+              () -> any ? next(block, copy, records) : null,
+              () -> {
+                records.close();
+                buffers.close();
+              }));
+    } catch (RuntimeException | Error e) {
+      buffers.close();
+      if (e instanceof StatusException failure && failure.meansDataLoss()) {
+        withdraw(block, copy, failure);
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  private <T> @Nullable T next(BlockId block, Copy copy, Records<T> records) {
+    try {
+      return records.hasNext() ? records.next() : null;
+    } catch (StatusException e) {
+      if (!e.meansDataLoss()) {
+        throw e;
+      }
+      withdraw(block, copy, e);
+      throw Losses.of(
+          BlockGroup.of(block).orElseThrow(),
+          "Cannot read " + block.name() + " from " + copy.holder() + ": " + e.getMessage(),
+          e);
+    }
+  }
+
+  /** Tells the master that a copy is not to be had. */
+  public void withdraw(BlockId block, Copy copy, StatusException failure) {
+    if (failure.status() != Status.NOT_FOUND) {
+      LOG.warn("Cannot read {} from {}: {}", block.name(), copy.holder(), failure.getMessage());
+    }
+    if (copy.onDisk()) {
+      if (failure.status() == Status.CORRUPT || failure.status() == Status.IO_ERROR) {
+        // The first put wins, so a damaged file would otherwise keep a good one out.
+        nodes.discard(copy.holder(), List.of(block));
+      }
+      reporter.notOnDisk(block, copy.holder());
+      reporter.flush();
+    }
+  }
+}

@@ -1,0 +1,5 @@
+/** Cached blocks across memory, the node's disk and other containers. */
+@NullMarked
+package dev.bobbin.executor.internal.cache;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,129 @@
+package dev.bobbin.executor.internal.cluster;
+
+import static java.util.stream.Collectors.toMap;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageException;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.wire.ExecutorUsage;
+import dev.bobbin.protocol.internal.wire.GetStatus;
+import dev.bobbin.protocol.internal.wire.Heartbeat;
+import dev.bobbin.protocol.internal.wire.HeartbeatAck;
+import dev.bobbin.protocol.internal.wire.Holder;
+import dev.bobbin.protocol.internal.wire.Holders;
+import dev.bobbin.protocol.internal.wire.LocateBlock;
+import dev.bobbin.protocol.internal.wire.LocateShuffle;
+import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.RegisterExecutor;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.UnregisterExecutor;
+import dev.bobbin.protocol.internal.wire.Usage;
+import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
+import dev.bobbin.storage.StorageStatus;
+import java.util.List;
+
+/** The calls that a BlockManager makes to the BlockManagerMaster. */
+public final class MasterClient {
+  private static final long MAX_PAUSE_MILLIS = 100;
+
+  private final RpcClient client;
+  private final Address master;
+
+  public MasterClient(RpcClient client, Address master) {
+    this.client = client;
+    this.master = master;
+  }
+
+  public void register(Address executor, Address node, int taskSlots) {
+    call(
+        Request.newBuilder()
+            .setRegisterExecutor(
+                RegisterExecutor.newBuilder()
+                    .setExecutor(executor.toWire())
+                    .setNode(node.toWire())
+                    .setTaskSlots(taskSlots)));
+  }
+
+  public void unregister() {
+    call(Request.newBuilder().setUnregisterExecutor(UnregisterExecutor.getDefaultInstance()));
+  }
+
+  public HeartbeatAck heartbeat(Heartbeat heartbeat) {
+    return call(Request.newBuilder().setHeartbeat(heartbeat)).getHeartbeatAck();
+  }
+
+  /** Returns who has a block, best first. For a broadcast piece it may wait its turn. */
+  public List<Holder> locate(BlockId block) {
+    Request.Builder request =
+        Request.newBuilder().setLocateBlock(LocateBlock.newBuilder().setBlock(block.name()));
+    for (long pause = 1; ; pause = Math.min(2 * pause, MAX_PAUSE_MILLIS)) {
+      Holders answer = call(request).getHolders();
+      if (!answer.getAskAgain()) {
+        return answer.getHoldersList();
+      }
+      try {
+        Thread.sleep(pause);
+      } catch (InterruptedException e) {
+        throw StatusException.interrupted(e);
+      }
+    }
+  }
+
+  public StorageStatus status() {
+    Usage usage =
+        call(Request.newBuilder().setGetStatus(GetStatus.getDefaultInstance())).getUsage();
+    return new StorageStatus(
+        usage.getExecutorsList().stream()
+            .collect(
+                toMap(
+                    ExecutorUsage::getContainer,
+                    held -> new StorageStatus.Holdings(held.getBlocks(), held.getBytes()))),
+        usage.getNodesList().stream()
+            .collect(
+                toMap(
+                    held -> Address.of(held.getNode()).toString(),
+                    held -> new StorageStatus.Holdings(held.getBlocks(), held.getBytes()))));
+  }
+
+  /** Returns whether this is the attempt that readers will get. */
+  public boolean offer(MapOutput output) {
+    return call(Request.newBuilder().setOfferMapOutput(output)).getMapOutputVerdict().getChosen();
+  }
+
+  public ShuffleLocations locateShuffle(int shuffle) {
+    try {
+      return call(Request.newBuilder()
+              .setLocateShuffle(LocateShuffle.newBuilder().setShuffle(shuffle)))
+          .getShuffleLocations();
+    } catch (StatusException e) {
+      throw e.status() == Status.NOT_FOUND
+          ? Losses.of(BlockGroup.shuffle(shuffle), String.valueOf(e.getMessage()), null)
+          : e;
+    }
+  }
+
+  public void withdraw(int shuffle, NodeOutputs outputs) {
+    call(
+        Request.newBuilder()
+            .setWithdrawMapOutputs(
+                WithdrawMapOutputs.newBuilder().setShuffle(shuffle).setOutputs(outputs)));
+  }
+
+  private Response call(Request.Builder request) {
+    try {
+      return client.call(master, request);
+    } catch (StatusException e) {
+      // A master out of reach must not be taken for lost data.
+      throw e.meansDataLoss() && e.status() != Status.NOT_FOUND
+          ? new StorageException("The master did not answer: " + e.getMessage(), e)
+          : e;
+    }
+  }
+}

@@ -1,0 +1,152 @@
+package dev.bobbin.executor.internal.format;
+
+import dev.bobbin.protocol.internal.StatusException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+
+/**
+ * Reads {@link Frame}s as plain bytes or as records. Nothing of a frame is given out before its
+ * checksum has passed. After its source has ended it may be read again, so one reader and one set
+ * of buffers serve all the blocks of a fetch.
+ */
+public final class FrameReader extends BulkInputStream {
+  private final InputStream in;
+  private final CRC32C crc = new CRC32C();
+  private byte[] frame = new byte[Frame.HEADER_BYTES];
+  private byte[] decompressed = new byte[0];
+  private byte[] assembled = new byte[0];
+
+  // The unread part of the current frame.
+  private byte[] plain = frame;
+  private int position;
+  private int end;
+
+  private byte[] record = frame;
+  private int recordStart;
+  private int recordEnd;
+
+  public FrameReader(InputStream in) {
+    this.in = in;
+  }
+
+  /**
+   * Moves to the next record, whose bytes stay valid until the next call; false at the source's
+   * end.
+   */
+  public boolean nextRecord() {
+    if (position == end && !nextFrame()) {
+      return false;
+    }
+    int length = plain[position] >= 0 ? plain[position++] : readLongLength();
+    if (length <= end - position) {
+      record = plain;
+      recordStart = position;
+      position += length;
+    } else {
+      assemble(length);
+    }
+    recordEnd = recordStart + length;
+    return true;
+  }
+
+  public byte[] record() {
+    return record;
+  }
+
+  public int recordStart() {
+    return recordStart;
+  }
+
+  public int recordEnd() {
+    return recordEnd;
+  }
+
+  private int readLongLength() {
+    long length = 0;
+    for (int shift = 0; shift < Integer.SIZE && (position < end || nextFrame()); shift += 7) {
+      byte next = plain[position++];
+      length |= (next & 0x7fL) << shift;
+      if (next >= 0 && length <= Integer.MAX_VALUE) {
+        return (int) length;
+      }
+    }
+    throw StatusException.corrupt("A record has no valid length");
+  }
+
+  /** The array grows with the bytes that really come, so a wrong length cannot exhaust the heap. */
+  private void assemble(int length) {
+    for (int size = 0; size < length; ) {
+      if (size == assembled.length) {
+        assembled =
+            Arrays.copyOf(
+                assembled, (int) Math.min(length, Math.max(4L * size, Frame.MAX_PLAIN_BYTES)));
+      }
+      int read = read(assembled, size, Math.min(length, assembled.length) - size);
+      if (read < 0) {
+        throw StatusException.corrupt("The data ends inside a record");
+      }
+      size += read;
+    }
+    record = assembled;
+    recordStart = 0;
+  }
+
+  @Override
+  protected int readSome(byte[] target, int offset, int length) {
+    if (position == end && !nextFrame()) {
+      return -1;
+    }
+    int count = Math.min(length, end - position);
+    System.arraycopy(plain, position, target, offset, count);
+    position += count;
+    return count;
+  }
+
+  private boolean nextFrame() {
+    int headerBytes = fill(0, Frame.HEADER_BYTES);
+    if (headerBytes == 0) {
+      return false;
+    } else if (headerBytes < Frame.HEADER_BYTES) {
+      throw StatusException.corrupt("The data ends inside a frame header");
+    }
+    int stored = Frame.storedLength(frame);
+    frame = atLeast(frame, Frame.HEADER_BYTES + stored);
+    if (fill(Frame.HEADER_BYTES, stored) < stored) {
+      throw StatusException.corrupt("The data ends inside a frame");
+    }
+    Frame.verify(frame, stored, crc);
+    if (Frame.kind(frame) == Frame.PLAIN) {
+      plain = frame;
+      position = Frame.HEADER_BYTES;
+      end = position + stored;
+    } else {
+      decompressed = atLeast(decompressed, Frame.plainLength(frame));
+      Frame.decompress(frame, stored, decompressed);
+      plain = decompressed;
+      position = 0;
+      end = Frame.plainLength(frame);
+    }
+    return true;
+  }
+
+  private int fill(int offset, int length) {
+    try {
+      return in.readNBytes(frame, offset, length);
+    } catch (IOException e) {
+      throw StatusException.of(e);
+    }
+  }
+
+  private static byte[] atLeast(byte[] array, int length) {
+    return array.length >= length
+        ? array
+        : Arrays.copyOf(array, Math.min(2 * length, Frame.HEADER_BYTES + Frame.MAX_PLAIN_BYTES));
+  }
+
+  @Override
+  public void close() {
+    Io.run(in::close);
+  }
+}

@@ -1,0 +1,85 @@
+package dev.bobbin.executor.internal.format;
+
+import dev.bobbin.protocol.internal.format.Varints;
+import dev.bobbin.protocol.internal.settings.Compression;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+
+/**
+ * Cuts what is written into {@link Frame}s, and passes each on in one write. It never closes its
+ * target.
+ */
+public final class FrameWriter extends OutputStream {
+  /** The most that a writer or a reader of frames holds. */
+  public static final int MAX_BUFFER_BYTES = 2 * Frame.capacityFor(Frame.MAX_PLAIN_BYTES);
+
+  private final OutputStream out;
+  private final Compression compression;
+  private final CRC32C crc = new CRC32C();
+  private final byte[] length = new byte[Varints.MAX_INT_BYTES];
+  private byte[] plain = new byte[512];
+  private byte[] frame = new byte[0];
+  private int size;
+  private long framed;
+
+  FrameWriter(OutputStream out, Compression compression) {
+    this.out = out;
+    this.compression = compression;
+  }
+
+  /** Returns how many plain bytes were written. */
+  public long written() {
+    return framed + size;
+  }
+
+  /** Returns the memory that the writer holds now. */
+  public int bufferBytes() {
+    return plain.length + frame.length;
+  }
+
+  /** Writes a record after its length. It may span frames. */
+  public void writeRecord(byte[] bytes, int start, int end) {
+    if (end - start + Varints.MAX_INT_BYTES <= plain.length - size) {
+      size = Varints.write(end - start, plain, size);
+    } else {
+      write(length, 0, Varints.write(end - start, length, 0));
+    }
+    write(bytes, start, end - start);
+  }
+
+  @Override
+  public void write(int value) {
+    write(new byte[] {(byte) value}, 0, 1);
+  }
+
+  @Override
+  public void write(byte[] bytes, int offset, int length) {
+    while (length > 0) {
+      if (size == Frame.MAX_PLAIN_BYTES) {
+        flush();
+      } else if (size == plain.length) {
+        plain = Arrays.copyOf(plain, Math.min(Frame.MAX_PLAIN_BYTES, 4 * size));
+      }
+      int count = Math.min(length, plain.length - size);
+      System.arraycopy(bytes, offset, plain, size, count);
+      size += count;
+      offset += count;
+      length -= count;
+    }
+  }
+
+  /** Ends the current frame, if it holds anything. */
+  @Override
+  public void flush() {
+    if (size > 0) {
+      if (frame.length < Frame.capacityFor(size)) {
+        frame = new byte[Frame.capacityFor(plain.length)];
+      }
+      int frameLength = Frame.build(plain, size, compression, frame, crc);
+      framed += size;
+      size = 0;
+      Io.run(() -> out.write(frame, 0, frameLength));
+    }
+  }
+}

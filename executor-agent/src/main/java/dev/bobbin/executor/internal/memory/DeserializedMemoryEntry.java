@@ -1,0 +1,54 @@
+package dev.bobbin.executor.internal.memory;
+
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.executor.internal.format.BlockFormat;
+import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.storage.Records;
+import java.io.InputStream;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A block as objects, which reads cost nothing. It keeps its format for when it has to leave
+ * memory.
+ */
+final class DeserializedMemoryEntry<T> extends MemoryEntry {
+  private final List<List<T>> pages;
+  private final BlockFormat<T> format;
+
+  DeserializedMemoryEntry(
+      StorageLevel level, Reservation memory, List<List<T>> pages, BlockFormat<T> format) {
+    super(level, memory);
+    this.pages = pages;
+    this.format = format;
+  }
+
+  @Override
+  @SuppressWarnings("unchecked") // A block is read with the codec that it was put with.
+  <R> Records<R> values(BlockFormat<R> sameFormat, Runnable unpin) {
+    return (Records<R>) LazyRecords.of(new Cursor(), unpin);
+  }
+
+  @Override
+  InputStream frames() {
+    return format.encode(LazyRecords.of(new Cursor(), () -> {}));
+  }
+
+  private final class Cursor implements LazyRecords.Producer<T> {
+    private List<T> page = List.of();
+    private int nextPage;
+    private int index;
+
+    @Override
+    public @Nullable T produce() {
+      if (index == page.size()) {
+        if (nextPage == pages.size()) {
+          return null;
+        }
+        page = pages.get(nextPage++);
+        index = 0;
+      }
+      return page.get(index++);
+    }
+  }
+}

@@ -1,0 +1,29 @@
+package dev.bobbin.executor.internal.memory;
+
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.executor.internal.format.BlockFormat;
+import dev.bobbin.storage.Records;
+import java.io.InputStream;
+
+/** A block in the {@link MemoryStore}, whose lock guards the fields here. */
+abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMemoryEntry {
+  final StorageLevel level;
+  final Reservation memory;
+
+  /** Readers, and an eviction under way. The memory goes back only when there are none. */
+  int pins;
+
+  boolean evicting;
+  boolean removed;
+
+  MemoryEntry(StorageLevel level, Reservation memory) {
+    this.level = level;
+    this.memory = memory;
+  }
+
+  /** Returns the records; {@code unpin} runs when they are closed. */
+  abstract <T> Records<T> values(BlockFormat<T> format, Runnable unpin);
+
+  /** Returns the block as frames, which is how it goes to a disk or to another executor. */
+  abstract InputStream frames();
+}

@@ -1,0 +1,334 @@
+package dev.bobbin.executor.internal.memory;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.executor.internal.format.BlockFormat;
+import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.storage.Records;
+import java.io.InputStream;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The blocks in a container's memory, least recently used first.
+ *
+ * <p>Every entry owns a {@link Reservation}, the one that grew while it was unrolled. The memory
+ * goes back once the entry is out of the map and its last reader has closed, so the budget counts
+ * what is reachable and not just what is listed.
+ *
+ * <p>Eviction skips entries that are being read, and never gives up a block to admit another of the
+ * same dataset: a scan larger than memory would otherwise evict each block just before it is
+ * needed. A victim stays readable while it is written to disk, and leaves the map only then, so a
+ * block is never in neither place.
+ *
+ * <p>This object's lock guards the map and the entries' state. It comes before the budget's lock
+ * and the listener's, and is never held across a codec, a caller's iterator or a disk.
+ */
+public final class MemoryStore {
+  private static final Logger LOG = LoggerFactory.getLogger(MemoryStore.class);
+
+  /** The most that unrolling reserves beyond its need, to ask less often. */
+  private static final long MAX_UNROLL_STEP = 1 << 20;
+
+  /** Hears what becomes of blocks. */
+  public interface Listener {
+    /** Called under the store's lock, so that changes are heard in order. */
+    void added(BlockId block, long bytes);
+
+    /** Called under the store's lock. */
+    void removed(BlockId block, boolean evicted);
+
+    /** Writes a victim to disk. Called under no lock; if it throws, the block is dropped. */
+    void save(BlockId block, InputStream frames);
+  }
+
+  /**
+   * What became of a put.
+   *
+   * @param records all of the block's records in either case, which the caller must close
+   */
+  public record PutResult<T>(boolean stored, Records<T> records) {}
+
+  private final MemoryBudget budget;
+  private final Listener listener;
+  private final LinkedHashMap<BlockId, MemoryEntry> entries = new LinkedHashMap<>(16, 0.75f, true);
+  private long unpinnedBytes;
+  private long pins;
+
+  public MemoryStore(MemoryBudget budget, Listener listener) {
+    this.budget = budget;
+    this.listener = listener;
+  }
+
+  public MemoryBudget budget() {
+    return budget;
+  }
+
+  /** Returns an empty reservation for a task's buffers. */
+  public Reservation reserveForTask() {
+    return new Reservation(budget, MemoryBudget.Use.EXECUTION, evictor(block -> true));
+  }
+
+  public <T> PutResult<T> putIteratorAsValues(
+      BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
+    return unroll(block, level, format, values, new ValuesHolder.Deserialized<>(format));
+  }
+
+  public <T> PutResult<T> putIteratorAsBytes(
+      BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
+    return unroll(block, level, format, values, new ValuesHolder.Serialized<>(format));
+  }
+
+  /**
+   * Reserves {@code footprint} bytes and, only if there is room, asks for the frames and stores
+   * them.
+   */
+  public boolean putBytes(
+      BlockId block, StorageLevel level, long footprint, Supplier<ChunkedByteBuffer> frames) {
+    Reservation memory = reserveFor(block);
+    try {
+      ChunkedByteBuffer buffer = memory.tryGrow(footprint) ? frames.get() : null;
+      if (buffer == null || !cover(memory, buffer.footprint())) {
+        memory.close();
+        return false;
+      }
+      memory.shrinkTo(buffer.footprint());
+      unpin(insertPinned(block, new SerializedMemoryEntry(level, memory, buffer)));
+      return true;
+    } catch (RuntimeException | Error e) {
+      memory.close();
+      throw e;
+    }
+  }
+
+  /** Returns a block's records. The block cannot be evicted until they are closed. */
+  public <T> Optional<Records<T>> getValues(BlockId block, BlockFormat<T> format) {
+    MemoryEntry entry = pinIfPresent(block);
+    return entry == null ? Optional.empty() : Optional.of(entry.values(format, () -> unpin(entry)));
+  }
+
+  /** Returns a block's frames. The block cannot be evicted until they are closed. */
+  public Optional<InputStream> getBytes(BlockId block) {
+    MemoryEntry entry = pinIfPresent(block);
+    return entry == null
+        ? Optional.empty()
+        : Optional.of(new ReleasingStream(entry.frames(), () -> unpin(entry)));
+  }
+
+  public synchronized boolean contains(BlockId block) {
+    return entries.containsKey(block);
+  }
+
+  /** Returns how many readers are open. */
+  public synchronized long pins() {
+    return pins;
+  }
+
+  /**
+   * Removes blocks; open readers keep what they have. It waits for those that are on their way to
+   * disk, so that a removal from the disk after this leaves nothing.
+   */
+  public synchronized void remove(Predicate<BlockId> doomed) {
+    try {
+      while (entries.entrySet().stream()
+          .anyMatch(entry -> entry.getValue().evicting && doomed.test(entry.getKey()))) {
+        wait();
+      }
+    } catch (InterruptedException e) {
+      throw StatusException.interrupted(e);
+    }
+    for (BlockId block : entries.keySet().stream().filter(doomed).toList()) {
+      MemoryEntry entry = requireNonNull(entries.get(block));
+      pin(entry);
+      unlist(block, entry, false);
+    }
+  }
+
+  /** Writes every block whose level allows it to disk, and keeps it in memory too. */
+  public void saveAll() {
+    for (BlockId block : blocks()) {
+      MemoryEntry entry = pinIfPresent(block);
+      if (entry != null) {
+        try {
+          save(block, entry);
+        } finally {
+          unpin(entry);
+        }
+      }
+    }
+  }
+
+  private synchronized List<BlockId> blocks() {
+    return List.copyOf(entries.keySet());
+  }
+
+  private <T> PutResult<T> unroll(
+      BlockId block,
+      StorageLevel level,
+      BlockFormat<T> format,
+      Iterator<T> values,
+      ValuesHolder<T> holder) {
+    Reservation memory = reserveFor(block);
+    try {
+      boolean fits = true;
+      while (fits && values.hasNext()) {
+        holder.add(requireNonNull(values.next(), "A record cannot be null"));
+        fits = cover(memory, holder.footprint());
+      }
+      holder.finish();
+      if (!fits || !cover(memory, holder.footprint())) {
+        return new PutResult<>(
+            false, handBack(holder.toEntry(level, memory).values(format, memory::close), values));
+      }
+      memory.shrinkTo(holder.footprint());
+      MemoryEntry entry = insertPinned(block, holder.toEntry(level, memory));
+      return new PutResult<>(true, entry.values(format, () -> unpin(entry)));
+    } catch (RuntimeException | Error e) {
+      memory.close();
+      throw e;
+    }
+  }
+
+  private boolean cover(Reservation memory, long footprint) {
+    long missing = footprint - memory.bytes();
+    if (missing <= 0) {
+      return true;
+    }
+    // Reserving ahead must not evict anything: the block may end with this record.
+    long step = missing + Math.min(MAX_UNROLL_STEP, footprint / 8);
+    boolean free =
+        budget.shortfall(step) <= 0 && budget.storageUsed() + step <= budget.storageLimit();
+    return (free && memory.tryGrow(step)) || memory.tryGrow(missing);
+  }
+
+  /** The unrolled records give their memory back as soon as the last of them is read. */
+  private static <T> Records<T> handBack(Records<T> unrolled, Iterator<T> rest) {
+    Records<T> remaining = LazyRecords.from(rest, () -> {});
+    return LazyRecords.of(
+        () -> unrolled.hasNext() ? unrolled.next() : remaining.hasNext() ? remaining.next() : null,
+        unrolled::close);
+  }
+
+  private Reservation reserveFor(BlockId block) {
+    Predicate<BlockId> sameDataset =
+        other ->
+            block instanceof BlockId.Partition mine
+                && other instanceof BlockId.Partition theirs
+                && mine.dataset() == theirs.dataset();
+    return new Reservation(budget, MemoryBudget.Use.STORAGE, evictor(sameDataset.negate()));
+  }
+
+  /** Returns the entry that the block now has, pinned: an earlier one if there is one. */
+  private synchronized MemoryEntry insertPinned(BlockId block, MemoryEntry entry) {
+    MemoryEntry earlier = pinIfPresent(block);
+    if (earlier != null) {
+      entry.memory.close();
+      return earlier;
+    }
+    entries.put(block, entry);
+    unpinnedBytes += entry.memory.bytes();
+    pin(entry);
+    listener.added(block, entry.memory.bytes());
+    return entry;
+  }
+
+  private synchronized @Nullable MemoryEntry pinIfPresent(BlockId block) {
+    MemoryEntry entry = entries.get(block);
+    if (entry != null) {
+      pin(entry);
+    }
+    return entry;
+  }
+
+  private void pin(MemoryEntry entry) {
+    pins++;
+    if (entry.pins++ == 0) {
+      unpinnedBytes -= entry.memory.bytes();
+    }
+  }
+
+  private synchronized void unpin(MemoryEntry entry) {
+    pins--;
+    if (--entry.pins == 0 && entry.removed) {
+      entry.memory.close();
+    } else if (entry.pins == 0) {
+      unpinnedBytes += entry.memory.bytes();
+    }
+  }
+
+  /** Takes an entry out of the map, and gives up the caller's pin on it. */
+  private synchronized void unlist(BlockId block, MemoryEntry entry, boolean evicted) {
+    entries.remove(block);
+    entry.removed = true;
+    unpin(entry);
+    listener.removed(block, evicted);
+    notifyAll();
+  }
+
+  private Reservation.Evictor evictor(Predicate<BlockId> eligible) {
+    return new Reservation.Evictor() {
+      @Override
+      public long evictable() {
+        synchronized (MemoryStore.this) {
+          return unpinnedBytes;
+        }
+      }
+
+      @Override
+      public boolean evict(long bytes) {
+        Map<BlockId, MemoryEntry> victims = chooseVictims(bytes, eligible);
+        try {
+          victims.forEach(MemoryStore.this::save);
+        } finally {
+          victims.forEach((block, entry) -> unlist(block, entry, true));
+        }
+        return !victims.isEmpty();
+      }
+    };
+  }
+
+  /**
+   * Pins and returns the least recently used entries that free this much, or none if they cannot.
+   */
+  private synchronized Map<BlockId, MemoryEntry> chooseVictims(
+      long bytes, Predicate<BlockId> eligible) {
+    Map<BlockId, MemoryEntry> victims = new LinkedHashMap<>();
+    long freed = 0;
+    for (Map.Entry<BlockId, MemoryEntry> candidate : entries.entrySet()) {
+      if (candidate.getValue().pins == 0 && eligible.test(candidate.getKey())) {
+        victims.put(candidate.getKey(), candidate.getValue());
+        freed += candidate.getValue().memory.bytes();
+        if (freed >= bytes) {
+          for (MemoryEntry victim : victims.values()) {
+            pin(victim);
+            victim.evicting = true;
+          }
+          return victims;
+        }
+      }
+    }
+    return Map.of();
+  }
+
+  private void save(BlockId block, MemoryEntry entry) {
+    if (entry.level.usesDisk()) {
+      try {
+        listener.save(block, entry.frames());
+      } catch (RuntimeException e) {
+        LOG.warn(
+            "Dropped {}, because it could not be written to disk: {}", block.name(), e.toString());
+      }
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package dev.bobbin.executor.internal.memory;
+
+import dev.bobbin.executor.internal.format.BulkInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import org.jspecify.annotations.Nullable;
+
+/** A stream over pinned memory. Closing it unpins once, and no read gets through after that. */
+final class ReleasingStream extends BulkInputStream {
+  private final Runnable release;
+  private @Nullable InputStream in;
+
+  ReleasingStream(InputStream in, Runnable release) {
+    this.in = in;
+    this.release = release;
+  }
+
+  @Override
+  protected synchronized int readSome(byte[] target, int offset, int length) throws IOException {
+    if (in == null) {
+      throw new IllegalStateException("The stream is closed");
+    }
+    return in.read(target, offset, length);
+  }
+
+  @Override
+  public synchronized void close() {
+    if (in != null) {
+      in = null;
+      release.run();
+    }
+  }
+}

@@ -1,0 +1,65 @@
+package dev.bobbin.executor.internal.memory;
+
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.IdentityHashMap;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Adds up the heap that a run of records takes, by walking their object graphs.
+ *
+ * <p>It remembers a few thousand objects between records, so what records share is counted about
+ * once per that many objects and not once per record. It errs on the high side.
+ */
+final class SizeEstimator {
+  static final int REFERENCE_BYTES = ObjectLayout.REFERENCE_BYTES;
+  private static final int REMEMBERED_OBJECTS = 8192;
+
+  private final Deque<Object> pending = new ArrayDeque<>();
+  private Set<Object> seen = newSet();
+  private long total;
+
+  /** Returns the size of what the record reaches, leaving out what was counted lately. */
+  long measure(Object record) {
+    if (seen.size() >= REMEMBERED_OBJECTS) {
+      seen = newSet();
+    }
+    total = 0;
+    visit(record);
+    for (Object next; (next = pending.poll()) != null; ) {
+      if (next instanceof Object[] array) {
+        for (Object element : array) {
+          visit(element);
+        }
+      } else {
+        for (UnaryOperator<@Nullable Object> field :
+            ObjectLayout.of(next.getClass()).references()) {
+          visit(field.apply(next));
+        }
+      }
+    }
+    return total;
+  }
+
+  private void visit(@Nullable Object object) {
+    if (object == null) {
+      return;
+    }
+    ObjectLayout layout = ObjectLayout.of(object.getClass());
+    // A leaf cannot close a cycle, so a huge record need not remember all of them.
+    boolean forgettable = layout.isLeaf() && seen.size() >= REMEMBERED_OBJECTS;
+    if (forgettable ? !seen.contains(object) : seen.add(object)) {
+      total += layout.sizeOf(object);
+      if (!layout.isLeaf()) {
+        pending.push(object);
+      }
+    }
+  }
+
+  private static Set<Object> newSet() {
+    return Collections.newSetFromMap(new IdentityHashMap<>());
+  }
+}

@@ -1,0 +1,119 @@
+package dev.bobbin.executor.internal.shuffle;
+
+import dev.bobbin.storage.Shuffle;
+import java.util.function.BinaryOperator;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Fills a {@link RecordBuffer}, merging each record into an earlier one with the same key if the
+ * shuffle has a combiner.
+ *
+ * <p>Values stay encoded, so their size is known exactly. Merging a large one would copy it for
+ * every record, so those are kept side by side, as are keys that collide too often; whoever needs
+ * one value per key sorts and folds the rest.
+ */
+final class CombiningBuffer<K, V> implements AutoCloseable {
+  private static final int MAX_MERGED_VALUE_BYTES = 256;
+  private static final int MAX_PROBES = 64;
+  private static final int FIRST_SLOTS = 512;
+
+  private final RecordBuffer records;
+  private final @Nullable BinaryOperator<V> combiner;
+  private final RecordCoder<K, V> coder;
+  private final RawRecord stored = new RawRecord();
+  private final CRC32C crc = new CRC32C();
+
+  /**
+   * Open addressing. A slot holds the key's hash above the entry's index plus one; zero is free.
+   */
+  private long[] slots = new long[0];
+
+  private boolean repeatsKeys;
+
+  CombiningBuffer(Shuffle<K, V> shuffle, ShuffleContext context) {
+    records = new RecordBuffer(context.memory().reserveForTask());
+    combiner = shuffle.combiner().orElse(null);
+    coder = new RecordCoder<>(shuffle, context.encoding());
+  }
+
+  /** Reordering the records is allowed only before {@link #close}. */
+  RecordBuffer records() {
+    return records;
+  }
+
+  /** Whether each key is known to occur once. */
+  boolean isCombined() {
+    return combiner != null && !repeatsKeys;
+  }
+
+  /** Returns false, having changed nothing, if the buffer should be spilled first. */
+  boolean add(int tag, RawRecord record) {
+    if (combiner == null) {
+      return records.add(tag, record);
+    }
+    if (records.size() >= slots.length / 2 && !growSlots()) {
+      return false;
+    }
+    int hash = record.hashKey(crc);
+    int mask = slots.length - 1;
+    for (int probe = 0, slot = hash & mask; probe < MAX_PROBES; probe++, slot = (slot + 1) & mask) {
+      int index = (int) slots[slot] - 1;
+      if (index < 0) {
+        return addAt(slot, hash, tag, record);
+      } else if ((int) (slots[slot] >> 32) == hash
+          && records.tag(index) == tag
+          && records.get(index, stored).hasKeyOf(record)) {
+        if (stored.end - stored.valueStart + record.end - record.valueStart
+            <= MAX_MERGED_VALUE_BYTES) {
+          return merge(index, record, combiner);
+        }
+        repeatsKeys = true;
+        return addAt(slot, hash, tag, record);
+      }
+    }
+    repeatsKeys = true;
+    return records.add(tag, record);
+  }
+
+  private boolean merge(int index, RawRecord record, BinaryOperator<V> combiner) {
+    V merged = combiner.apply(coder.value(stored), coder.value(record));
+    return records.replace(index, stored, coder.withValue(record, merged));
+  }
+
+  private boolean addAt(int slot, int hash, int tag, RawRecord record) {
+    if (!records.add(tag, record)) {
+      return false;
+    }
+    slots[slot] = (long) hash << 32 | records.size();
+    return true;
+  }
+
+  private boolean growSlots() {
+    int capacity = Math.max(FIRST_SLOTS, 2 * slots.length);
+    // Half as much again, for the old table while it is copied.
+    if (!records.reserve((capacity - slots.length) * (Long.BYTES * 3L / 2))) {
+      return false;
+    }
+    long[] grown = new long[capacity];
+    for (long entry : slots) {
+      if (entry != 0) {
+        int slot = (int) (entry >> 32) & (capacity - 1);
+        while (grown[slot] != 0) {
+          slot = (slot + 1) & (capacity - 1);
+        }
+        grown[slot] = entry;
+      }
+    }
+    slots = grown;
+    return true;
+  }
+
+  /** Empties the buffer and returns its memory. It can be used again. */
+  @Override
+  public void close() {
+    slots = new long[0];
+    repeatsKeys = false;
+    records.close();
+  }
+}

@@ -1,0 +1,171 @@
+package dev.bobbin.executor.internal.shuffle;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Losses;
+import dev.bobbin.executor.internal.format.BulkInputStream;
+import dev.bobbin.executor.internal.format.FrameReader;
+import dev.bobbin.executor.internal.format.FrameWriter;
+import dev.bobbin.executor.internal.memory.Reservation;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.FetchShuffle;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.storage.Shuffle;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.List;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The records of a selection as they come from the nodes: one request to each, a few of them open
+ * at a time. Their windows bound the memory, whatever the sizes of the blocks.
+ */
+final class FetchCursor implements RecordCursor {
+  private static final int MAX_OPEN_FETCHES = 4;
+  private static final int MIN_WINDOW_BYTES = 64 << 10;
+  private static final int MAX_WINDOW_BYTES = 2 << 20;
+
+  private final ShuffleContext context;
+  private final Queue<NodeFetch> unsent;
+  private final Deque<NodeFetch> open = new ArrayDeque<>();
+  private final Reservation buffers;
+  private final int window;
+  private final RawRecord record = new RawRecord();
+  private final FrameReader frames =
+      new FrameReader(
+          new BulkInputStream() {
+            @Override
+            protected int readSome(byte[] target, int offset, int length) {
+              return open.isEmpty() ? -1 : open.getFirst().read(target, offset, length);
+            }
+          });
+
+  FetchCursor(ShuffleContext context, Shuffle<?, ?> shuffle, Selection selection) {
+    this.context = context;
+    unsent = plan(context.locations().of(shuffle.id()), shuffle, selection);
+    int width = Math.max(1, Math.min(MAX_OPEN_FETCHES, unsent.size()));
+    window =
+        (int)
+            Math.max(
+                MIN_WINDOW_BYTES,
+                Math.min(MAX_WINDOW_BYTES, context.memory().budget().guaranteedShare() / width));
+    buffers = context.memory().reserveForTask();
+    buffers.grow((long) width * window + FrameWriter.MAX_BUFFER_BYTES);
+  }
+
+  private static Queue<NodeFetch> plan(
+      ShuffleLocations locations, Shuffle<?, ?> shuffle, Selection selection) {
+    if (selection.startMap() > locations.getMaps()
+        || (selection.endMap() > locations.getMaps() && selection.endMap() != Integer.MAX_VALUE)) {
+      throw new IllegalArgumentException(
+          "Maps %d until %d are not a range within %d"
+              .formatted(selection.startMap(), selection.endMap(), locations.getMaps()));
+    }
+    FetchShuffle range =
+        FetchShuffle.newBuilder()
+            .setShuffle(shuffle.id())
+            .setPartitions(shuffle.partitions())
+            .setStartPartition(selection.startPartition())
+            .setEndPartition(selection.endPartition())
+            .build();
+    List<NodeFetch> fetches = new ArrayList<>();
+    for (NodeOutputs node : locations.getNodesList()) {
+      int end = indexOf(node, selection.endMap());
+      for (int from = indexOf(node, selection.startMap());
+          from < end;
+          from += Limits.MAX_MAPS_PER_FETCH) {
+        FetchShuffle.Builder request = range.toBuilder();
+        for (int i = from; i < Math.min(end, from + Limits.MAX_MAPS_PER_FETCH); i++) {
+          request.addMaps(node.getMaps(i)).addAttempts(node.getAttempts(i));
+        }
+        fetches.add(new NodeFetch(node, request.build()));
+      }
+    }
+    // So that the reducers of a stage do not all start on the same node.
+    Collections.rotate(fetches, selection.startPartition());
+    return new ArrayDeque<>(fetches);
+  }
+
+  /** Returns the index of the node's first map that is not below this one. */
+  private static int indexOf(NodeOutputs node, int map) {
+    int index = Collections.binarySearch(node.getMapsList(), map);
+    return index >= 0 ? index : -index - 1;
+  }
+
+  @Override
+  public @Nullable RawRecord next() {
+    while (true) {
+      NodeFetch fetch = open.peekFirst();
+      try {
+        if (frames.nextRecord()) {
+          return record.wrap(frames.record(), frames.recordStart(), frames.recordEnd());
+        } else if (fetch != null && fetch.nextMap()) {
+          continue;
+        }
+      } catch (StatusException e) {
+        throw failed(requireNonNull(fetch), e);
+      }
+      if (fetch != null) {
+        finish(open.removeFirst());
+      }
+      sendMore();
+      if (open.isEmpty()) {
+        return null;
+      }
+    }
+  }
+
+  private void sendMore() {
+    while (open.size() < MAX_OPEN_FETCHES && !unsent.isEmpty()) {
+      NodeFetch fetch = unsent.remove();
+      open.addLast(fetch);
+      context.counters().add(Counter.SHUFFLE_FETCHES, 1);
+      try {
+        fetch.send(context.nodes(), window);
+      } catch (StatusException e) {
+        throw failed(fetch, e);
+      }
+    }
+  }
+
+  private RuntimeException failed(NodeFetch fetch, StatusException failure) {
+    if (!failure.meansDataLoss()) {
+      return failure;
+    }
+    BlockId.ShuffleData output = fetch.current();
+    context.locations().withdraw(output.shuffle(), fetch.suspects(failure));
+    if (failure.status() == Status.CORRUPT) {
+      context.nodes().discard(fetch.node(), List.of(output));
+    }
+    return Losses.of(
+        BlockGroup.shuffle(output.shuffle()),
+        "Cannot fetch " + output.name() + " from " + fetch.node() + ": " + failure.getMessage(),
+        failure);
+  }
+
+  private void finish(NodeFetch fetch) {
+    fetch.close();
+    context.counters().add(Counter.SHUFFLE_BYTES_READ, fetch.bytesRead());
+    if (!fetch.node().equals(context.nodes().ownNode())) {
+      context.counters().add(Counter.SHUFFLE_BYTES_REMOTE, fetch.bytesRead());
+    }
+  }
+
+  @Override
+  public void close() {
+    while (!open.isEmpty()) {
+      finish(open.removeFirst());
+    }
+    unsent.clear();
+    buffers.close();
+  }
+}

@@ -1,0 +1,70 @@
+package dev.bobbin.executor.internal.shuffle;
+
+import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Losses;
+import dev.bobbin.executor.internal.cluster.MasterClient;
+import dev.bobbin.executor.internal.cluster.SingleFlight;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import dev.bobbin.storage.DataLostException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Where the map outputs of each shuffle are. A container asks the master once per shuffle, and
+ * again only after some output has been withdrawn.
+ */
+public final class MapLocations {
+  private record Known(long epoch, ShuffleLocations locations) {}
+
+  private final MasterClient master;
+  private final BlockReporter reporter;
+  private final Map<Integer, Known> known = new ConcurrentHashMap<>();
+  private final SingleFlight<Integer> asking = new SingleFlight<>();
+
+  public MapLocations(MasterClient master, BlockReporter reporter) {
+    this.master = master;
+    this.reporter = reporter;
+  }
+
+  /** Returns the locations of all maps, or throws {@link DataLostException}. */
+  ShuffleLocations of(int shuffle) {
+    return asking.run(
+        shuffle,
+        () -> {
+          long epoch = reporter.epoch();
+          Known cached = known.get(shuffle);
+          if (cached != null && cached.epoch() == epoch) {
+            return cached.locations();
+          }
+          ShuffleLocations locations = master.locateShuffle(shuffle);
+          int missing =
+              locations.getMaps()
+                  - locations.getNodesList().stream().mapToInt(NodeOutputs::getMapsCount).sum();
+          if (missing > 0) {
+            throw Losses.of(
+                BlockGroup.shuffle(shuffle),
+                "Shuffle "
+                    + shuffle
+                    + " lacks the output of "
+                    + missing
+                    + " of its "
+                    + locations.getMaps()
+                    + " maps",
+                null);
+          }
+          known.put(shuffle, new Known(epoch, locations));
+          return locations;
+        });
+  }
+
+  void withdraw(int shuffle, NodeOutputs outputs) {
+    master.withdraw(shuffle, outputs);
+    forget(shuffle);
+  }
+
+  public void forget(int shuffle) {
+    known.remove(shuffle);
+  }
+}

@@ -1,0 +1,147 @@
+package dev.bobbin.executor.internal.shuffle;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageException;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.format.FrameWriter;
+import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.executor.internal.memory.Reservation;
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.format.SegmentTable;
+import dev.bobbin.protocol.internal.rpc.Upload;
+import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.storage.Shuffle;
+import dev.bobbin.storage.ShuffleWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.zip.CRC32C;
+
+/**
+ * Writes one attempt of one map. Records gather in memory; each time that is full they go to the
+ * node as a {@code temp_shuffle} block, ordered by partition, and the node joins those at the end.
+ */
+public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
+  private final ShuffleContext context;
+  private final BlockId.ShuffleData output;
+  private final int partitions;
+  private final RecordCoder<K, V> coder;
+  private final CombiningBuffer<K, V> buffer;
+  private final CRC32C crc = new CRC32C();
+  private final List<BlockId> spills = new ArrayList<>();
+  private boolean open = true;
+
+  public MapWriter(ShuffleContext context, Shuffle<K, V> shuffle, int map, int attempt) {
+    this.context = context;
+    output = new BlockId.ShuffleData(shuffle.id(), map, attempt);
+    partitions = shuffle.partitions();
+    coder = new RecordCoder<>(shuffle, context.encoding());
+    buffer = new CombiningBuffer<>(shuffle, context);
+  }
+
+  @Override
+  public void write(K key, V value) {
+    RawRecord record = coder.encode(key, value);
+    add((int) ((Integer.toUnsignedLong(record.hashKey(crc)) * partitions) >>> 32), record);
+  }
+
+  @Override
+  public void write(int partition, K key, V value) {
+    if (partition < 0 || partition >= partitions) {
+      throw new IllegalArgumentException(
+          "There is no partition " + partition + " in a shuffle of " + partitions);
+    }
+    add(partition, coder.encode(key, value));
+  }
+
+  private void add(int partition, RawRecord record) {
+    checkOpen();
+    while (!buffer.add(partition, record)) {
+      spill();
+      context.counters().add(Counter.SPILLS, 1);
+    }
+  }
+
+  /** Has the node commit the output, and returns what to tell the master. */
+  public MapOutput finish() {
+    checkOpen();
+    if (buffer.records().size() > 0) {
+      spill();
+    }
+    open = false;
+    long size = context.nodes().commit(output, partitions, spills);
+    spills.clear();
+    context.counters().add(Counter.SHUFFLE_BYTES_WRITTEN, size);
+    return MapOutput.newBuilder()
+        .setShuffle(output.shuffle())
+        .setMap(output.map())
+        .setAttempt(output.attempt())
+        .setSize(size)
+        .build();
+  }
+
+  /** Deletes a finished output that the master did not choose. */
+  public void discard() {
+    context.nodes().discard(context.nodes().ownNode(), List.of(output));
+  }
+
+  private void spill() {
+    // Stays false if this fails: the records are gone, so the output must never be committed.
+    open = false;
+    if (spills.size() == Limits.MAX_SPILLS) {
+      throw new StorageException(
+          "A map task has spilled "
+              + Limits.MAX_SPILLS
+              + " times, which is the limit. Give the stage more tasks, or raise --executor-memory.",
+          null);
+    }
+    BlockId spill = new BlockId.TempShuffle(UUID.randomUUID());
+    spills.add(spill);
+    try (buffer;
+        Reservation scratch = context.memory().reserveForTask();
+        Upload upload = context.nodes().putBytes(spill)) {
+      scratch.grow(FrameWriter.MAX_BUFFER_BYTES + (long) partitions * (Integer.BYTES + Long.BYTES));
+      long[] lengths = writeSegments(buffer.records(), upload);
+      long length = upload.written();
+      Io.run(() -> SegmentTable.write(lengths, upload));
+      upload.finish(length);
+    }
+    open = true;
+  }
+
+  private long[] writeSegments(RecordBuffer records, Upload upload) {
+    records.sortByTag(partitions);
+    FrameWriter frames = context.encoding().frames(upload);
+    RawRecord record = new RawRecord();
+    long[] lengths = new long[partitions];
+    for (int index = 0; index < records.size(); ) {
+      int partition = records.tag(index);
+      long start = upload.written();
+      for (; index < records.size() && records.tag(index) == partition; index++) {
+        records.get(index, record);
+        frames.writeRecord(record.array, record.start, record.end);
+      }
+      frames.flush();
+      lengths[partition] = upload.written() - start;
+    }
+    return lengths;
+  }
+
+  private void checkOpen() {
+    if (!open) {
+      throw new IllegalStateException(
+          "The writer of " + output.name() + " has finished, failed or been closed");
+    }
+  }
+
+  /** Drops whatever was not committed. */
+  @Override
+  public void close() {
+    open = false;
+    buffer.close();
+    if (!spills.isEmpty()) {
+      context.nodes().discard(context.nodes().ownNode(), spills);
+      spills.clear();
+    }
+  }
+}

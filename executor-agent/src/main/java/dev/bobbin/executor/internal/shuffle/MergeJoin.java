@@ -1,0 +1,40 @@
+package dev.bobbin.executor.internal.shuffle;
+
+import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.storage.ShuffleReader;
+import java.util.Collections;
+import org.jspecify.annotations.Nullable;
+
+/** Walks two sorted sides in step, giving each key of either once. */
+final class MergeJoin<K, V, W> implements LazyRecords.Producer<ShuffleReader.Match<K, V, W>> {
+  private final KeyGroups<K, V> left;
+  private final KeyGroups<K, W> right;
+  private boolean hasLeft;
+  private boolean hasRight;
+
+  /** Negative if the last match used only the left side's key, positive if only the right's. */
+  private int order;
+
+  MergeJoin(KeyGroups<K, V> left, KeyGroups<K, W> right) {
+    this.left = left;
+    this.right = right;
+  }
+
+  @Override
+  public ShuffleReader.@Nullable Match<K, V, W> produce() {
+    if (order <= 0) {
+      hasLeft = left.nextKey();
+    }
+    if (order >= 0) {
+      hasRight = right.nextKey();
+    }
+    if (!hasLeft && !hasRight) {
+      return null;
+    }
+    order = !hasRight ? -1 : !hasLeft ? 1 : left.compareKey(right);
+    return new ShuffleReader.Match<>(
+        order <= 0 ? left.key() : right.key(),
+        order <= 0 ? left.values() : Collections.emptyIterator(),
+        order >= 0 ? right.values() : Collections.emptyIterator());
+  }
+}

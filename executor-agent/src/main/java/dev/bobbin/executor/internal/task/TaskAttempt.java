@@ -1,0 +1,220 @@
+package dev.bobbin.executor.internal.task;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageException;
+import dev.bobbin.codec.Codec;
+import dev.bobbin.executor.internal.ContainerStorage;
+import dev.bobbin.executor.internal.broadcast.Broadcasts;
+import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.shuffle.MapWriter;
+import dev.bobbin.executor.internal.shuffle.ReduceReader;
+import dev.bobbin.protocol.internal.wire.TaskSuccess;
+import dev.bobbin.storage.Handle;
+import dev.bobbin.storage.Records;
+import dev.bobbin.storage.Shuffle;
+import dev.bobbin.storage.ShuffleReader;
+import dev.bobbin.storage.ShuffleWriter;
+import dev.bobbin.task.Broadcast;
+import dev.bobbin.task.Cache;
+import dev.bobbin.task.Line;
+import dev.bobbin.task.TaskContext;
+import dev.bobbin.task.TextInput;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.mapred.JobConf;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One run of one task. It owns all that the task opens, and gives it back however the task ends.
+ */
+final class TaskAttempt implements AutoCloseable {
+  private static final int FIRST_PRUNE = 64;
+
+  private final ContainerStorage storage;
+  private final JobConf conf;
+  private final StageCode stage;
+  private final int partition;
+  private final int attempt;
+  private final List<Records<?>> opened = new ArrayList<>();
+  private final Map<Integer, Broadcasts.Pinned<?>> broadcasts = new HashMap<>();
+  private final Map<Integer, MapWriter<?, ?>> writers = new HashMap<>();
+  private int nextPrune = FIRST_PRUNE;
+  private @Nullable PartStream output;
+
+  TaskAttempt(ContainerStorage storage, JobConf conf, StageCode stage, int partition, int attempt) {
+    this.storage = storage;
+    this.conf = conf;
+    this.stage = stage;
+    this.partition = partition;
+    this.attempt = attempt;
+  }
+
+  TaskSuccess run() throws Exception {
+    for (Shuffle<?, ?> shuffle : stage.writes()) {
+      writers.put(shuffle.id(), new MapWriter<>(storage.shuffles(), shuffle, partition, attempt));
+    }
+    if (stage.output() != null) {
+      output = new PartStream(stage.output().create(conf, partition, attempt));
+    }
+    Object result =
+        requireNonNull(
+            stage.recipe().task().run(new Context(stage.recipe(), partition, true)),
+            "A task's result cannot be null");
+    TaskSuccess.Builder success =
+        TaskSuccess.newBuilder().setResult(StageCode.encodeResult(result));
+    if (output != null) {
+      output.finish();
+    }
+    writers.values().forEach(writer -> success.addMapOutputs(writer.finish()));
+    return success.build();
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (PartStream part = output) {
+      opened.forEach(Records::close);
+      broadcasts.values().forEach(Broadcasts.Pinned::close);
+      writers.values().forEach(MapWriter::close);
+    }
+  }
+
+  private <T> Records<T> track(Records<T> records) {
+    if (opened.size() == nextPrune) {
+      opened.removeIf(LazyRecords::isClosed);
+      nextPrune = Math.max(FIRST_PRUNE, 2 * opened.size());
+    }
+    opened.add(records);
+    return records;
+  }
+
+  /** Pinned until the task ends, so that the budget counts a value for as long as it is in use. */
+  @SuppressWarnings("unchecked") // An id has one codec.
+  private <T> T pin(int broadcast, Codec<T> codec) {
+    return (T)
+        broadcasts.computeIfAbsent(broadcast, id -> storage.broadcasts().get(id, codec)).value();
+  }
+
+  /** The view of the stage's own code, or of a cache's recipe that runs within it. */
+  private final class Context implements TaskContext {
+    private final Recipe<?> recipe;
+    private final int partition;
+    private final boolean mayWrite;
+
+    Context(Recipe<?> recipe, int partition, boolean mayWrite) {
+      this.recipe = recipe;
+      this.partition = partition;
+      this.mayWrite = mayWrite;
+    }
+
+    @Override
+    public int partition() {
+      return partition;
+    }
+
+    @Override
+    public int attempt() {
+      return attempt;
+    }
+
+    @Override
+    public String executor() {
+      return storage.placement().self().container();
+    }
+
+    @Override
+    public Records<Line> read(TextInput text) {
+      checkDeclared(text, "text input");
+      checkPartition(partition, text.partitions(), "The text input");
+      return track(
+          pin(text.id(), TextHandle.SPLITS)
+              .get(partition)
+              .read(conf, storage.encoding().maxRecordBytes()));
+    }
+
+    @Override
+    public <T> Records<T> read(Cache<T> cache, int wanted) {
+      CacheHandle<T> handle = (CacheHandle<T>) cache;
+      checkDeclared(cache, "cache");
+      checkPartition(wanted, cache.partitions(), "The cache '" + handle.recipe().name() + "'");
+      return track(
+          storage
+              .cache()
+              .getOrCompute(
+                  new BlockId.Partition(cache.id(), wanted),
+                  handle.level(),
+                  storage.format(handle.codec()),
+                  () -> compute(handle.recipe(), wanted)));
+    }
+
+    private <R> R compute(Recipe<R> cacheRecipe, int wanted) {
+      try {
+        return cacheRecipe.task().run(new Context(cacheRecipe, wanted, false));
+      } catch (RuntimeException e) {
+        throw e;
+      } catch (Exception e) {
+        throw new StorageException(
+            "Cannot compute partition " + wanted + " of '" + cacheRecipe.name() + "': " + e, e);
+      }
+    }
+
+    @Override
+    public <T> T read(Broadcast<T> broadcast) {
+      checkDeclared(broadcast, "broadcast");
+      return pin(broadcast.id(), ((BroadcastHandle<T>) broadcast).codec());
+    }
+
+    @Override
+    public <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle) {
+      checkDeclared(shuffle, "shuffle");
+      return new ReduceReader<>(storage.shuffles(), shuffle, partition, TaskAttempt.this::track);
+    }
+
+    @Override
+    @SuppressWarnings("unchecked") // An id has one pair of codecs.
+    public <K, V> ShuffleWriter<K, V> writer(Shuffle<K, V> shuffle) {
+      MapWriter<?, ?> writer = writers.get(shuffle.id());
+      if (writer == null || !mayWrite) {
+        throw undeclared("writes a shuffle", "writes(...)");
+      }
+      return (ShuffleWriter<K, V>) writer;
+    }
+
+    @Override
+    public OutputStream output() {
+      if (output == null || !mayWrite) {
+        throw undeclared("writes output", "writesOutput()");
+      }
+      return output.forTask();
+    }
+
+    private void checkDeclared(Handle data, String kind) {
+      if (!recipe.reads().contains(data.id())) {
+        throw undeclared("reads a " + kind, "reads(...)");
+      }
+    }
+
+    private IllegalStateException undeclared(String action, String declaration) {
+      return new IllegalStateException(
+          "'" + recipe.name() + "' " + action + " that it did not declare with " + declaration);
+    }
+
+    private void checkPartition(int wanted, int partitions, String what) {
+      if (wanted < 0 || wanted >= partitions) {
+        throw new IllegalArgumentException(
+            what
+                + " has "
+                + partitions
+                + " partitions, and '"
+                + recipe.name()
+                + "' asks for number "
+                + wanted);
+      }
+    }
+  }
+}

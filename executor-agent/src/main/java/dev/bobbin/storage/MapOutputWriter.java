@@ -1,0 +1,16 @@
+package dev.bobbin.storage;
+
+/** One attempt at one map's output. Readers see all of it, after {@link #commit}, or none of it. */
+public interface MapOutputWriter<K, V> extends ShuffleWriter<K, V>, AutoCloseable {
+
+  /**
+   * Stores the output on this node, where it outlives the container, and offers it to the master.
+   *
+   * @return false if the master had already chosen another attempt; this one is then deleted
+   */
+  boolean commit();
+
+  /** Discards the output, unless it was committed. It never touches another attempt's. */
+  @Override
+  void close();
+}

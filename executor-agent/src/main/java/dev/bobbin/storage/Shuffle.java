@@ -1,0 +1,85 @@
+package dev.bobbin.storage;
+
+import dev.bobbin.codec.Codec;
+import dev.bobbin.protocol.internal.Limits;
+import java.io.Serializable;
+import java.util.Optional;
+import java.util.function.BinaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Describes a shuffle: records that maps write, and that reducers read by partition. It is an
+ * immutable value, and writers and readers must use equal ones.
+ */
+public final class Shuffle<K, V> implements Handle {
+  private static final long serialVersionUID = 1;
+
+  /** Merges two values of one key. It must be associative and commutative. */
+  @FunctionalInterface
+  public interface Combiner<V> extends BinaryOperator<V>, Serializable {}
+
+  private final int id;
+  private final int partitions;
+  private final Codec<K> keyCodec;
+  private final Codec<V> valueCodec;
+  private final @Nullable Combiner<V> combiner;
+
+  private Shuffle(
+      int id,
+      int partitions,
+      Codec<K> keyCodec,
+      Codec<V> valueCodec,
+      @Nullable Combiner<V> combiner) {
+    this.id = id;
+    this.partitions = Limits.checkPartitions(partitions);
+    this.keyCodec = keyCodec;
+    this.valueCodec = valueCodec;
+    this.combiner = combiner;
+  }
+
+  /**
+   * Describes a shuffle of 1 to 262,144 partitions, for an application that chooses its own ids.
+   */
+  public static <K, V> Shuffle<K, V> of(
+      int id, int partitions, Codec<K> keyCodec, Codec<V> valueCodec) {
+    return new Shuffle<>(id, partitions, keyCodec, valueCodec, null);
+  }
+
+  /** Returns this shuffle with another number of partitions. */
+  public Shuffle<K, V> withPartitions(int partitions) {
+    return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner);
+  }
+
+  /**
+   * Returns this shuffle with each key's values merged into one, in the maps and again in the
+   * reducers.
+   */
+  public Shuffle<K, V> combine(Combiner<V> combiner) {
+    return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner);
+  }
+
+  @Override
+  public int id() {
+    return id;
+  }
+
+  /** Returns the number of partitions. */
+  public int partitions() {
+    return partitions;
+  }
+
+  /** Returns the codec of the keys, as it was given. */
+  public Codec<K> keyCodec() {
+    return keyCodec;
+  }
+
+  /** Returns the codec of the values. */
+  public Codec<V> valueCodec() {
+    return valueCodec;
+  }
+
+  /** Returns the combiner, if there is one. */
+  public Optional<Combiner<V>> combiner() {
+    return Optional.ofNullable(combiner);
+  }
+}

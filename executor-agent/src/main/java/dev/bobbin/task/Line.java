@@ -1,0 +1,18 @@
+package dev.bobbin.task;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** A line of a text file, without its line end or a byte-order mark. Bobbin implements it. */
+public interface Line {
+
+  /** Returns the bytes as they are in the file. The array is the caller's. */
+  byte[] bytes();
+
+  /** Returns the bytes read as UTF-8. */
+  default String text() {
+    return new String(bytes(), UTF_8);
+  }
+
+  /** Returns the file and the place in it, for an error message. */
+  String position();
+}

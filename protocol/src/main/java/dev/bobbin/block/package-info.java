@@ -1,0 +1,5 @@
+/** What every part of Bobbin shares with applications: block ids, storage levels and errors. */
+@NullMarked
+package dev.bobbin.block;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,26 @@
+package dev.bobbin.protocol.internal;
+
+import dev.bobbin.protocol.internal.wire.Endpoint;
+
+/** Where a server listens. A node is known by the address of its service. */
+public record Address(String host, int port) {
+
+  public static Address of(Endpoint endpoint) {
+    return new Address(endpoint.getHost(), endpoint.getPort());
+  }
+
+  public Endpoint toWire() {
+    return Endpoint.newBuilder().setHost(host).setPort(port).build();
+  }
+
+  /** The inverse of {@link #toString}. */
+  public static Address parse(String text) {
+    int colon = text.lastIndexOf(':');
+    return new Address(text.substring(0, colon), Integer.parseInt(text.substring(colon + 1)));
+  }
+
+  @Override
+  public String toString() {
+    return host + ":" + port;
+  }
+}

@@ -1,0 +1,74 @@
+package dev.bobbin.protocol.internal;
+
+import dev.bobbin.block.StorageException;
+import dev.bobbin.protocol.internal.wire.Status;
+import io.netty.handler.codec.DecoderException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
+
+/** A failure with a status code, which is how callers tell failures apart. */
+public final class StatusException extends StorageException {
+  private static final long serialVersionUID = 1;
+
+  private final Status status;
+
+  public StatusException(Status status, String message) {
+    this(status, message, null);
+  }
+
+  public StatusException(Status status, String message, @Nullable Throwable cause) {
+    super(message, cause);
+    this.status = status;
+  }
+
+  public static StatusException corrupt(String message) {
+    return new StatusException(Status.CORRUPT, message);
+  }
+
+  public static StatusException invalid(String message) {
+    return new StatusException(Status.INVALID_REQUEST, message);
+  }
+
+  /** Classifies any failure. */
+  public static StatusException of(Throwable failure) {
+    Throwable cause = failure.getCause();
+    if (failure instanceof StatusException known) {
+      return known;
+    } else if (cause != null
+        && (failure instanceof CompletionException
+            || failure instanceof ExecutionException
+            || failure instanceof UncheckedIOException
+            || failure instanceof DecoderException)) {
+      return of(cause);
+    } else if (failure instanceof IllegalArgumentException) {
+      return new StatusException(
+          Status.INVALID_REQUEST, String.valueOf(failure.getMessage()), failure);
+    }
+    return new StatusException(
+        failure instanceof IOException ? Status.IO_ERROR : Status.INTERNAL,
+        failure.toString(),
+        failure);
+  }
+
+  /** For a thread that was interrupted while it waited; restores the interrupt. */
+  public static StatusException interrupted(InterruptedException cause) {
+    Thread.currentThread().interrupt();
+    return new StatusException(Status.CANCELLED, "Interrupted", cause);
+  }
+
+  public Status status() {
+    return status;
+  }
+
+  /** Whether the bytes that were asked for are not to be had from where they were asked. */
+  public boolean meansDataLoss() {
+    return switch (status) {
+      case NOT_FOUND, CORRUPT, IO_ERROR, UNAVAILABLE, DEADLINE_EXCEEDED, UNKNOWN_APPLICATION ->
+          true;
+      default -> false;
+    };
+  }
+}

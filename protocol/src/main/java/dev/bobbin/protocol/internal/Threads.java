@@ -1,0 +1,61 @@
+package dev.bobbin.protocol.internal;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.MINUTES;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
+import org.slf4j.LoggerFactory;
+
+/** Named daemon threads, which never keep a container or a NodeManager alive. */
+public final class Threads {
+  private Threads() {}
+
+  public static ThreadFactory named(String name) {
+    return new DefaultThreadFactory("bobbin-" + name, true);
+  }
+
+  /** A fixed pool whose threads end when idle. Its callers bound how much they queue. */
+  public static ExecutorService pool(String name, int threads) {
+    ThreadPoolExecutor pool =
+        new ThreadPoolExecutor(
+            threads, threads, 1, MINUTES, new LinkedBlockingQueue<>(), named(name));
+    pool.allowCoreThreadTimeOut(true);
+    return pool;
+  }
+
+  /** Runs an action again and again, with a pause between runs, until the result is shut down. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Failures are caught and logged.
+  public static ExecutorService repeat(String name, Duration pause, Runnable action) {
+    ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(named(name));
+    Runnable guarded =
+        () -> {
+          try {
+            action.run();
+          } catch (RuntimeException e) {
+            if (!timer.isShutdown()) {
+              LoggerFactory.getLogger(Threads.class).warn("{} failed, and will run again", name, e);
+            }
+          }
+        };
+    timer.scheduleWithFixedDelay(guarded, pause.toMillis(), pause.toMillis(), MILLISECONDS);
+    return timer;
+  }
+
+  /** Lets queued work finish, for a few seconds at most. */
+  public static void drain(ExecutorService pool) {
+    pool.shutdown();
+    try {
+      pool.awaitTermination(5, SECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

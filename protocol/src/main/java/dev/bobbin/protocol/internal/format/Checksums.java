@@ -1,0 +1,41 @@
+package dev.bobbin.protocol.internal.format;
+
+import dev.bobbin.protocol.internal.StatusException;
+import java.nio.ByteBuffer;
+import java.util.zip.CRC32C;
+
+/** The CRC32C that closes a header, an index page or a message. */
+public final class Checksums {
+  public static final int BYTES = Integer.BYTES;
+
+  private Checksums() {}
+
+  public static int of(byte[] bytes, int offset, int length) {
+    CRC32C crc = new CRC32C();
+    crc.update(bytes, offset, length);
+    return (int) crc.getValue();
+  }
+
+  /** Appends the checksum of all that was put into a heap buffer, and flips it. */
+  public static ByteBuffer seal(ByteBuffer buffer) {
+    return buffer.putInt(of(buffer.array(), buffer.arrayOffset(), buffer.position())).flip();
+  }
+
+  /** Checks a buffer that was {@link #seal sealed}, and cuts the checksum off. */
+  public static ByteBuffer verify(ByteBuffer buffer, Object resource) {
+    int length = buffer.limit() - BYTES;
+    if (length < 0) {
+      throw StatusException.corrupt(resource + " is cut short");
+    }
+    check(buffer.getInt(length), of(buffer.array(), buffer.arrayOffset(), length), resource);
+    return buffer.limit(length);
+  }
+
+  public static void check(int recorded, int computed, Object resource) {
+    if (recorded != computed) {
+      throw StatusException.corrupt(
+          "%s is damaged: its checksum is %08x, but %08x was recorded"
+              .formatted(resource, computed, recorded));
+    }
+  }
+}

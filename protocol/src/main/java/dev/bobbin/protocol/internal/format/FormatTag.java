@@ -1,0 +1,34 @@
+package dev.bobbin.protocol.internal.format;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Status;
+import java.nio.ByteBuffer;
+
+/** The magic number and version that open each of Bobbin's formats. */
+public record FormatTag(String format, int magic, int version) {
+  public static final int BYTES = 8;
+
+  public ByteBuffer write(ByteBuffer out) {
+    return out.putInt(magic).putInt(version);
+  }
+
+  /** Consumes the tag, or says how {@code resource} differs from this format. */
+  public void check(ByteBuffer in, Object resource) {
+    if (in.remaining() < BYTES) {
+      throw StatusException.corrupt(resource + " is too short to be " + format);
+    }
+    int foundMagic = in.getInt();
+    if (foundMagic != magic) {
+      throw StatusException.corrupt(
+          "%s is not %s: expected magic %08x, found %08x"
+              .formatted(resource, format, magic, foundMagic));
+    }
+    int foundVersion = in.getInt();
+    if (foundVersion != version) {
+      throw new StatusException(
+          Status.UNSUPPORTED_VERSION,
+          "%s has format version %d; this Bobbin reads %d"
+              .formatted(resource, foundVersion, version));
+    }
+  }
+}

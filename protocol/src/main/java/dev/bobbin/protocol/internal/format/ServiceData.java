@@ -1,0 +1,25 @@
+package dev.bobbin.protocol.internal.format;
+
+import dev.bobbin.protocol.internal.auth.Secret;
+import java.nio.ByteBuffer;
+
+/** What an application's containers tell a node's service through YARN: the secret. */
+public final class ServiceData {
+  private static final FormatTag TAG = new FormatTag("Bobbin service data", 0x424f4244, 1);
+
+  private ServiceData() {}
+
+  public static ByteBuffer encode(Secret secret) {
+    return TAG.write(ByteBuffer.allocate(FormatTag.BYTES + Secret.BYTES))
+        .put(secret.toBytes())
+        .flip();
+  }
+
+  public static Secret decode(ByteBuffer data) {
+    ByteBuffer in = data.duplicate();
+    TAG.check(in, "The service data");
+    byte[] secret = new byte[in.remaining()];
+    in.get(secret);
+    return Secret.of(secret);
+  }
+}

@@ -1,0 +1,163 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.MessageLite;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Cancel;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.Status;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+
+/** The calls that a client has open on one authenticated connection. */
+final class ClientConnection extends ChannelInboundHandlerAdapter {
+  private record Call(CompletableFuture<Response> response, Consumer<ByteBuf> data) {}
+
+  private final Channel channel;
+  private final Address server;
+  private final Runnable onClose;
+  private final Map<Integer, Call> calls = new ConcurrentHashMap<>();
+  private final AtomicInteger lastId = new AtomicInteger();
+  private volatile String endedBecause = "the connection closed";
+
+  ClientConnection(Channel channel, Address server, Runnable onClose) {
+    this.channel = channel;
+    this.server = server;
+    this.onClose = onClose;
+  }
+
+  /**
+   * Sends a request, and returns the call's id. If anyone else completes {@code response} first,
+   * the server is told to stop.
+   *
+   * @param data takes over each buffer that arrives, on the event loop
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // The clean-up cannot fail.
+  int start(Request request, CompletableFuture<Response> response, Consumer<ByteBuf> data) {
+    int id = lastId.incrementAndGet();
+    if (calls.size() >= ServerConnection.MAX_CALLS) {
+      response.completeExceptionally(
+          new StatusException(
+              Status.BUSY,
+              ServerConnection.MAX_CALLS + " calls to " + server + " are open already"));
+      return id;
+    }
+    calls.put(id, new Call(response, data));
+    if (channel.isActive()) {
+      send(Packet.Type.REQUEST, id, request);
+    } else {
+      failAll();
+    }
+    response.whenComplete(
+        (result, failure) -> {
+          if (calls.remove(id) != null) {
+            send(Packet.Type.CANCEL, id, Cancel.getDefaultInstance());
+          }
+        });
+    return id;
+  }
+
+  void send(Packet.Type type, int call, MessageLite message) {
+    if (channel.isActive()) {
+      Packet.send(channel, type, call, message);
+    }
+  }
+
+  Channel channel() {
+    return channel;
+  }
+
+  Address server() {
+    return server;
+  }
+
+  void close() {
+    Packet.hangUp(channel);
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext context, Object packet) throws IOException {
+    if (packet instanceof Packet.Data data) {
+      Call call = calls.get(data.call());
+      if (call == null) {
+        data.bytes().release();
+      } else {
+        call.data().accept(data.bytes());
+      }
+      return;
+    }
+    Packet.Message message = (Packet.Message) packet;
+    Response response = Response.parseFrom(message.payloadOf(Packet.Type.RESPONSE));
+    Call call = calls.remove(message.call());
+    if (call != null && response.getStatus() == Status.OK) {
+      call.response().complete(response);
+    } else if (call != null) {
+      call.response()
+          .completeExceptionally(
+              new StatusException(
+                  response.getStatus(), response.getError() + " (at " + server + ")"));
+    }
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    failAll();
+  }
+
+  private void failAll() {
+    onClose.run();
+    for (Integer id : List.copyOf(calls.keySet())) {
+      Call call = calls.remove(id);
+      if (call != null) {
+        call.response()
+            .completeExceptionally(
+                new StatusException(
+                    Status.UNAVAILABLE, "No answer from " + server + ": " + endedBecause));
+      }
+    }
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    endedBecause = String.valueOf(StatusException.of(cause).getMessage());
+    close();
+  }
+
+  static <T> T await(Future<T> result, Address server, Duration timeout) {
+    try {
+      return result.get(timeout.toMillis(), MILLISECONDS);
+    } catch (ExecutionException e) {
+      // A new exception, so that the stack trace is the caller's and not the event loop's.
+      StatusException failure = StatusException.of(e);
+      throw new StatusException(
+          failure.status(), String.valueOf(failure.getMessage()), failure.getCause());
+    } catch (TimeoutException e) {
+      result.cancel(false);
+      throw silence(server, timeout);
+    } catch (InterruptedException e) {
+      result.cancel(false);
+      throw StatusException.interrupted(e);
+    }
+  }
+
+  static StatusException silence(Address server, Duration timeout) {
+    return new StatusException(
+        Status.DEADLINE_EXCEEDED, "No answer from " + server + " in " + timeout.toSeconds() + " s");
+  }
+}

@@ -1,0 +1,146 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.wire.Challenge;
+import dev.bobbin.protocol.internal.wire.Hello;
+import dev.bobbin.protocol.internal.wire.Proof;
+import dev.bobbin.protocol.internal.wire.Refusal;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.Welcome;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.SimpleChannelInboundHandler;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** The client's side of the handshake. It gives way to a {@link ClientConnection} on success. */
+final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> {
+  private final CompletableFuture<ClientConnection> result = new CompletableFuture<>();
+  private final PacketDecoder decoder = new PacketDecoder();
+  private final Address server;
+  private final Secret secret;
+  private final Hello hello;
+  private final Runnable onClose;
+  private @Nullable Transcript transcript;
+
+  private ClientHandshake(Address server, Identity self, Secret secret, Runnable onClose) {
+    this.server = server;
+    this.secret = secret;
+    this.onClose = onClose;
+    hello =
+        Hello.newBuilder()
+            .setMagic(Transcript.MAGIC)
+            .setLowestVersion(Transport.OLDEST_VERSION)
+            .setHighestVersion(Transport.VERSION)
+            .setApplication(self.application())
+            .setAttempt(self.attempt())
+            .setContainer(self.container())
+            .setNonce(Transcript.nonce())
+            .build();
+  }
+
+  /** Connects and authenticates. {@code onClose} runs when an established connection ends. */
+  static CompletableFuture<ClientConnection> dial(
+      Transport transport,
+      Address server,
+      InetSocketAddress resolved,
+      Identity self,
+      Secret secret,
+      Runnable onClose) {
+    ClientHandshake handshake = new ClientHandshake(server, self, secret, onClose);
+    if (resolved.isUnresolved()) {
+      handshake.fail(Status.UNAVAILABLE, "the host name is unknown");
+      return handshake.result;
+    }
+    ChannelInitializer<Channel> pipeline =
+        new ChannelInitializer<>() {
+          @Override
+          protected void initChannel(Channel channel) {
+            channel.pipeline().addLast(handshake.decoder, handshake);
+          }
+        };
+    transport
+        .client()
+        .handler(pipeline)
+        .connect(resolved)
+        .addListener(
+            connected -> {
+              if (!connected.isSuccess()) {
+                handshake.fail(Status.UNAVAILABLE, String.valueOf(connected.cause().getMessage()));
+              }
+            });
+    return handshake.result;
+  }
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // The deadline does nothing once there is a result.
+  public void channelActive(ChannelHandlerContext context) {
+    Packet.send(context.channel(), Packet.Type.HELLO, Packet.NO_CALL, hello);
+    context
+        .executor()
+        .schedule(
+            () -> {
+              if (fail(Status.DEADLINE_EXCEEDED, "no answer to the handshake")) {
+                Packet.hangUp(context.channel());
+              }
+            },
+            Transcript.TIMEOUT.toMillis(),
+            MILLISECONDS);
+  }
+
+  @Override
+  protected void channelRead0(ChannelHandlerContext context, Packet.Message message)
+      throws IOException {
+    if (message.type() == Packet.Type.REFUSAL) {
+      Refusal refusal = Refusal.parseFrom(message.payload());
+      throw new StatusException(refusal.getStatus(), refusal.getReason());
+    } else if (transcript == null) {
+      int version = Challenge.parseFrom(message.payloadOf(Packet.Type.CHALLENGE)).getVersion();
+      if (version < Transport.OLDEST_VERSION || version > Transport.VERSION) {
+        throw new StatusException(
+            Status.UNSUPPORTED_VERSION, "the server chose protocol version " + version);
+      }
+      transcript = new Transcript(hello.toByteString(), message.payload());
+      Proof proof =
+          Proof.newBuilder().setMac(transcript.sign(Transcript.Side.CLIENT, secret)).build();
+      Packet.send(context.channel(), Packet.Type.PROOF, Packet.NO_CALL, proof);
+    } else {
+      transcript.verify(
+          Transcript.Side.SERVER,
+          secret,
+          Welcome.parseFrom(message.payloadOf(Packet.Type.WELCOME)).getMac());
+      decoder.authenticated(Limits.MAX_MESSAGE_BYTES);
+      ClientConnection connection = new ClientConnection(context.channel(), server, onClose);
+      context.pipeline().replace(this, "calls", connection);
+      result.complete(connection);
+    }
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    fail(Status.UNAVAILABLE, "the server closed the connection");
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    StatusException failure = StatusException.of(cause);
+    fail(
+        failure.status() == Status.IO_ERROR ? Status.UNAVAILABLE : failure.status(),
+        String.valueOf(failure.getMessage()));
+    Packet.hangUp(context.channel());
+  }
+
+  private boolean fail(Status status, String reason) {
+    return result.completeExceptionally(
+        new StatusException(status, "Cannot connect to " + server + ": " + reason));
+  }
+}

@@ -1,0 +1,78 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import com.google.protobuf.UnsafeByteOperations;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.Checksums;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/** Cuts the bytes of a connection into packets. Data is passed on as it arrives, never gathered. */
+final class PacketDecoder extends ByteToMessageDecoder {
+  /** All that a peer can make this side hold before it has authenticated. */
+  private static final int MAX_HANDSHAKE_BYTES = 1024;
+
+  private int maxMessageBytes = MAX_HANDSHAKE_BYTES;
+  private boolean authenticated;
+  private boolean broken;
+  private int dataCall;
+  private int dataLeft;
+
+  void authenticated(int maxMessageBytes) {
+    this.maxMessageBytes = maxMessageBytes;
+    authenticated = true;
+  }
+
+  @Override
+  protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
+    if (broken) {
+      in.skipBytes(in.readableBytes());
+    } else if (dataLeft > 0) {
+      out.add(new Packet.Data(dataCall, takeData(context, in)));
+    } else if (in.readableBytes() >= Packet.HEADER_BYTES) {
+      try {
+        decodePacket(in, out);
+      } catch (StatusException e) {
+        broken = true;
+        throw e;
+      }
+    }
+  }
+
+  private ByteBuf takeData(ChannelHandlerContext context, ByteBuf in) {
+    int length = Math.min(dataLeft, in.readableBytes());
+    dataLeft -= length;
+    // A small slice would pin a large buffer, which flow control does not count.
+    return length < in.capacity() / 4
+        ? context.alloc().directBuffer(length, length).writeBytes(in, length)
+        : in.readRetainedSlice(length);
+  }
+
+  private void decodePacket(ByteBuf in, List<Object> out) {
+    int start = in.readerIndex();
+    int length = in.getInt(start);
+    Packet.Type type = Packet.Type.of(in.getByte(start + 4));
+    int call = in.getInt(start + 5);
+    if (type == Packet.Type.DATA && authenticated && length >= 0) {
+      in.skipBytes(Packet.HEADER_BYTES);
+      dataCall = call;
+      dataLeft = length;
+    } else if (type == Packet.Type.DATA || length < Checksums.BYTES || length > maxMessageBytes) {
+      throw StatusException.invalid(
+          "Refused a %s packet of %d bytes; messages are limited to %d"
+              .formatted(type, length, maxMessageBytes));
+    } else if (in.readableBytes() >= Packet.HEADER_BYTES + length) {
+      byte[] packet = new byte[Packet.HEADER_BYTES + length];
+      in.readBytes(packet);
+      Checksums.verify(ByteBuffer.wrap(packet), "A message");
+      out.add(
+          new Packet.Message(
+              type,
+              call,
+              UnsafeByteOperations.unsafeWrap(
+                  packet, Packet.HEADER_BYTES, length - Checksums.BYTES)));
+    }
+  }
+}

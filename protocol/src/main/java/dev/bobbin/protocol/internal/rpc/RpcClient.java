@@ -1,0 +1,137 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.Status;
+import io.netty.buffer.ByteBuf;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+
+/**
+ * Calls servers as one identity, over one connection to each. Every failure is a {@link
+ * StatusException}, and every wait ends after the timeout.
+ */
+public final class RpcClient implements AutoCloseable {
+  /** YARN may start a container before it has told the node's service of the application. */
+  private static final Duration UNKNOWN_APPLICATION_GRACE = Duration.ofSeconds(5);
+
+  private static final long RETRY_MILLIS = 100;
+
+  private final Transport transport;
+  private final Identity self;
+  private final Secret secret;
+  private final Duration timeout;
+  private final Map<Address, CompletableFuture<ClientConnection>> connections =
+      new ConcurrentHashMap<>();
+
+  public RpcClient(Transport transport, Identity self, Secret secret, Duration timeout) {
+    this.transport = transport;
+    this.self = self;
+    this.secret = secret;
+    this.timeout = timeout;
+  }
+
+  /** Returns the response, whose status is OK. */
+  public Response call(Address server, Request.Builder request) {
+    return await(send(server, request), server);
+  }
+
+  /** Starts a call that has no deadline of its own. Cancelling the result cancels the call. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Each outcome is passed to the result.
+  public CompletableFuture<Response> send(Address server, Request.Builder request) {
+    Request built = request.build();
+    CompletableFuture<Response> response = new CompletableFuture<>();
+    connect(server)
+        .whenComplete(
+            (connection, failure) -> {
+              if (failure != null) {
+                response.completeExceptionally(failure);
+              } else {
+                connection.start(built, response, ByteBuf::release);
+              }
+            });
+    return response;
+  }
+
+  /** Starts a download that holds about {@code window} unread bytes at most. */
+  public Download download(Address server, Request.Builder request, int window) {
+    return new Download(
+        await(connect(server).copy(), server), request.setWindow(window).build(), timeout);
+  }
+
+  public Upload upload(Address server, Request.Builder request) {
+    return new Upload(await(connect(server).copy(), server), request.build(), timeout);
+  }
+
+  /** Waits for what {@link #send} returned, and cancels it if the wait fails. */
+  public <T> T await(CompletableFuture<T> result, Address server) {
+    return ClientConnection.await(result, server, timeout);
+  }
+
+  /** Fails the calls to a server that is known to be gone. */
+  @SuppressWarnings("FutureReturnValueIgnored") // A connection that never opened needs no closing.
+  public void disconnect(Address server) {
+    CompletableFuture<ClientConnection> connection = connections.remove(server);
+    if (connection != null) {
+      connection.thenAccept(ClientConnection::close);
+    }
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Callers get the outcome from the result.
+  private CompletableFuture<ClientConnection> connect(Address server) {
+    CompletableFuture<ClientConnection> existing = connections.get(server);
+    if (existing != null) {
+      return existing;
+    }
+    CompletableFuture<ClientConnection> fresh = new CompletableFuture<>();
+    existing = connections.putIfAbsent(server, fresh);
+    if (existing != null) {
+      return existing;
+    }
+    Runnable forget = () -> connections.remove(server, fresh);
+    // Resolved here, because a name look-up would block the event loop.
+    InetSocketAddress resolved = new InetSocketAddress(server.host(), server.port());
+    dial(server, resolved, forget, UNKNOWN_APPLICATION_GRACE.toMillis() / RETRY_MILLIS)
+        .whenComplete(
+            (connection, failure) -> {
+              if (failure == null) {
+                fresh.complete(connection);
+              } else {
+                forget.run();
+                fresh.completeExceptionally(failure);
+              }
+            });
+    return fresh;
+  }
+
+  private CompletableFuture<ClientConnection> dial(
+      Address server, InetSocketAddress resolved, Runnable onClose, long retries) {
+    return ClientHandshake.dial(transport, server, resolved, self, secret, onClose)
+        .exceptionallyCompose(
+            failure -> {
+              if (retries == 0
+                  || StatusException.of(failure).status() != Status.UNKNOWN_APPLICATION) {
+                return CompletableFuture.failedFuture(failure);
+              }
+              Executor later =
+                  CompletableFuture.delayedExecutor(RETRY_MILLIS, MILLISECONDS, transport.loops());
+              return CompletableFuture.runAsync(() -> {}, later)
+                  .thenCompose(ignored -> dial(server, resolved, onClose, retries - 1));
+            });
+  }
+
+  @Override
+  public void close() {
+    connections.keySet().forEach(this::disconnect);
+  }
+}

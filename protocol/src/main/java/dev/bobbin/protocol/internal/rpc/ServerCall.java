@@ -1,0 +1,238 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import com.google.protobuf.ByteString;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.UploadEnd;
+import io.netty.buffer.ByteBuf;
+import io.netty.util.ReferenceCounted;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One call on a server. The event loop tells it what arrived; it does the work in short steps on
+ * worker threads, one step at a time, and holds no thread while it waits.
+ */
+final class ServerCall implements Runnable {
+  private static final Logger LOG = LoggerFactory.getLogger(ServerCall.class);
+
+  /** How much one step sends, before other calls get the worker. */
+  private static final int STEP_BYTES = 256 << 10;
+
+  private final ServerConnection connection;
+  private final int id;
+
+  // Guarded by this.
+  private final List<ByteBuf> received = new ArrayList<>();
+  private @Nullable UploadEnd uploadEnd;
+  private long credit;
+  private boolean cancelled;
+  private boolean scheduled;
+  private boolean woken;
+  private boolean ended;
+
+  // Touched only by the running step.
+  private final List<ReferenceCounted> lastPackets = new ArrayList<>();
+  private ByteString request;
+  private @Nullable Reply reply;
+  private int lastBytes;
+  private long sent;
+
+  ServerCall(ServerConnection connection, Packet.Message request) {
+    this.connection = connection;
+    this.id = request.call();
+    this.request = request.payload();
+  }
+
+  synchronized void receive(ByteBuf bytes) {
+    received.add(bytes);
+    if (ended) {
+      discardReceived();
+    }
+    wake();
+  }
+
+  synchronized void endUpload(UploadEnd end) {
+    uploadEnd = end;
+    wake();
+  }
+
+  synchronized void addCredit(int bytes) {
+    credit += bytes;
+    wake();
+  }
+
+  synchronized void cancel() {
+    cancelled = true;
+    wake();
+  }
+
+  /** Makes sure that a step starts after now. */
+  synchronized void wake() {
+    woken = true;
+    if (!scheduled && !ended) {
+      scheduled = true;
+      try {
+        connection.workers().execute(this);
+      } catch (RejectedExecutionException serverClosed) {
+        cancelled = true;
+        end(null);
+      }
+    }
+  }
+
+  @Override
+  public void run() {
+    boolean abandoned;
+    synchronized (this) {
+      woken = false;
+      abandoned = cancelled;
+    }
+    try {
+      Response.Builder response = abandoned ? null : step();
+      if (abandoned || response != null) {
+        end(response == null ? null : response.setStatus(Status.OK).setSent(sent));
+      }
+    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+      StatusException failure = StatusException.of(e);
+      if (failure.status() == Status.INTERNAL) {
+        LOG.error("A request failed unexpectedly", e);
+      }
+      end(
+          Response.newBuilder()
+              .setStatus(failure.status())
+              .setError(String.valueOf(failure.getMessage())));
+    }
+    synchronized (this) {
+      scheduled = false;
+      if (woken) {
+        wake();
+      }
+    }
+  }
+
+  /** Returns the response, once there is one. */
+  private Response.@Nullable Builder step() throws IOException {
+    if (reply == null) {
+      reply = open();
+    }
+    if (reply instanceof Reply.Sink sink) {
+      return drainInto(sink);
+    }
+    if (discardReceived()) {
+      throw StatusException.invalid("This request takes no data");
+    }
+    if (reply instanceof Reply.Source source) {
+      return sendFrom(source);
+    }
+    return ((Reply.Answer) reply).response().getNow(null);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The next step looks at the outcome.
+  private Reply open() throws IOException {
+    Request parsed = Request.parseFrom(request);
+    releaseRequest();
+    synchronized (this) {
+      credit += parsed.getWindow();
+    }
+    Reply opened = connection.session().serve(parsed);
+    if (opened instanceof Reply.Answer answer && !answer.response().isDone()) {
+      answer.response().whenComplete((response, failure) -> wake());
+    }
+    return opened;
+  }
+
+  private Response.@Nullable Builder drainInto(Reply.Sink sink) throws IOException {
+    List<ByteBuf> buffers;
+    UploadEnd end;
+    synchronized (this) {
+      buffers = List.copyOf(received);
+      received.clear();
+      end = uploadEnd;
+    }
+    long bytes = sizeOf(buffers);
+    try {
+      for (ByteBuf buffer : buffers) {
+        sink.write(buffer);
+      }
+    } finally {
+      buffers.forEach(ByteBuf::release);
+      connection.consumed(bytes);
+    }
+    return end == null ? null : sink.finish(end);
+  }
+
+  private Response.@Nullable Builder sendFrom(Reply.Source source) throws IOException {
+    int limit;
+    synchronized (this) {
+      limit = (int) Math.min(credit, STEP_BYTES);
+    }
+    if (limit <= 0 || !connection.hasRoomToSend()) {
+      return null;
+    }
+    Batch batch = connection.newBatch(id, limit);
+    boolean more = false;
+    try {
+      more = source.fill(batch);
+    } finally {
+      sent += batch.size();
+      if (more) {
+        connection.send(id, batch.packets(), batch.size(), false);
+        addCredit(-batch.size());
+      } else {
+        // Sent in one write with the response; before an error, it shows how far the source got.
+        lastPackets.addAll(batch.packets());
+        lastBytes = batch.size();
+      }
+    }
+    return more ? null : Response.newBuilder();
+  }
+
+  private void end(Response.@Nullable Builder response) {
+    synchronized (this) {
+      ended = true;
+    }
+    discardReceived();
+    releaseRequest();
+    try {
+      if (reply != null) {
+        reply.close();
+      }
+    } catch (IOException | RuntimeException e) {
+      LOG.warn("Cannot clean up after a request", e);
+    }
+    if (response != null) {
+      lastPackets.add(Packet.encode(Packet.Type.RESPONSE, id, response.build()));
+    }
+    connection.send(id, lastPackets, lastBytes, true);
+  }
+
+  private void releaseRequest() {
+    connection.consumed(request.size());
+    request = ByteString.EMPTY;
+  }
+
+  /** Returns whether there was anything to discard. */
+  private synchronized boolean discardReceived() {
+    long bytes = sizeOf(received);
+    received.forEach(ByteBuf::release);
+    received.clear();
+    connection.consumed(bytes);
+    return bytes > 0;
+  }
+
+  private static long sizeOf(List<ByteBuf> buffers) {
+    long bytes = 0;
+    for (ByteBuf buffer : buffers) {
+      bytes += buffer.readableBytes();
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,134 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.google.protobuf.ByteString;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.wire.Challenge;
+import dev.bobbin.protocol.internal.wire.Hello;
+import dev.bobbin.protocol.internal.wire.Proof;
+import dev.bobbin.protocol.internal.wire.Refusal;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.Welcome;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.util.AttributeKey;
+import java.io.IOException;
+import java.util.concurrent.ScheduledFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The server's side of the handshake. It gives way to a {@link ServerConnection} on success. */
+final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> {
+  static final AttributeKey<Identity> CALLER = AttributeKey.valueOf("bobbin.caller");
+  private static final Logger LOG = LoggerFactory.getLogger(ServerHandshake.class);
+
+  private record Challenged(Identity caller, Secret secret, Transcript transcript) {}
+
+  private final Gatekeeper gatekeeper;
+  private final Function<Session, ServerConnection> connections;
+  private @Nullable Challenged challenged;
+  private @Nullable ScheduledFuture<?> deadline;
+  private boolean refused;
+
+  ServerHandshake(Gatekeeper gatekeeper, Function<Session, ServerConnection> connections) {
+    this.gatekeeper = gatekeeper;
+    this.connections = connections;
+  }
+
+  @Override
+  public void handlerAdded(ChannelHandlerContext context) {
+    deadline =
+        context
+            .executor()
+            .schedule(
+                () -> Packet.hangUp(context.channel()),
+                Transcript.TIMEOUT.toMillis(),
+                MILLISECONDS);
+  }
+
+  @Override
+  public void handlerRemoved(ChannelHandlerContext context) {
+    requireNonNull(deadline).cancel(false);
+  }
+
+  @Override
+  protected void channelRead0(ChannelHandlerContext context, Packet.Message message)
+      throws IOException {
+    if (refused) {
+      return;
+    }
+    if (challenged == null) {
+      challenged = challenge(context.channel(), message.payloadOf(Packet.Type.HELLO));
+    } else {
+      welcome(context, challenged, Proof.parseFrom(message.payloadOf(Packet.Type.PROOF)));
+    }
+  }
+
+  private Challenged challenge(Channel channel, ByteString helloBytes) throws IOException {
+    Hello hello = Hello.parseFrom(helloBytes);
+    if (hello.getMagic() != Transcript.MAGIC) {
+      throw StatusException.invalid("The client does not speak Bobbin's protocol");
+    }
+    int version = Math.min(hello.getHighestVersion(), Transport.VERSION);
+    if (version < Math.max(hello.getLowestVersion(), Transport.OLDEST_VERSION)) {
+      throw new StatusException(
+          Status.UNSUPPORTED_VERSION,
+          "The client speaks protocol versions %d to %d, and the server %d to %d"
+              .formatted(
+                  hello.getLowestVersion(),
+                  hello.getHighestVersion(),
+                  Transport.OLDEST_VERSION,
+                  Transport.VERSION));
+    }
+    Identity caller =
+        new Identity(hello.getApplication(), hello.getAttempt(), hello.getContainer());
+    Secret secret = gatekeeper.secretOf(caller);
+    Challenge challenge =
+        Challenge.newBuilder().setVersion(version).setNonce(Transcript.nonce()).build();
+    Packet.send(channel, Packet.Type.CHALLENGE, Packet.NO_CALL, challenge);
+    return new Challenged(caller, secret, new Transcript(helloBytes, challenge.toByteString()));
+  }
+
+  private void welcome(ChannelHandlerContext context, Challenged challenged, Proof proof) {
+    challenged.transcript().verify(Transcript.Side.CLIENT, challenged.secret(), proof.getMac());
+    // Set first, so that whoever revokes the caller after its admission finds this connection.
+    context.channel().attr(CALLER).set(challenged.caller());
+    Session session = gatekeeper.admit(challenged.caller());
+    context.pipeline().replace(this, "calls", connections.apply(session));
+    ByteString mac = challenged.transcript().sign(Transcript.Side.SERVER, challenged.secret());
+    Packet.send(
+        context.channel(),
+        Packet.Type.WELCOME,
+        Packet.NO_CALL,
+        Welcome.newBuilder().setMac(mac).build());
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    if (refused) {
+      return;
+    }
+    refused = true;
+    StatusException failure = StatusException.of(cause);
+    // A container often connects before YARN has told the service of its application.
+    if (failure.status() != Status.UNKNOWN_APPLICATION) {
+      LOG.warn("Refused {}: {}", context.channel().remoteAddress(), failure.getMessage());
+    }
+    Refusal refusal =
+        Refusal.newBuilder()
+            .setStatus(failure.status())
+            .setReason(String.valueOf(failure.getMessage()))
+            .build();
+    context
+        .writeAndFlush(Packet.encode(Packet.Type.REFUSAL, Packet.NO_CALL, refusal))
+        .addListener(ChannelFutureListener.CLOSE);
+  }
+}

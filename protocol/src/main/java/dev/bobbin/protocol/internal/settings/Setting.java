@@ -1,0 +1,93 @@
+package dev.bobbin.protocol.internal.settings;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.stream.Collectors.joining;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.util.StringUtils.TraditionalBinaryPrefix;
+
+/**
+ * One key of the Hadoop configuration.
+ *
+ * @param allowed what a value may be, in words that complete "must be"
+ * @param parser gives nothing, or throws {@link IllegalArgumentException}, for any other value
+ */
+public record Setting<T>(
+    String key, String defaultValue, String allowed, Function<String, Optional<T>> parser) {
+
+  /** Returns the configured value, or fails with a message that names the key. */
+  public T get(Configuration conf) {
+    return parse(key, conf.getTrimmed(key, defaultValue));
+  }
+
+  /** Parses a value that the user gave under another name, such as an option's. */
+  public T parse(String givenAs, String text) {
+    Optional<T> value;
+    try {
+      value = parser.apply(text);
+    } catch (IllegalArgumentException e) {
+      value = Optional.empty();
+    }
+    return value.orElseThrow(
+        () ->
+            new IllegalArgumentException(givenAs + " must be " + allowed + ", not '" + text + "'"));
+  }
+
+  public static Setting<Integer> number(String key, int defaultValue, int min, int max) {
+    return new Setting<>(
+        key,
+        Integer.toString(defaultValue),
+        "a whole number from " + min + " to " + max,
+        text -> Optional.of(Integer.parseInt(text)).filter(n -> n >= min && n <= max));
+  }
+
+  static Setting<Long> size(String key, String defaultValue, String min, String max) {
+    return new Setting<>(
+        key,
+        defaultValue,
+        "a size from " + min + " to " + max,
+        text -> Optional.of(bytes(text)).filter(n -> n >= bytes(min) && n <= bytes(max)));
+  }
+
+  static Setting<Duration> time(String key, String defaultValue, String min, String max) {
+    return new Setting<>(
+        key,
+        defaultValue,
+        "a time from " + min + " to " + max,
+        text ->
+            Optional.of(millis(text))
+                .filter(n -> n >= millis(min) && n <= millis(max))
+                .map(Duration::ofMillis));
+  }
+
+  static <E extends Enum<E>> Setting<E> choice(String key, E defaultValue) {
+    List<E> choices = List.of(defaultValue.getDeclaringClass().getEnumConstants());
+    return new Setting<>(
+        key,
+        defaultValue.name(),
+        choices.stream().map(Enum::name).collect(joining(", ", "one of ", "")),
+        text -> choices.stream().filter(choice -> choice.name().equalsIgnoreCase(text)).findAny());
+  }
+
+  static Setting<String> text(String key, String defaultValue, String allowed, String regex) {
+    return new Setting<>(
+        key,
+        defaultValue,
+        allowed,
+        text -> Optional.of(text).filter(Pattern.compile(regex).asMatchPredicate()));
+  }
+
+  private static long bytes(String text) {
+    // Hadoop's parser wants a last character, and takes "512m" but not "512mb".
+    return TraditionalBinaryPrefix.string2long("0" + text.replaceFirst("(?i)(?<=[kmgt])b$", ""));
+  }
+
+  private static long millis(String text) {
+    return new Configuration(false).getTimeDurationHelper("time", text, MILLISECONDS);
+  }
+}

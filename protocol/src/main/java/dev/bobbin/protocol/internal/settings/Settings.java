@@ -1,0 +1,81 @@
+package dev.bobbin.protocol.internal.settings;
+
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.protocol.internal.Limits;
+import java.time.Duration;
+import java.util.List;
+
+/** Every setting that Bobbin has. */
+public final class Settings {
+  // The service.
+  public static final Setting<Integer> SERVICE_PORT =
+      Setting.number("bobbin.service.port", 7347, 0, 65535);
+  public static final Setting<Integer> SERVICE_DISK_THREADS =
+      Setting.number("bobbin.service.disk-threads", 8, 1, 256);
+  public static final Setting<Integer> SERVICE_CONNECTIONS =
+      Setting.number("bobbin.service.max-connections", 4096, 1, 1_000_000);
+  public static final Setting<Integer> SERVICE_OPEN_FILES =
+      Setting.number("bobbin.service.open-files", 2048, 1, 1_000_000);
+  public static final Setting<Long> SERVICE_INDEX_CACHE =
+      Setting.size("bobbin.service.index-cache", "32m", "64k", "16g");
+
+  // Any application.
+  public static final Setting<String> SERVICE_NAME =
+      Setting.text("bobbin.service.name", "bobbin", "an aux service name", "[A-Za-z_]\\w*");
+  public static final Setting<Compression> COMPRESSION =
+      Setting.choice("bobbin.compression", Compression.LZ4);
+  public static final Setting<Duration> NETWORK_TIMEOUT =
+      Setting.time("bobbin.network.timeout", "120s", "1s", "1h");
+  public static final Setting<Duration> EXECUTOR_TIMEOUT =
+      Setting.time("bobbin.executor.timeout", "120s", "3s", "1h");
+  public static final Setting<Integer> MEMORY_PERCENT =
+      Setting.number("bobbin.memory.percent", 60, 1, 90);
+  public static final Setting<Integer> EXECUTOR_CORES =
+      Setting.number("bobbin.executor.cores", 1, 1, 256);
+
+  // Jobs on the stage runner.
+  public static final Setting<Integer> EXECUTORS = Setting.number("bobbin.executors", 2, 1, 10_000);
+  public static final Setting<Duration> EXECUTOR_IDLE =
+      Setting.time("bobbin.executor.idle-timeout", "60s", "1s", "365d");
+  public static final Setting<Long> EXECUTOR_MEMORY =
+      Setting.size("bobbin.executor.memory", "512m", "256m", "1t");
+  public static final Setting<Long> DRIVER_MEMORY =
+      Setting.size("bobbin.driver.memory", "512m", "256m", "1t");
+  public static final Setting<String> JAVA_OPTIONS =
+      Setting.text("bobbin.java-options", "", "JVM options, separated by blanks", "(?s)(-.*)?");
+  public static final Setting<String> STAGING_DIR =
+      Setting.text("bobbin.staging-dir", "", "a folder", ".*");
+  public static final Setting<Integer> PARTITIONS =
+      Setting.number("bobbin.partitions", 0, 0, Limits.MAX_PARTITIONS);
+  public static final Setting<StorageLevel> LEVEL =
+      Setting.choice("bobbin.level", StorageLevel.MEMORY_AND_DISK);
+  public static final Setting<Integer> TASK_TRIES = Setting.number("bobbin.task.tries", 4, 1, 100);
+  public static final Setting<Duration> LOCALITY_WAIT =
+      Setting.time("bobbin.locality.wait", "1s", "0s", "1h");
+
+  public static final List<Setting<?>> ALL =
+      List.of(
+          SERVICE_PORT,
+          SERVICE_DISK_THREADS,
+          SERVICE_CONNECTIONS,
+          SERVICE_OPEN_FILES,
+          SERVICE_INDEX_CACHE,
+          SERVICE_NAME,
+          COMPRESSION,
+          NETWORK_TIMEOUT,
+          EXECUTOR_TIMEOUT,
+          MEMORY_PERCENT,
+          EXECUTOR_CORES,
+          EXECUTORS,
+          EXECUTOR_IDLE,
+          EXECUTOR_MEMORY,
+          DRIVER_MEMORY,
+          JAVA_OPTIONS,
+          STAGING_DIR,
+          PARTITIONS,
+          LEVEL,
+          TASK_TRIES,
+          LOCALITY_WAIT);
+
+  private Settings() {}
+}
