@@ -60,14 +60,7 @@ public final class EmbeddedCluster implements AutoCloseable {
         new MiniYARNCluster("yarn", nodes, LOCAL_DIRS, 1, false) {
           @Override
           protected ResourceManager createResourceManager() {
-            return new ResourceManager() {
-              @Override
-              protected void doSecureLogin() {}
-
-              /** The web pages would take longer to start than all the rest. */
-              @Override
-              protected void startWepApp() {}
-            };
+            return new ResourceManagerWithoutPages();
           }
         };
     try {
@@ -153,6 +146,18 @@ public final class EmbeddedCluster implements AutoCloseable {
       if (!FileUtil.fullyDelete(folder.toFile(), true)) {
         LoggerFactory.getLogger(EmbeddedCluster.class).warn("Cannot delete {}", folder);
       }
+    }
+  }
+
+  /** The web pages would take longer to start than all the rest. */
+  private static final class ResourceManagerWithoutPages extends ResourceManager {
+    @Override
+    protected void doSecureLogin() {}
+
+    @Override
+    protected void startWepApp() {
+      // All that this flag does is to make the caller ask for the pages' port.
+      getConfig().setBoolean(YarnConfiguration.IS_MINI_YARN_CLUSTER, false);
     }
   }
 }
