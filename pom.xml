@@ -37,7 +37,7 @@
     <protobuf.version>4.36.2</protobuf.version>
     <slf4j.version>1.7.36</slf4j.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
-    <test.jvm.options>-Xmx1g -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
+    <test.jvm.options>-Xmx1g -Dfile.encoding=UTF-8 -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
   </properties>
 
   <dependencyManagement>
@@ -243,6 +243,9 @@
             <systemPropertyVariables>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
             </systemPropertyVariables>
+            <environmentVariables>
+              <LC_ALL>C.UTF-8</LC_ALL>
+            </environmentVariables>
           </configuration>
         </plugin>
         <plugin>

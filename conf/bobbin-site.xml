@@ -4,9 +4,10 @@
   this one, and options override both. docs/configuration.md lists the settings.
 -->
 <configuration>
+  <!--
   <property>
-    <name>bobbin.service.name</name>
-    <value>bobbin</value>
-    <description>The name under which the NodeManagers list the service.</description>
+    <name>bobbin.executor.memory</name>
+    <value>4g</value>
   </property>
+  -->
 </configuration>

@@ -13,6 +13,18 @@
   <description>Tests that run Bobbin on YARN.</description>
 
   <dependencies>
+    <!-- To compile against. The tests run on the runtime JAR, as users do. -->
+    <dependency>
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-driver-master</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-protocol</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-cli</artifactId>
@@ -50,6 +62,14 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <argLine>-Xmx2g</argLine>
+          <classpathDependencyExcludes>
+            <exclude>dev.bobbin:bobbin-driver-master</exclude>
+            <exclude>dev.bobbin:bobbin-executor-agent</exclude>
+            <exclude>dev.bobbin:bobbin-protocol:jar:</exclude>
+          </classpathDependencyExcludes>
+          <environmentVariables>
+            <LC_ALL>C.UTF-8</LC_ALL>
+          </environmentVariables>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <systemPropertyVariables>
             <bobbin.checkout>${maven.multiModuleProjectDirectory}</bobbin.checkout>
@@ -62,6 +82,21 @@
               <goal>integration-test</goal>
               <goal>verify</goal>
             </goals>
+            <configuration>
+              <excludedGroups>plain-class-path</excludedGroups>
+            </configuration>
+          </execution>
+          <execution>
+            <id>plain-class-path</id>
+            <goals>
+              <goal>integration-test</goal>
+            </goals>
+            <configuration>
+              <groups>plain-class-path</groups>
+              <additionalClasspathElements>
+                <element>${maven.multiModuleProjectDirectory}/aux-service/target/bobbin-aux-service.jar</element>
+              </additionalClasspathElements>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 /** A line of an edge list. */
 record Edge(String source, String target) {
   private static final Pattern COLUMNS =
-      Pattern.compile("\\s*+([^\\s,;#][^\\s,;]*+)\\s*+[,;]?+\\s*+([^\\s,;#][^\\s,;]*+)");
+      Pattern.compile("\\s*+([^\\s,;#][^\\s,;]*+)\\s*+[,;]?+\\s*+([^\\s,;]++)");
 
   /** A comment, or a line with only separators, as a spreadsheet saves an empty row. */
   private static final Pattern NO_EDGE = Pattern.compile("[\\s,;]*+(#|\\z)");

@@ -135,7 +135,8 @@ final class Application implements AutoCloseable {
           + trouble;
     } else if (diagnostics.contains(InvalidAuxServiceException.class.getSimpleName())) {
       // The exception reaches a client only as this text.
-      return Placement.serviceMissing("the node that YARN chose", Settings.SERVICE_NAME.get(conf));
+      return Placement.serviceMissing(
+          "the ApplicationMaster's node", Settings.SERVICE_NAME.get(conf));
     }
     return "YARN ended the application as "
         + report.getFinalApplicationStatus()

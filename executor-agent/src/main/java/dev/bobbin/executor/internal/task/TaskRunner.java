@@ -28,7 +28,7 @@ public final class TaskRunner implements Session {
 
   public TaskRunner(ContainerStorage storage, Configuration conf, int slots) {
     this.storage = storage;
-    this.conf = new JobConf(conf);
+    this.conf = TextSplit.readerConfiguration(conf);
     // The driver sends no more tasks than there are slots.
     threads = Threads.pool("task", slots);
   }

@@ -11,7 +11,10 @@ import dev.bobbin.storage.Records;
 import dev.bobbin.task.Line;
 import java.io.IOException;
 import java.net.URI;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.io.LongWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapred.FileSplit;
@@ -40,7 +43,18 @@ public record TextSplit(URI file, long start, long length) {
     }
   }
 
-  Records<Line> read(JobConf conf, int maxLineBytes) {
+  /**
+   * Returns the configuration to read with. It does without local {@code .crc} files, whose code
+   * fails on a name with a colon.
+   */
+  public static JobConf readerConfiguration(Configuration conf) {
+    JobConf reader = new JobConf(conf);
+    reader.setClass("fs.file.impl", RawLocalFileSystem.class, FileSystem.class);
+    reader.setBoolean("fs.file.impl.disable.cache", true);
+    return reader;
+  }
+
+  public Records<Line> read(JobConf conf, int maxLineBytes) {
     TextInputFormat format = new TextInputFormat();
     format.configure(conf);
     RecordReader<LongWritable, Text> reader;

@@ -1,0 +1,82 @@
+package dev.bobbin.job.internal.driver;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.bobbin.executor.internal.task.TextSplit;
+import dev.bobbin.task.Line;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.hadoop.conf.Configuration;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class TextFilesTest {
+  @TempDir Path folder;
+  private final Configuration conf = new Configuration();
+
+  @Test
+  void aFolderIsReadToAnyDepthWithoutItsHiddenFiles() throws IOException {
+    create("a.txt", "deep/er/b.txt", "_SUCCESS", ".a.txt.swp", "_temporary/c.txt");
+    assertThat(names(folder.toString())).containsExactly("a.txt", "b.txt");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "a,b.txt",
+        "data[1].txt",
+        "{x}.txt",
+        "10:30.log",
+        "caf é 100%.txt",
+        "_named",
+        "a#b?c"
+      })
+  void aFileThatExistsIsTakenByItsNameAndCanBeRead(String name) throws IOException {
+    create(name);
+    TextSplit split = TextFiles.split(conf, List.of(folder + "/" + name), 1).get(0).range();
+    assertThat(split.read(TextSplit.readerConfiguration(conf), 1000).map(Line::text).stream())
+        .containsExactly(name);
+  }
+
+  @Test
+  void anyOtherPathIsAGlob() throws IOException {
+    create("1.txt", "2.txt", "3.csv");
+    assertThat(names(folder + "/*.txt")).containsExactly("1.txt", "2.txt");
+    assertThatThrownBy(() -> names(folder + "/*.gz")).hasMessageContaining("*.gz does not exist");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"\n", "\r\n", "\r"})
+  void splitsTogetherHoldEveryLineOnceWhateverTheLineEnd(String end) throws IOException {
+    List<String> lines = IntStream.range(0, 100_000).mapToObj(Integer::toString).toList();
+    Path file = Files.writeString(folder.resolve("text"), "\ufeff" + String.join(end, lines));
+    List<TextFiles.Split> splits = TextFiles.split(conf, List.of(file.toString()), 7);
+    assertThat(splits).hasSize(7);
+    assertThat(
+            splits.stream()
+                .flatMap(
+                    split -> split.range().read(TextSplit.readerConfiguration(conf), 1000).stream())
+                .map(Line::text)
+                .toList())
+        .isEqualTo(lines);
+  }
+
+  private void create(String... names) throws IOException {
+    for (String name : names) {
+      Files.createDirectories(folder.resolve(name).getParent());
+      Files.writeString(folder.resolve(name), name);
+    }
+  }
+
+  private List<String> names(String path) {
+    return TextFiles.list(conf, List.of(path)).stream()
+        .map(file -> file.getPath().getName())
+        .toList();
+  }
+}

@@ -1,0 +1,76 @@
+package dev.bobbin.job.internal.follow;
+
+import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.testing.Ids;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+class EventLogTest {
+  private static final byte[] OUTPUT = randomBytes(5 << 20, 1);
+
+  private final ByteArrayOutputStream containerLog = new ByteArrayOutputStream();
+
+  @Test
+  void aSlowFollowerGetsEveryByteOnceThoughItsConnectionBreaks() throws Exception {
+    EventLog log = new EventLog(true, () -> true, Duration.ZERO, new PrintStream(containerLog));
+    Secret secret = Secret.random();
+    ByteArrayOutputStream printed = new ByteArrayOutputStream();
+    try (Transport transport = new Transport("test", 1);
+        RpcServer server =
+            new RpcServer(
+                transport,
+                "test",
+                new InetSocketAddress(LOOPBACK, 0),
+                RpcServer.Bounds.inContainer(1),
+                Gatekeeper.forAttempt(Ids.container(1, 1, 1), secret, caller -> log));
+        Follower follower = new Follower(Ids.application(1), secret, Duration.ofSeconds(30))) {
+      CompletableFuture<Void> driver =
+          CompletableFuture.runAsync(
+              () -> {
+                log.print(OUTPUT);
+                log.end("", Map.of("spills", 3L));
+              });
+      Optional<Follower.End> end = Optional.empty();
+      for (int polls = 0; end.isEmpty(); polls++) {
+        assertThat(driver).isNotDone();
+        if (polls % 3 == 1) {
+          server.disconnect(caller -> true);
+        }
+        try {
+          end = follower.poll(new Address(LOOPBACK, server.port()), log, printed);
+        } catch (StatusException e) {
+          assertThat(e.status()).isEqualTo(Status.UNAVAILABLE);
+        }
+      }
+      driver.get(30, SECONDS);
+      assertThat(end).contains(new Follower.End("", Map.of("spills", 3L)));
+    }
+    assertThat(printed.toByteArray()).isEqualTo(OUTPUT);
+    assertThat(containerLog.size()).isZero();
+  }
+
+  @Test
+  void whatAFollowerThatIsGoneWouldHavePrintedGoesToTheContainersLog() {
+    EventLog log = new EventLog(true, () -> false, Duration.ZERO, new PrintStream(containerLog));
+    log.print(OUTPUT);
+    log.end("", Map.of());
+    assertThat(containerLog.toByteArray()).isEqualTo(OUTPUT);
+  }
+}

@@ -1,0 +1,152 @@
+package dev.bobbin.master.internal;
+
+import static dev.bobbin.block.StorageLevel.DISK_ONLY;
+import static dev.bobbin.block.StorageLevel.MEMORY_AND_DISK;
+import static dev.bobbin.block.StorageLevel.MEMORY_ONLY;
+import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.codec.Codecs;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.master.internal.LocalApplication.Executor;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.storage.DataLostException;
+import dev.bobbin.storage.StorageStatus;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Optional;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class CacheTest {
+  private static final BlockId.Partition BLOCK = new BlockId.Partition(1, 0);
+  private static final List<String> ROWS =
+      new Random(1).longs(20_000).mapToObj(Long::toString).toList();
+
+  @RegisterExtension final LocalApplication application = new LocalApplication();
+  private final AtomicInteger computations = new AtomicInteger();
+
+  @ParameterizedTest
+  @EnumSource
+  void aBlockIsComputedOnceAndThenReadFromAnywhere(StorageLevel level) {
+    Executor owner = application.executor(1);
+    for (Executor reader :
+        List.of(owner, owner, application.executor(1), application.executor(2))) {
+      assertThat(getOrCompute(reader, level)).isEqualTo(ROWS);
+    }
+    assertThat(computations).hasValue(1);
+    assertThat(List.of(owner.count(Counter.CACHE_MISSES), owner.count(Counter.CACHE_HITS)))
+        .containsExactly(1L, 1L);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aBlockLargerThanMemoryGoesToDiskOrIsHandedBackWhole(StorageLevel level) {
+    Executor small = application.executor(1, 256 << 10);
+    Optional<List<String>> handedBack =
+        small
+            .blocks()
+            .putValues(BLOCK, level, Codecs.STRING, ROWS.iterator())
+            .map(records -> records.stream().toList());
+    assertThat(handedBack).isEqualTo(level.usesDisk() ? Optional.empty() : Optional.of(ROWS));
+    assertThat(get(small)).isEqualTo(level.usesDisk() ? Optional.of(ROWS) : Optional.empty());
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void bytesComeBackFromAnotherNode(StorageLevel level) throws IOException {
+    byte[] bytes = randomBytes(1_000_000, 1);
+    assertThat(
+            application
+                .executor(1)
+                .blocks()
+                .putBytes(BLOCK, level, new ByteArrayInputStream(bytes)))
+        .isTrue();
+    try (InputStream in = application.executor(2).blocks().getBytes(BLOCK).orElseThrow()) {
+      assertThat(in.readAllBytes()).isEqualTo(bytes);
+    }
+  }
+
+  @Test
+  void anEvictedBlockIsFoundOnItsNode() {
+    Executor owner = application.executor(1, 3 << 20);
+    getOrCompute(owner, MEMORY_AND_DISK);
+    owner
+        .blocks()
+        .putValues(new BlockId.Partition(2, 0), MEMORY_AND_DISK, Codecs.STRING, ROWS.iterator());
+    assertThat(owner.count(Counter.EVICTIONS)).isEqualTo(1);
+    assertThat(application.fileNames(1)).containsExactly(BLOCK.name());
+    assertThat(get(application.executor(2))).contains(ROWS);
+  }
+
+  @Test
+  void aDamagedBlockIsNeverReturnedAndIsComputedAgain() throws IOException {
+    Executor executor = application.executor(1);
+    executor.blocks().putValues(BLOCK, DISK_ONLY, Codecs.STRING, ROWS.iterator());
+    flipByte(application.fileOf(BLOCK), Files.size(application.fileOf(BLOCK)) - 5);
+    assertThatThrownBy(() -> get(executor))
+        .isInstanceOf(DataLostException.class)
+        .hasMessageContaining("checksum");
+    assertThat(getOrCompute(executor, DISK_ONLY)).isEqualTo(ROWS);
+    assertThat(computations).hasValue(1);
+  }
+
+  @Test
+  void theStatusShowsWhatIsHeldUntilTheDatasetIsRemoved() {
+    Executor first = application.executor(1);
+    getOrCompute(first, MEMORY_ONLY);
+    application
+        .executor(2)
+        .blocks()
+        .putValues(new BlockId.Partition(1, 1), DISK_ONLY, Codecs.STRING, ROWS.iterator());
+    StorageStatus held = first.blocks().status();
+    assertThat(held.memory())
+        .containsEntry(
+            first.id(),
+            new StorageStatus.Holdings(1, first.storage().memory().budget().storageUsed()));
+    assertThat(held.disk().values())
+        .extracting(StorageStatus.Holdings::blocks)
+        .containsExactlyInAnyOrder(0L, 0L, 1L);
+
+    application.master().remove(BlockGroup.dataset(1));
+    StorageStatus left = first.blocks().status();
+    assertThat(Stream.concat(left.memory().values().stream(), left.disk().values().stream()))
+        .containsOnly(new StorageStatus.Holdings(0, 0));
+    assertThat(first.storage().memory().budget().storageUsed()).isZero();
+    assertThat(application.fileNames()).isEmpty();
+  }
+
+  private List<String> getOrCompute(Executor executor, StorageLevel level) {
+    return executor
+        .blocks()
+        .getOrCompute(
+            BLOCK,
+            level,
+            Codecs.STRING,
+            () -> {
+              computations.incrementAndGet();
+              return ROWS.iterator();
+            })
+        .stream()
+        .toList();
+  }
+
+  private static Optional<List<String>> get(Executor executor) {
+    return executor
+        .blocks()
+        .getValues(BLOCK, Codecs.STRING)
+        .map(records -> records.stream().toList());
+  }
+}

@@ -1,0 +1,162 @@
+package dev.bobbin.master.internal;
+
+import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.ContainerBlockManager;
+import dev.bobbin.executor.internal.ContainerStorage;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.rpc.Reply;
+import dev.bobbin.protocol.testing.Ids;
+import dev.bobbin.service.internal.NodeServer;
+import dev.bobbin.service.internal.ServiceSettings;
+import dev.bobbin.storage.BlockManager;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileUtil;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+
+/**
+ * An application in one JVM, with everything real but YARN: services, a master and BlockManagers,
+ * on sockets and files. After a test, it checks that no byte, pin, buffer or file has leaked.
+ */
+public final class LocalApplication implements BeforeEachCallback, AfterEachCallback {
+  public static final long DEFAULT_BUDGET = 32 << 20;
+
+  /** A container's BlockManager, and its insides. */
+  public record Executor(BlockManager blocks, ContainerStorage storage) {
+    public long count(Counter counter) {
+      return storage.counters().get(counter);
+    }
+
+    public String id() {
+      return storage.placement().self().container();
+    }
+  }
+
+  public final Configuration conf = new Configuration(false);
+  private final Secret secret = Secret.random();
+  private final Map<Integer, NodeServer> nodes = new HashMap<>();
+  private final List<Executor> executors = new ArrayList<>();
+  private Path folder;
+  private MasterServer master;
+  private int containers;
+
+  @Override
+  public void beforeEach(ExtensionContext context) throws IOException {
+    folder = Files.createTempDirectory(Path.of("target").toAbsolutePath(), "application");
+    master = new MasterServer(placement(0, new Address("", 0)), conf, request -> Reply.ok());
+  }
+
+  @Override
+  public void afterEach(ExtensionContext context) {
+    try {
+      audit();
+    } finally {
+      executors.forEach(executor -> executor.blocks().close());
+      master.close();
+      nodes.values().forEach(NodeServer::close);
+    }
+    assertThat(executors)
+        .allSatisfy(
+            executor -> assertThat(executor.storage().memory().budget().storageUsed()).isZero());
+    assertThat(openFilesUnder(folder)).isEmpty();
+    FileUtil.fullyDelete(folder.toFile());
+  }
+
+  private void audit() {
+    await()
+        .pollDelay(Duration.ZERO)
+        .untilAsserted(
+            () -> {
+              for (ContainerStorage storage :
+                  Stream.concat(
+                          Stream.of(master.storage()), executors.stream().map(Executor::storage))
+                      .toList()) {
+                assertThat(storage.memory().pins()).as("pins").isZero();
+                assertThat(storage.memory().budget().executionUsed()).as("task memory").isZero();
+                assertThat(storage.transport().buffersInUse()).as("network buffers").isZero();
+              }
+              assertThat(fileNames()).noneMatch(name -> name.startsWith("temp_"));
+            });
+  }
+
+  public MasterServer master() {
+    return master;
+  }
+
+  public Executor executor(int node) {
+    return executor(node, DEFAULT_BUDGET);
+  }
+
+  /** Starts an executor, and its node if that is new. The master is on node 0. */
+  public Executor executor(int node, long budget) {
+    ContainerStorage storage =
+        ContainerStorage.open(placement(node, master.address()), conf, budget);
+    Executor executor = new Executor(new ContainerBlockManager(storage), storage);
+    executors.add(executor);
+    return executor;
+  }
+
+  public void stopNode(int node) {
+    nodes.remove(node).close();
+  }
+
+  public List<String> fileNames() {
+    return fileNamesUnder(folder);
+  }
+
+  public List<String> fileNames(int node) {
+    return fileNamesUnder(folder.resolve("node" + node));
+  }
+
+  public Path fileOf(BlockId block) {
+    return filesUnder(folder).stream()
+        .filter(file -> file.endsWith(block.name()))
+        .findAny()
+        .orElseThrow();
+  }
+
+  private Placement placement(int node, Address masterAddress) {
+    NodeServer server =
+        nodes.computeIfAbsent(
+            node,
+            number ->
+                new NodeServer(
+                    new ServiceSettings(
+                        List.of(folder.resolve("node" + number)),
+                        new InetSocketAddress(LOOPBACK, 0),
+                        2,
+                        64,
+                        64,
+                        1 << 20)));
+    Identity self = Ids.container(1, 1, ++containers);
+    server.applicationStarted(self.application(), secret);
+    return new Placement(
+        self,
+        secret,
+        masterAddress,
+        new Address(LOOPBACK, server.port()),
+        List.of(folder.resolve(self.container())));
+  }
+}

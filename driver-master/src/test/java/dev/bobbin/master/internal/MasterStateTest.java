@@ -1,0 +1,122 @@
+package dev.bobbin.master.internal;
+
+import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.entry;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.wire.BlockChange;
+import dev.bobbin.protocol.internal.wire.Heartbeat;
+import dev.bobbin.protocol.internal.wire.Holder;
+import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class MasterStateTest {
+  private static final BlockId BLOCK = new BlockId.Partition(1, 0);
+
+  private long now;
+  private long sequence;
+  private final MasterState state = new MasterState(() -> now);
+  private final Member first = join("first", 1);
+  private final Member second = join("second", 2);
+
+  @Test
+  void aMemoryLocationDiesWithItsExecutorAndADiskLocationDoesNot() {
+    report(first, inMemory(true), inMemory(true).setNode(first.node().toWire()));
+    state.lose(first.container());
+    assertThat(state.placesOf(BLOCK)).containsExactly(new Place.Disk(first.node()));
+  }
+
+  @Test
+  void anExecutorThatWasLostIsRefusedWhateverItSends() {
+    state.registerShuffle(1, 1);
+    state.lose(first.container());
+    assertFailsWith(Status.FENCED, () -> report(first, inMemory(true)));
+    assertFailsWith(
+        Status.FENCED,
+        () -> state.offer(first.container(), MapOutput.newBuilder().setShuffle(1).build()));
+    assertFailsWith(Status.FENCED, () -> state.register(first));
+    assertThat(state.placesOf(BLOCK)).isEmpty();
+  }
+
+  @Test
+  void aHeartbeatThatWasOvertakenChangesNothing() {
+    sequence = 5;
+    report(first, inMemory(false));
+    sequence = 4;
+    report(first, inMemory(true));
+    assertThat(state.placesOf(BLOCK)).isEmpty();
+  }
+
+  @Test
+  void silenceIsMeasuredFromTheLastHeartbeat() {
+    now = SECONDS.toNanos(50);
+    report(second);
+    now = SECONDS.toNanos(60);
+    assertThat(state.silentFor(Duration.ofSeconds(60))).containsExactly(first);
+  }
+
+  @Test
+  void countersOutliveTheirExecutorAndAreNotCountedTwice() {
+    for (Member member : List.of(first, first, second)) {
+      state.heartbeat(
+          member.container(),
+          Heartbeat.newBuilder().setSequence(++sequence).putCounters("spills", 3).build());
+    }
+    state.lose(first.container());
+    assertThat(state.counters()).containsExactly(entry("spills", 6L));
+  }
+
+  @Test
+  void holdersComeNearestFirst() {
+    Member neighbour = join("neighbour", 1);
+    report(second, inMemory(true));
+    report(neighbour, inMemory(true), inMemory(true).setNode(first.node().toWire()));
+    assertThat(state.locate(first.container(), BLOCK).getHoldersList())
+        .extracting(Holder::getContainer)
+        .containsExactly("", "neighbour", "second");
+  }
+
+  @Test
+  void aLateComplaintDoesNotWithdrawTheOutputThatReplacedTheLostOne() {
+    state.registerShuffle(1, 1);
+    state.offer(first.container(), MapOutput.newBuilder().setShuffle(1).build());
+    WithdrawMapOutputs complaint =
+        WithdrawMapOutputs.newBuilder()
+            .setShuffle(1)
+            .setOutputs(state.locateShuffle(1).getNodes(0))
+            .build();
+    state.withdraw(second.container(), complaint);
+    assertThat(state.epoch()).isEqualTo(1);
+    assertThat(
+            state.offer(
+                first.container(), MapOutput.newBuilder().setShuffle(1).setAttempt(1).build()))
+        .isTrue();
+    state.withdraw(second.container(), complaint);
+    assertThat(state.missingMaps(1).isEmpty()).isTrue();
+  }
+
+  private Member join(String container, int node) {
+    Member member =
+        new Member(container, new Address(container, 1), new Address("node" + node, 7347), 1);
+    state.register(member);
+    return member;
+  }
+
+  private static BlockChange.Builder inMemory(boolean present) {
+    return BlockChange.newBuilder().setBlock(BLOCK.name()).setPresent(present).setSize(10);
+  }
+
+  private void report(Member member, BlockChange.Builder... changes) {
+    Heartbeat.Builder heartbeat = Heartbeat.newBuilder().setSequence(++sequence);
+    Arrays.stream(changes).forEach(heartbeat::addChanges);
+    state.heartbeat(member.container(), heartbeat.build());
+  }
+}

@@ -1,0 +1,111 @@
+package dev.bobbin.it;
+
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.bobbin.it.jobs.EndlessJob;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The command without {@code HADOOP_CONF_DIR}: what it refuses, and its embedded cluster. */
+class CommandLineIT {
+  @TempDir Path temporary;
+  @TempDir Path folder;
+
+  @AfterEach
+  void noTemporaryFileOrProcessIsLeft() {
+    assertThat(temporary).isEmptyDirectory();
+    assertThat(
+            ProcessHandle.allProcesses().flatMap(process -> process.info().commandLine().stream()))
+        .noneMatch(command -> command.contains(temporary.toString()));
+  }
+
+  @Test
+  void theReadmesJobPrintsTheTopTen() throws Exception {
+    Bobbin.Run run =
+        Bobbin.withoutCluster(temporary)
+            .succeeds(
+                "run",
+                "pagerank",
+                Bobbin.CHECKOUT.resolve("examples/data/debian-java-depends.tsv"));
+    assertThat(run.lines())
+        .hasSize(10)
+        .first()
+        .asString()
+        .startsWith("libcommons-parent-java\t0.0248109");
+    assertThat(run.err())
+        .contains("round 10", "Succeeded")
+        .doesNotContain("INFO", "WARN", "log4j", "SLF4J");
+  }
+
+  @Test
+  void aSignalEndsTheJobAndItsCluster() throws Exception {
+    Path out = folder.resolve("out");
+    Bobbin.Run run =
+        Bobbin.withoutCluster(temporary)
+            .submit(EndlessJob.class, "--out", out, "--nodes", 2, "--queue", "nightly");
+    await().atMost(Duration.ofMinutes(2)).until(() -> !filesUnder(out).isEmpty());
+    List<ProcessHandle> containers = run.process().descendants().toList();
+    assertThat(containers).isNotEmpty();
+    run.process().destroy();
+    assertThat(run.exitsWith(143).err())
+        .contains("Interrupted")
+        .doesNotContain("Exception", "Could not");
+    assertThat(out).doesNotExist();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      run sort @/missing.txt                              | missing.txt does not exist
+      run wordcount @/text --stop-words @/nowhere         | nowhere does not exist
+      run sort @/text --out @                             | is not empty. Add --overwrite
+      run sort @/text --out @ --overwrite                 | --overwrite would delete
+      run sort @/text --out @/text/below                  | is a file
+      run sort @/text --level fast                        | --level must be one of MEMORY_ONLY
+      run sort @/text --executor-memory 128m              | --executor-memory must be a size from 256m
+      run sort @/text --partitions 0                      | --partitions must be a whole number from 1
+      run sort @/text --conf bobbin.compression=gzip      | bobbin.compression must be one of
+      run sort @/text --detach                            | --detach needs HADOOP_CONF_DIR
+      run sort @/text --report @/no/such/report.json      | The report cannot be written
+      run sort @/text --executor 2                        | Unknown option
+      run pagerank @/text --iterations -1                 | --iterations must be a whole number from 0
+      run                                                 | Missing required subcommand
+      submit @/text --class a.B                           | is not a JAR
+      submit JAR --class a.B                              | There is no class a.B
+      submit JAR --class java.lang.String                 | does not implement dev.bobbin.job.JobMain
+      """)
+  void aMistakeIsNamedBeforeAnyClusterStarts(String command, String message) throws Exception {
+    Path text = Files.writeString(folder.resolve("text"), "a b\n");
+    Object[] arguments =
+        Arrays.stream(command.split(" "))
+            .map(word -> word.replace("@", folder.toString()).replace("JAR", Bobbin.TEST_JAR))
+            .toArray();
+    assertThat(Bobbin.withoutCluster(temporary).start(arguments).exitsWith(2).err())
+        .contains(message)
+        .doesNotContain("Starting", "\tat ");
+    assertThat(filesUnder(folder)).containsExactly(text);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "run", "run pagerank", "run sort", "run wordcount", "submit"})
+  void everyCommandHasHelp(String command) throws Exception {
+    assertThat(
+            Bobbin.withoutCluster(temporary)
+                .succeeds((Object[]) (command + " --help").strip().split(" ", -1))
+                .out())
+        .startsWith(("Usage: bobbin " + command).strip());
+  }
+}

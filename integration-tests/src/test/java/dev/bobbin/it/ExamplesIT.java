@@ -1,0 +1,217 @@
+package dev.bobbin.it;
+
+import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import dev.bobbin.examples.guide.LineLengths;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Stream;
+import java.util.zip.GZIPOutputStream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.hdfs.HdfsConfiguration;
+import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+@ExtendWith(TestCluster.Shared.class)
+class ExamplesIT {
+  @TempDir Path folder;
+  private final Bobbin bobbin;
+
+  ExamplesIT(TestCluster cluster) {
+    bobbin = cluster.bobbin();
+  }
+
+  @Test
+  void pageRankAgreesWithAPlainComputation() throws Exception {
+    Random random = new Random(1);
+    Map<String, Set<String>> links = new HashMap<>();
+    StringBuilder text = new StringBuilder("\ufeff# source, target\r\n\r\n");
+    for (int edge = 0; edge < 20_000; edge++) {
+      String source = "é" + random.nextInt(1500);
+      String target = "é" + (int) (2000 * Math.pow(random.nextDouble(), 3));
+      links.computeIfAbsent(source, vertex -> new HashSet<>()).add(target);
+      links.computeIfAbsent(target, vertex -> new HashSet<>());
+      text.append(source)
+          .append(List.of(" ", "\t", ",", "; ").get(edge % 4))
+          .append(target)
+          .append(edge % 5 == 0 ? " 0.5\r\n" : "\r\n");
+    }
+    Path out = folder.resolve("out");
+    bobbin.succeeds(
+        "run",
+        "pagerank",
+        Files.writeString(folder.resolve("edges.csv"), text),
+        "--iterations",
+        4,
+        "--partitions",
+        3,
+        "--level",
+        "disk_only",
+        "--out",
+        out);
+
+    Map<String, Double> actual =
+        new String(Bobbin.parts(out).getBytes(ISO_8859_1), UTF_8)
+            .lines()
+            .map(line -> line.split("\t", -1))
+            .collect(toMap(row -> row[0], row -> Double.valueOf(row[1])));
+    assertThat(actual.keySet()).isEqualTo(links.keySet());
+    pageRank(links, 4)
+        .forEach(
+            (vertex, rank) ->
+                assertThat(actual.get(vertex)).isCloseTo(rank, withinPercentage(1e-7)));
+  }
+
+  @Test
+  void pageRankNamesALineWithOneColumn() throws Exception {
+    Path edges = Files.writeString(folder.resolve("edges.txt"), "a b\nlonely\n");
+    Path out = folder.resolve("out");
+    assertThat(
+            bobbin
+                .start("run", "pagerank", edges, "--out", out, "--executors", 1)
+                .exitsWith(1)
+                .err())
+        .contains(edges + ", line 2", "\"lonely\"");
+    assertThat(out).doesNotExist();
+  }
+
+  @Test
+  void sortPrintsAnyBytesInOrderFromPlainAndCompressedFiles() throws Exception {
+    Random random = new Random(2);
+    List<String> lines =
+        Stream.generate(
+                () ->
+                    new String(randomBytes(random.nextInt(60), random.nextInt(50_000)), ISO_8859_1)
+                        .replaceAll("[\r\n]", ""))
+            .limit(100_000)
+            .toList();
+    Files.writeString(
+        folder.resolve("plain"), String.join("\n", lines.subList(0, 70_000)) + "\n", ISO_8859_1);
+    Files.createFile(folder.resolve("empty"));
+    try (OutputStream out =
+        new GZIPOutputStream(Files.newOutputStream(folder.resolve("rest.gz")))) {
+      out.write(
+          (String.join("\r\n", lines.subList(70_000, lines.size())) + "\r\n").getBytes(ISO_8859_1));
+    }
+    String sorted =
+        bobbin
+            .succeeds("run", "sort", folder, "--executor-memory", "256m", "--partitions", 7)
+            .out();
+    assertThat(List.of(sorted.split("\n"))).isEqualTo(lines.stream().sorted().toList());
+  }
+
+  @Test
+  void sortOfNothingIsNothing() throws Exception {
+    Path out = folder.resolve("out");
+    bobbin.succeeds(
+        "run", "sort", Files.createFile(folder.resolve("empty")), "--out", out, "--executors", 1);
+    assertThat(out.resolve("_SUCCESS")).exists();
+    assertThat(Bobbin.parts(out)).isEmpty();
+  }
+
+  @Test
+  void wordCountReadsAndWritesHdfs() throws Exception {
+    Configuration conf = new HdfsConfiguration();
+    conf.set("dfs.datanode.hostname", LOOPBACK);
+    try (MiniDFSCluster hdfs = new MiniDFSCluster.Builder(conf, folder.toFile()).build()) {
+      FileSystem files = hdfs.getFileSystem();
+      Map<String, String> texts =
+          Map.of(
+              "in/1.txt",
+              "the cat\tand\u000bthe\fhat\n".repeat(20_000),
+              "in/2.txt",
+              " The  cat\u00a0flap",
+              "stop",
+              "the\r\nand\r\n");
+      for (Map.Entry<String, String> text : texts.entrySet()) {
+        FileUtil.write(
+            files,
+            new org.apache.hadoop.fs.Path(files.getHomeDirectory(), text.getKey()),
+            text.getValue(),
+            UTF_8);
+      }
+      bobbin.succeeds(
+          "run",
+          "wordcount",
+          "in/*.txt",
+          "--stop-words",
+          "stop",
+          "--out",
+          "counts",
+          "--conf",
+          "fs.defaultFS=" + files.getUri(),
+          "--conf",
+          "bobbin.staging-dir=");
+
+      List<String> counts = new ArrayList<>();
+      for (FileStatus part : files.globStatus(new org.apache.hadoop.fs.Path("counts/part-*"))) {
+        try (InputStream in = files.open(part.getPath())) {
+          new String(in.readAllBytes(), UTF_8).lines().forEach(counts::add);
+        }
+      }
+      assertThat(counts)
+          .containsExactlyInAnyOrder("cat\t20000", "hat\t20000", "The\t1", "cat\u00a0flap\t1");
+      assertThat(files.listStatus(new org.apache.hadoop.fs.Path(".bobbin"))).isEmpty();
+    }
+  }
+
+  @Test
+  void theGuidesJobRuns() throws Exception {
+    Path text = Files.writeString(folder.resolve("text"), "a\n\nccc\nccc\ndddd\nb\n");
+    assertThat(
+            bobbin
+                .succeeds(
+                    "submit",
+                    Bobbin.HOME.examplesJar(),
+                    "--class",
+                    LineLengths.class.getName(),
+                    "--",
+                    text)
+                .lines())
+        .containsExactlyInAnyOrder("3\t2", "4\t1");
+  }
+
+  private static Map<String, Double> pageRank(Map<String, Set<String>> links, int iterations) {
+    Map<String, Double> ranks =
+        links.keySet().stream().collect(toMap(vertex -> vertex, vertex -> 1.0 / links.size()));
+    for (int round = 0; round < iterations; round++) {
+      double dangling =
+          ranks.entrySet().stream()
+              .filter(rank -> links.get(rank.getKey()).isEmpty())
+              .mapToDouble(Map.Entry::getValue)
+              .sum();
+      Map<String, Double> next =
+          links.keySet().stream()
+              .collect(toMap(vertex -> vertex, vertex -> (0.15 + 0.85 * dangling) / links.size()));
+      ranks.forEach(
+          (vertex, rank) ->
+              links
+                  .get(vertex)
+                  .forEach(
+                      target ->
+                          next.merge(target, 0.85 * rank / links.get(vertex).size(), Double::sum)));
+      ranks = next;
+    }
+    return ranks;
+  }
+}

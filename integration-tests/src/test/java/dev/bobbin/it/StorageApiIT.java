@@ -1,0 +1,140 @@
+package dev.bobbin.it;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.NodeClient;
+import dev.bobbin.it.own.OwnApplication;
+import dev.bobbin.master.BlockManagerMaster;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.ServiceData;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+/** An application with an ApplicationMaster of its own. */
+@ExtendWith(TestCluster.Shared.class)
+class StorageApiIT {
+  private record Submitted(ApplicationId id, Secret secret, Path folder) {
+    Identity container() {
+      return Identity.of(ContainerId.newContainerId(ApplicationAttemptId.newInstance(id, 1), 1));
+    }
+
+    List<String> results() throws IOException {
+      Path file = folder.resolve(OwnApplication.RESULTS);
+      await().atMost(Duration.ofMinutes(2)).until(() -> Files.exists(file));
+      return Files.readAllLines(file);
+    }
+  }
+
+  @TempDir Path folder;
+  private final TestCluster cluster;
+  private final List<Submitted> submitted = new ArrayList<>();
+
+  StorageApiIT(TestCluster cluster) {
+    this.cluster = cluster;
+  }
+
+  @AfterEach
+  void letTheApplicationsEnd() throws Exception {
+    for (Submitted application : submitted) {
+      Files.createFile(application.folder().resolve(OwnApplication.MAY_END));
+      await()
+          .atMost(Duration.ofMinutes(1))
+          .until(
+              () ->
+                  cluster.yarn().getApplicationReport(application.id()).getFinalApplicationStatus()
+                      == FinalApplicationStatus.SUCCEEDED);
+    }
+  }
+
+  @Test
+  void itsDataOutlivesItsContainersAndNoOtherApplicationCanReadIt() throws Exception {
+    Submitted owner = submit(1);
+    Submitted other = submit(2);
+    List<String> results = owner.results();
+    assertThat(results.subList(0, 2))
+        .containsExactly("blocks [hello 0, hello 1, hello 2]", "shuffle [even=2, odd=1]");
+    assertThat(other.results()).hasSize(5);
+
+    int readable = 0;
+    for (String node : results.subList(2, 5)) {
+      Address address = Address.parse(node);
+      for (int partition = 0; partition < 3; partition++) {
+        BlockId block = new BlockId.Partition(1, partition);
+        readable += read(address, block, owner.container(), owner.secret()).equals("OK") ? 1 : 0;
+        assertThat(read(address, block, owner.container(), other.secret()))
+            .isEqualTo("UNAUTHENTICATED");
+        assertThat(read(address, block, other.container(), other.secret())).isEqualTo("NOT_FOUND");
+      }
+    }
+    assertThat(readable).isEqualTo(3);
+  }
+
+  private static String read(Address node, BlockId block, Identity caller, Secret secret)
+      throws IOException {
+    try (Transport transport = new Transport("test", 1);
+        RpcClient client = new RpcClient(transport, caller, secret, Duration.ofSeconds(30));
+        InputStream bytes = new NodeClient(client, node).getBytes(node, block, 1 << 16)) {
+      return bytes.readAllBytes().length > 0 ? "OK" : "empty";
+    } catch (StatusException e) {
+      return e.status().name();
+    }
+  }
+
+  private Submitted submit(int dataset) throws Exception {
+    Configuration conf = cluster.conf();
+    Path own = Files.createDirectory(folder.resolve("application" + dataset));
+    String classPath =
+        String.join(
+            ":",
+            cluster.confDir().toString(),
+            Bobbin.HOME.root() + "/lib/container/*",
+            Bobbin.TEST_JAR);
+    String nodes =
+        cluster.yarn().getNodeReports().stream()
+            .map(NodeReport::getNodeId)
+            .map(NodeId::toString)
+            .collect(joining(" "));
+    ContainerLaunchContext context =
+        OwnApplication.java(OwnApplication.class, classPath, own + " " + dataset + " " + nodes);
+    ApplicationSubmissionContext submission =
+        cluster.yarn().createApplication().getApplicationSubmissionContext();
+    submission.setResource(OwnApplication.SIZE);
+
+    BlockManagerMaster.prepareApplicationMaster(context, conf);
+    submission.setAMContainerSpec(context);
+
+    Submitted application =
+        new Submitted(
+            cluster.yarn().submitApplication(submission),
+            ServiceData.decode(context.getServiceData().get("bobbin")),
+            own);
+    submitted.add(application);
+    return application;
+  }
+}

@@ -1,0 +1,295 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
+import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.google.protobuf.MessageLite;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.Checksums;
+import dev.bobbin.protocol.internal.wire.BlockStored;
+import dev.bobbin.protocol.internal.wire.Challenge;
+import dev.bobbin.protocol.internal.wire.GetBlock;
+import dev.bobbin.protocol.internal.wire.Hello;
+import dev.bobbin.protocol.internal.wire.Proof;
+import dev.bobbin.protocol.internal.wire.Refusal;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.UploadEnd;
+import dev.bobbin.protocol.internal.wire.Welcome;
+import dev.bobbin.protocol.testing.Ids;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+
+class RpcTest {
+  private static final int WINDOW = 128 << 10;
+  private static final Identity SERVER = Ids.container(1, 2, 1);
+
+  private final Secret secret = Secret.random();
+  private final Transport transport = new Transport("test", 2);
+  private final RpcClient client = client(Ids.container(1, 2, 2), secret);
+  private volatile Session session = request -> Reply.ok();
+  private final RpcServer server =
+      new RpcServer(
+          transport,
+          "test",
+          new InetSocketAddress(LOOPBACK, 0),
+          new RpcServer.Bounds(2, 16, 4096),
+          Gatekeeper.forAttempt(SERVER, secret, caller -> request -> session.serve(request)));
+  private final Address address = new Address(LOOPBACK, server.port());
+
+  @AfterEach
+  void noBufferIsLeft() {
+    client.close();
+    server.close();
+    await().until(() -> transport.buffersInUse() == 0);
+    transport.close();
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void socketsAreNativeOnLinux() {
+    assertThat(transport.kind()).isEqualTo("epoll");
+  }
+
+  @Test
+  void aFailureReachesTheCallerWithItsStatus() {
+    session =
+        request -> {
+          throw new StatusException(Status.NOT_FOUND, "no such thing");
+        };
+    assertFailsWith(Status.NOT_FOUND, () -> client.call(address, Request.newBuilder()))
+        .hasMessageContaining("no such thing");
+  }
+
+  @Test
+  void aWrongSecretAnotherApplicationAndAnEarlierAttemptAreRefused() {
+    assertRefused(Status.UNAUTHENTICATED, client(Ids.container(1, 2, 3), Secret.random()));
+    assertRefused(Status.UNAUTHENTICATED, client(Ids.container(9, 2, 3), secret));
+    assertRefused(Status.FENCED, client(Ids.container(1, 1, 3), secret));
+  }
+
+  @Test
+  void aClientRefusesAServerThatCannotProveTheSecret() throws Exception {
+    try (ServerSocket impostor = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      Address there = new Address(LOOPBACK, impostor.getLocalPort());
+      CompletableFuture<Response> call = client.send(there, Request.newBuilder());
+      try (Socket socket = impostor.accept()) {
+        receive(socket);
+        send(
+            socket,
+            Packet.Type.CHALLENGE,
+            Challenge.newBuilder().setVersion(Transport.VERSION).build());
+        // Reflects the client's own proof.
+        send(
+            socket,
+            Packet.Type.WELCOME,
+            Welcome.newBuilder().setMac(Proof.parseFrom(receive(socket)).getMac()).build());
+        assertFailsWith(Status.UNAUTHENTICATED, () -> client.await(call, there))
+            .hasMessageContaining("the server does not have");
+      }
+    }
+  }
+
+  @Test
+  void aClientFromTheFutureIsToldWhichVersionsTheServerSpeaks() throws IOException {
+    try (Socket socket = new Socket(LOOPBACK, server.port())) {
+      send(
+          socket,
+          Packet.Type.HELLO,
+          Hello.newBuilder()
+              .setMagic(Transcript.MAGIC)
+              .setLowestVersion(90)
+              .setHighestVersion(99)
+              .build());
+      Refusal refusal = Refusal.parseFrom(receive(socket));
+      assertThat(refusal.getStatus()).isEqualTo(Status.UNSUPPORTED_VERSION);
+      assertThat(refusal.getReason()).contains("90 to 99", "1 to " + Transport.VERSION);
+    }
+  }
+
+  @Test
+  void aRequestBeforeTheHandshakeEndsOnlyThatConnection() throws IOException {
+    try (Socket socket = new Socket(LOOPBACK, server.port())) {
+      send(socket, Packet.Type.REQUEST, Request.getDefaultInstance());
+      assertThat(Refusal.parseFrom(receive(socket)).getStatus()).isEqualTo(Status.INVALID_REQUEST);
+      assertThat(socket.getInputStream().read()).isEqualTo(-1);
+    }
+    assertThat(client.call(address, Request.newBuilder()).getStatus()).isEqualTo(Status.OK);
+  }
+
+  @Test
+  void aClientConnectsAgainAfterAnOversizedMessageEndedItsConnection() {
+    assertFailsWith(
+        Status.UNAVAILABLE,
+        () ->
+            client.call(
+                address,
+                Request.newBuilder()
+                    .setGetBlock(GetBlock.newBuilder().setBlock("x".repeat(5000)))));
+    assertThat(client.call(address, Request.newBuilder()).getStatus()).isEqualTo(Status.OK);
+  }
+
+  @Test
+  void aDownloadThatIsNotReadHoldsOneWindowAndHoldsUpNoOther() throws IOException {
+    byte[] bytes = randomBytes(8 << 20, 1);
+    ArraySource stalled = new ArraySource(bytes);
+    session = request -> stalled;
+    try (Download unread = client.download(address, Request.newBuilder(), WINDOW)) {
+      await().until(() -> stalled.sent >= WINDOW);
+      session = request -> new ArraySource(bytes);
+      try (Download other = client.download(address, Request.newBuilder(), WINDOW)) {
+        assertThat(other.readAllBytes()).isEqualTo(bytes);
+      }
+      assertThat(stalled.sent).isEqualTo(WINDOW);
+    }
+    await().until(() -> stalled.closed);
+  }
+
+  @Test
+  void aDownloadThatFailsHalfWayNeverLooksComplete() {
+    session =
+        request ->
+            new ArraySource(new byte[1 << 20]) {
+              @Override
+              public boolean fill(Batch batch) throws IOException {
+                if (sent > 0) {
+                  throw new IOException("disk on fire");
+                }
+                return super.fill(batch);
+              }
+            };
+    try (Download download = client.download(address, Request.newBuilder(), WINDOW)) {
+      assertFailsWith(Status.IO_ERROR, download::readAllBytes).hasMessageContaining("disk on fire");
+    }
+  }
+
+  @Test
+  void anUploadWaitsForASlowServer() throws Exception {
+    long total = 256 << 20;
+    CountDownLatch diskIsBack = new CountDownLatch(1);
+    session =
+        request ->
+            new Reply.Sink() {
+              private long received;
+
+              @Override
+              public void write(ByteBuf bytes) {
+                await()
+                    .pollDelay(Duration.ZERO)
+                    .pollInSameThread()
+                    .until(() -> diskIsBack.getCount() == 0);
+                received += bytes.readableBytes();
+              }
+
+              @Override
+              public Response.Builder finish(UploadEnd end) {
+                return Response.newBuilder()
+                    .setBlockStored(BlockStored.newBuilder().setLength(received));
+              }
+            };
+    AtomicLong written = new AtomicLong();
+    FutureTask<Long> stored =
+        new FutureTask<>(
+            () -> {
+              try (Upload upload = client.upload(address, Request.newBuilder())) {
+                byte[] chunk = new byte[1 << 16];
+                for (; written.get() < total; written.addAndGet(chunk.length)) {
+                  upload.write(chunk);
+                }
+                return upload.finish(total).getBlockStored().getLength();
+              }
+            });
+    Thread writer = new Thread(stored);
+    writer.start();
+    await()
+        .during(Duration.ofMillis(300))
+        .until(() -> written.get() > 0 && writer.getState() == Thread.State.TIMED_WAITING);
+    // The kernel's socket buffers take a few MiB.
+    assertThat(written.get()).isLessThan(total / 4);
+    diskIsBack.countDown();
+    assertThat(stored.get()).isEqualTo(total);
+  }
+
+  @Test
+  void aCallThatTimesOutIsCancelledOnTheServer() {
+    CompletableFuture<Response.Builder> never = new CompletableFuture<>();
+    session = request -> new Reply.Answer(never);
+    try (RpcClient impatient =
+        new RpcClient(transport, Ids.container(1, 2, 3), secret, Duration.ofSeconds(1))) {
+      assertFailsWith(
+          Status.DEADLINE_EXCEEDED, () -> impatient.call(address, Request.newBuilder()));
+      await().until(never::isCancelled);
+    }
+  }
+
+  private static class ArraySource implements Reply.Source {
+    private final byte[] bytes;
+    volatile int sent;
+    volatile boolean closed;
+
+    ArraySource(byte[] bytes) {
+      this.bytes = bytes;
+    }
+
+    @Override
+    public boolean fill(Batch batch) throws IOException {
+      int start = sent;
+      int count = Math.min(batch.room(), bytes.length - start);
+      batch.write(bytes, start, count);
+      sent = start + count;
+      return sent < bytes.length;
+    }
+
+    @Override
+    public void close() {
+      closed = true;
+    }
+  }
+
+  private RpcClient client(Identity self, Secret key) {
+    return new RpcClient(transport, self, key, Duration.ofSeconds(30));
+  }
+
+  private void assertRefused(Status status, RpcClient stranger) {
+    try (stranger) {
+      assertFailsWith(status, () -> stranger.call(address, Request.newBuilder()));
+    }
+  }
+
+  private static void send(Socket socket, Packet.Type type, MessageLite message)
+      throws IOException {
+    socket
+        .getOutputStream()
+        .write(ByteBufUtil.getBytes(Packet.encode(type, Packet.NO_CALL, message)));
+  }
+
+  private static byte[] receive(Socket socket) throws IOException {
+    DataInputStream in = new DataInputStream(socket.getInputStream());
+    int length = in.readInt();
+    in.skipNBytes(Packet.HEADER_BYTES - Integer.BYTES);
+    return Arrays.copyOf(in.readNBytes(length), length - Checksums.BYTES);
+  }
+}

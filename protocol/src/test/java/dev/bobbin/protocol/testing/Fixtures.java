@@ -1,0 +1,82 @@
+package dev.bobbin.protocol.testing;
+
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Status;
+import java.io.File;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.assertj.core.api.AbstractThrowableAssert;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+
+/** What the tests of several modules need. */
+public final class Fixtures {
+  public static final String LOOPBACK = InetAddress.getLoopbackAddress().getHostAddress();
+
+  private Fixtures() {}
+
+  public static byte[] randomBytes(int length, long seed) {
+    byte[] bytes = new byte[length];
+    new Random(seed).nextBytes(bytes);
+    return bytes;
+  }
+
+  public static AbstractThrowableAssert<?, ?> assertFailsWith(
+      Status status, ThrowingCallable call) {
+    return assertThatThrownBy(call)
+        .isInstanceOfSatisfying(
+            StatusException.class,
+            failure -> assertThat(failure.status()).as(failure.getMessage()).isEqualTo(status));
+  }
+
+  /** Lists the files under a folder, while others may be deleting them. */
+  public static List<Path> filesUnder(Path folder) {
+    File[] entries = folder.toFile().listFiles();
+    return entries == null
+        ? List.of()
+        : Arrays.stream(entries)
+            .flatMap(
+                entry ->
+                    entry.isFile()
+                        ? Stream.of(entry.toPath())
+                        : filesUnder(entry.toPath()).stream())
+            .toList();
+  }
+
+  public static List<String> fileNamesUnder(Path folder) {
+    return filesUnder(folder).stream().map(file -> file.getFileName().toString()).toList();
+  }
+
+  public static void flipByte(Path file, long position) throws IOException {
+    try (RandomAccessFile bytes = new RandomAccessFile(file.toFile(), "rw")) {
+      bytes.seek(position);
+      int value = bytes.read();
+      bytes.seek(position);
+      bytes.write(value ^ 0x10);
+    }
+  }
+
+  /** Lists the files under a folder that this process has open, where Linux tells. */
+  public static List<Path> openFilesUnder(Path folder) {
+    List<Path> open = new ArrayList<>();
+    for (File descriptor : requireNonNullElse(new File("/proc/self/fd").listFiles(), new File[0])) {
+      try {
+        open.add(Files.readSymbolicLink(descriptor.toPath()));
+      } catch (IOException closedMeanwhile) {
+        // Then it is not open.
+      }
+    }
+    return open.stream().filter(file -> file.startsWith(folder)).toList();
+  }
+}
