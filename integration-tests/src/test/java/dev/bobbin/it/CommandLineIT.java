@@ -62,6 +62,7 @@ class CommandLineIT {
         .contains("Interrupted")
         .doesNotContain("Exception", "Could not");
     assertThat(out).doesNotExist();
+    assertThat(containers).noneMatch(ProcessHandle::isAlive);
   }
 
   @ParameterizedTest

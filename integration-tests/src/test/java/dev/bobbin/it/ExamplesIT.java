@@ -135,6 +135,7 @@ class ExamplesIT {
     conf.set("dfs.datanode.hostname", LOOPBACK);
     try (MiniDFSCluster hdfs = new MiniDFSCluster.Builder(conf, folder.toFile()).build()) {
       FileSystem files = hdfs.getFileSystem();
+      files.mkdirs(new org.apache.hadoop.fs.Path("in"));
       Map<String, String> texts =
           Map.of(
               "in/1.txt",

@@ -135,8 +135,7 @@ final class Application implements AutoCloseable {
           + trouble;
     } else if (diagnostics.contains(InvalidAuxServiceException.class.getSimpleName())) {
       // The exception reaches a client only as this text.
-      return Placement.serviceMissing(
-          "the ApplicationMaster's node", Settings.SERVICE_NAME.get(conf));
+      return Placement.serviceMissing("the job's first container", Settings.SERVICE_NAME.get(conf));
     }
     return "YARN ended the application as "
         + report.getFinalApplicationStatus()

@@ -87,7 +87,7 @@ record CheckedJob(
   }
 
   private void checkOptions() {
-    int unused = options.nodeCount();
+
     require(!options.overwrite || output != null, "--overwrite needs --out");
     require(
         !options.detach || !embedded,

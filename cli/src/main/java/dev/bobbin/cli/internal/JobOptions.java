@@ -1,7 +1,5 @@
 package dev.bobbin.cli.internal;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.settings.Setting;
@@ -107,6 +105,8 @@ final class JobOptions {
   @Option(names = "--verbose", description = "Show Hadoop's log too.")
   boolean verbose;
 
+  private int nodeCount = Integer.parseInt(NODES.defaultValue());
+
   static final class Levels implements Iterable<String> {
     @Override
     public Iterator<String> iterator() {
@@ -131,10 +131,13 @@ final class JobOptions {
     apply(conf, Settings.EXECUTOR_MEMORY, "--executor-memory", executorMemory);
     apply(conf, Settings.EXECUTOR_CORES, "--executor-cores", executorCores);
     Settings.ALL.forEach(setting -> setting.get(conf));
+    if (nodes != null) {
+      nodeCount = NODES.parse(NODES.key(), nodes);
+    }
   }
 
   int nodeCount() {
-    return NODES.parse(NODES.key(), requireNonNullElse(nodes, NODES.defaultValue()));
+    return nodeCount;
   }
 
   private static void apply(

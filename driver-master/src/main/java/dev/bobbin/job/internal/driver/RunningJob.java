@@ -205,16 +205,7 @@ public final class RunningJob implements Job {
               + "' declares writes, which a recipe cannot make: it may run any number of times");
     }
     int id = nextId();
-    Data cache = Data.cache(id, stage.name());
-    StagePlan unused =
-        new StagePlan(
-            stage.name(),
-            stage.tasks(),
-            dataOf(stage.inputs()),
-            List.of(cache),
-            true,
-            ByteString.EMPTY);
-    data.add(cache);
+    data.add(Data.cache(id, stage.name(), stage.tasks(), dataOf(stage.inputs())));
     return new CacheHandle<>(id, codec, level, stage.recipe(recipe));
   }
 

@@ -2,6 +2,7 @@ package dev.bobbin.job.internal.schedule;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.protobuf.ByteString;
 import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.GroupKind;
@@ -44,8 +45,11 @@ public final class Data {
     return new Data(BlockGroup.shuffle(id), "the shuffle '" + name + "'");
   }
 
-  public static Data cache(int id, String name) {
-    return new Data(BlockGroup.dataset(id), "the cache '" + name + "'");
+  /** The code of its recipe travels inside the stages that read it. */
+  public static Data cache(int id, String name, int partitions, List<Data> reads) {
+    Data cache = new Data(BlockGroup.dataset(id), "the cache '" + name + "'");
+    cache.producer = new StagePlan(name, partitions, reads, List.of(cache), true, ByteString.EMPTY);
+    return cache;
   }
 
   /** {@code upload} runs before the first stage that reads it, and again after a loss. */

@@ -81,11 +81,7 @@ final class SimulatedCluster implements Cluster, Progress {
   }
 
   Data cache(String name, int partitions, Data... reads) {
-    Data cache = Data.cache(++lastId, name);
-    stages.put(
-        name,
-        new StagePlan(name, partitions, List.of(reads), List.of(cache), true, ByteString.EMPTY));
-    return cache;
+    return Data.cache(++lastId, name, partitions, List.of(reads));
   }
 
   Data broadcast() {

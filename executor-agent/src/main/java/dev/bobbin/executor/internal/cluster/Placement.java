@@ -70,7 +70,7 @@ public record Placement(
 
   /** Says how to mend a node that lacks the service. */
   public static String serviceMissing(String node, String service) {
-    return ("The NodeManager on %s has no aux service named '%s'. Install Bobbin there: copy bobbin-aux-service.jar to the node, add the lines of"
+    return ("The NodeManager of %s has no aux service named '%s'. Install Bobbin there: copy bobbin-aux-service.jar to the node, add the lines of"
             + " conf/yarn-site.xml and restart the NodeManager (docs/install.md). If it is installed under another name, set %s.")
         .formatted(node, service, Settings.SERVICE_NAME.key());
   }
