@@ -1,9 +1,11 @@
 package dev.bobbin.examples;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
+import dev.bobbin.codec.Pair;
 import dev.bobbin.job.Job;
 import dev.bobbin.job.JobMain;
 import dev.bobbin.storage.Records;
@@ -60,17 +62,23 @@ public final class WordCount implements JobMain {
 
   private static Set<String> distinctWords(Job job, String path) {
     TextInput text = job.text(List.of(path));
-    Set<String> all = new HashSet<>();
-    job.stage("stop words", text.partitions())
+    // By way of a shuffle, because one task's result may take only a few megabytes.
+    Shuffle<String, Boolean> words =
+        job.shuffle("stop words", Codecs.STRING, Codecs.BOOLEAN)
+            .withPartitions(32)
+            .combine(Boolean::logicalOr);
+    job.stage("read stop words", text.partitions())
         .reads(text)
-        .collect(
-            task -> {
-              Set<String> words = new HashSet<>();
-              forEachWord(task.read(text), words::add);
-              return words;
-            })
-        .forEach(all::addAll);
-    return all;
+        .writes(words)
+        .deterministic()
+        .run(task -> forEachWord(task.read(text), word -> task.writer(words).write(word, true)));
+    return job
+        .stage("collect stop words", words.partitions())
+        .reads(words)
+        .collect(task -> task.read(words).map(Pair::key).stream().toList())
+        .stream()
+        .flatMap(List::stream)
+        .collect(toSet());
   }
 
   private static void forEachWord(Records<Line> lines, Consumer<String> action) {

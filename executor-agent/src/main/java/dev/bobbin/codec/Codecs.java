@@ -55,8 +55,12 @@ public final class Codecs {
   }
 
   /**
-   * Returns a codec for any object, by Kryo. It is slower and less compact than a typed one. A key
-   * must hold no cycle, and no set or map whose order can differ between equal keys.
+   * Returns a codec for any object, by Kryo. It is slower and less compact than a typed one. The
+   * JDK's nameless collections, such as views and what {@code List.of} returns, come back as an
+   * {@code ArrayList}, a {@code LinkedHashSet} or a {@code LinkedHashMap}.
+   *
+   * <p>A key must hold no cycle, and no set or map without an order of its own. Keys of different
+   * public classes, such as a {@code LinkedList} and an {@code ArrayList}, are different keys.
    */
   public static <T> Codec<T> kryo() {
     return new KryoCodec<>(true);

@@ -3,20 +3,12 @@ package dev.bobbin.codec;
 import static java.util.Objects.requireNonNullElse;
 
 import com.esotericsoftware.kryo.Kryo;
-import com.esotericsoftware.kryo.Serializer;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
-import com.esotericsoftware.kryo.serializers.CollectionSerializer;
-import com.esotericsoftware.kryo.serializers.JavaSerializer;
-import com.esotericsoftware.kryo.serializers.MapSerializer;
-import com.esotericsoftware.kryo.util.DefaultInstantiatorStrategy;
 import com.esotericsoftware.kryo.util.Pool;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import java.io.OutputStream;
-import java.io.Serializable;
-import java.util.Arrays;
 import java.util.function.Function;
-import org.objenesis.strategy.StdInstantiatorStrategy;
 
 /**
  * Any object, by Kryo. Its bytes go out in sized chunks that end with an empty one, so a large
@@ -86,43 +78,10 @@ record KryoCodec<T>(boolean references) implements Codec<T> {
     return new Pool<>(true, false, 64) {
       @Override
       protected Engine create() {
-        Kryo kryo = new ModuleAwareKryo();
-        kryo.setRegistrationRequired(false);
-        kryo.setReferences(references);
-        kryo.setInstantiatorStrategy(
-            new DefaultInstantiatorStrategy(new StdInstantiatorStrategy()));
-        return new Engine(kryo, new Output(CHUNK_BYTES), new Input(CHUNK_BYTES));
+        return new Engine(
+            new JdkAwareKryo(!references), new Output(CHUNK_BYTES), new Input(CHUNK_BYTES));
       }
     };
-  }
-
-  /** Leaves to Java serialization the JDK's classes that Kryo could only handle by opening them. */
-  private static final class ModuleAwareKryo extends Kryo {
-    @Override
-    @SuppressWarnings("rawtypes") // Kryo's signature.
-    protected Serializer<?> newDefaultSerializer(Class type) {
-      return isClosed(type) ? new JavaSerializer() : super.newDefaultSerializer(type);
-    }
-
-    @Override
-    @SuppressWarnings("rawtypes") // Kryo's signature.
-    public Serializer<?> getDefaultSerializer(Class type) {
-      Serializer<?> serializer = super.getDefaultSerializer(type);
-      // These two fill an empty instance, which views such as unmodifiableList do not offer.
-      boolean fills =
-          serializer.getClass() == CollectionSerializer.class
-              || serializer.getClass() == MapSerializer.class;
-      return fills
-              && isClosed(type)
-              && Arrays.stream(type.getConstructors())
-                  .noneMatch(constructor -> constructor.getParameterCount() == 0)
-          ? new JavaSerializer()
-          : serializer;
-    }
-
-    private static boolean isClosed(Class<?> type) {
-      return type.getModule().isNamed() && Serializable.class.isAssignableFrom(type);
-    }
   }
 
   private static final class ChunksOut extends OutputStream {

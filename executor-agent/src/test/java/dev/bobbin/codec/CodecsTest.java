@@ -11,8 +11,12 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Stream;
@@ -104,6 +108,40 @@ class CodecsTest {
     List<Integer> shared = new ArrayList<>(List.of(1));
     assertThat(encode(keys, new Pair<>(shared, shared)))
         .isEqualTo(encode(keys, new Pair<>(shared, new ArrayList<>(shared))));
+  }
+
+  @Test
+  void kryoTakesTheJdksViewsWhateverTheyHold() {
+    Order order = new Order("x", Colour.RED, List.of(1), Map.of(), new UUID(1, 2));
+    Map<Colour, Order> map = new HashMap<>(Map.of(Colour.RED, order));
+    Codec<Object> codec = Codecs.kryo();
+    for (Object value :
+        List.of(
+            Map.entry(1, order),
+            new ArrayList<>(map.entrySet()),
+            map.keySet(),
+            new ArrayList<>(List.of(1, order)).subList(1, 2),
+            Collections.unmodifiableList(List.of(order)),
+            Collections.unmodifiableMap(map),
+            List.of(new EnumMap<>(map), order, new EnumMap<>(map)),
+            new EnumMap<>(Colour.class),
+            EnumSet.of(Colour.RED))) {
+      assertThat(decode(codec, encode(codec, value))).isEqualTo(value);
+    }
+    assertThat(decode(codec, encode(codec, map.values()))).isEqualTo(List.of(order));
+  }
+
+  @Test
+  void equalListsAreOneKryoKeyAndAnUnorderedSetIsNone() {
+    Codec<Object> keys = Codecs.kryo().forKeys();
+    List<String> list = List.of("a", "b");
+    for (List<String> same :
+        List.of(list.stream().toList(), Arrays.asList("a", "b"), new ArrayList<>(list))) {
+      assertThat(encode(keys, new Pair<>(List.of(same, list), 1)))
+          .isEqualTo(encode(keys, new Pair<>(List.of(list, list), 1)));
+    }
+    assertThatThrownBy(() -> encode(keys, List.of(Set.of(1, 2))))
+        .hasMessageContaining("Use a TreeSet");
   }
 
   @Test

@@ -51,8 +51,9 @@ class CommandLineIT {
   @Test
   void aSignalEndsTheJobAndItsCluster() throws Exception {
     Path out = folder.resolve("out");
+    Path awkward = Files.createDirectory(temporary.resolve("my $files"));
     Bobbin.Run run =
-        Bobbin.withoutCluster(temporary)
+        Bobbin.withoutCluster(awkward)
             .submit(EndlessJob.class, "--out", out, "--nodes", 2, "--queue", "nightly");
     await().atMost(Duration.ofMinutes(2)).until(() -> !filesUnder(out).isEmpty());
     List<ProcessHandle> containers = run.process().descendants().toList();
@@ -63,6 +64,7 @@ class CommandLineIT {
         .doesNotContain("Exception", "Could not");
     assertThat(out).doesNotExist();
     assertThat(containers).noneMatch(ProcessHandle::isAlive);
+    Files.delete(awkward);
   }
 
   @ParameterizedTest

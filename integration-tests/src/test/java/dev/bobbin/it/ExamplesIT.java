@@ -192,6 +192,27 @@ class ExamplesIT {
         .containsExactlyInAnyOrder("3\t2", "4\t1");
   }
 
+  @Test
+  void aSubmittedJobCannotOverwriteItsInput() throws Exception {
+    Path text = Files.writeString(folder.resolve("text"), "precious");
+    assertThat(
+            bobbin
+                .start(
+                    "submit",
+                    Bobbin.HOME.examplesJar(),
+                    "--class",
+                    LineLengths.class.getName(),
+                    "--out",
+                    folder,
+                    "--overwrite",
+                    "--",
+                    text)
+                .exitsWith(1)
+                .err())
+        .contains("--overwrite would delete");
+    assertThat(text).hasContent("precious");
+  }
+
   private static Map<String, Double> pageRank(Map<String, Set<String>> links, int iterations) {
     Map<String, Double> ranks =
         links.keySet().stream().collect(toMap(vertex -> vertex, vertex -> 1.0 / links.size()));

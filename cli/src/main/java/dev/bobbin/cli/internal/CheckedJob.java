@@ -4,10 +4,8 @@ import dev.bobbin.job.JobMain;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.driver.TextFiles;
 import dev.bobbin.job.internal.driver.UserPaths;
-import java.io.File;
 import java.io.IOException;
 import java.lang.reflect.Modifier;
-import java.net.URI;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -109,7 +107,7 @@ record CheckedJob(
   }
 
   private void checkShippedFiles() {
-    for (Path file : Stream.concat(jars().stream(), options.files.stream()).toList()) {
+    for (Path file : shipped().toList()) {
       require(
           Files.isRegularFile(file) && Files.isReadable(file),
           file + (Files.exists(file) ? " is not a readable file" : " does not exist"));
@@ -166,26 +164,13 @@ record CheckedJob(
       List<org.apache.hadoop.fs.Path> needed =
           new ArrayList<>(List.of(UserPaths.resolve(conf, ".")));
       inputs.forEach(input -> needed.add(input.getPath()));
-      String folder = location(output);
-      for (org.apache.hadoop.fs.Path path : needed) {
-        require(
-            !location(path).startsWith(folder),
-            "--overwrite would delete " + path + ", which the job needs. Choose another --out.");
-      }
+      shipped().forEach(file -> needed.add(new org.apache.hadoop.fs.Path(file.toUri())));
+      CommittedOutput.checkSpares(output, needed);
     }
   }
 
-  /**
-   * Returns a text that is a prefix of another exactly when one path is within the other, links or
-   * not.
-   */
-  private static String location(org.apache.hadoop.fs.Path path) throws IOException {
-    URI uri = path.toUri();
-    String text =
-        "file".equals(uri.getScheme())
-            ? new File(uri.getPath()).getCanonicalPath()
-            : path.toString();
-    return text.endsWith("/") ? text : text + "/";
+  private Stream<Path> shipped() {
+    return Stream.concat(jars().stream(), options.files.stream());
   }
 
   private static void require(boolean condition, String message) {

@@ -3,7 +3,6 @@ package dev.bobbin.cli.internal;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -11,11 +10,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.MiniYARNCluster;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
-import org.slf4j.LoggerFactory;
 
 /**
  * A ResourceManager and NodeManagers inside this JVM, on the loopback interface, with the service
@@ -47,7 +44,8 @@ public final class EmbeddedCluster implements AutoCloseable {
     }
   }
 
-  private final Path folder = Files.createTempDirectory("bobbin-");
+  private final WorkFolder work = new WorkFolder();
+  private final Path folder = work.path();
   private final int nodes;
   private final MiniYARNCluster cluster;
 
@@ -140,12 +138,8 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    try {
+    try (work) {
       cluster.stop();
-    } finally {
-      if (!FileUtil.fullyDelete(folder.toFile(), true)) {
-        LoggerFactory.getLogger(EmbeddedCluster.class).warn("Cannot delete {}", folder);
-      }
     }
   }
 

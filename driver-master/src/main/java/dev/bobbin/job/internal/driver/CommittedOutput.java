@@ -1,8 +1,11 @@
 package dev.bobbin.job.internal.driver;
 
 import dev.bobbin.executor.internal.task.OutputParts;
+import java.io.File;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.net.URI;
+import java.util.List;
 import java.util.function.IntUnaryOperator;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -68,6 +71,36 @@ public final class CommittedOutput implements JobOutput {
           "The output folder "
               + folder
               + " is not empty. Add --overwrite to replace what it holds.");
+    }
+  }
+
+  /** Refuses to overwrite a folder that holds any of these. */
+  public static void checkSpares(Path folder, List<Path> needed) throws IOException {
+    String doomed = location(folder);
+    for (Path path : needed) {
+      if (location(path).startsWith(doomed)) {
+        throw new IllegalArgumentException(
+            "--overwrite would delete " + path + ", which the job needs. Choose another --out.");
+      }
+    }
+  }
+
+  /**
+   * Returns a text that is a prefix of another exactly when one path is within the other, links or
+   * not.
+   */
+  private static String location(Path path) throws IOException {
+    URI uri = path.toUri();
+    String text =
+        "file".equals(uri.getScheme())
+            ? new File(uri.getPath()).getCanonicalPath()
+            : path.toString();
+    return text.endsWith("/") ? text : text + "/";
+  }
+
+  void checkSpares(List<Path> inputs) throws IOException {
+    if (overwrite) {
+      checkSpares(folder, inputs);
     }
   }
 

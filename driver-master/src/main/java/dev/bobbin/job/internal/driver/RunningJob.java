@@ -108,6 +108,15 @@ public final class RunningJob implements Job {
     int id = nextId();
     List<TextFiles.Split> splits =
         TextFiles.split(conf, paths, Math.max(Settings.PARTITIONS.get(conf), tasksToFillCores()));
+    if (output instanceof CommittedOutput folder) {
+      Io.run(
+          () ->
+              folder.checkSpares(
+                  splits.stream()
+                      .map(split -> new org.apache.hadoop.fs.Path(split.range().file()))
+                      .distinct()
+                      .toList()));
+    }
     textBytes += splits.stream().mapToLong(split -> split.range().length()).sum();
     BroadcastFile file =
         keep(id, splits.stream().map(TextFiles.Split::range).toList(), TextHandle.SPLITS);

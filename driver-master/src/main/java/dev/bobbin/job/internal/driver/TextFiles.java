@@ -18,7 +18,6 @@ import org.apache.hadoop.mapred.FileSplit;
 import org.apache.hadoop.mapred.InputSplit;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.TextInputFormat;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the files that a user's paths name, and has Hadoop's {@code TextInputFormat} split them.
@@ -46,7 +45,7 @@ public final class TextFiles {
         List<FileStatus> matches =
             fileSystem.exists(path)
                 ? List.of(fileSystem.getFileStatus(path))
-                : visible(fileSystem.globStatus(path));
+                : Listings.matches(fileSystem, path);
         if (matches.isEmpty()) {
           throw new IllegalArgumentException(
               "The input " + text + " does not exist, and as a pattern matches no file");
@@ -65,7 +64,7 @@ public final class TextFiles {
   private static void addFiles(FileSystem fileSystem, FileStatus entry, List<FileStatus> files)
       throws IOException {
     if (entry.isDirectory()) {
-      for (FileStatus child : visible(fileSystem.listStatus(entry.getPath()))) {
+      for (FileStatus child : Listings.visible(fileSystem, entry.getPath())) {
         addFiles(fileSystem, child, files);
       }
       return;
@@ -82,18 +81,6 @@ public final class TextFiles {
       }
     }
     files.add(entry);
-  }
-
-  private static List<FileStatus> visible(FileStatus @Nullable [] entries) {
-    return entries == null
-        ? List.of()
-        : Arrays.stream(entries)
-            .filter(
-                entry ->
-                    !entry.getPath().getName().startsWith(".")
-                        && !entry.getPath().getName().startsWith("_"))
-            .sorted()
-            .toList();
   }
 
   /** Gives about {@code wanted} splits, and more where the files or their blocks are more. */

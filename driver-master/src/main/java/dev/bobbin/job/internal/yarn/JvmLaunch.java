@@ -51,6 +51,8 @@ public final class JvmLaunch {
             // The compression libraries pin arrays, which can otherwise fail an allocation that
             // would fit.
             "-XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100",
+            // For Kryo, which then takes the classes there that are not serializable.
+            "--add-opens=java.base/java.util=ALL-UNNAMED",
             "-XX:-UsePerfData -Xss4m -Djava.io.tmpdir=tmp",
             "-Dlog4j.configuration=file:" + LOGGING_FILE,
             "'-Dbobbin.log.dir=" + logs + "'",

@@ -1,14 +1,18 @@
 package dev.bobbin.job.internal.driver;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.github.luben.zstd.Zstd;
 import dev.bobbin.executor.internal.task.TextSplit;
 import dev.bobbin.task.Line;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
@@ -51,20 +55,48 @@ class TextFilesTest {
     assertThatThrownBy(() -> names(folder + "/*.gz")).hasMessageContaining("*.gz does not exist");
   }
 
+  @Test
+  void aGlobCrossesFoldersAndNamesWithColons() throws IOException {
+    create("a:1/10:00.log", "a:1/_x.log", "b/c/11:00.log", "b/c/other.txt", "d/12:00.log");
+    assertThat(names(folder + "/{a*,b/c}/*.log")).containsExactly("10:00.log", "11:00.log");
+    assertThat(names(folder + "/?/12:00.log")).containsExactly("12:00.log");
+  }
+
+  @Test
+  void anEntryThatCannotBeReadIsNotPassedOver() throws IOException {
+    create("a.txt");
+    Files.createSymbolicLink(folder.resolve("gone.log"), folder.resolve("nowhere"));
+    assertThatThrownBy(() -> names(folder.toString()))
+        .hasMessageContaining("gone.log is a broken link");
+    assertThat(names(folder + "/*.txt")).containsExactly("a.txt");
+  }
+
+  @Test
+  void zstdIsReadWholeOrNotAtAll() throws IOException {
+    List<String> lines = new Random(1).longs(50_000).mapToObj(Long::toString).toList();
+    byte[] bytes = Zstd.compress(String.join("\n", lines).getBytes(UTF_8));
+    assertThat(read(Files.write(folder.resolve("whole.zst"), bytes))).isEqualTo(lines);
+    assertThatThrownBy(
+            () ->
+                read(
+                    Files.write(folder.resolve("cut.zst"), Arrays.copyOf(bytes, bytes.length - 9))))
+        .hasMessageContaining("cut.zst");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"\n", "\r\n", "\r"})
   void splitsTogetherHoldEveryLineOnceWhateverTheLineEnd(String end) throws IOException {
     List<String> lines = IntStream.range(0, 100_000).mapToObj(Integer::toString).toList();
     Path file = Files.writeString(folder.resolve("text"), "\ufeff" + String.join(end, lines));
-    List<TextFiles.Split> splits = TextFiles.split(conf, List.of(file.toString()), 7);
-    assertThat(splits).hasSize(7);
-    assertThat(
-            splits.stream()
-                .flatMap(
-                    split -> split.range().read(TextSplit.readerConfiguration(conf), 1000).stream())
-                .map(Line::text)
-                .toList())
-        .isEqualTo(lines);
+    assertThat(TextFiles.split(conf, List.of(file.toString()), 7)).hasSize(7);
+    assertThat(read(file)).isEqualTo(lines);
+  }
+
+  private List<String> read(Path file) {
+    return TextFiles.split(conf, List.of(file.toString()), 7).stream()
+        .flatMap(split -> split.range().read(TextSplit.readerConfiguration(conf), 1000).stream())
+        .map(Line::text)
+        .toList();
   }
 
   private void create(String... names) throws IOException {

@@ -12,6 +12,7 @@ import dev.bobbin.task.Line;
 import java.io.IOException;
 import java.net.URI;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.CommonConfigurationKeys;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
@@ -51,6 +52,10 @@ public record TextSplit(URI file, long start, long length) {
     JobConf reader = new JobConf(conf);
     reader.setClass("fs.file.impl", RawLocalFileSystem.class, FileSystem.class);
     reader.setBoolean("fs.file.impl.disable.cache", true);
+    String codecs = conf.get(CommonConfigurationKeys.IO_COMPRESSION_CODECS_KEY, "");
+    reader.set(
+        CommonConfigurationKeys.IO_COMPRESSION_CODECS_KEY,
+        codecs + "," + ZstdFiles.class.getName());
     return reader;
   }
 
