@@ -37,6 +37,8 @@
     <protobuf.version>4.36.2</protobuf.version>
     <slf4j.version>1.7.36</slf4j.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
+    <!-- Tests with this tag take gigabytes and many minutes. -Pheavy runs them too. -->
+    <skipped.tag>heavy</skipped.tag>
     <test.jvm.options>-Xmx1g -Dfile.encoding=UTF-8 -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
   </properties>
 
@@ -239,8 +241,12 @@
           <version>3.6.1</version>
           <configuration>
             <argLine>${test.jvm.options}</argLine>
+            <excludedGroups>${skipped.tag},small-heap</excludedGroups>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
+              <jol.magicFieldOffset>true</jol.magicFieldOffset>
+              <jol.skipDynamicAttach>true</jol.skipDynamicAttach>
+              <jol.skipHotspotSAAttach>true</jol.skipHotspotSAAttach>
               <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
             </systemPropertyVariables>
             <environmentVariables>
@@ -317,4 +323,13 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>heavy</id>
+      <properties>
+        <skipped.tag>no-such-tag</skipped.tag>
+      </properties>
+    </profile>
+  </profiles>
 </project>

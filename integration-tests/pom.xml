@@ -83,7 +83,7 @@
               <goal>verify</goal>
             </goals>
             <configuration>
-              <excludedGroups>plain-class-path</excludedGroups>
+              <excludedGroups>${skipped.tag},plain-class-path</excludedGroups>
             </configuration>
           </execution>
           <execution>

@@ -6,6 +6,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.storage.Handle;
 import dev.bobbin.storage.Shuffle;
+import dev.bobbin.storage.ShuffleReader;
 import dev.bobbin.storage.StorageStatus;
 import dev.bobbin.task.Broadcast;
 import dev.bobbin.task.TextInput;
@@ -55,6 +56,13 @@ public interface Job {
    * read it, but its recipe is kept, in case something that was made from it is lost.
    */
   void free(Handle data);
+
+  /**
+   * Returns the exact bytes, as stored, of each partition of a shuffle that a stage has written.
+   * With them, a stage can coalesce small partitions or split a large one; see {@link
+   * ShuffleReader}.
+   */
+  long[] partitionBytes(Shuffle<?, ?> shuffle);
 
   /** Returns what the job holds now. */
   StorageStatus status();

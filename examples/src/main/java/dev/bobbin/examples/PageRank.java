@@ -1,6 +1,5 @@
 package dev.bobbin.examples;
 
-import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.job.Job;
@@ -18,11 +17,11 @@ import java.io.Serializable;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayDeque;
-import java.util.Iterator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.function.BiConsumer;
 
 /**
  * PageRank as LDBC Graphalytics defines it. Arguments: the number of iterations, then the edge
@@ -32,22 +31,23 @@ public final class PageRank implements JobMain {
   private static final double DAMPING = 0.85;
   private static final MathContext DIGITS = new MathContext(12);
 
-  /** Stands where an edge's target would, to say only that a vertex exists. */
-  private static final String NO_TARGET = "";
+  /** The number of vertices, and the number of targets of each that has several {@link Links}. */
+  private record Census(long vertices, Map<String, Long> hubs) implements Serializable {
+    static Census of(Records<Links> records) {
+      long vertices = 0;
+      Map<String, Long> hubs = new HashMap<>();
+      for (Links links : records) {
+        vertices += links.last() ? 1 : 0;
+        if (!links.last() || hubs.containsKey(links.vertex())) {
+          hubs.merge(links.vertex(), (long) links.targets().size(), Long::sum);
+        }
+      }
+      return new Census(vertices, hubs);
+    }
 
-  /** A vertex and the distinct vertices that it points to. */
-  private record Links(String vertex, List<String> targets) {
-    static final Codec<Links> CODEC =
-        Codecs.converted(
-            Codecs.pair(Codecs.STRING, Codecs.list(Codecs.STRING)),
-            links -> new Pair<>(links.vertex, links.targets),
-            pair -> new Links(pair.key(), pair.value()));
-
-    static Links of(Pair<String, Iterator<String>> edges) {
-      Set<String> targets = new TreeSet<>();
-      edges.value().forEachRemaining(targets::add);
-      targets.remove(NO_TARGET);
-      return new Links(edges.key(), List.copyOf(targets));
+    Census add(Census other) {
+      hubs.putAll(other.hubs);
+      return new Census(vertices + other.vertices, hubs);
     }
   }
 
@@ -69,8 +69,12 @@ public final class PageRank implements JobMain {
                 if (next.isEmpty() && sent.hasNext()) {
                   next.add(sent.next());
                 }
-                boolean received = !next.isEmpty() && next.element().key().equals(vertex.vertex());
-                return new Pair<>(vertex, floor + (received ? DAMPING * next.remove().value() : 0));
+                if (next.isEmpty() || !next.element().key().equals(vertex.vertex())) {
+                  return new Pair<>(vertex, floor);
+                }
+                return new Pair<>(
+                    vertex,
+                    floor + DAMPING * (vertex.last() ? next.remove() : next.element()).value());
               });
     }
   }
@@ -79,20 +83,20 @@ public final class PageRank implements JobMain {
   public void run(Job job, List<String> arguments) {
     int iterations = Integer.parseInt(arguments.get(0));
     Cache<Links> links = links(job, job.text(arguments.subList(1, arguments.size())));
-
     Shuffle<String, Double> nothingSent = sums(job, 0);
-    long vertices =
+    Census census =
         job
             .stage("links", job.partitions())
             .reads(links)
             .writes(nothingSent)
             .deterministic()
-            .collect(task -> task.read(links).stream().count())
+            .collect(task -> Census.of(task.read(links)))
             .stream()
-            .mapToLong(Long::longValue)
-            .sum();
-    Ranks ranks = new Ranks(links, job.broadcast(1.0 / vertices, Codecs.DOUBLE), nothingSent);
+            .reduce(Census::add)
+            .orElseThrow();
 
+    Ranks ranks =
+        new Ranks(links, job.broadcast(1.0 / census.vertices(), Codecs.DOUBLE), nothingSent);
     for (int round = 1; round <= iterations; round++) {
       Ranks before = ranks;
       Shuffle<String, Double> sums = sums(job, round);
@@ -100,14 +104,15 @@ public final class PageRank implements JobMain {
           before
               .stage(job, "round " + round)
               .writes(sums)
-              .collect(task -> spread(before.read(task), task.writer(sums)))
+              .collect(
+                  task -> spread(before.read(task), census, task.writer(sums), sums.partitions()))
               .stream()
               .mapToDouble(Double::doubleValue)
               .sum();
       ranks =
           new Ranks(
               links,
-              job.broadcast((1 - DAMPING + DAMPING * dangling) / vertices, Codecs.DOUBLE),
+              job.broadcast((1 - DAMPING + DAMPING * dangling) / census.vertices(), Codecs.DOUBLE),
               sums);
       job.free(before.sums());
       job.free(before.base());
@@ -118,36 +123,44 @@ public final class PageRank implements JobMain {
         job,
         last.stage(job, "ranks"),
         task ->
-            last.read(task)
-                .map(
-                    ranked ->
-                        new Pair<>(
-                            ranked.key().vertex(),
-                            new BigDecimal(ranked.value(), DIGITS).stripTrailingZeros())),
-        BigDecimal::toPlainString);
+            last.read(task).stream()
+                .filter(ranked -> ranked.key().last())
+                .map(ranked -> new Pair<>(ranked.key().vertex(), ranked.value()))
+                .iterator(),
+        rank -> new BigDecimal(rank, DIGITS).stripTrailingZeros().toPlainString());
   }
 
   private static Cache<Links> links(Job job, TextInput text) {
-    Shuffle<String, String> edges = job.shuffle("edges", Codecs.STRING, Codecs.STRING);
+    Shuffle<Pair<String, String>, Boolean> edges =
+        job.shuffle("edges", Codecs.pair(Codecs.STRING, Codecs.STRING), Codecs.BOOLEAN);
     job.stage("edges", text.partitions())
         .reads(text)
         .writes(edges)
         .deterministic()
         .run(
             task -> {
-              ShuffleWriter<String, String> out = task.writer(edges);
+              ShuffleWriter<Pair<String, String>, Boolean> out = task.writer(edges);
+              BiConsumer<String, String> write =
+                  (source, target) ->
+                      out.write(
+                          partitionOf(source, edges.partitions()),
+                          new Pair<>(source, target),
+                          true);
               for (Line line : task.read(text)) {
                 Edge.parse(line)
                     .ifPresent(
                         edge -> {
-                          out.write(edge.source(), edge.target());
-                          out.write(edge.target(), NO_TARGET);
+                          write.accept(edge.source(), edge.target());
+                          write.accept(edge.target(), Links.NO_TARGET);
                         });
               }
             });
     return job.stage("links", job.partitions())
         .reads(edges)
-        .cache(Links.CODEC, job.level(), task -> task.reader(edges).grouped().map(Links::of));
+        .cache(
+            Links.CODEC,
+            job.level(),
+            task -> Links.gather(task.reader(edges).sorted().map(Pair::key)));
   }
 
   private static Shuffle<String, Double> sums(Job job, int round) {
@@ -158,13 +171,26 @@ public final class PageRank implements JobMain {
    * Sends each vertex's rank along its links, and returns the rank of the vertices that have none.
    */
   private static double spread(
-      Records<Pair<Links, Double>> ranks, ShuffleWriter<String, Double> out) {
+      Records<Pair<Links, Double>> ranks,
+      Census census,
+      ShuffleWriter<String, Double> out,
+      int partitions) {
     double dangling = 0;
     for (Pair<Links, Double> ranked : ranks) {
       List<String> targets = ranked.key().targets();
       dangling += targets.isEmpty() ? ranked.value() : 0;
-      targets.forEach(target -> out.write(target, ranked.value() / targets.size()));
+      double share =
+          ranked.value() / census.hubs().getOrDefault(ranked.key().vertex(), (long) targets.size());
+      targets.forEach(target -> out.write(partitionOf(target, partitions), target, share));
     }
     return dangling;
+  }
+
+  /**
+   * Brings a vertex's edges and what it is sent to one task. A string's hash is the same in every
+   * JVM.
+   */
+  private static int partitionOf(String vertex, int partitions) {
+    return Math.floorMod(vertex.hashCode(), partitions);
   }
 }

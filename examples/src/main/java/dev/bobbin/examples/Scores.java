@@ -6,11 +6,11 @@ import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.job.Job;
 import dev.bobbin.job.Stage;
-import dev.bobbin.storage.Records;
 import dev.bobbin.task.Task;
 import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.TreeSet;
 import java.util.function.Function;
@@ -25,7 +25,7 @@ final class Scores {
   static <V extends Comparable<V>> void report(
       Job job,
       Stage stage,
-      Task<Records<Pair<String, V>>> rows,
+      Task<Iterator<Pair<String, V>>> rows,
       Codecs.Conversion<V, String> format) {
     if (job.hasOutput()) {
       stage
@@ -33,15 +33,15 @@ final class Scores {
           .run(
               task -> {
                 OutputStream out = task.output();
-                for (Pair<String, V> row : rows.run(task)) {
-                  out.write(line(row, format));
+                for (Iterator<Pair<String, V>> all = rows.run(task); all.hasNext(); ) {
+                  out.write(line(all.next(), format));
                   out.write('\n');
                 }
               });
     } else {
       List<Pair<String, V>> candidates =
           stage.collect(task -> top(rows.run(task))).stream().flatMap(List::stream).toList();
-      top(candidates).forEach(row -> job.print(line(row, format)));
+      top(candidates.iterator()).forEach(row -> job.print(line(row, format)));
     }
   }
 
@@ -50,14 +50,14 @@ final class Scores {
   }
 
   private static <V extends Comparable<V>> List<Pair<String, V>> top(
-      Iterable<Pair<String, V>> rows) {
+      Iterator<Pair<String, V>> rows) {
     TreeSet<Pair<String, V>> best =
         new TreeSet<>(
             Comparator.<Pair<String, V>, V>comparing(Pair::value)
                 .reversed()
                 .thenComparing(Pair::key));
-    for (Pair<String, V> row : rows) {
-      if (best.add(row) && best.size() > TOP) {
+    while (rows.hasNext()) {
+      if (best.add(rows.next()) && best.size() > TOP) {
         best.pollLast();
       }
     }

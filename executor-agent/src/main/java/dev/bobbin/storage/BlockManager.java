@@ -26,7 +26,7 @@ public interface BlockManager extends AutoCloseable {
   /**
    * Opens the BlockManager of a container whose launch context the {@code BlockManagerMaster}
    * prepared. It takes {@code bobbin.memory.percent} of the heap for {@code bobbin.executor.cores}
-   * threads; open one per JVM.
+   * threads, and up to {@code bobbin.memory.off-heap} of direct memory; open one per JVM.
    */
   static BlockManager open(Configuration conf) {
     return new ContainerBlockManager(ContainerStorage.open(Placement.ofThisContainer(conf), conf));
@@ -46,7 +46,8 @@ public interface BlockManager extends AutoCloseable {
 
   /**
    * Returns a block's records, computing and storing them if it exists nowhere. Threads that ask
-   * for one block at once compute it once, provided that it can be stored.
+   * for one block at once, in whichever containers, compute it once, provided that it can be
+   * stored.
    */
   <T> Records<T> getOrCompute(
       BlockId.Partition block,
@@ -76,6 +77,14 @@ public interface BlockManager extends AutoCloseable {
 
   /** Selects one partition of a shuffle, all of whose maps must have committed. */
   <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle, int partition);
+
+  /**
+   * Returns the exact bytes, as stored, of each partition of a shuffle, all of whose maps must have
+   * committed. It asks the nodes.
+   *
+   * @throws DataLostException if a map's output is missing
+   */
+  long[] partitionBytes(Shuffle<?, ?> shuffle);
 
   /** Serializes a value once and stores it in pieces, under an id that is not in use. */
   <T> void putBroadcast(int id, T value, Codec<T> codec);

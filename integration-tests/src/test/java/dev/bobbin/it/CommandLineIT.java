@@ -79,6 +79,7 @@ class CommandLineIT {
       run sort @/text --out @/text/below                  | is a file
       run sort @/text --level fast                        | --level must be one of MEMORY_ONLY
       run sort @/text --executor-memory 128m              | --executor-memory must be a size from 256m
+      run sort @/text --executor-cores 200                | Raise --executor-memory
       run sort @/text --partitions 0                      | --partitions must be a whole number from 1
       run sort @/text --conf bobbin.compression=gzip      | bobbin.compression must be one of
       run sort @/text --detach                            | --detach needs HADOOP_CONF_DIR

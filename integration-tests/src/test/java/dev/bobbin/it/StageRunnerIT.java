@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.entry;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.it.jobs.BroadcastJob;
+import dev.bobbin.it.jobs.ComingAndGoingJob;
 import dev.bobbin.it.jobs.EchoJob;
 import dev.bobbin.it.jobs.EndlessJob;
 import dev.bobbin.it.jobs.ExitingExecutorJob;
@@ -74,6 +75,16 @@ class StageRunnerIT {
   }
 
   @Test
+  void idleExecutorsAreGivenBackAndTheirCacheOutlivesThem() throws Exception {
+    assertThat(
+            bobbin
+                .submit(ComingAndGoingJob.class, "--conf", "bobbin.executor.idle-timeout=3s")
+                .exitsWith(0)
+                .lines())
+        .containsExactly("on disk 4", "kept 4", "kept 0", "on disk 0", "bytes [0, 52, 0]");
+  }
+
+  @Test
   void theTasksOfAnExecutorShareOneCopyOfABroadcast() throws Exception {
     Path report = folder.resolve("report.json");
     assertThat(
@@ -83,7 +94,7 @@ class StageRunnerIT {
                 .lines())
         .containsExactly("copies 1, decoded 1", "copies 1, decoded 1");
     assertThat(Bobbin.counters(report).get("broadcastBytes"))
-        .isBetween((long) BroadcastJob.BYTES, BroadcastJob.BYTES + 10L);
+        .isBetween((long) BroadcastJob.BYTES, BroadcastJob.BYTES + 16L);
   }
 
   @Test

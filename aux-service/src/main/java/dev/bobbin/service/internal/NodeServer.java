@@ -35,7 +35,11 @@ public final class NodeServer implements AutoCloseable {
   public NodeServer(ServiceSettings settings) {
     storage =
         new NodeStorage(
-            settings.localDirs(), settings.openFiles(), settings.indexCacheBytes(), janitor);
+            settings.localDirs(),
+            settings.openFiles(),
+            settings.indexCacheBytes(),
+            settings.maxBlockBytes(),
+            janitor);
     registry = new ApplicationRegistry(storage);
     try {
       server =

@@ -15,7 +15,8 @@ public record ServiceSettings(
     int diskThreads,
     int connections,
     int openFiles,
-    long indexCacheBytes) {
+    long indexCacheBytes,
+    long maxBlockBytes) {
 
   public static ServiceSettings read(Configuration conf) {
     // YARN's own path handler is null for a service on a class path of its own.
@@ -38,6 +39,7 @@ public record ServiceSettings(
         Settings.SERVICE_DISK_THREADS.get(conf),
         Settings.SERVICE_CONNECTIONS.get(conf),
         Settings.SERVICE_OPEN_FILES.get(conf),
-        Settings.SERVICE_INDEX_CACHE.get(conf));
+        Settings.SERVICE_INDEX_CACHE.get(conf),
+        Settings.SERVICE_MAX_BLOCK.get(conf));
   }
 }

@@ -28,6 +28,10 @@ record StoreSession(DiskStore store, String container) implements Session {
       case REMOVE_BLOCKS -> remove(request.getRemoveBlocks());
       case COMMIT_MAP_OUTPUT -> commit(request.getCommitMapOutput());
       case FETCH_SHUFFLE -> new ShuffleFetch(store, request.getFetchShuffle());
+      case MEASURE_SHUFFLE ->
+          Reply.of(
+              Response.newBuilder()
+                  .setPartitionSizes(ShuffleSizes.of(store, request.getMeasureShuffle())));
       default -> throw Session.unsupported(request);
     };
   }

@@ -73,7 +73,7 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
 
   public ServiceSettings settings(int port) {
     return new ServiceSettings(
-        localDirs(), new InetSocketAddress(LOOPBACK, port), 2, 16, OPEN_FILES, 64 << 10);
+        localDirs(), new InetSocketAddress(LOOPBACK, port), 2, 16, OPEN_FILES, 64 << 10, 1 << 30);
   }
 
   public NodeServer server() {

@@ -1,6 +1,7 @@
 package dev.bobbin.cli.internal;
 
 import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.memory.ContainerMemory;
 import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.yarn.ApplicationMaster;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
@@ -67,7 +68,7 @@ final class Application implements AutoCloseable {
     this.yarn = yarn;
     this.conf = conf;
     id = submission.getApplicationId();
-    long memory = Settings.DRIVER_MEMORY.get(conf);
+    ContainerMemory memory = ContainerMemory.ofDriver(conf);
     ContainerLaunchContext launch =
         JvmLaunch.context(ApplicationMaster.class, memory, files, new Credentials());
     LaunchContexts.addSecret(launch, secret, Settings.SERVICE_NAME.get(conf));
@@ -75,7 +76,7 @@ final class Application implements AutoCloseable {
     submission.setApplicationName(job.spec().name());
     submission.setApplicationType("BOBBIN");
     submission.setQueue(job.options().queue);
-    submission.setResource(Resource.newInstance(JvmLaunch.megabytes(memory), 1));
+    submission.setResource(Resource.newInstance(memory.container(), 1));
     submission.setMaxAppAttempts(1);
     yarn.submitApplication(submission);
   }

@@ -1,6 +1,6 @@
 package dev.bobbin.cli.internal;
 
-import dev.bobbin.job.internal.yarn.JvmLaunch;
+import dev.bobbin.executor.internal.memory.ContainerMemory;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -32,13 +32,13 @@ public final class EmbeddedCluster implements AutoCloseable {
       return new Shape(
           nodes,
           Math.toIntExact(
-              executorsPerNode * rounded(Settings.EXECUTOR_MEMORY.get(conf))
-                  + rounded(Settings.DRIVER_MEMORY.get(conf))),
+              executorsPerNode * rounded(ContainerMemory.ofExecutor(conf))
+                  + rounded(ContainerMemory.ofDriver(conf))),
           queue);
     }
 
-    private static long rounded(long bytes) {
-      return (JvmLaunch.megabytes(bytes) + ALLOCATION_STEP_MB - 1L)
+    private static long rounded(ContainerMemory memory) {
+      return (memory.container() + ALLOCATION_STEP_MB - 1L)
           / ALLOCATION_STEP_MB
           * ALLOCATION_STEP_MB;
     }

@@ -1,6 +1,7 @@
 package dev.bobbin.cli.internal;
 
 import dev.bobbin.block.StorageLevel;
+import dev.bobbin.executor.internal.memory.ContainerMemory;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -131,6 +132,7 @@ final class JobOptions {
     apply(conf, Settings.EXECUTOR_MEMORY, "--executor-memory", executorMemory);
     apply(conf, Settings.EXECUTOR_CORES, "--executor-cores", executorCores);
     Settings.ALL.forEach(setting -> setting.get(conf));
+    ContainerMemory.ofExecutor(conf);
     if (nodes != null) {
       nodeCount = NODES.parse(NODES.key(), nodes);
     }

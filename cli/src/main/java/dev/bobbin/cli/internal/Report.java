@@ -28,7 +28,7 @@ record Report(String application, Follower.End end, Duration elapsed) {
         Locale.ROOT,
         """
         Succeeded in %s: %d tasks, %d run again
-          cache      %d hits, %d misses, %d evictions
+          cache      %d hits, %d misses, %d evictions, %d did not fit in memory%s
           shuffle    %s written, %s read from other nodes, %d spills
           broadcast  %s""",
         Terminal.seconds(elapsed),
@@ -37,6 +37,8 @@ record Report(String application, Follower.End end, Duration elapsed) {
         count(Counter.CACHE_HITS),
         count(Counter.CACHE_MISSES),
         count(Counter.EVICTIONS),
+        count(Counter.CACHE_OVERFLOWS),
+        replicas(),
         size(Counter.SHUFFLE_BYTES_WRITTEN),
         size(Counter.SHUFFLE_BYTES_REMOTE),
         count(Counter.SPILLS),
@@ -55,6 +57,14 @@ record Report(String application, Follower.End end, Duration elapsed) {
       }
     }
     return json.toString();
+  }
+
+  private String replicas() {
+    long missed = count(Counter.REPLICAS_MISSED);
+    return (count(Counter.REPLICAS) + missed > 0
+            ? ", " + count(Counter.REPLICAS) + " replicas"
+            : "")
+        + (missed > 0 ? " (" + missed + " more found no room on another node)" : "");
   }
 
   private long count(Counter counter) {

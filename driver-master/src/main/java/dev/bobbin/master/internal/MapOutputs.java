@@ -4,9 +4,11 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -26,7 +28,7 @@ final class MapOutputs {
   private final long[] sizes;
 
   /** Built once per change, and shared by all who ask. */
-  private @Nullable ShuffleLocations locations;
+  private @Nullable ByteBuffer locations;
 
   MapOutputs(int shuffle, int maps) {
     if (shuffle < 0 || maps < 0 || maps > Limits.MAX_MAPS) {
@@ -83,7 +85,7 @@ final class MapOutputs {
     return missing;
   }
 
-  ShuffleLocations locations() {
+  ByteBuffer locations() {
     if (locations == null) {
       Map<Address, NodeOutputs.Builder> byNode = new LinkedHashMap<>();
       for (int map = 0; map < nodes.length; map++) {
@@ -97,9 +99,9 @@ final class MapOutputs {
       }
       ShuffleLocations.Builder built = ShuffleLocations.newBuilder().setMaps(nodes.length);
       byNode.values().forEach(built::addNodes);
-      locations = built.build();
+      locations = EncodedLocations.encode(built.build());
     }
-    return locations;
+    return locations.duplicate();
   }
 
   void forEachSize(ObjLongConsumer<Address> visitor) {

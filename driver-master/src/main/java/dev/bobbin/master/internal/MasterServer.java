@@ -52,6 +52,7 @@ public final class MasterServer implements AutoCloseable {
 
   private final MasterState state = new MasterState(System::nanoTime);
   private final List<Listener> listeners = new ArrayList<>();
+  private final Racks racks;
   private final String serviceName;
   private final Duration networkTimeout;
   private final Transport transport;
@@ -73,6 +74,7 @@ public final class MasterServer implements AutoCloseable {
   /** The master's address in {@code self} is ignored, since it is chosen here. */
   public MasterServer(Placement self, Configuration conf, Session clients) {
 
+    racks = new Racks(conf);
     serviceName = Settings.SERVICE_NAME.get(conf);
     networkTimeout = Settings.NETWORK_TIMEOUT.get(conf);
     Duration executorTimeout = Settings.EXECUTOR_TIMEOUT.get(conf);
@@ -138,8 +140,16 @@ public final class MasterServer implements AutoCloseable {
     listeners.add(listener);
   }
 
-  synchronized void register(Member member) {
-    if (state.register(member)) {
+  String container() {
+    return placement.self().container();
+  }
+
+  void register(Member member) {
+    register(member, racks.of(member.node().host()));
+  }
+
+  private synchronized void register(Member member, String rack) {
+    if (state.register(member, rack)) {
       LOG.info("{} has joined, on {}", member.container(), member.node());
       listeners.forEach(listener -> listener.changed(member, true));
     }
@@ -203,7 +213,7 @@ public final class MasterServer implements AutoCloseable {
   }
 
   private void giveUpOn(Member member, String reason) {
-    if (!member.container().equals(placement.self().container())) {
+    if (!member.container().equals(container())) {
       LOG.warn("Giving up on {}, because {}", member.container(), reason);
       lose(member.container());
     }

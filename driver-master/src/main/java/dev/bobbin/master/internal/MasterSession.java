@@ -30,15 +30,22 @@ record MasterSession(MasterServer server, String container) implements Session {
           response.setHeartbeatAck(state.heartbeat(container, request.getHeartbeat()));
       case LOCATE_BLOCK ->
           response.setHolders(
-              state.locate(container, BlockId.parse(request.getLocateBlock().getBlock())));
+              state.locate(
+                  container,
+                  BlockId.parse(request.getLocateBlock().getBlock()),
+                  request.getLocateBlock().getClaim()));
+      case PLACE_REPLICA ->
+          response.setHolders(
+              state.placeReplica(
+                  container, request.getPlaceReplica().getDisk(), server.container()));
       case GET_STATUS -> response.setUsage(state.usage());
       case OFFER_MAP_OUTPUT ->
           response.setMapOutputVerdict(
               MapOutputVerdict.newBuilder()
                   .setChosen(state.offer(container, request.getOfferMapOutput())));
-      case LOCATE_SHUFFLE ->
-          response.setShuffleLocations(
-              state.locateShuffle(request.getLocateShuffle().getShuffle()));
+      case LOCATE_SHUFFLE -> {
+        return Reply.sharing(state.locateShuffle(request.getLocateShuffle().getShuffle()));
+      }
       case WITHDRAW_MAP_OUTPUTS -> state.withdraw(container, request.getWithdrawMapOutputs());
       default -> throw Session.unsupported(request);
     }

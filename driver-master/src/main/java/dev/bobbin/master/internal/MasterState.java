@@ -2,11 +2,13 @@ package dev.bobbin.master.internal;
 
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.internal.wire.GroupKind;
@@ -17,10 +19,10 @@ import dev.bobbin.protocol.internal.wire.Holders;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.NodeUsage;
-import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.Usage;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -30,6 +32,7 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.LongSupplier;
 
 /**
@@ -50,6 +53,8 @@ public final class MasterState {
   private final Roster roster = new Roster();
   private final BlockTable blocks = new BlockTable();
   private final PieceLeases leases = new PieceLeases();
+  private final Claims claims = new Claims();
+  private final ReplicaTargets replicaTargets = new ReplicaTargets();
   private final Map<Integer, MapOutputs> shuffles = new HashMap<>();
 
   /** Maps each node to itself, so that all of its map outputs share one object. */
@@ -62,9 +67,10 @@ public final class MasterState {
   }
 
   /** Returns whether the member is new. */
-  public synchronized boolean register(Member member) {
+  public synchronized boolean register(Member member, String rack) {
     boolean fresh = roster.join(member, nanoClock.getAsLong());
     nodes.putIfAbsent(member.node(), member.node());
+    replicaTargets.addNode(member.node(), rack);
     return fresh;
   }
 
@@ -86,6 +92,8 @@ public final class MasterState {
           leases.end(block, sender);
         }
       }
+      claims.keepOnly(
+          sender, heartbeat.getClaimsList().stream().map(BlockId::parse).collect(toSet()));
     }
     return HeartbeatAck.newBuilder().setEpoch(epoch).build();
   }
@@ -97,6 +105,7 @@ public final class MasterState {
         member -> {
           blocks.removeAll(new Place.Memory(member));
           leases.endAll(member);
+          claims.keepOnly(member, Set.of());
         });
     return lost;
   }
@@ -127,10 +136,16 @@ public final class MasterState {
   }
 
   /** Returns where a container should look for a block that it does not have in memory. */
-  public synchronized Holders locate(String container, BlockId block) {
+  public synchronized Holders locate(String container, BlockId block, boolean claim) {
     Member asker = roster.member(container);
     List<Place> places = new ArrayList<>(blocks.placesOf(block));
-    places.remove(new Place.Memory(asker));
+    if (claim && places.isEmpty() && !claims.claim(block, asker)) {
+      return Holders.newBuilder().setAskAgain(true).build();
+    }
+    // A replica may have reached the asker while it waited.
+    if (!claim) {
+      places.remove(new Place.Memory(asker));
+    }
     places.sort(comparingInt(place -> distance(asker, place)));
     if (block instanceof BlockId.BroadcastPiece
         && !places.isEmpty()
@@ -148,6 +163,17 @@ public final class MasterState {
         .build();
   }
 
+  /** Returns where a container could put a replica. The driver's memory is not for that. */
+  public synchronized Holders placeReplica(String container, boolean diskWillDo, String driver) {
+    List<Member> peers =
+        roster.members().stream().filter(member -> !member.container().equals(driver)).toList();
+    Holders.Builder targets = Holders.newBuilder();
+    replicaTargets
+        .choose(roster.member(container).node(), peers, diskWillDo)
+        .forEach(place -> targets.addHolders(place.toWire()));
+    return targets.build();
+  }
+
   /** A disk comes before another executor's memory, which may have to encode the block first. */
   private static int distance(Member asker, Place place) {
     if (place instanceof Place.Memory memory) {
@@ -157,17 +183,7 @@ public final class MasterState {
   }
 
   private Holder holder(BlockId block, Place place) {
-    Holder.Builder holder =
-        Holder.newBuilder().setSize(blocks.sizesAt(place).getOrDefault(block, 0L));
-    if (place instanceof Place.Memory memory) {
-      Member member = memory.member();
-      return holder
-          .setContainer(member.container())
-          .setExecutor(member.address().toWire())
-          .setNode(member.node().toWire())
-          .build();
-    }
-    return holder.setNode(((Place.Disk) place).node().toWire()).build();
+    return place.toWire().setSize(blocks.sizesAt(place).getOrDefault(block, 0L)).build();
   }
 
   public synchronized Usage usage() {
@@ -250,7 +266,8 @@ public final class MasterState {
     return outputsOf(shuffle).missing();
   }
 
-  public synchronized ShuffleLocations locateShuffle(int shuffle) {
+  /** Returns {@link EncodedLocations}, which the caller must not change. */
+  public synchronized ByteBuffer locateShuffle(int shuffle) {
     return outputsOf(shuffle).locations();
   }
 

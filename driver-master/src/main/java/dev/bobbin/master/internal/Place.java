@@ -1,6 +1,7 @@
 package dev.bobbin.master.internal;
 
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.wire.Holder;
 
 /** Somewhere that data lies. */
 public sealed interface Place {
@@ -10,4 +11,16 @@ public sealed interface Place {
 
   /** A machine that holds part of an input file. */
   record Host(String name) implements Place {}
+
+  /** Describes an executor's memory or a node's disk. */
+  default Holder.Builder toWire() {
+    if (this instanceof Memory memory) {
+      Member member = memory.member();
+      return Holder.newBuilder()
+          .setContainer(member.container())
+          .setExecutor(member.address().toWire())
+          .setNode(member.node().toWire());
+    }
+    return Holder.newBuilder().setNode(((Disk) this).node().toWire());
+  }
 }

@@ -4,6 +4,7 @@ import static dev.bobbin.block.StorageLevel.DISK_ONLY;
 import static dev.bobbin.block.StorageLevel.MEMORY_AND_DISK;
 import static dev.bobbin.block.StorageLevel.MEMORY_ONLY;
 import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static dev.bobbin.protocol.testing.Fixtures.inParallel;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,10 +12,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
+import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.storage.DataLostException;
+import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.StorageStatus;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -24,7 +27,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -121,11 +124,52 @@ class CacheTest {
         .containsExactlyInAnyOrder(0L, 0L, 1L);
 
     application.master().remove(BlockGroup.dataset(1));
-    StorageStatus left = first.blocks().status();
-    assertThat(Stream.concat(left.memory().values().stream(), left.disk().values().stream()))
-        .containsOnly(new StorageStatus.Holdings(0, 0));
-    assertThat(first.storage().memory().budget().storageUsed()).isZero();
-    assertThat(application.fileNames()).isEmpty();
+    application.assertHoldsNothing();
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"MEMORY_ONLY", "DISK_ONLY", "OFF_HEAP_2"})
+  void manyThreadsOfManyExecutorsComputeABlockOnce(StorageLevel level) {
+    List<Executor> executors = IntStream.of(1, 1, 2, 3).mapToObj(application::executor).toList();
+    inParallel(
+        16, thread -> assertThat(getOrCompute(executors.get(thread % 4), level)).isEqualTo(ROWS));
+    assertThat(computations).hasValue(1);
+  }
+
+  @Test
+  void aComputationThatFailsLeavesTheBlockToTheNextWhoAsks() {
+    assertThatThrownBy(
+            () ->
+                application
+                    .executor(1)
+                    .blocks()
+                    .getOrCompute(
+                        BLOCK,
+                        MEMORY_ONLY,
+                        Codecs.STRING,
+                        () -> {
+                          throw new IllegalStateException("bad input");
+                        }))
+        .hasMessage("bad input");
+    assertThat(getOrCompute(application.executor(2), MEMORY_ONLY)).isEqualTo(ROWS);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"MEMORY_ONLY", "MEMORY_AND_DISK", "MEMORY_AND_DISK_SER", "OFF_HEAP"})
+  void whatAReleasedExecutorHeldIsReadIfItsLevelHasDiskAndCanThenBeRemoved(StorageLevel level) {
+    Executor released = application.executor(1);
+    Shuffle<String, String> shuffle = Shuffle.of(2, 1, Codecs.STRING, Codecs.STRING);
+    getOrCompute(released, level);
+    application.writeMaps(released, shuffle, 1, (out, map) -> out.write("key", "value"));
+    released.blocks().close();
+
+    Executor later = application.executor(2);
+    assertThat(get(later)).isEqualTo(Optional.of(ROWS).filter(rows -> level.usesDisk()));
+    assertThat(later.blocks().reader(shuffle, 0).records().stream())
+        .containsExactly(new Pair<>("key", "value"));
+    application.master().remove(BlockGroup.dataset(1));
+    application.master().remove(BlockGroup.shuffle(2));
+    application.assertHoldsNothing();
   }
 
   private List<String> getOrCompute(Executor executor, StorageLevel level) {

@@ -1,6 +1,5 @@
 package dev.bobbin.master.internal;
 
-import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
@@ -12,14 +11,21 @@ import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.memory.MemoryBudget;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Reply;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.service.internal.NodeServer;
 import dev.bobbin.service.internal.ServiceSettings;
 import dev.bobbin.storage.BlockManager;
+import dev.bobbin.storage.MapOutputWriter;
+import dev.bobbin.storage.Shuffle;
+import dev.bobbin.storage.ShuffleWriter;
+import dev.bobbin.storage.StorageStatus;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -29,8 +35,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ObjIntConsumer;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
 import org.apache.hadoop.fs.FileUtil;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
@@ -42,6 +50,19 @@ import org.junit.jupiter.api.extension.ExtensionContext;
  */
 public final class LocalApplication implements BeforeEachCallback, AfterEachCallback {
   public static final long DEFAULT_BUDGET = 32 << 20;
+  public static final int NODES_PER_RACK = 4;
+
+  /** Node <i>n</i> is 127.0.0.<i>n + 1</i>. */
+  static final class NumberedRacks extends org.apache.hadoop.net.ScriptBasedMapping {
+    @Override
+    public List<String> resolve(List<String> hosts) {
+      return hosts.stream()
+          .map(
+              host ->
+                  "/rack" + (Integer.parseInt(host.replace("127.0.0.", "")) - 1) / NODES_PER_RACK)
+          .toList();
+    }
+  }
 
   /** A container's BlockManager, and its insides. */
   public record Executor(BlockManager blocks, ContainerStorage storage) {
@@ -62,6 +83,17 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   private MasterServer master;
   private int containers;
 
+  public LocalApplication() {
+    this(Map.of());
+  }
+
+  public LocalApplication(Map<String, String> settings) {
+    conf.set(
+        CommonConfigurationKeysPublic.NET_TOPOLOGY_NODE_SWITCH_MAPPING_IMPL_KEY,
+        NumberedRacks.class.getName());
+    settings.forEach(conf::set);
+  }
+
   @Override
   public void beforeEach(ExtensionContext context) throws IOException {
     folder = Files.createTempDirectory(Path.of("target").toAbsolutePath(), "application");
@@ -78,8 +110,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
       nodes.values().forEach(NodeServer::close);
     }
     assertThat(executors)
-        .allSatisfy(
-            executor -> assertThat(executor.storage().memory().budget().storageUsed()).isZero());
+        .allSatisfy(executor -> assertThat(blockBytes(executor.storage())).isZero());
     assertThat(openFilesUnder(folder)).isEmpty();
     FileUtil.fullyDelete(folder.toFile());
   }
@@ -96,9 +127,62 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
                 assertThat(storage.memory().pins()).as("pins").isZero();
                 assertThat(storage.memory().budget().executionUsed()).as("task memory").isZero();
                 assertThat(storage.transport().buffersInUse()).as("network buffers").isZero();
+                assertThat(blockBytes(storage))
+                    .as("memory for blocks, against the master's books")
+                    .isEqualTo(
+                        master.state().usage().getExecutorsList().stream()
+                            .filter(
+                                usage ->
+                                    usage
+                                        .getContainer()
+                                        .equals(storage.placement().self().container()))
+                            .mapToLong(ExecutorUsage::getBytes)
+                            .sum());
               }
               assertThat(fileNames()).noneMatch(name -> name.startsWith("temp_"));
             });
+  }
+
+  private static long blockBytes(ContainerStorage storage) {
+    return storage.memory().budget().storageUsed() + storage.memory().budget().offHeapUsed();
+  }
+
+  /** Checks that no executor, node or table of the master's has a block. */
+  public void assertHoldsNothing() {
+    audit();
+    StorageStatus status = master.blockManager().status();
+    assertThat(Stream.concat(status.memory().values().stream(), status.disk().values().stream()))
+        .containsOnly(new StorageStatus.Holdings(0, 0));
+    assertThat(fileNames()).isEmpty();
+  }
+
+  /** Registers a shuffle, and has one executor write and commit each of its maps. */
+  public <K, V> void writeMaps(
+      Executor executor,
+      Shuffle<K, V> shuffle,
+      int maps,
+      ObjIntConsumer<ShuffleWriter<K, V>> write) {
+    master.state().registerShuffle(shuffle.id(), maps);
+    for (int map = 0; map < maps; map++) {
+      try (MapOutputWriter<K, V> writer = executor.blocks().writer(shuffle, map, 0)) {
+        write.accept(writer, map);
+        assertThat(writer.commit()).isTrue();
+      }
+    }
+  }
+
+  /** Ends an executor without letting it save anything. */
+  public void kill(Executor executor) {
+    master.lose(executor.id());
+    executor.storage().memory().remove(block -> true);
+    executor.blocks().close();
+  }
+
+  /** Returns how many of the reducers' spills are open. */
+  public long openSpills() {
+    return openFilesUnder(folder).stream()
+        .filter(file -> file.getFileName().toString().startsWith("temp_local"))
+        .count();
   }
 
   public MasterServer master() {
@@ -112,7 +196,10 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   /** Starts an executor, and its node if that is new. The master is on node 0. */
   public Executor executor(int node, long budget) {
     ContainerStorage storage =
-        ContainerStorage.open(placement(node, master.address()), conf, budget);
+        ContainerStorage.open(
+            placement(node, master.address()),
+            conf,
+            new MemoryBudget(budget, budget / 2, Settings.EXECUTOR_CORES.get(conf)));
     Executor executor = new Executor(new ContainerBlockManager(storage), storage);
     executors.add(executor);
     return executor;
@@ -138,6 +225,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   private Placement placement(int node, Address masterAddress) {
+    String host = "127.0.0." + (node + 1);
     NodeServer server =
         nodes.computeIfAbsent(
             node,
@@ -145,18 +233,19 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
                 new NodeServer(
                     new ServiceSettings(
                         List.of(folder.resolve("node" + number)),
-                        new InetSocketAddress(LOOPBACK, 0),
+                        new InetSocketAddress(host, 0),
                         2,
                         64,
                         64,
-                        1 << 20)));
+                        1 << 20,
+                        Settings.SERVICE_MAX_BLOCK.get(conf))));
     Identity self = Ids.container(1, 1, ++containers);
     server.applicationStarted(self.application(), secret);
     return new Placement(
         self,
         secret,
         masterAddress,
-        new Address(LOOPBACK, server.port()),
+        new Address(host, server.port()),
         List.of(folder.resolve(self.container())));
   }
 }

@@ -11,6 +11,7 @@ import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.Holder;
 import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
 import java.time.Duration;
@@ -42,7 +43,7 @@ class MasterStateTest {
     assertFailsWith(
         Status.FENCED,
         () -> state.offer(first.container(), MapOutput.newBuilder().setShuffle(1).build()));
-    assertFailsWith(Status.FENCED, () -> state.register(first));
+    assertFailsWith(Status.FENCED, () -> state.register(first, ""));
     assertThat(state.placesOf(BLOCK)).isEmpty();
   }
 
@@ -79,7 +80,7 @@ class MasterStateTest {
     Member neighbour = join("neighbour", 1);
     report(second, inMemory(true));
     report(neighbour, inMemory(true), inMemory(true).setNode(first.node().toWire()));
-    assertThat(state.locate(first.container(), BLOCK).getHoldersList())
+    assertThat(state.locate(first.container(), BLOCK, false).getHoldersList())
         .extracting(Holder::getContainer)
         .containsExactly("", "neighbour", "second");
   }
@@ -91,7 +92,8 @@ class MasterStateTest {
     WithdrawMapOutputs complaint =
         WithdrawMapOutputs.newBuilder()
             .setShuffle(1)
-            .setOutputs(state.locateShuffle(1).getNodes(0))
+            .setOutputs(
+                NodeOutputs.newBuilder().setNode(first.node().toWire()).addMaps(0).addAttempts(0))
             .build();
     state.withdraw(second.container(), complaint);
     assertThat(state.epoch()).isEqualTo(1);
@@ -103,10 +105,27 @@ class MasterStateTest {
     assertThat(state.missingMaps(1).isEmpty()).isTrue();
   }
 
+  @Test
+  void aClaimToComputeEndsWhenItsOwnerDropsItOrIsLost() {
+    assertThat(List.of(waits(first), waits(second))).containsExactly(false, true);
+    state.heartbeat(
+        first.container(),
+        Heartbeat.newBuilder().setSequence(++sequence).addClaims(BLOCK.name()).build());
+    assertThat(waits(second)).isTrue();
+    report(first);
+    assertThat(List.of(waits(second), waits(first))).containsExactly(false, true);
+    state.lose(second.container());
+    assertThat(waits(first)).isFalse();
+  }
+
+  private boolean waits(Member member) {
+    return state.locate(member.container(), BLOCK, true).getAskAgain();
+  }
+
   private Member join(String container, int node) {
     Member member =
         new Member(container, new Address(container, 1), new Address("node" + node, 7347), 1);
-    state.register(member);
+    state.register(member, "");
     return member;
   }
 

@@ -7,6 +7,7 @@ import dev.bobbin.executor.internal.broadcast.Broadcasts;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.shuffle.MapWriter;
+import dev.bobbin.executor.internal.shuffle.PartitionBytes;
 import dev.bobbin.executor.internal.shuffle.ReduceReader;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.storage.BlockManager;
@@ -111,6 +112,11 @@ public final class ContainerBlockManager implements BlockManager {
   @Override
   public <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle, int partition) {
     return new ReduceReader<>(storage.shuffles(), shuffle, partition, records -> {});
+  }
+
+  @Override
+  public long[] partitionBytes(Shuffle<?, ?> shuffle) {
+    return PartitionBytes.of(storage.shuffles(), shuffle);
   }
 
   @Override

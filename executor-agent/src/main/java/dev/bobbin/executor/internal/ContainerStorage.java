@@ -6,6 +6,7 @@ import dev.bobbin.executor.internal.broadcast.PieceFetcher;
 import dev.bobbin.executor.internal.cache.BlockCache;
 import dev.bobbin.executor.internal.cache.BlockFinder;
 import dev.bobbin.executor.internal.cache.BlockKeeper;
+import dev.bobbin.executor.internal.cache.Replicator;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.MasterClient;
@@ -46,18 +47,24 @@ public record ContainerStorage(
 
   private static final int CORES_PER_EVENT_LOOP = 4;
 
-  /** Takes its budget from the heap of this JVM. */
+  /** For a JVM that Bobbin did not start, and so has set nothing aside off the heap. */
   public static ContainerStorage open(Placement placement, Configuration conf) {
-    long heap = Runtime.getRuntime().maxMemory();
-    return open(
-        placement,
-        conf,
-        Math.max(heap / 2, heap - FIXED_HEAP_BYTES) / 100 * Settings.MEMORY_PERCENT.get(conf));
+    long offHeap = Settings.OFF_HEAP_MEMORY.get(conf);
+    return open(placement, conf, offHeap > 0 ? offHeap : Runtime.getRuntime().maxMemory() / 16);
   }
 
-  public static ContainerStorage open(Placement placement, Configuration conf, long budgetBytes) {
+  /** Takes its budget from the heap of this JVM. */
+  public static ContainerStorage open(Placement placement, Configuration conf, long offHeapBytes) {
+    long heap = Runtime.getRuntime().maxMemory();
+    long total =
+        Math.max(heap / 2, heap - FIXED_HEAP_BYTES) / 100 * Settings.MEMORY_PERCENT.get(conf);
+    return open(
+        placement, conf, new MemoryBudget(total, offHeapBytes, Settings.EXECUTOR_CORES.get(conf)));
+  }
+
+  public static ContainerStorage open(
+      Placement placement, Configuration conf, MemoryBudget budget) {
     int cores = Settings.EXECUTOR_CORES.get(conf);
-    MemoryBudget budget = new MemoryBudget(budgetBytes, cores);
     Encoding encoding = new Encoding(Settings.COMPRESSION.get(conf), budget.maxRecordBytes());
     Duration timeout = Settings.NETWORK_TIMEOUT.get(conf);
     Counters counters = new Counters();
@@ -71,17 +78,19 @@ public record ContainerStorage(
     BlockKeeper keeper = new BlockKeeper(nodes, reporter, counters);
     MemoryStore memory = new MemoryStore(budget, keeper);
     BlockFinder finder = new BlockFinder(nodes, master, reporter, memory);
-    BlockCache cache = new BlockCache(memory, keeper, finder);
+    BlockCache cache =
+        new BlockCache(memory, keeper, finder, new Replicator(memory, master, keeper));
     ShuffleContext shuffles =
         new ShuffleContext(
             memory,
             encoding,
             nodes,
-            new MapLocations(master, reporter),
+            new MapLocations(master, reporter, counters),
             placement.localDirs(),
             counters);
     Broadcasts broadcasts =
-        new Broadcasts(memory, cache, keeper, new PieceFetcher(memory, finder, cache), encoding);
+        new Broadcasts(
+            memory, cache, keeper, new PieceFetcher(memory, finder, cache, counters), encoding);
     return new ContainerStorage(
         placement,
         transport,

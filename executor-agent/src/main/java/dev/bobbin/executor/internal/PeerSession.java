@@ -1,6 +1,8 @@
 package dev.bobbin.executor.internal;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cache.ReplicaSink;
+import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Batch;
@@ -11,7 +13,9 @@ import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.io.InputStream;
 
-/** Answers other containers' requests for blocks in memory, and the master's removals. */
+/**
+ * Answers other containers' requests to read and put blocks in memory, and the master's removals.
+ */
 record PeerSession(ContainerStorage storage, Session others) implements Session {
   private static final int COPY_BYTES = 32 << 10;
 
@@ -19,6 +23,8 @@ record PeerSession(ContainerStorage storage, Session others) implements Session 
   public Reply serve(Request request) throws IOException {
     return switch (request.getBodyCase()) {
       case GET_BLOCK -> get(BlockId.parse(request.getGetBlock().getBlock()));
+      case PUT_BLOCK ->
+          new ReplicaSink(request.getPutBlock(), storage.memory(), storage.reporter());
       case REMOVE_BLOCKS -> {
         request
             .getRemoveBlocks()
@@ -53,6 +59,7 @@ record PeerSession(ContainerStorage storage, Session others) implements Session 
             return false;
           }
           batch.write(buffer, 0, read);
+          storage.counters().add(Counter.PEER_BYTES_SENT, read);
         }
         return true;
       }

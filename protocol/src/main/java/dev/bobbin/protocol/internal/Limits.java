@@ -32,4 +32,9 @@ public final class Limits {
     }
     return partitions;
   }
+
+  /** Returns how many maps one request may measure, so that it holds a worker only briefly. */
+  public static int mapsPerMeasurement(int partitions) {
+    return Math.min(1 << 10, (1 << 21) / partitions);
+  }
 }

@@ -1,6 +1,7 @@
 package dev.bobbin.protocol.testing;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -16,6 +17,12 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Phaser;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.AbstractThrowableAssert;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -78,5 +85,27 @@ public final class Fixtures {
       }
     }
     return open.stream().filter(file -> file.startsWith(folder)).toList();
+  }
+
+  /** Runs the work once for each number, on threads that start together, and fails if any does. */
+  public static void inParallel(int threads, IntConsumer work) {
+    ExecutorService pool = Executors.newFixedThreadPool(threads);
+    Phaser start = new Phaser(threads);
+    try {
+      IntStream.range(0, threads)
+          .mapToObj(
+              number ->
+                  CompletableFuture.runAsync(
+                          () -> {
+                            start.arriveAndAwaitAdvance();
+                            work.accept(number);
+                          },
+                          pool)
+                      .orTimeout(10, MINUTES))
+          .toList()
+          .forEach(CompletableFuture::join);
+    } finally {
+      pool.shutdownNow();
+    }
   }
 }

@@ -6,6 +6,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.Closeable;
 import java.io.IOException;
@@ -42,11 +43,13 @@ public final class DiskStore {
   private final DiskBlockManager files;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
+  private final long maxBlockBytes;
   private final ConcurrentMap<BlockId, Boolean> blockLocks = new ConcurrentHashMap<>();
   private final ReadWriteLock lifetime = new ReentrantReadWriteLock();
   private volatile boolean fenced;
 
-  DiskStore(DiskBlockManager files, OpenFiles openFiles, IndexCache indexes) {
+  DiskStore(DiskBlockManager files, OpenFiles openFiles, IndexCache indexes, long maxBlockBytes) {
+    this.maxBlockBytes = maxBlockBytes;
     this.files = files;
     this.openFiles = openFiles;
     this.indexes = indexes;
@@ -68,6 +71,7 @@ public final class DiskStore {
     public void write(ByteBuffer bytes) throws IOException {
       checkNotFenced();
       int count = bytes.remaining();
+      checkSize(block, written + count);
       FileIo.write(file, bytes, BlockHeader.BYTES + written);
       written += count;
     }
@@ -137,6 +141,21 @@ public final class DiskStore {
     }
   }
 
+  /** Adds the length of each of an output's partitions to its place in {@code totals}. */
+  public void addSizes(BlockId.ShuffleData output, long[] totals) throws IOException {
+    OpenFile file = open(output);
+    try {
+      for (int first = 0; first < totals.length; first += IndexPage.PARTITIONS) {
+        IndexPage page = indexes.pageOf(file, output, files, totals.length, first);
+        for (int i = first; i < Math.min(totals.length, first + IndexPage.PARTITIONS); i++) {
+          totals[i] += page.end(i) - page.start(i);
+        }
+      }
+    } finally {
+      openFiles.release(file);
+    }
+  }
+
   /**
    * Joins a container's spills into a map output, deletes them, and returns the output's length. A
    * lone spill is renamed, not copied.
@@ -156,6 +175,7 @@ public final class DiskStore {
     List<Path> leftovers = new ArrayList<>(spillFiles);
     try {
       SpillJoiner joiner = new SpillJoiner(spillFiles, partitions);
+      checkSize(output, joiner.length());
       Path data = spillFiles.size() == 1 ? spillFiles.get(0) : createTemporary(output, container);
       leftovers.add(data);
       BlockHeader header = joiner.writeData(data);
@@ -308,6 +328,14 @@ public final class DiskStore {
           });
     } catch (UncheckedIOException e) {
       throw requireNonNull(e.getCause());
+    }
+  }
+
+  private void checkSize(BlockId block, long bytes) {
+    if (bytes > maxBlockBytes) {
+      throw StatusException.invalid(
+          "%s is larger than the limit of %,d bytes for a block. Use more partitions, or raise %s on the nodes."
+              .formatted(block.name(), maxBlockBytes, Settings.SERVICE_MAX_BLOCK.key()));
     }
   }
 

@@ -22,10 +22,16 @@ public final class NodeStorage implements AutoCloseable {
   private final Executor janitor;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
+  private final long maxBlockBytes;
 
   /** The janitor must run its tasks one at a time, in order. */
   public NodeStorage(
-      List<Path> localDirs, int maxOpenFiles, long indexCacheBytes, Executor janitor) {
+      List<Path> localDirs,
+      int maxOpenFiles,
+      long indexCacheBytes,
+      long maxBlockBytes,
+      Executor janitor) {
+    this.maxBlockBytes = maxBlockBytes;
     this.roots = localDirs.stream().map(dir -> dir.resolve("bobbin")).toList();
     this.janitor = janitor;
     openFiles = new OpenFiles(maxOpenFiles, this::inBackground);
@@ -34,7 +40,8 @@ public final class NodeStorage implements AutoCloseable {
 
   /** Returns an attempt's store. Its folders appear with its first block. */
   public DiskStore open(String application, int attempt) {
-    return new DiskStore(new DiskBlockManager(roots, application, attempt), openFiles, indexes);
+    return new DiskStore(
+        new DiskBlockManager(roots, application, attempt), openFiles, indexes, maxBlockBytes);
   }
 
   /** Fences a store at once, and deletes its files in the background. */

@@ -40,9 +40,13 @@ final class SpillJoiner {
     }
   }
 
+  long length() {
+    return offsets[partitions];
+  }
+
   /** Turns a lone spill into the data file in place, or joins the spills into an empty file. */
   BlockHeader writeData(Path target) throws IOException {
-    BlockHeader header = BlockHeader.fresh(offsets[partitions]);
+    BlockHeader header = BlockHeader.fresh(length());
     try (FileChannel data = FileChannel.open(target, StandardOpenOption.WRITE)) {
       if (spills.contains(target)) {
         data.truncate(BlockHeader.BYTES + header.length());

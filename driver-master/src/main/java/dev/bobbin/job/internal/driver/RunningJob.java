@@ -5,6 +5,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.executor.internal.memory.ContainerMemory;
 import dev.bobbin.executor.internal.task.BroadcastHandle;
 import dev.bobbin.executor.internal.task.CacheHandle;
 import dev.bobbin.executor.internal.task.OutputParts;
@@ -41,6 +42,9 @@ import org.jspecify.annotations.Nullable;
 public final class RunningJob implements Job {
   private static final int TASKS_PER_CORE = 2;
   private static final long TEXT_BYTES_PER_PARTITION = 32 << 20;
+
+  /** A split is small enough for an executor to cache a few. */
+  private static final int SPLITS_PER_HEAP = 8;
 
   private final Thread owner = Thread.currentThread();
   private final Configuration conf;
@@ -107,7 +111,11 @@ public final class RunningJob implements Job {
   public TextInput text(List<String> paths) {
     int id = nextId();
     List<TextFiles.Split> splits =
-        TextFiles.split(conf, paths, Math.max(Settings.PARTITIONS.get(conf), tasksToFillCores()));
+        TextFiles.split(
+            conf,
+            paths,
+            Math.max(Settings.PARTITIONS.get(conf), tasksToFillCores()),
+            ((long) ContainerMemory.ofExecutor(conf).heap() << 20) / SPLITS_PER_HEAP);
     if (output instanceof CommittedOutput folder) {
       Io.run(
           () ->
@@ -163,6 +171,16 @@ public final class RunningJob implements Job {
     if (!freed.mayBeReadAgain()) {
       Optional.ofNullable(broadcasts.remove(handle.id())).ifPresent(BroadcastFile::delete);
     }
+  }
+
+  @Override
+  public long[] partitionBytes(Shuffle<?, ?> shuffle) {
+    return runner.inspect(
+        dataOf(shuffle),
+        () -> {
+          master.storage().reporter().sawEpoch(master.state().epoch());
+          return master.blockManager().partitionBytes(shuffle);
+        });
   }
 
   @Override

@@ -83,8 +83,11 @@ public final class TextFiles {
     files.add(entry);
   }
 
-  /** Gives about {@code wanted} splits, and more where the files or their blocks are more. */
-  static List<Split> split(Configuration conf, List<String> paths, int wanted) {
+  /**
+   * Gives about {@code wanted} splits, and more where the files or their blocks are more, or a
+   * split would pass {@code maxBytes}.
+   */
+  static List<Split> split(Configuration conf, List<String> paths, int wanted, long maxBytes) {
     FileStatus[] files =
         list(conf, paths).stream().filter(file -> file.getLen() > 0).toArray(FileStatus[]::new);
     JobConf jobConf = new JobConf(conf);
@@ -94,6 +97,11 @@ public final class TextFiles {
           protected FileStatus[] listStatus(JobConf ignored) {
             setMinSplitSize(MIN_SPLIT_BYTES);
             return files;
+          }
+
+          @Override
+          protected long computeSplitSize(long goal, long min, long block) {
+            return super.computeSplitSize(goal, min, Math.min(block, maxBytes));
           }
         };
     format.configure(jobConf);

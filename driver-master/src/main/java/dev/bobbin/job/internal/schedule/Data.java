@@ -75,6 +75,17 @@ public final class Data {
     return group.kind() == kind;
   }
 
+  void checkReadable(String reader) {
+    if (freed || (is(GroupKind.SHUFFLE) && producer == null)) {
+      throw new IllegalArgumentException(
+          reader
+              + " reads "
+              + name
+              + ", which "
+              + (freed ? "was freed" : "no earlier stage writes"));
+    }
+  }
+
   StagePlan producer() {
     return requireNonNull(producer);
   }

@@ -35,17 +35,7 @@ public final class StagePlan {
       List<Data> writes,
       boolean deterministic,
       ByteString code) {
-    for (Data input : reads) {
-      if (input.freed || (input.is(GroupKind.SHUFFLE) && input.producer == null)) {
-        throw new IllegalArgumentException(
-            "'"
-                + name
-                + "' reads "
-                + input.name
-                + ", which "
-                + (input.freed ? "was freed" : "no earlier stage writes"));
-      }
-    }
+    reads.forEach(input -> input.checkReadable("'" + name + "'"));
     for (Data output : writes) {
       if (output.producer != null) {
         throw new IllegalArgumentException(

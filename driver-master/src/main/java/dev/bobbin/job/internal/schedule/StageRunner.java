@@ -8,6 +8,7 @@ import dev.bobbin.job.StageFailedException;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.GroupKind;
+import dev.bobbin.storage.DataLostException;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Deque;
@@ -47,6 +48,21 @@ public final class StageRunner {
         },
         (result, partition) -> results[partition] = result);
     return List.of(results);
+  }
+
+  /** Looks at a shuffle from the driver, having made again whatever of it is lost. */
+  public <T> T inspect(Data shuffle, Supplier<T> look) {
+    shuffle.checkReadable("The driver");
+    for (int tries = 1; ; tries++) {
+      restore(shuffle);
+      try {
+        return look.get();
+      } catch (DataLostException e) {
+        if (tries >= context.tries()) {
+          throw e;
+        }
+      }
+    }
   }
 
   public void free(Data data) {

@@ -18,8 +18,10 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.ObjIntConsumer;
@@ -44,6 +46,11 @@ final class TaskRound {
   private final Map<Member, Long> withoutNearTaskSince = new HashMap<>();
   private final Map<Integer, Failures> failures = new HashMap<>();
   private final Map<BlockGroup, String> lost = new LinkedHashMap<>();
+
+  /** The executors with a free slot, so that a task's end costs the same however many there are. */
+  private final Set<Member> free = new LinkedHashSet<>();
+
+  private long executorsListed;
   private int running;
   private int done;
 
@@ -80,13 +87,18 @@ final class TaskRound {
             ? stage.name + " (again)"
             : stage.name;
     context.progress().tasksDone(label, 0, total, Duration.ZERO);
+    listExecutors();
     try {
       while (running > 0 || (lost.isEmpty() && queue.size() > 0)) {
         if (lost.isEmpty()) {
           cluster.want(running + queue.size());
           fillSlots();
         }
-        if (cluster.await(MAX_WAIT).filter(this::record).isPresent()) {
+        Optional<Cluster.Ended> ended = cluster.await(MAX_WAIT);
+        if (ended.isEmpty() || cluster.nanoTime() - executorsListed >= MAX_WAIT.toNanos()) {
+          listExecutors();
+        }
+        if (ended.filter(this::record).isPresent()) {
           context
               .progress()
               .tasksDone(label, ++done, total, Duration.ofNanos(cluster.nanoTime() - start));
@@ -122,13 +134,19 @@ final class TaskRound {
   private void fillSlots() {
     for (boolean launched = true; launched && queue.size() > 0; ) {
       launched = false;
-      for (Member executor : cluster.executors()) {
-        if (busySlots.getOrDefault(executor, 0) < executor.slots()) {
-          OptionalInt task = taskFor(executor);
-          launched |= task.isPresent() && launch(executor, task.getAsInt());
-        }
+      for (Member executor : List.copyOf(free)) {
+        OptionalInt task = taskFor(executor);
+        launched |= task.isPresent() && launch(executor, task.getAsInt());
       }
     }
+  }
+
+  private void listExecutors() {
+    free.clear();
+    cluster.executors().stream()
+        .filter(executor -> busySlots.getOrDefault(executor, 0) < executor.slots())
+        .forEach(free::add);
+    executorsListed = cluster.nanoTime();
   }
 
   private OptionalInt taskFor(Member executor) {
@@ -151,12 +169,15 @@ final class TaskRound {
             .setEpoch(context.master().epoch())
             .build();
     if (!cluster.launch(new Cluster.Launch(executor, task))) {
+      free.remove(executor);
       queue.add(partition, List.of());
       return false;
     }
     context.counters().add(Counter.TASKS_RUN, 1);
     context.counters().add(Counter.TASKS_RERUN, stage.nextAttempt(partition) > 0 ? 1 : 0);
-    busySlots.merge(executor, 1, Integer::sum);
+    if (busySlots.merge(executor, 1, Integer::sum) == executor.slots()) {
+      free.remove(executor);
+    }
     running++;
     return true;
   }
@@ -166,6 +187,7 @@ final class TaskRound {
     Member executor = ended.launch().executor();
     int partition = ended.launch().task().getPartition();
     busySlots.merge(executor, -1, Integer::sum);
+    free.add(executor);
     running--;
     if (ended.outcome().hasSuccess()) {
       TaskSuccess success = ended.outcome().getSuccess();

@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.yarn;
 
+import dev.bobbin.executor.internal.memory.ContainerMemory;
 import dev.bobbin.executor.internal.task.ExecutorMain;
 import dev.bobbin.executor.internal.task.StackTraces;
 import dev.bobbin.job.JobMain;
@@ -107,9 +108,8 @@ public final class ApplicationMaster {
   }
 
   private ExecutorPool startExecutors(Resource largest) throws IOException {
-    long bytes = Settings.EXECUTOR_MEMORY.get(conf);
-    Resource size =
-        Resource.newInstance(JvmLaunch.megabytes(bytes), Settings.EXECUTOR_CORES.get(conf));
+    ContainerMemory memory = ContainerMemory.ofExecutor(conf);
+    Resource size = Resource.newInstance(memory.container(), Settings.EXECUTOR_CORES.get(conf));
     if (size.getMemorySize() > largest.getMemorySize()
         || size.getVirtualCores() > largest.getVirtualCores()) {
       throw new StageFailedException(
@@ -134,7 +134,7 @@ public final class ApplicationMaster {
     Supplier<ContainerLaunchContext> context =
         () -> {
           ContainerLaunchContext launch =
-              JvmLaunch.context(ExecutorMain.class, bytes, plan.files(), forExecutors);
+              JvmLaunch.context(ExecutorMain.class, memory, plan.files(), forExecutors);
           master.prepareContainer(launch);
           return launch;
         };

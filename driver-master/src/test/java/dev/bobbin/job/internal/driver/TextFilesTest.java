@@ -43,7 +43,8 @@ class TextFilesTest {
       })
   void aFileThatExistsIsTakenByItsNameAndCanBeRead(String name) throws IOException {
     create(name);
-    TextSplit split = TextFiles.split(conf, List.of(folder + "/" + name), 1).get(0).range();
+    TextSplit split =
+        TextFiles.split(conf, List.of(folder + "/" + name), 1, 1 << 20).get(0).range();
     assertThat(split.read(TextSplit.readerConfiguration(conf), 1000).map(Line::text).stream())
         .containsExactly(name);
   }
@@ -88,12 +89,12 @@ class TextFilesTest {
   void splitsTogetherHoldEveryLineOnceWhateverTheLineEnd(String end) throws IOException {
     List<String> lines = IntStream.range(0, 100_000).mapToObj(Integer::toString).toList();
     Path file = Files.writeString(folder.resolve("text"), "\ufeff" + String.join(end, lines));
-    assertThat(TextFiles.split(conf, List.of(file.toString()), 7)).hasSize(7);
+    assertThat(TextFiles.split(conf, List.of(file.toString()), 7, 1 << 20)).hasSize(7);
     assertThat(read(file)).isEqualTo(lines);
   }
 
   private List<String> read(Path file) {
-    return TextFiles.split(conf, List.of(file.toString()), 7).stream()
+    return TextFiles.split(conf, List.of(file.toString()), 7, 1 << 20).stream()
         .flatMap(split -> split.range().read(TextSplit.readerConfiguration(conf), 1000).stream())
         .map(Line::text)
         .toList();

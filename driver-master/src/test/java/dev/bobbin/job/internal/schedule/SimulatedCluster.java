@@ -11,15 +11,18 @@ import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import dev.bobbin.protocol.internal.wire.TaskFailure;
 import dev.bobbin.protocol.internal.wire.TaskOutcome;
 import dev.bobbin.protocol.internal.wire.TaskSuccess;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -27,6 +30,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -59,6 +63,11 @@ final class SimulatedCluster implements Cluster, Progress {
   private final Map<String, StagePlan> stages = new HashMap<>();
   private final Queue<Launch> running = new ArrayDeque<>();
   private final Set<Address> deadNodes = new HashSet<>();
+  private final Set<Member> busy = new HashSet<>();
+
+  /** Spares each task a look at every map, as an executor's cache of locations does. */
+  private final Map<Integer, Long> wholeAtEpoch = new HashMap<>();
+
   private long now;
   private long sequence;
   private int lastId;
@@ -70,7 +79,8 @@ final class SimulatedCluster implements Cluster, Progress {
               "executor" + node,
               new Address("host" + node, 1),
               new Address("host" + node, 7347),
-              1));
+              1),
+          "");
     }
   }
 
@@ -108,6 +118,7 @@ final class SimulatedCluster implements Cluster, Progress {
   void killNode(int node) {
     deadNodes.add(new Address("host" + node, 7347));
     master.lose("executor" + node);
+    wholeAtEpoch.clear();
   }
 
   /** Returns the tasks that ran since the last call. */
@@ -125,6 +136,7 @@ final class SimulatedCluster implements Cluster, Progress {
   }
 
   private TaskOutcome execute(Launch launch) {
+    busy.remove(launch.executor());
     StagePlan stage = stages.get(launch.task().getStage().toStringUtf8());
     Run run = new Run(stage.name, launch.task().getPartition(), launch.executor());
     Optional<TaskFailure.Builder> failure =
@@ -198,15 +210,30 @@ final class SimulatedCluster implements Cluster, Progress {
     return lost;
   }
 
+  ShuffleLocations locations(int shuffle) {
+    ByteBuffer encoded = master.locateShuffle(shuffle);
+    return EncodedLocations.decode(ByteString.copyFrom(encoded).toByteArray());
+  }
+
   private boolean fetch(int shuffle, Run run) {
-    for (NodeOutputs outputs : master.locateShuffle(shuffle).getNodesList()) {
+    if (Objects.equals(wholeAtEpoch.get(shuffle), master.epoch())) {
+      return true;
+    }
+    if (!master.missingMaps(shuffle).isEmpty()) {
+      return false;
+    }
+    for (NodeOutputs outputs : locations(shuffle).getNodesList()) {
       if (deadNodes.contains(Address.of(outputs.getNode()))) {
         master.withdraw(
             run.executor().container(),
             WithdrawMapOutputs.newBuilder().setShuffle(shuffle).setOutputs(outputs).build());
       }
     }
-    return master.missingMaps(shuffle).isEmpty();
+    boolean whole = master.missingMaps(shuffle).isEmpty();
+    if (whole) {
+      wholeAtEpoch.put(shuffle, master.epoch());
+    }
+    return whole;
   }
 
   @Override
@@ -224,15 +251,17 @@ final class SimulatedCluster implements Cluster, Progress {
 
   @Override
   public boolean launch(Launch launch) {
-    assertThat(running)
-        .as("an executor has one slot")
-        .noneMatch(other -> other.executor().equals(launch.executor()));
+    if (deadNodes.contains(launch.executor().node())) {
+      return false;
+    }
+    assertThat(busy.add(launch.executor())).as("an executor has one slot").isTrue();
     return running.add(launch);
   }
 
   @Override
   public void cancelAll() {
     running.clear();
+    busy.clear();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.bobbin.executor.internal.broadcast;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageException;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.cache.BlockCache;
@@ -16,6 +17,7 @@ import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
+import dev.bobbin.executor.internal.memory.SizeEstimator;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.storage.Records;
 import java.io.OutputStream;
@@ -36,9 +38,7 @@ public final class Broadcasts {
   private final Encoding encoding;
   private final SingleFlight<Integer> decoding = new SingleFlight<>();
 
-  /**
-   * A value that the store declined or evicted may still be in use, and must not be decoded again.
-   */
+  /** A value that the store has evicted may still be in use, and must not be decoded again. */
   private final Map<Integer, WeakReference<Object>> inUse = new ConcurrentHashMap<>();
 
   public Broadcasts(
@@ -55,9 +55,14 @@ public final class Broadcasts {
     this.encoding = encoding;
   }
 
+  /**
+   * Writes what a value takes as objects, so that a reader can make room or refuse before it
+   * decodes, and then the value.
+   */
   public static <T> void serialize(T value, Codec<T> codec, OutputStream out) {
     ArrayEncoder encoder = new ArrayEncoder(out);
-    codec.encode(requireNonNull(value, "A broadcast value cannot be null"), encoder);
+    encoder.writeLong(SizeEstimator.of(requireNonNull(value, "A broadcast value cannot be null")));
+    codec.encode(value, encoder);
     encoder.flush();
   }
 
@@ -135,10 +140,23 @@ public final class Broadcasts {
           PieceReader pieces =
               new PieceReader(number -> fetcher.open(new BlockId.BroadcastPiece(id, number)))) {
         buffer.grow(PieceWriter.PIECE_BYTES);
-        value = new ArrayDecoder(pieces).decodeAll(codec);
+        ArrayDecoder decoder = new ArrayDecoder(pieces);
+        buffer.grow(withinLimit(id, decoder.readLong()));
+        value = decoder.decodeAll(codec);
       }
       inUse.put(id, new WeakReference<>(value));
     }
     return value;
+  }
+
+  private long withinLimit(int id, long bytes) {
+    long limit = memory.budget().maxBroadcastBytes();
+    if (bytes > limit) {
+      throw new StorageException(
+          "Broadcast %d takes %,d bytes as objects, counting all that it refers to, and the limit is %,d. Raise --executor-memory, or shuffle the data instead."
+              .formatted(id, bytes, limit),
+          null);
+    }
+    return bytes;
   }
 }

@@ -4,6 +4,8 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.cache.BlockCache;
 import dev.bobbin.executor.internal.cache.BlockFinder;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.format.FrameReader;
 import dev.bobbin.executor.internal.format.Io;
@@ -30,8 +32,10 @@ public final class PieceFetcher {
   private final MemoryStore memory;
   private final BlockFinder finder;
   private final BlockCache cache;
+  private final Counters counters;
 
-  public PieceFetcher(MemoryStore memory, BlockFinder finder, BlockCache cache) {
+  public PieceFetcher(MemoryStore memory, BlockFinder finder, BlockCache cache, Counters counters) {
+    this.counters = counters;
     this.memory = memory;
     this.finder = finder;
     this.cache = cache;
@@ -41,7 +45,9 @@ public final class PieceFetcher {
   InputStream open(BlockId.BroadcastPiece piece) {
     return memory
         .getBytes(piece)
-        .or(() -> finder.find(piece, copy -> fetch(piece, copy)).map(ChunkedByteBuffer::open))
+        .or(
+            () ->
+                finder.find(piece, false, copy -> fetch(piece, copy)).map(ChunkedByteBuffer::open))
         .orElseThrow(
             () ->
                 Losses.of(
@@ -60,6 +66,9 @@ public final class PieceFetcher {
                     return one.next();
                   }
                 });
+    if (frames.isPresent() && !copy.node().equals(finder.ownNode().node())) {
+      counters.add(Counter.BROADCAST_BYTES_REMOTE, frames.get().size());
+    }
     if (frames.isPresent() && !copy.equals(finder.ownNode())) {
       try {
         cache.putFrames(piece, StorageLevel.DISK_ONLY, frames.get());

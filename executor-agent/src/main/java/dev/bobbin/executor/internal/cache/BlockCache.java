@@ -22,9 +22,12 @@ public final class BlockCache {
   private final MemoryStore memory;
   private final BlockKeeper keeper;
   private final BlockFinder finder;
+  private final Replicator replicator;
   private final SingleFlight<BlockId> computing = new SingleFlight<>();
 
-  public BlockCache(MemoryStore memory, BlockKeeper keeper, BlockFinder finder) {
+  public BlockCache(
+      MemoryStore memory, BlockKeeper keeper, BlockFinder finder, Replicator replicator) {
+    this.replicator = replicator;
     this.memory = memory;
     this.keeper = keeper;
     this.finder = finder;
@@ -47,11 +50,15 @@ public final class BlockCache {
   }
 
   public <T> Optional<Records<T>> get(BlockId block, BlockFormat<T> format) {
+    return get(block, format, false);
+  }
+
+  private <T> Optional<Records<T>> get(BlockId block, BlockFormat<T> format, boolean claim) {
     Optional<Records<T>> records = memory.getValues(block, format);
     if (records.isEmpty()) {
       // The master must know of this container's evictions before it is asked.
       keeper.reporter().flush();
-      records = finder.find(block, copy -> finder.read(block, copy, format::read));
+      records = finder.find(block, claim, copy -> finder.read(block, copy, format::read));
     }
     keeper.counters().add(records.isPresent() ? Counter.CACHE_HITS : Counter.CACHE_MISSES, 1);
     return records;
@@ -67,15 +74,28 @@ public final class BlockCache {
       keeper.counters().add(Counter.CACHE_HITS, 1);
       return inMemory.get();
     }
-    return computing.run(
-        block,
-        () ->
-            get(block, format)
-                .orElseGet(
-                    () ->
-                        store(block, level, format, compute.get())
-                            .map(MemoryStore.PutResult::records)
-                            .orElseGet(() -> readBack(block, format))));
+    return computing.run(block, () -> findOrCompute(block, level, format, compute));
+  }
+
+  /**
+   * This container's threads come here one at a time, and the claim holds back those of the others.
+   */
+  private <T> Records<T> findOrCompute(
+      BlockId block,
+      StorageLevel level,
+      BlockFormat<T> format,
+      Supplier<? extends Iterator<T>> compute) {
+    keeper.reporter().claim(block);
+    try {
+      return get(block, format, true)
+          .orElseGet(
+              () ->
+                  store(block, level, format, compute.get())
+                      .map(MemoryStore.PutResult::records)
+                      .orElseGet(() -> readBack(block, format)));
+    } finally {
+      keeper.reporter().unclaim(block);
+    }
   }
 
   /**
@@ -92,10 +112,14 @@ public final class BlockCache {
     } else {
       result = memory.putIteratorAsBytes(block, level, format, values);
     }
+    keeper.counters().add(Counter.CACHE_OVERFLOWS, level.usesMemory() && !result.stored() ? 1 : 0);
     boolean toDisk = !result.stored() && level.usesDisk();
     try {
       if (toDisk) {
         writeToDisk(block, format, result.records());
+      }
+      if (level.copies() > 1 && (toDisk || result.stored())) {
+        replicator.replicate(block, level, result.stored());
       }
       keeper.reporter().flush();
     } catch (RuntimeException | Error e) {

@@ -36,7 +36,11 @@ public final class BlockFinder {
   private static final int MIN_WINDOW_BYTES = 64 << 10;
 
   /** A place to ask. */
-  public record Copy(Address holder, boolean onDisk) {}
+  public record Copy(Address holder, Address node) {
+    boolean onDisk() {
+      return holder.equals(node);
+    }
+  }
 
   private final NodeClient nodes;
   private final MasterClient master;
@@ -52,23 +56,27 @@ public final class BlockFinder {
   }
 
   public Copy ownNode() {
-    return new Copy(nodes.ownNode(), true);
+    return new Copy(nodes.ownNode(), nodes.ownNode());
   }
 
-  /** Returns what {@code reader} makes of the first copy that it gets anything from. */
-  public <T> Optional<T> find(BlockId block, Function<Copy, Optional<T>> reader) {
-    List<Holder> holders = master.locate(block);
+  /**
+   * Returns what {@code reader} makes of the first copy that it gets anything from; see {@link
+   * MasterClient#locate}.
+   */
+  public <T> Optional<T> find(BlockId block, boolean claim, Function<Copy, Optional<T>> reader) {
+    List<Holder> holders = master.locate(block, claim);
     return copies(holders).stream().map(reader).flatMap(Optional::stream).findFirst();
   }
 
   private static Set<Copy> copies(List<Holder> holders) {
     Set<Copy> copies = new LinkedHashSet<>();
     for (Holder holder : holders) {
+      Address node = Address.of(holder.getNode());
       if (holder.hasExecutor()) {
-        copies.add(new Copy(Address.of(holder.getExecutor()), false));
+        copies.add(new Copy(Address.of(holder.getExecutor()), node));
       }
       // An executor may have evicted the block to its node since it last reported.
-      copies.add(new Copy(Address.of(holder.getNode()), true));
+      copies.add(new Copy(node, node));
     }
     return copies;
   }

@@ -8,7 +8,10 @@ import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.HeartbeatAck;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +28,7 @@ public final class BlockReporter {
 
   private final Function<Heartbeat, HeartbeatAck> master;
   private final Counters counters;
+  private final Set<BlockId> claims = ConcurrentHashMap.newKeySet();
   private final AtomicLong epoch = new AtomicLong();
 
   /**
@@ -56,6 +60,19 @@ public final class BlockReporter {
     note(new Copy(block, node), false, 0);
   }
 
+  /**
+   * Keeps up a claim to compute a block. Call {@link #flush} before asking for it, so that no older
+   * heartbeat ends it.
+   */
+  public void claim(BlockId block) {
+    claims.add(block);
+  }
+
+  /** The master hears of this with the next heartbeat. */
+  public void unclaim(BlockId block) {
+    claims.remove(block);
+  }
+
   /** Returns the latest epoch of map output locations that this container has heard of. */
   public long epoch() {
     return epoch.get();
@@ -79,6 +96,8 @@ public final class BlockReporter {
     synchronized (sending) {
       Map<Copy, BlockChange> changes;
       do {
+        // Listed first, so that a claim never ends before its block is reported.
+        List<String> claimed = claims.stream().map(BlockId::name).toList();
         changes = oldest();
         sawEpoch(
             master
@@ -86,6 +105,7 @@ public final class BlockReporter {
                     Heartbeat.newBuilder()
                         .setSequence(++sequence)
                         .addAllChanges(changes.values())
+                        .addAllClaims(claimed)
                         .putAllCounters(counters.byKey())
                         .build())
                 .getEpoch());

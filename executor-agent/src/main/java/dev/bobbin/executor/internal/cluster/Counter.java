@@ -5,12 +5,18 @@ public enum Counter {
   CACHE_HITS("cacheHits"),
   CACHE_MISSES("cacheMisses"),
   EVICTIONS("evictions"),
+  CACHE_OVERFLOWS("cacheOverflows"),
+  REPLICAS("replicas"),
+  REPLICAS_MISSED("replicasMissed"),
+  PEER_BYTES_SENT("peerBytesSent"),
   SPILLS("spills"),
   SHUFFLE_BYTES_WRITTEN("shuffleBytesWritten"),
   SHUFFLE_BYTES_READ("shuffleBytesRead"),
   SHUFFLE_BYTES_REMOTE("shuffleBytesRemote"),
   SHUFFLE_FETCHES("shuffleFetches"),
+  SHUFFLE_LOOKUPS("shuffleLookups"),
   BROADCAST_BYTES("broadcastBytes"),
+  BROADCAST_BYTES_REMOTE("broadcastBytesRemote"),
   TASKS_RUN("tasksRun"),
   TASKS_RERUN("tasksRerun");
 

@@ -4,9 +4,12 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
+import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.EncodedLocations;
+import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.internal.wire.GetStatus;
@@ -18,6 +21,7 @@ import dev.bobbin.protocol.internal.wire.LocateBlock;
 import dev.bobbin.protocol.internal.wire.LocateShuffle;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.PlaceReplica;
 import dev.bobbin.protocol.internal.wire.RegisterExecutor;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
@@ -32,6 +36,7 @@ import java.util.List;
 /** The calls that a BlockManager makes to the BlockManagerMaster. */
 public final class MasterClient {
   private static final long MAX_PAUSE_MILLIS = 100;
+  private static final int LOCATIONS_WINDOW_BYTES = 256 << 10;
 
   private final RpcClient client;
   private final Address master;
@@ -59,10 +64,16 @@ public final class MasterClient {
     return call(Request.newBuilder().setHeartbeat(heartbeat)).getHeartbeatAck();
   }
 
-  /** Returns who has a block, best first. For a broadcast piece it may wait its turn. */
-  public List<Holder> locate(BlockId block) {
+  /**
+   * Returns who has a block, best first. For a broadcast piece it may wait its turn.
+   *
+   * @param claim whether the caller will compute the block if nobody has it; then it waits for
+   *     another who is doing so
+   */
+  public List<Holder> locate(BlockId block, boolean claim) {
     Request.Builder request =
-        Request.newBuilder().setLocateBlock(LocateBlock.newBuilder().setBlock(block.name()));
+        Request.newBuilder()
+            .setLocateBlock(LocateBlock.newBuilder().setBlock(block.name()).setClaim(claim));
     for (long pause = 1; ; pause = Math.min(2 * pause, MAX_PAUSE_MILLIS)) {
       Holders answer = call(request).getHolders();
       if (!answer.getAskAgain()) {
@@ -74,6 +85,13 @@ public final class MasterClient {
         throw StatusException.interrupted(e);
       }
     }
+  }
+
+  /** Returns where a replica could go, best first. */
+  public List<Holder> placeReplica(boolean diskWillDo) {
+    return call(Request.newBuilder().setPlaceReplica(PlaceReplica.newBuilder().setDisk(diskWillDo)))
+        .getHolders()
+        .getHoldersList();
   }
 
   public StorageStatus status() {
@@ -98,14 +116,14 @@ public final class MasterClient {
   }
 
   public ShuffleLocations locateShuffle(int shuffle) {
-    try {
-      return call(Request.newBuilder()
-              .setLocateShuffle(LocateShuffle.newBuilder().setShuffle(shuffle)))
-          .getShuffleLocations();
+    Request.Builder request =
+        Request.newBuilder().setLocateShuffle(LocateShuffle.newBuilder().setShuffle(shuffle));
+    try (Download locations = client.download(master, request, LOCATIONS_WINDOW_BYTES)) {
+      return EncodedLocations.decode(Io.call(locations::readAllBytes));
     } catch (StatusException e) {
       throw e.status() == Status.NOT_FOUND
           ? Losses.of(BlockGroup.shuffle(shuffle), String.valueOf(e.getMessage()), null)
-          : e;
+          : asMasters(e);
     }
   }
 
@@ -120,10 +138,14 @@ public final class MasterClient {
     try {
       return client.call(master, request);
     } catch (StatusException e) {
-      // A master out of reach must not be taken for lost data.
-      throw e.meansDataLoss() && e.status() != Status.NOT_FOUND
-          ? new StorageException("The master did not answer: " + e.getMessage(), e)
-          : e;
+      throw asMasters(e);
     }
+  }
+
+  /** A master out of reach must not be taken for lost data. */
+  private static StorageException asMasters(StatusException e) {
+    return e.meansDataLoss() && e.status() != Status.NOT_FOUND
+        ? new StorageException("The master did not answer: " + e.getMessage(), e)
+        : e;
   }
 }

@@ -30,6 +30,10 @@ public final class ChunkedByteBuffer {
     return footprint;
   }
 
+  public long size() {
+    return chunks.stream().mapToLong(ByteBuffer::remaining).sum();
+  }
+
   public InputStream open() {
     Iterator<ByteBuffer> rest = chunks.iterator();
     return new BulkInputStream() {
@@ -62,9 +66,13 @@ public final class ChunkedByteBuffer {
 
     @Override
     public void write(byte[] bytes, int offset, int length) {
-      chunks.add(
-          ByteBuffer.wrap(Arrays.copyOfRange(bytes, offset, offset + length)).asReadOnlyBuffer());
-      footprint += length + CHUNK_OVERHEAD_BYTES;
+      add(ByteBuffer.wrap(Arrays.copyOfRange(bytes, offset, offset + length)));
+    }
+
+    /** Takes a chunk as it is. */
+    void add(ByteBuffer chunk) {
+      chunks.add(chunk.asReadOnlyBuffer());
+      footprint += chunk.capacity() + CHUNK_OVERHEAD_BYTES;
     }
 
     public long footprint() {

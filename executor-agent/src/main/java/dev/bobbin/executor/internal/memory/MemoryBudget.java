@@ -1,5 +1,7 @@
 package dev.bobbin.executor.internal.memory;
 
+import static dev.bobbin.block.StorageLevel.OFF_HEAP;
+
 /**
  * The books of a container's memory, which cached blocks and running tasks share.
  *
@@ -10,6 +12,7 @@ package dev.bobbin.executor.internal.memory;
  *   <li>A task's buffer may grow only while it is at most a slot's share of what tasks could still
  *       get after it. So the early ones always leave room for the late, and nobody waits or spills
  *       for another.
+ *   <li>Blocks off the heap have a limit of their own, since nothing else can use that memory.
  * </ul>
  *
  * <p>Its lock is the innermost: nothing is called while it is held.
@@ -20,16 +23,23 @@ public final class MemoryBudget {
 
   enum Use {
     STORAGE,
-    EXECUTION
+    EXECUTION,
+    OFF_HEAP
   }
 
+  private static final long MIN_OVERDRAFT_BYTES = 8 << 20;
+
   private final long total;
+  private final long offHeapLimit;
+  private final OffHeapPages pages = new OffHeapPages();
   private final int slots;
   private long storage;
   private long execution;
+  private long offHeap;
 
   /** {@code slots} is how many tasks run at once. */
-  public MemoryBudget(long total, int slots) {
+  public MemoryBudget(long total, long offHeapLimit, int slots) {
+    this.offHeapLimit = offHeapLimit;
     this.total = total;
     this.slots = slots;
   }
@@ -52,6 +62,32 @@ public final class MemoryBudget {
     return (int) Math.min(1 << 30, total / (8L * slots));
   }
 
+  /** Returns the most that a broadcast's value may take as objects. */
+  public long maxBroadcastBytes() {
+    return total / 2;
+  }
+
+  public synchronized long offHeapUsed() {
+    return offHeap;
+  }
+
+  OffHeapPages pages() {
+    return pages;
+  }
+
+  /**
+   * Returns by how much what tasks cannot do without may pass the total. The heap's headroom covers
+   * that.
+   */
+  long maxOverdraft() {
+    return Math.max(MIN_OVERDRAFT_BYTES, total / 4);
+  }
+
+  /** Returns whether storage could take this much more without evicting anything. */
+  synchronized boolean isFreeForStorage(long bytes) {
+    return shortfall(bytes) <= 0 && storage + bytes <= storageLimit();
+  }
+
   public synchronized long storageUsed() {
     return storage;
   }
@@ -69,7 +105,9 @@ public final class MemoryBudget {
    */
   synchronized long tryTake(Use use, long bytes, long holding, long evictable) {
     long shortfall = shortfall(bytes);
-    if (use == Use.STORAGE) {
+    if (use == Use.OFF_HEAP) {
+      shortfall = offHeap + bytes - offHeapLimit;
+    } else if (use == Use.STORAGE) {
       shortfall = Math.max(shortfall, storage + bytes - storageLimit());
     } else {
       long staying = Math.max(Math.min(storage, total / 3), storage - evictable);
@@ -90,10 +128,10 @@ public final class MemoryBudget {
 
   /** Takes the bytes, or gives them back if negative, whatever the balance. */
   synchronized void take(Use use, long bytes) {
-    if (use == Use.STORAGE) {
-      storage += bytes;
-    } else {
-      execution += bytes;
+    switch (use) {
+      case STORAGE -> storage += bytes;
+      case EXECUTION -> execution += bytes;
+      case OFF_HEAP -> offHeap += bytes;
     }
   }
 }

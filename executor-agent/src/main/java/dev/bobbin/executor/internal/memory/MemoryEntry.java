@@ -21,6 +21,10 @@ abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMem
     this.memory = memory;
   }
 
+  long heapBytes() {
+    return memory.isOffHeap() ? 0 : memory.bytes();
+  }
+
   /** Returns the records; {@code unpin} runs when they are closed. */
   abstract <T> Records<T> values(BlockFormat<T> format, Runnable unpin);
 

@@ -38,9 +38,6 @@ import org.slf4j.LoggerFactory;
 public final class MemoryStore {
   private static final Logger LOG = LoggerFactory.getLogger(MemoryStore.class);
 
-  /** The most that unrolling reserves beyond its need, to ask less often. */
-  private static final long MAX_UNROLL_STEP = 1 << 20;
-
   /** Hears what becomes of blocks. */
   public interface Listener {
     /** Called under the store's lock, so that changes are heard in order. */
@@ -64,6 +61,7 @@ public final class MemoryStore {
   private final Listener listener;
   private final LinkedHashMap<BlockId, MemoryEntry> entries = new LinkedHashMap<>(16, 0.75f, true);
   private long unpinnedBytes;
+  private long leavingBytes;
   private long pins;
 
   public MemoryStore(MemoryBudget budget, Listener listener) {
@@ -77,17 +75,35 @@ public final class MemoryStore {
 
   /** Returns an empty reservation for a task's buffers. */
   public Reservation reserveForTask() {
-    return new Reservation(budget, MemoryBudget.Use.EXECUTION, evictor(block -> true));
+    return new Reservation(budget, MemoryBudget.Use.EXECUTION, evictor(false, block -> true));
   }
 
   public <T> PutResult<T> putIteratorAsValues(
       BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
-    return unroll(block, level, format, values, new ValuesHolder.Deserialized<>(format));
+    // A broadcast's value is on the heap for as long as tasks use it, so the books must show it.
+    boolean required = block instanceof BlockId.BroadcastValue;
+    Reservation memory = reserveFor(block, false);
+    return unroll(
+        block,
+        level,
+        format,
+        values,
+        memory,
+        new ValuesHolder.Deserialized<>(format, memory, required));
   }
 
   public <T> PutResult<T> putIteratorAsBytes(
       BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
-    return unroll(block, level, format, values, new ValuesHolder.Serialized<>(format));
+    Reservation memory = reserveFor(block, level.usesOffHeap());
+    return unroll(
+        block, level, format, values, memory, new ValuesHolder.Serialized<>(format, memory));
+  }
+
+  /** Starts to take a block as frames, however many there will be. */
+  public IncomingBlock receive(BlockId block, StorageLevel level) {
+    return new IncomingBlock(
+        reserveFor(block, level.usesOffHeap()),
+        bytes -> unpin(insertPinned(block, bytes.toEntry(level))));
   }
 
   /**
@@ -96,10 +112,10 @@ public final class MemoryStore {
    */
   public boolean putBytes(
       BlockId block, StorageLevel level, long footprint, Supplier<ChunkedByteBuffer> frames) {
-    Reservation memory = reserveFor(block);
+    Reservation memory = reserveFor(block, false);
     try {
       ChunkedByteBuffer buffer = memory.tryGrow(footprint) ? frames.get() : null;
-      if (buffer == null || !cover(memory, buffer.footprint())) {
+      if (buffer == null || !memory.cover(buffer.footprint())) {
         memory.close();
         return false;
       }
@@ -178,38 +194,23 @@ public final class MemoryStore {
       StorageLevel level,
       BlockFormat<T> format,
       Iterator<T> values,
+      Reservation memory,
       ValuesHolder<T> holder) {
-    Reservation memory = reserveFor(block);
     try {
       boolean fits = true;
       while (fits && values.hasNext()) {
-        holder.add(requireNonNull(values.next(), "A record cannot be null"));
-        fits = cover(memory, holder.footprint());
+        fits = holder.add(requireNonNull(values.next(), "A record cannot be null"));
       }
-      holder.finish();
-      if (!fits || !cover(memory, holder.footprint())) {
+      if (!fits || !holder.finish()) {
         return new PutResult<>(
-            false, handBack(holder.toEntry(level, memory).values(format, memory::close), values));
+            false, handBack(holder.toEntry(level).values(format, memory::close), values));
       }
-      memory.shrinkTo(holder.footprint());
-      MemoryEntry entry = insertPinned(block, holder.toEntry(level, memory));
+      MemoryEntry entry = insertPinned(block, holder.toEntry(level));
       return new PutResult<>(true, entry.values(format, () -> unpin(entry)));
     } catch (RuntimeException | Error e) {
       memory.close();
       throw e;
     }
-  }
-
-  private boolean cover(Reservation memory, long footprint) {
-    long missing = footprint - memory.bytes();
-    if (missing <= 0) {
-      return true;
-    }
-    // Reserving ahead must not evict anything: the block may end with this record.
-    long step = missing + Math.min(MAX_UNROLL_STEP, footprint / 8);
-    boolean free =
-        budget.shortfall(step) <= 0 && budget.storageUsed() + step <= budget.storageLimit();
-    return (free && memory.tryGrow(step)) || memory.tryGrow(missing);
   }
 
   /** The unrolled records give their memory back as soon as the last of them is read. */
@@ -220,13 +221,16 @@ public final class MemoryStore {
         unrolled::close);
   }
 
-  private Reservation reserveFor(BlockId block) {
+  private Reservation reserveFor(BlockId block, boolean offHeap) {
     Predicate<BlockId> sameDataset =
         other ->
             block instanceof BlockId.Partition mine
                 && other instanceof BlockId.Partition theirs
                 && mine.dataset() == theirs.dataset();
-    return new Reservation(budget, MemoryBudget.Use.STORAGE, evictor(sameDataset.negate()));
+    return new Reservation(
+        budget,
+        offHeap ? MemoryBudget.Use.OFF_HEAP : MemoryBudget.Use.STORAGE,
+        evictor(offHeap, sameDataset.negate()));
   }
 
   /** Returns the entry that the block now has, pinned: an earlier one if there is one. */
@@ -237,7 +241,7 @@ public final class MemoryStore {
       return earlier;
     }
     entries.put(block, entry);
-    unpinnedBytes += entry.memory.bytes();
+    unpinnedBytes += entry.heapBytes();
     pin(entry);
     listener.added(block, entry.memory.bytes());
     return entry;
@@ -254,7 +258,7 @@ public final class MemoryStore {
   private void pin(MemoryEntry entry) {
     pins++;
     if (entry.pins++ == 0) {
-      unpinnedBytes -= entry.memory.bytes();
+      unpinnedBytes -= entry.heapBytes();
     }
   }
 
@@ -263,7 +267,7 @@ public final class MemoryStore {
     if (--entry.pins == 0 && entry.removed) {
       entry.memory.close();
     } else if (entry.pins == 0) {
-      unpinnedBytes += entry.memory.bytes();
+      unpinnedBytes += entry.heapBytes();
     }
   }
 
@@ -271,12 +275,13 @@ public final class MemoryStore {
   private synchronized void unlist(BlockId block, MemoryEntry entry, boolean evicted) {
     entries.remove(block);
     entry.removed = true;
+    leavingBytes -= evicted ? entry.heapBytes() : 0;
     unpin(entry);
     listener.removed(block, evicted);
     notifyAll();
   }
 
-  private Reservation.Evictor evictor(Predicate<BlockId> eligible) {
+  private Reservation.Evictor evictor(boolean offHeap, Predicate<BlockId> eligible) {
     return new Reservation.Evictor() {
       @Override
       public long evictable() {
@@ -286,8 +291,15 @@ public final class MemoryStore {
       }
 
       @Override
+      public long reclaimable() {
+        synchronized (MemoryStore.this) {
+          return unpinnedBytes + leavingBytes;
+        }
+      }
+
+      @Override
       public boolean evict(long bytes) {
-        Map<BlockId, MemoryEntry> victims = chooseVictims(bytes, eligible);
+        Map<BlockId, MemoryEntry> victims = chooseVictims(bytes, offHeap, eligible);
         try {
           victims.forEach(MemoryStore.this::save);
         } finally {
@@ -302,17 +314,20 @@ public final class MemoryStore {
    * Pins and returns the least recently used entries that free this much, or none if they cannot.
    */
   private synchronized Map<BlockId, MemoryEntry> chooseVictims(
-      long bytes, Predicate<BlockId> eligible) {
+      long bytes, boolean offHeap, Predicate<BlockId> eligible) {
     Map<BlockId, MemoryEntry> victims = new LinkedHashMap<>();
     long freed = 0;
     for (Map.Entry<BlockId, MemoryEntry> candidate : entries.entrySet()) {
-      if (candidate.getValue().pins == 0 && eligible.test(candidate.getKey())) {
+      if (candidate.getValue().pins == 0
+          && candidate.getValue().memory.isOffHeap() == offHeap
+          && eligible.test(candidate.getKey())) {
         victims.put(candidate.getKey(), candidate.getValue());
         freed += candidate.getValue().memory.bytes();
         if (freed >= bytes) {
           for (MemoryEntry victim : victims.values()) {
             pin(victim);
             victim.evicting = true;
+            leavingBytes += victim.heapBytes();
           }
           return victims;
         }

@@ -11,20 +11,28 @@ import org.jspecify.annotations.Nullable;
 /**
  * Adds up the heap that a run of records takes, by walking their object graphs.
  *
- * <p>It remembers a few thousand objects between records, so what records share is counted about
- * once per that many objects and not once per record. It errs on the high side.
+ * <p>It remembers objects in two generations of a few thousand, and one that is met again moves to
+ * the newer. So what records keep sharing is counted once, and what they share rarely is counted
+ * again, which errs on the high side.
  */
-final class SizeEstimator {
+public final class SizeEstimator {
   static final int REFERENCE_BYTES = ObjectLayout.REFERENCE_BYTES;
   private static final int REMEMBERED_OBJECTS = 8192;
 
   private final Deque<Object> pending = new ArrayDeque<>();
   private Set<Object> seen = newSet();
+  private Set<Object> seenEarlier = newSet();
   private long total;
+
+  /** Returns the size of all that a value reaches. */
+  public static long of(Object value) {
+    return new SizeEstimator().measure(value);
+  }
 
   /** Returns the size of what the record reaches, leaving out what was counted lately. */
   long measure(Object record) {
     if (seen.size() >= REMEMBERED_OBJECTS) {
+      seenEarlier = seen;
       seen = newSet();
     }
     total = 0;
@@ -50,8 +58,9 @@ final class SizeEstimator {
     }
     ObjectLayout layout = ObjectLayout.of(object.getClass());
     // A leaf cannot close a cycle, so a huge record need not remember all of them.
-    boolean forgettable = layout.isLeaf() && seen.size() >= REMEMBERED_OBJECTS;
-    if (forgettable ? !seen.contains(object) : seen.add(object)) {
+    boolean forgettable = layout.isLeaf() && seen.size() >= 2 * REMEMBERED_OBJECTS;
+    if ((forgettable ? !seen.contains(object) : seen.add(object))
+        && !seenEarlier.contains(object)) {
       total += layout.sizeOf(object);
       if (!layout.isLeaf()) {
         pending.push(object);

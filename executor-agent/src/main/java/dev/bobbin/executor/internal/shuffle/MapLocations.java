@@ -1,6 +1,8 @@
 package dev.bobbin.executor.internal.shuffle;
 
 import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.SingleFlight;
@@ -20,10 +22,12 @@ public final class MapLocations {
 
   private final MasterClient master;
   private final BlockReporter reporter;
+  private final Counters counters;
   private final Map<Integer, Known> known = new ConcurrentHashMap<>();
   private final SingleFlight<Integer> asking = new SingleFlight<>();
 
-  public MapLocations(MasterClient master, BlockReporter reporter) {
+  public MapLocations(MasterClient master, BlockReporter reporter, Counters counters) {
+    this.counters = counters;
     this.master = master;
     this.reporter = reporter;
   }
@@ -38,6 +42,7 @@ public final class MapLocations {
           if (cached != null && cached.epoch() == epoch) {
             return cached.locations();
           }
+          counters.add(Counter.SHUFFLE_LOOKUPS, 1);
           ShuffleLocations locations = master.locateShuffle(shuffle);
           int missing =
               locations.getMaps()

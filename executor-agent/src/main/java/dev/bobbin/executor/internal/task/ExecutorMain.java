@@ -3,6 +3,7 @@ package dev.bobbin.executor.internal.task;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.Membership;
 import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.memory.ContainerMemory;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -33,7 +34,11 @@ public final class ExecutorMain {
   public static void main(String[] args) {
     try {
       Configuration conf = jobConfiguration();
-      ContainerStorage storage = ContainerStorage.open(Placement.ofThisContainer(conf), conf);
+      ContainerStorage storage =
+          ContainerStorage.open(
+              Placement.ofThisContainer(conf),
+              conf,
+              ContainerMemory.ofExecutor(conf).offHeapBytes());
       int slots = Settings.EXECUTOR_CORES.get(conf);
       Membership membership = new Membership(storage, slots, new TaskRunner(storage, conf, slots));
       LOG.info(

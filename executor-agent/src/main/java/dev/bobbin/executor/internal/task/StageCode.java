@@ -3,8 +3,8 @@ package dev.bobbin.executor.internal.task;
 import com.google.protobuf.ByteString;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
-import dev.bobbin.executor.internal.broadcast.Broadcasts;
 import dev.bobbin.executor.internal.format.ArrayDecoder;
+import dev.bobbin.executor.internal.format.ArrayEncoder;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.storage.Shuffle;
 import java.io.IOException;
@@ -55,7 +55,9 @@ public record StageCode(Recipe<?> recipe, List<Shuffle<?, ?>> writes, @Nullable 
 
   static ByteString encodeResult(Object result) {
     ByteString.Output bytes = ByteString.newOutput();
-    Broadcasts.serialize(result, RESULTS, bytes);
+    ArrayEncoder encoder = new ArrayEncoder(bytes);
+    RESULTS.encode(result, encoder);
+    encoder.flush();
     return withinLimit(
         bytes, "The task's result", "Write large results to the output or to a shuffle.");
   }

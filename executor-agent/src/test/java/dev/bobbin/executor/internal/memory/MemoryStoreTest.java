@@ -55,14 +55,14 @@ class MemoryStoreTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"MEMORY_ONLY", "MEMORY_ONLY_SER"})
+  @EnumSource(names = {"MEMORY_ONLY", "MEMORY_ONLY_SER", "OFF_HEAP"})
   void aBlockThatDoesNotFitIsHandedBackWhole(StorageLevel level) {
     assertThat(test.put(A, level, 5 * THIRD)).isFalse();
     assertThat(store.contains(A)).isFalse();
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"MEMORY_ONLY", "MEMORY_ONLY_SER"})
+  @EnumSource(names = {"MEMORY_ONLY", "MEMORY_ONLY_SER", "OFF_HEAP"})
   void anIteratorThatThrowsLeavesNothingReserved(StorageLevel level) {
     Iterator<byte[]> failing =
         Stream.concat(

@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.memory;
 
+import static dev.bobbin.executor.internal.memory.TestStore.FORMAT;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -38,7 +39,7 @@ final class TestStore implements MemoryStore.Listener, AfterEachCallback {
   volatile Consumer<BlockId> beforeSave = block -> {};
 
   TestStore(long storageBytes, int slots) {
-    budget = new MemoryBudget(storageBytes / 3 * 4, slots);
+    budget = new MemoryBudget(storageBytes / 3 * 4, storageBytes, slots);
     store = new MemoryStore(budget, this);
   }
 
@@ -93,15 +94,16 @@ final class TestStore implements MemoryStore.Listener, AfterEachCallback {
   void audit() {
     assertThat(store.pins()).as("pins").isZero();
     assertThat(budget.executionUsed()).as("task memory").isZero();
-    assertThat(budget.storageUsed())
-        .isEqualTo(reported.values().stream().mapToLong(Long::longValue).sum())
-        .isLessThanOrEqualTo(budget.storageLimit());
+    assertThat(budget.storageUsed() + budget.offHeapUsed())
+        .isEqualTo(reported.values().stream().mapToLong(Long::longValue).sum());
+    assertThat(List.of(budget.storageUsed(), budget.offHeapUsed()))
+        .allMatch(used -> used <= budget.storageLimit());
   }
 
   @Override
   public void afterEach(ExtensionContext context) {
     audit();
     store.remove(block -> true);
-    assertThat(budget.storageUsed()).isZero();
+    assertThat(budget.storageUsed() + budget.offHeapUsed()).isZero();
   }
 }

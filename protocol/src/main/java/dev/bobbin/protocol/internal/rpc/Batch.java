@@ -3,6 +3,7 @@ package dev.bobbin.protocol.internal.rpc;
 import dev.bobbin.protocol.internal.StatusException;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.DefaultFileRegion;
 import io.netty.channel.FileRegion;
 import io.netty.util.ReferenceCounted;
@@ -80,10 +81,19 @@ public final class Batch extends OutputStream {
             done.run();
           }
         };
+    append(region, length);
+  }
+
+  /** Sends part of a direct buffer that never changes, without a copy. */
+  void share(ByteBuffer bytes) {
+    append(Unpooled.wrappedBuffer(bytes), bytes.remaining());
+  }
+
+  private void append(ReferenceCounted bytes, int length) {
     ByteBuf header = open != null ? open : Packet.startData(allocator, Packet.HEADER_BYTES);
     open = null;
     packets.add(Packet.finishData(header, call, length));
-    packets.add(region);
+    packets.add(bytes);
     size += length;
   }
 

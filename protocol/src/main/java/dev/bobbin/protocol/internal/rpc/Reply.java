@@ -5,6 +5,7 @@ import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -22,6 +23,18 @@ public sealed interface Reply extends Closeable {
 
   static Reply of(Response.Builder response) {
     return new Answer(CompletableFuture.completedFuture(response));
+  }
+
+  /**
+   * Sends a direct buffer that never changes. Any number of callers cost no more memory than one.
+   */
+  static Source sharing(ByteBuffer bytes) {
+    ByteBuffer rest = bytes.duplicate();
+    return batch -> {
+      int count = Math.min(batch.room(), rest.remaining());
+      batch.share(rest.slice(rest.position(), count));
+      return rest.position(rest.position() + count).hasRemaining();
+    };
   }
 
   /** A response, now or later. It is cancelled if the caller goes away first. */

@@ -2,6 +2,7 @@ package dev.bobbin.protocol.internal.rpc;
 
 import com.google.protobuf.ByteString;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
@@ -9,9 +10,11 @@ import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import io.netty.util.ReferenceCounted;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,6 +43,7 @@ final class ServerCall implements Runnable {
 
   // Touched only by the running step.
   private final List<ReferenceCounted> lastPackets = new ArrayList<>();
+  private final CRC32C uploaded = new CRC32C();
   private ByteString request;
   private @Nullable Reply reply;
   private int lastBytes;
@@ -160,13 +164,20 @@ final class ServerCall implements Runnable {
     long bytes = sizeOf(buffers);
     try {
       for (ByteBuf buffer : buffers) {
+        for (ByteBuffer part : buffer.nioBuffers()) {
+          uploaded.update(part);
+        }
         sink.write(buffer);
       }
     } finally {
       buffers.forEach(ByteBuf::release);
       connection.consumed(bytes);
     }
-    return end == null ? null : sink.finish(end);
+    if (end == null) {
+      return null;
+    }
+    Checksums.check(end.getChecksum(), (int) uploaded.getValue(), "What arrived over the network");
+    return sink.finish(end);
   }
 
   private Response.@Nullable Builder sendFrom(Reply.Source source) throws IOException {

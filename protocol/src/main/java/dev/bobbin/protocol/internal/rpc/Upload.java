@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,7 @@ public final class Upload extends OutputStream {
   private final Queue<ChannelFuture> unsent = new ArrayDeque<>();
   private @Nullable ByteBuf buffer;
   private long written;
+  private final CRC32C crc = new CRC32C();
 
   Upload(ClientConnection connection, Request request, Duration timeout) {
     this.connection = connection;
@@ -48,6 +50,7 @@ public final class Upload extends OutputStream {
   @Override
   public void write(byte[] bytes, int offset, int length) {
     written += length;
+    crc.update(bytes, offset, length);
     while (length > 0) {
       if (buffer == null) {
         buffer = Packet.startData(connection.channel().alloc(), Transport.BUFFER_BYTES);
@@ -65,7 +68,10 @@ public final class Upload extends OutputStream {
   /** Ends the upload of a block of this length, and returns the server's response. */
   public Response finish(long length) {
     sendBuffer();
-    connection.send(Packet.Type.UPLOAD_END, call, UploadEnd.newBuilder().setLength(length).build());
+    connection.send(
+        Packet.Type.UPLOAD_END,
+        call,
+        UploadEnd.newBuilder().setLength(length).setChecksum((int) crc.getValue()).build());
     return ClientConnection.await(response, connection.server(), timeout);
   }
 

@@ -19,6 +19,9 @@ public final class Settings {
   public static final Setting<Long> SERVICE_INDEX_CACHE =
       Setting.size("bobbin.service.index-cache", "32m", "64k", "16g");
 
+  public static final Setting<Long> SERVICE_MAX_BLOCK =
+      Setting.size("bobbin.service.max-block-size", "1t", "1m", "1p");
+
   // Any application.
   public static final Setting<String> SERVICE_NAME =
       Setting.text("bobbin.service.name", "bobbin", "an aux service name", "[A-Za-z_]\\w*");
@@ -30,6 +33,8 @@ public final class Settings {
       Setting.time("bobbin.executor.timeout", "120s", "3s", "1h");
   public static final Setting<Integer> MEMORY_PERCENT =
       Setting.number("bobbin.memory.percent", 60, 1, 90);
+  public static final Setting<Long> OFF_HEAP_MEMORY =
+      Setting.size("bobbin.memory.off-heap", "0", "0", "1t");
   public static final Setting<Integer> EXECUTOR_CORES =
       Setting.number("bobbin.executor.cores", 1, 1, 256);
 
@@ -60,11 +65,13 @@ public final class Settings {
           SERVICE_CONNECTIONS,
           SERVICE_OPEN_FILES,
           SERVICE_INDEX_CACHE,
+          SERVICE_MAX_BLOCK,
           SERVICE_NAME,
           COMPRESSION,
           NETWORK_TIMEOUT,
           EXECUTOR_TIMEOUT,
           MEMORY_PERCENT,
+          OFF_HEAP_MEMORY,
           EXECUTOR_CORES,
           EXECUTORS,
           EXECUTOR_IDLE,

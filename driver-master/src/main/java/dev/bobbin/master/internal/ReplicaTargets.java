@@ -1,0 +1,68 @@
+package dev.bobbin.master.internal;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toCollection;
+
+import dev.bobbin.protocol.internal.Address;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * Chooses where replicas go: to another node, on another rack if there is one, and to each of those
+ * in turn.
+ */
+final class ReplicaTargets {
+  private static final int CHOICES = 3;
+
+  private final Map<Address, String> racks = new LinkedHashMap<>();
+  private int turn;
+
+  void addNode(Address node, String rack) {
+    racks.put(node, rack);
+  }
+
+  /**
+   * Returns places on different nodes, best first.
+   *
+   * @param disks whether a node without any of the {@code peers} will do
+   */
+  List<Place> choose(Address origin, List<Member> peers, boolean disks) {
+    List<Place> places = new ArrayList<>();
+    peers.forEach(peer -> places.add(new Place.Memory(peer)));
+    if (disks) {
+      racks.keySet().forEach(node -> places.add(new Place.Disk(node)));
+    }
+    Map<Integer, List<Place>> byRank =
+        places.stream()
+            .filter(place -> !nodeOf(place).equals(origin))
+            .collect(
+                groupingBy(
+                    place -> rank(place, origin), TreeMap::new, toCollection(ArrayList::new)));
+    turn++;
+    byRank.values().forEach(equals -> Collections.rotate(equals, turn));
+    Set<Address> taken = new HashSet<>();
+    return byRank.values().stream()
+        .flatMap(List::stream)
+        .filter(place -> taken.add(nodeOf(place)))
+        .limit(CHOICES)
+        .toList();
+  }
+
+  private int rank(Place place, Address origin) {
+    boolean sameRack = Objects.equals(racks.get(nodeOf(place)), racks.get(origin));
+    return (sameRack ? 2 : 0) + (place instanceof Place.Memory ? 0 : 1);
+  }
+
+  private static Address nodeOf(Place place) {
+    return place instanceof Place.Memory memory
+        ? memory.member().node()
+        : ((Place.Disk) place).node();
+  }
+}

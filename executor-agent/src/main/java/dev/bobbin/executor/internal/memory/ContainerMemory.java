@@ -1,0 +1,67 @@
+package dev.bobbin.executor.internal.memory;
+
+import dev.bobbin.protocol.internal.settings.Settings;
+import org.apache.hadoop.conf.Configuration;
+
+/**
+ * How the memory of a job's container is divided, in MiB. What the three parts leave is the JVM's
+ * own.
+ *
+ * @param network direct memory for sockets
+ * @param offHeap direct memory for {@code OFF_HEAP} blocks
+ */
+public record ContainerMemory(int container, int heap, int network, int offHeap) {
+  /** Metaspace, compiled code, stacks and the C heap, with Hadoop's client loaded. */
+  private static final int FIXED_OVERHEAD = 104;
+
+  private static final int MIN_NETWORK = 24;
+  private static final int MIN_HEAP = 64;
+  private static final int MIN_HEAP_PER_CORE = 6;
+
+  public static ContainerMemory ofDriver(Configuration conf) {
+    return onHeap(megabytes(Settings.DRIVER_MEMORY.get(conf)));
+  }
+
+  /**
+   * A heap never gives pages back in time, so the off-heap part has to be set aside from the start.
+   *
+   * @throws IllegalArgumentException if the settings leave too little heap
+   */
+  public static ContainerMemory ofExecutor(Configuration conf) {
+    ContainerMemory whole = onHeap(megabytes(Settings.EXECUTOR_MEMORY.get(conf)));
+    int offHeap = megabytes(Settings.OFF_HEAP_MEMORY.get(conf));
+    if (offHeap == 0) {
+      offHeap = whole.heap / (Settings.LEVEL.get(conf).usesOffHeap() ? 3 : 32);
+    }
+    int heap = whole.heap - offHeap;
+    int cores = Settings.EXECUTOR_CORES.get(conf);
+    int needed = Math.max(MIN_HEAP, MIN_HEAP_PER_CORE * cores);
+    if (heap < needed) {
+      throw new IllegalArgumentException(
+          "An executor of %dm, with %dm off the heap, has %dm of heap, and needs %dm for %d cores. Raise --executor-memory, or lower --executor-cores or %s."
+              .formatted(
+                  whole.container,
+                  offHeap,
+                  Math.max(0, heap),
+                  needed,
+                  cores,
+                  Settings.OFF_HEAP_MEMORY.key()));
+    }
+    return new ContainerMemory(whole.container, heap, whole.network, offHeap);
+  }
+
+  private static ContainerMemory onHeap(int container) {
+    int network = Math.max(MIN_NETWORK, container / 16);
+    // The collector's tables and the allocator's slack grow with the container.
+    return new ContainerMemory(
+        container, container - network - FIXED_OVERHEAD - container / 16, network, 0);
+  }
+
+  public long offHeapBytes() {
+    return (long) offHeap << 20;
+  }
+
+  private static int megabytes(long bytes) {
+    return (int) ((bytes + (1 << 20) - 1) >> 20);
+  }
+}

@@ -1,0 +1,88 @@
+package dev.bobbin.executor.internal.shuffle;
+
+import dev.bobbin.executor.internal.cluster.Losses;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.MeasureShuffle;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.PartitionSizes;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.storage.Shuffle;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Asks the nodes, whose indexes are the only record of it, how many bytes each partition of a
+ * shuffle holds.
+ */
+public final class PartitionBytes {
+  /** Each answer has a number for every partition, so few are awaited at once. */
+  private static final int MAX_OPEN_CALLS = 4;
+
+  private record Call(NodeOutputs node, CompletableFuture<Response> answer) {}
+
+  private final ShuffleContext context;
+  private final Shuffle<?, ?> shuffle;
+  private final Queue<Call> open = new ArrayDeque<>();
+  private final long[] totals;
+
+  private PartitionBytes(ShuffleContext context, Shuffle<?, ?> shuffle) {
+    this.context = context;
+    this.shuffle = shuffle;
+    totals = new long[shuffle.partitions()];
+  }
+
+  public static long[] of(ShuffleContext context, Shuffle<?, ?> shuffle) {
+    return new PartitionBytes(context, shuffle).measure();
+  }
+
+  private long[] measure() {
+    try {
+      context.locations().of(shuffle.id()).getNodesList().forEach(this::ask);
+      while (!open.isEmpty()) {
+        add(open.remove());
+      }
+      return totals;
+    } finally {
+      open.forEach(call -> call.answer().cancel(false));
+    }
+  }
+
+  private void ask(NodeOutputs node) {
+    int batch = Limits.mapsPerMeasurement(shuffle.partitions());
+    for (int from = 0; from < node.getMapsCount(); from += batch) {
+      if (open.size() == MAX_OPEN_CALLS) {
+        add(open.remove());
+      }
+      int to = Math.min(from + batch, node.getMapsCount());
+      MeasureShuffle.Builder request =
+          MeasureShuffle.newBuilder()
+              .setShuffle(shuffle.id())
+              .setPartitions(shuffle.partitions())
+              .addAllMaps(node.getMapsList().subList(from, to))
+              .addAllAttempts(node.getAttemptsList().subList(from, to));
+      open.add(new Call(node, context.nodes().measure(Address.of(node.getNode()), request)));
+    }
+  }
+
+  private void add(Call call) {
+    Address node = Address.of(call.node().getNode());
+    try {
+      PartitionSizes sizes = context.nodes().await(call.answer(), node).getPartitionSizes();
+      Arrays.setAll(totals, partition -> totals[partition] + sizes.getBytes(partition));
+    } catch (StatusException e) {
+      if (!e.meansDataLoss()) {
+        throw e;
+      }
+      context.locations().withdraw(shuffle.id(), call.node());
+      throw Losses.of(
+          BlockGroup.shuffle(shuffle.id()),
+          "Cannot measure shuffle " + shuffle.id() + " on " + node + ": " + e.getMessage(),
+          e);
+    }
+  }
+}
