@@ -136,9 +136,8 @@ class LargeDataIT {
         run("sort", text.input(), "--level", level.name().toLowerCase(Locale.ROOT));
     assertThat(shell("cat out/part-* | cmp - \"$1\"", text.expected())).isEmpty();
     assertThat(report.get("spills")).isPositive();
-    assertThat(report.get("replicas") + report.get("replicasMissed") > 0)
-        .isEqualTo(level.copies() > 1 && report.get("cacheHits") > 0);
-    if (level == StorageLevel.MEMORY_AND_DISK) {
+    if (level.usesDisk()) { assertThat(report.get("replicas")).isEqualTo((level.copies() - 1) * report.get("cacheMisses")); }
+if (level == StorageLevel.MEMORY_AND_DISK) {
       assertThat(report.get("evictions")).isPositive();
     }
   }

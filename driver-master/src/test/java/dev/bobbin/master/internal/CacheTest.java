@@ -17,6 +17,7 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.storage.DataLostException;
+import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.StorageStatus;
 import java.io.ByteArrayInputStream;
@@ -134,6 +135,32 @@ class CacheTest {
     inParallel(
         16, thread -> assertThat(getOrCompute(executors.get(thread % 4), level)).isEqualTo(ROWS));
     assertThat(computations).hasValue(1);
+  }
+
+  @Test
+  void soTheyDoAfterAnEvictionThatTheMasterHasNotHeardOf() {
+    List<Executor> executors = IntStream.of(1, 1, 2, 3).mapToObj(application::executor).toList();
+    Executor owner = application.executor(1);
+    getOrCompute(owner, MEMORY_ONLY);
+    owner.storage().memory().remove(BLOCK::equals);
+    inParallel(
+        4, thread -> assertThat(getOrCompute(executors.get(thread), MEMORY_ONLY)).isEqualTo(ROWS));
+    assertThat(computations).hasValue(2);
+  }
+
+  @Test
+  void peersTakeTurnsAtABlockOfLargeObjects() {
+    Executor owner = application.executor(1, 16 << 20);
+    List<byte[]> large = List.of(randomBytes(1_500_000, 1), randomBytes(1_500_000, 2));
+    owner.blocks().putValues(BLOCK, MEMORY_ONLY, Codecs.BYTES, large.iterator());
+    Executor reader = application.executor(2);
+    inParallel(
+        6,
+        thread -> {
+          Records<byte[]> records = reader.blocks().getValues(BLOCK, Codecs.BYTES).orElseThrow();
+          assertThat(owner.storage().memory().budget().executionUsed()).isLessThan(5 << 20);
+          assertThat(records.stream().toList()).containsExactlyElementsOf(large);
+        });
   }
 
   @Test

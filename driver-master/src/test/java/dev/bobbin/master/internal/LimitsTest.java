@@ -11,10 +11,11 @@ import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.storage.Shuffle;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -104,11 +105,12 @@ class LimitsTest {
 
   @Test
   void aBroadcastThatWouldNotFitIsRefusedBeforeItIsDecoded() {
-    Codec<List<Long>> codec = Codecs.list(Codecs.LONG);
+    // It is small here, where its elements are one object.
+    Codec<List<String>> codec = Codecs.list(Codecs.STRING);
     application
         .master()
         .blockManager()
-        .putBroadcast(1, LongStream.range(0, 300_000).boxed().toList(), codec);
+        .putBroadcast(1, new ArrayList<>(Collections.nCopies(200_000, "category")), codec);
     assertThatThrownBy(() -> executor.blocks().getBroadcast(1, codec))
         .hasMessageContaining("as objects")
         .hasMessageContaining("the limit is 4,194,304");

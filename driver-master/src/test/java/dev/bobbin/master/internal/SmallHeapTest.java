@@ -1,7 +1,9 @@
 package dev.bobbin.master.internal;
 
+import static dev.bobbin.block.StorageLevel.DISK_ONLY;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
@@ -23,6 +25,7 @@ import dev.bobbin.storage.ShuffleReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -120,6 +123,21 @@ class SmallHeapTest {
       }
       assertThat(sum).isEqualTo(maps * LongStream.range(1000, 3999 + recordsInLarge).sum());
     }
+  }
+
+  @Test
+  void blocksThatAreOpenAtOnceWaitOnTheHeapAndNotInDirectMemory() {
+    Executor executor = application.executor(1, 32 << 20);
+    executor.blocks().putBytes(BLOCK, DISK_ONLY, noise(2 << 20));
+    List<InputStream> open =
+        Stream.generate(() -> executor.blocks().getBytes(BLOCK).orElseThrow()).limit(24).toList();
+    await()
+        .during(Duration.ofMillis(300))
+        .until(() -> executor.storage().transport().buffersInUse() < 200);
+    open.forEach(
+        block ->
+            assertThat(Io.call(() -> block.transferTo(OutputStream.nullOutputStream())))
+                .isEqualTo(2 << 20));
   }
 
   @Test

@@ -6,6 +6,7 @@ import dev.bobbin.executor.internal.broadcast.PieceFetcher;
 import dev.bobbin.executor.internal.cache.BlockCache;
 import dev.bobbin.executor.internal.cache.BlockFinder;
 import dev.bobbin.executor.internal.cache.BlockKeeper;
+import dev.bobbin.executor.internal.cache.BlockSender;
 import dev.bobbin.executor.internal.cache.Replicator;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counters;
@@ -37,6 +38,7 @@ public record ContainerStorage(
     MemoryStore memory,
     Encoding encoding,
     BlockCache cache,
+    BlockSender sender,
     ShuffleContext shuffles,
     Broadcasts broadcasts,
     Duration executorTimeout)
@@ -77,7 +79,7 @@ public record ContainerStorage(
 
     BlockKeeper keeper = new BlockKeeper(nodes, reporter, counters);
     MemoryStore memory = new MemoryStore(budget, keeper);
-    BlockFinder finder = new BlockFinder(nodes, master, reporter, memory);
+    BlockFinder finder = new BlockFinder(nodes, master, reporter, memory, timeout);
     BlockCache cache =
         new BlockCache(memory, keeper, finder, new Replicator(memory, master, keeper));
     ShuffleContext shuffles =
@@ -101,6 +103,7 @@ public record ContainerStorage(
         memory,
         encoding,
         cache,
+        new BlockSender(memory, reporter, counters),
         shuffles,
         broadcasts,
         Settings.EXECUTOR_TIMEOUT.get(conf));

@@ -127,7 +127,10 @@ public final class RunningJob implements Job {
     }
     textBytes += splits.stream().mapToLong(split -> split.range().length()).sum();
     BroadcastFile file =
-        keep(id, splits.stream().map(TextFiles.Split::range).toList(), TextHandle.SPLITS);
+        keep(
+            id,
+            TextHandle.pages(splits.stream().map(TextFiles.Split::range).toList()),
+            TextHandle.PAGES);
     data.add(Data.text(id, file::upload, splits.stream().map(TextFiles.Split::hosts).toList()));
     return new TextHandle(id, splits.size());
   }

@@ -9,6 +9,7 @@ import java.time.Duration;
  *
  * @param tries how often a task may fail
  * @param localityWait how long an executor stays idle before it takes tasks whose data is elsewhere
+ * @param maxResultBytes what the results of one stage may take together, encoded
  */
 public record RunnerContext(
     Cluster cluster,
@@ -16,4 +17,5 @@ public record RunnerContext(
     Progress progress,
     Counters counters,
     int tries,
-    Duration localityWait) {}
+    Duration localityWait,
+    long maxResultBytes) {}

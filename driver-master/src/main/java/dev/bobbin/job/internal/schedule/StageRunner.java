@@ -7,6 +7,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.storage.DataLostException;
 import java.util.ArrayDeque;
@@ -39,6 +40,7 @@ public final class StageRunner {
   /** Returns the encoded result of each task. */
   public List<ByteString> run(StagePlan stage) {
     ByteString[] results = new ByteString[stage.tasks];
+    long[] bytes = {0};
     complete(
         stage,
         () -> {
@@ -46,7 +48,15 @@ public final class StageRunner {
           unfinished.andNot(stage.finished);
           return unfinished;
         },
-        (result, partition) -> results[partition] = result);
+        (result, partition) -> {
+          bytes[0] += result.size() - (results[partition] == null ? 0 : results[partition].size());
+          if (bytes[0] > context.maxResultBytes()) {
+            throw new StageFailedException(
+                "The results of '%s' take more than the driver's limit of %,d bytes. Write them to the output, or raise %s."
+                    .formatted(stage.name, context.maxResultBytes(), Settings.DRIVER_MEMORY.key()));
+          }
+          results[partition] = result;
+        });
     return List.of(results);
   }
 

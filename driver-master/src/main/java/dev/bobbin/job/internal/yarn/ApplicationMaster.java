@@ -166,7 +166,8 @@ public final class ApplicationMaster {
                 events,
                 master.storage().counters(),
                 Settings.TASK_TRIES.get(conf),
-                Settings.LOCALITY_WAIT.get(conf)));
+                Settings.LOCALITY_WAIT.get(conf),
+                Runtime.getRuntime().maxMemory() / 8));
     try (output) {
       main.run(new RunningJob(conf, master, runner, output, events::print), plan.arguments());
       output.commit();

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.github.luben.zstd.Zstd;
+import dev.bobbin.executor.internal.task.TextHandle;
 import dev.bobbin.executor.internal.task.TextSplit;
 import dev.bobbin.task.Line;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -91,6 +93,21 @@ class TextFilesTest {
     Path file = Files.writeString(folder.resolve("text"), "\ufeff" + String.join(end, lines));
     assertThat(TextFiles.split(conf, List.of(file.toString()), 7, 1 << 20)).hasSize(7);
     assertThat(read(file)).isEqualTo(lines);
+  }
+
+  @Test
+  void aLongListOfSplitsTravelsInAFewBytesEach() {
+    List<TextSplit> splits =
+        IntStream.range(0, 70_000)
+            .mapToObj(
+                number ->
+                    new TextSplit(
+                        URI.create("hdfs://cluster/user/logs/2020/part-" + number), 0, number))
+            .toList();
+    List<byte[]> pages = TextHandle.pages(splits);
+    assertThat(pages.stream().mapToInt(page -> page.length).sum()).isLessThan(20 * splits.size());
+    IntStream.of(0, 255, 256, 69_999)
+        .forEach(split -> assertThat(TextHandle.split(pages, split)).isEqualTo(splits.get(split)));
   }
 
   private List<String> read(Path file) {

@@ -52,7 +52,8 @@ final class SimulatedCluster implements Cluster, Progress {
   final MasterState master = new MasterState(this::nanoTime);
   final Counters counters = new Counters();
   final StageRunner runner =
-      new StageRunner(new RunnerContext(this, master, this, counters, 3, Duration.ofSeconds(1)));
+      new StageRunner(
+          new RunnerContext(this, master, this, counters, 3, Duration.ofSeconds(1), 60_000));
   final List<Run> runs = new ArrayList<>();
   final List<String> notices = new ArrayList<>();
   final Set<BlockGroup> broadcasts = new HashSet<>();

@@ -152,6 +152,14 @@ class StageRunnerTest {
   }
 
   @Test
+  void resultsThatWouldFillTheDriverEndTheStage() {
+    assertThatThrownBy(() -> cluster.run("work", 70_000))
+        .hasMessageContaining("limit of 60,000 bytes")
+        .hasMessageContaining("bobbin.driver.memory");
+    assertThat(cluster.runs).hasSize(60_001);
+  }
+
+  @Test
   void aStageCannotReadWhatWasFreedOrNeverWritten() {
     Data freed = cluster.shuffle("old", 1, true);
     cluster.runner.free(freed);

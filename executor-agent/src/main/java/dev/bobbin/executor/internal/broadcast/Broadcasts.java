@@ -6,6 +6,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
+import dev.bobbin.codec.Codecs;
 import dev.bobbin.executor.internal.cache.BlockCache;
 import dev.bobbin.executor.internal.cache.BlockKeeper;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
@@ -27,6 +28,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Stores broadcast values in pieces, and keeps this container's one decoded copy of each. */
 public final class Broadcasts {
@@ -61,7 +63,10 @@ public final class Broadcasts {
    */
   public static <T> void serialize(T value, Codec<T> codec, OutputStream out) {
     ArrayEncoder encoder = new ArrayEncoder(out);
-    encoder.writeLong(SizeEstimator.of(requireNonNull(value, "A broadcast value cannot be null")));
+    encoder.writeLong(
+        SizeEstimator.of(
+            requireNonNull(value, "A broadcast value cannot be null"),
+            codec.equals(Codecs.kryo())));
     codec.encode(value, encoder);
     encoder.flush();
   }
@@ -143,6 +148,10 @@ public final class Broadcasts {
         ArrayDecoder decoder = new ArrayDecoder(pieces);
         buffer.grow(withinLimit(id, decoder.readLong()));
         value = decoder.decodeAll(codec);
+      } catch (OutOfMemoryError e) {
+        // Only its codec knows that a value is far larger once decoded. What was decoded so far is
+        // garbage now.
+        throw tooLarge("Broadcast " + id + " does not fit in the heap once decoded", e);
       }
       inUse.put(id, new WeakReference<>(value));
     }
@@ -150,13 +159,19 @@ public final class Broadcasts {
   }
 
   private long withinLimit(int id, long bytes) {
-    long limit = memory.budget().maxBroadcastBytes();
-    if (bytes > limit) {
-      throw new StorageException(
-          "Broadcast %d takes %,d bytes as objects, counting all that it refers to, and the limit is %,d. Raise --executor-memory, or shuffle the data instead."
-              .formatted(id, bytes, limit),
+    if (bytes > memory.budget().maxBroadcastBytes()) {
+      throw tooLarge(
+          "Broadcast %d takes %,d bytes as objects, counting all that it refers to"
+              .formatted(id, bytes),
           null);
     }
     return bytes;
+  }
+
+  private StorageException tooLarge(String problem, @Nullable Throwable cause) {
+    return new StorageException(
+        "%s, and the limit is %,d bytes. Raise --executor-memory, or shuffle the data instead."
+            .formatted(problem, memory.budget().maxBroadcastBytes()),
+        cause);
   }
 }

@@ -1,5 +1,7 @@
 package dev.bobbin.executor.internal.cache;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Losses;
@@ -17,11 +19,15 @@ import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,9 +52,15 @@ public final class BlockFinder {
   private final MasterClient master;
   private final BlockReporter reporter;
   private final MemoryStore memory;
+  private final Duration patience;
 
   public BlockFinder(
-      NodeClient nodes, MasterClient master, BlockReporter reporter, MemoryStore memory) {
+      NodeClient nodes,
+      MasterClient master,
+      BlockReporter reporter,
+      MemoryStore memory,
+      Duration patience) {
+    this.patience = patience;
     this.nodes = nodes;
     this.master = master;
     this.reporter = reporter;
@@ -65,6 +77,14 @@ public final class BlockFinder {
    */
   public <T> Optional<T> find(BlockId block, boolean claim, Function<Copy, Optional<T>> reader) {
     List<Holder> holders = master.locate(block, claim);
+    Optional<T> found = firstOf(holders, reader);
+    // The master has heard by now that those copies are gone, and so gives the claim to one asker.
+    return found.isEmpty() && claim && !holders.isEmpty()
+        ? firstOf(master.locate(block, true), reader)
+        : found;
+  }
+
+  private static <T> Optional<T> firstOf(List<Holder> holders, Function<Copy, Optional<T>> reader) {
     return copies(holders).stream().map(reader).flatMap(Optional::stream).findFirst();
   }
 
@@ -95,11 +115,11 @@ public final class BlockFinder {
     Reservation buffers = memory.reserveForTask();
     try {
       buffers.grow((long) window + FrameWriter.MAX_BUFFER_BYTES);
-      Records<T> records = decode.apply(nodes.getBytes(copy.holder(), block, window));
-      boolean any = records.hasNext();
+      Records<T> records =
+          whenNotBusy(() -> decode.apply(nodes.getBytes(copy.holder(), block, window)));
       return Optional.of(
           LazyRecords.of(
-              () -> any ? next(block, copy, records) : null,
+              () -> next(block, copy, records),
               () -> {
                 records.close();
                 buffers.close();
@@ -111,6 +131,22 @@ public final class BlockFinder {
         return Optional.empty();
       }
       throw e;
+    }
+  }
+
+  /** Returns records whose first has arrived. */
+  private <T> Records<T> whenNotBusy(Supplier<Records<T>> open) {
+    long deadline = System.nanoTime() + patience.toNanos();
+    while (true) {
+      try {
+        Records<T> records = open.get();
+        return records.hasNext() ? records : LazyRecords.of(() -> null, () -> {});
+      } catch (StatusException e) {
+        if (e.status() != Status.BUSY || System.nanoTime() - deadline > 0) {
+          throw e;
+        }
+      }
+      LockSupport.parkNanos(MILLISECONDS.toNanos(ThreadLocalRandom.current().nextInt(5, 50)));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.bobbin.executor.internal.memory;
 
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.format.BlockFormat;
+import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;
@@ -15,10 +16,16 @@ import org.jspecify.annotations.Nullable;
 final class DeserializedMemoryEntry<T> extends MemoryEntry {
   private final List<List<T>> pages;
   private final BlockFormat<T> format;
+  private final long largestRecord;
 
   DeserializedMemoryEntry(
-      StorageLevel level, Reservation memory, List<List<T>> pages, BlockFormat<T> format) {
+      StorageLevel level,
+      Reservation memory,
+      List<List<T>> pages,
+      BlockFormat<T> format,
+      long largestRecord) {
     super(level, memory);
+    this.largestRecord = largestRecord;
     this.pages = pages;
     this.format = format;
   }
@@ -27,6 +34,13 @@ final class DeserializedMemoryEntry<T> extends MemoryEntry {
   @SuppressWarnings("unchecked") // A block is read with the codec that it was put with.
   <R> Records<R> values(BlockFormat<R> sameFormat, Runnable unpin) {
     return (Records<R>) LazyRecords.of(new Cursor(), unpin);
+  }
+
+  /** A record as it was encoded and as frames, each in an array with room to grow. */
+  @Override
+  long scratchBytes() {
+    return 3 * Math.min(largestRecord, format.encoding().maxRecordBytes())
+        + 2L * FrameWriter.MAX_BUFFER_BYTES;
   }
 
   @Override

@@ -13,7 +13,9 @@ abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMem
   /** Readers, and an eviction under way. The memory goes back only when there are none. */
   int pins;
 
-  boolean evicting;
+  /** Writes to disk that are under way. */
+  int saves;
+
   boolean removed;
 
   MemoryEntry(StorageLevel level, Reservation memory) {
@@ -23,6 +25,11 @@ abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMem
 
   long heapBytes() {
     return memory.isOffHeap() ? 0 : memory.bytes();
+  }
+
+  /** Returns the heap that a stream from {@link #frames} takes. */
+  long scratchBytes() {
+    return 0;
   }
 
   /** Returns the records; {@code unpin} runs when they are closed. */

@@ -142,6 +142,12 @@ public final class MemoryStore {
         : Optional.of(new ReleasingStream(entry.frames(), () -> unpin(entry)));
   }
 
+  /** Returns the heap that a stream from {@link #getBytes} takes. */
+  public synchronized long scratchBytes(BlockId block) {
+    MemoryEntry entry = entries.get(block);
+    return entry == null ? 0 : entry.scratchBytes();
+  }
+
   public synchronized boolean contains(BlockId block) {
     return entries.containsKey(block);
   }
@@ -158,7 +164,7 @@ public final class MemoryStore {
   public synchronized void remove(Predicate<BlockId> doomed) {
     try {
       while (entries.entrySet().stream()
-          .anyMatch(entry -> entry.getValue().evicting && doomed.test(entry.getKey()))) {
+          .anyMatch(entry -> entry.getValue().saves > 0 && doomed.test(entry.getKey()))) {
         wait();
       }
     } catch (InterruptedException e) {
@@ -174,15 +180,29 @@ public final class MemoryStore {
   /** Writes every block whose level allows it to disk, and keeps it in memory too. */
   public void saveAll() {
     for (BlockId block : blocks()) {
-      MemoryEntry entry = pinIfPresent(block);
+      MemoryEntry entry = startSave(block);
       if (entry != null) {
         try {
           save(block, entry);
         } finally {
-          unpin(entry);
+          endSave(entry);
         }
       }
     }
+  }
+
+  private synchronized @Nullable MemoryEntry startSave(BlockId block) {
+    MemoryEntry entry = pinIfPresent(block);
+    if (entry != null) {
+      entry.saves++;
+    }
+    return entry;
+  }
+
+  private synchronized void endSave(MemoryEntry entry) {
+    entry.saves--;
+    unpin(entry);
+    notifyAll();
   }
 
   private synchronized List<BlockId> blocks() {
@@ -326,7 +346,7 @@ public final class MemoryStore {
         if (freed >= bytes) {
           for (MemoryEntry victim : victims.values()) {
             pin(victim);
-            victim.evicting = true;
+            victim.saves++;
             leavingBytes += victim.heapBytes();
           }
           return victims;

@@ -24,9 +24,18 @@ public final class SizeEstimator {
   private Set<Object> seenEarlier = newSet();
   private long total;
 
-  /** Returns the size of all that a value reaches. */
-  public static long of(Object value) {
-    return new SizeEstimator().measure(value);
+  private boolean leavesAreShared = true;
+
+  /**
+   * Returns the size of all that a value reaches.
+   *
+   * @param leavesAreShared false to count a string or a number once for each reference, as it is
+   *     when a typed codec has decoded it
+   */
+  public static long of(Object value, boolean leavesAreShared) {
+    SizeEstimator estimator = new SizeEstimator();
+    estimator.leavesAreShared = leavesAreShared;
+    return estimator.measure(value);
   }
 
   /** Returns the size of what the record reaches, leaving out what was counted lately. */
@@ -57,6 +66,10 @@ public final class SizeEstimator {
       return;
     }
     ObjectLayout layout = ObjectLayout.of(object.getClass());
+    if (!leavesAreShared && layout.isLeaf() && !isCanonical(object)) {
+      total += layout.sizeOf(object);
+      return;
+    }
     // A leaf cannot close a cycle, so a huge record need not remember all of them.
     boolean forgettable = layout.isLeaf() && seen.size() >= 2 * REMEMBERED_OBJECTS;
     if ((forgettable ? !seen.contains(object) : seen.add(object))
@@ -66,6 +79,13 @@ public final class SizeEstimator {
         pending.push(object);
       }
     }
+  }
+
+  /** Whether boxing gives the same object each time. */
+  private static boolean isCanonical(Object leaf) {
+    return leaf instanceof Boolean
+        || ((leaf instanceof Integer || leaf instanceof Long)
+            && Math.abs(((Number) leaf).longValue()) <= Byte.MAX_VALUE);
   }
 
   private static Set<Object> newSet() {

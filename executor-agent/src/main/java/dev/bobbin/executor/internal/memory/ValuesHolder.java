@@ -33,6 +33,7 @@ sealed interface ValuesHolder<T> {
     private final List<List<T>> pages = new ArrayList<>();
     private ArrayList<T> page = new ArrayList<>();
     private long footprint = EMPTY_BYTES;
+    private long largestRecord;
 
     /**
      * {@code required} is for a value that is in use whether or not it is stored, and is never
@@ -54,6 +55,7 @@ sealed interface ValuesHolder<T> {
         format.writer(format.encoding().frames(OutputStream.nullOutputStream())).accept(value);
       }
       page.add(value);
+      largestRecord = Math.max(largestRecord, bytes);
       footprint += SizeEstimator.REFERENCE_BYTES + bytes;
       if (page.size() == PAGE_RECORDS) {
         endPage();
@@ -71,7 +73,7 @@ sealed interface ValuesHolder<T> {
     public MemoryEntry toEntry(StorageLevel level) {
       endPage();
       memory.shrinkTo(footprint);
-      return new DeserializedMemoryEntry<>(level, memory, pages, format);
+      return new DeserializedMemoryEntry<>(level, memory, pages, format, largestRecord);
     }
 
     private boolean cover() {

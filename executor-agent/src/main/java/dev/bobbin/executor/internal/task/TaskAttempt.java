@@ -132,8 +132,7 @@ final class TaskAttempt implements AutoCloseable {
       checkDeclared(text, "text input");
       checkPartition(partition, text.partitions(), "The text input");
       return track(
-          pin(text.id(), TextHandle.SPLITS)
-              .get(partition)
+          TextHandle.split(pin(text.id(), TextHandle.PAGES), partition)
               .read(conf, storage.encoding().maxRecordBytes()));
     }
 

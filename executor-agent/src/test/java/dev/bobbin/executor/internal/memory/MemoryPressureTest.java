@@ -107,6 +107,20 @@ class MemoryPressureTest {
     assertThat(test.disk).containsOnlyKeys(victims.get(0), victims.get(2));
   }
 
+  @Test
+  void aRemovalAlsoWaitsForABlockThatIsSavedBeforeItsExecutorLeaves() throws InterruptedException {
+    BlockId saved = fill(1, MEMORY_AND_DISK, 1, 10).get(0);
+    Thread remover = new Thread(() -> store.remove(saved::equals));
+    test.beforeSave =
+        block -> {
+          remover.start();
+          await().until(() -> remover.getState() == Thread.State.WAITING);
+        };
+    store.saveAll();
+    remover.join();
+    assertThat(test.disk).containsOnlyKeys(saved);
+  }
+
   @ParameterizedTest
   @EnumSource(names = {"MEMORY_ONLY", "MEMORY_ONLY_SER", "OFF_HEAP"})
   void scanningAQuarterMoreThanFitsHitsMostOfTheTime(StorageLevel level) {

@@ -111,7 +111,8 @@ class SizeEstimatorTest {
     for (int link = 1; link < 200_000; link++) {
       chain = new Object[] {chain};
     }
-    assertThat(SizeEstimator.of(chain)).isEqualTo(200_000 * SizeEstimator.of(new Object[1]));
+    assertThat(SizeEstimator.of(chain, true))
+        .isEqualTo(200_000 * SizeEstimator.of(new Object[1], true));
   }
 
   private static Arguments shape(String name, Function<Random, Object> record) {

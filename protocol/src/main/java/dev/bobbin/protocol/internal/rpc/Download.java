@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class Download extends InputStream {
   private final ClientConnection connection;
   private final Duration timeout;
+  private final DirectAllowance allowance;
   private final int window;
   private final int call;
   private final CompletableFuture<Response> response = new CompletableFuture<>();
@@ -38,7 +39,9 @@ public final class Download extends InputStream {
   private long credited;
 
   @SuppressWarnings("FutureReturnValueIgnored") // The reader looks at the outcome.
-  Download(ClientConnection connection, Request request, Duration timeout) {
+  Download(
+      ClientConnection connection, Request request, Duration timeout, DirectAllowance allowance) {
+    this.allowance = allowance;
     this.connection = connection;
     this.timeout = timeout;
     window = request.getWindow();
@@ -50,7 +53,7 @@ public final class Download extends InputStream {
     if (closed) {
       bytes.release();
     } else {
-      arrived.add(bytes);
+      arrived.add(allowance.admit(bytes));
       notifyAll();
     }
   }
@@ -82,6 +85,7 @@ public final class Download extends InputStream {
       }
       return false;
     }
+    allowance.leave(next);
     current = next;
     received += next.readableBytes();
     return true;
@@ -129,6 +133,7 @@ public final class Download extends InputStream {
   public void close() {
     synchronized (this) {
       closed = true;
+      arrived.forEach(allowance::leave);
       arrived.forEach(ByteBuf::release);
       arrived.clear();
     }

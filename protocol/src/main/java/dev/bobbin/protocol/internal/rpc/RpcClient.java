@@ -31,6 +31,7 @@ public final class RpcClient implements AutoCloseable {
   private final Identity self;
   private final Secret secret;
   private final Duration timeout;
+  private final DirectAllowance allowance = new DirectAllowance();
   private final Map<Address, CompletableFuture<ClientConnection>> connections =
       new ConcurrentHashMap<>();
 
@@ -66,7 +67,10 @@ public final class RpcClient implements AutoCloseable {
   /** Starts a download that holds about {@code window} unread bytes at most. */
   public Download download(Address server, Request.Builder request, int window) {
     return new Download(
-        await(connect(server).copy(), server), request.setWindow(window).build(), timeout);
+        await(connect(server).copy(), server),
+        request.setWindow(window).build(),
+        timeout,
+        allowance);
   }
 
   public Upload upload(Address server, Request.Builder request) {

@@ -1,0 +1,106 @@
+package dev.bobbin.executor.internal.cache;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
+import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.executor.internal.memory.MemoryStore;
+import dev.bobbin.executor.internal.memory.Reservation;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.rpc.Batch;
+import dev.bobbin.protocol.internal.rpc.Reply;
+import dev.bobbin.protocol.internal.wire.Status;
+import java.io.IOException;
+import java.io.InputStream;
+
+/**
+ * Serves this container's blocks to its peers. One that is held as objects is encoded on the way, a
+ * record at a time, so only as many are served at once as a quarter of the budget covers. The
+ * others are told to ask again.
+ */
+public final class BlockSender {
+  private static final int COPY_BYTES = 32 << 10;
+
+  private final MemoryStore memory;
+  private final BlockReporter reporter;
+  private final Counters counters;
+  private long scratchInUse;
+
+  public BlockSender(MemoryStore memory, BlockReporter reporter, Counters counters) {
+    this.memory = memory;
+    this.reporter = reporter;
+    this.counters = counters;
+  }
+
+  public Reply.Source send(BlockId block) {
+    Transfer transfer = new Transfer(block);
+    try {
+      transfer.start();
+      return transfer;
+    } catch (RuntimeException | Error e) {
+      transfer.close();
+      throw e;
+    }
+  }
+
+  private synchronized long takeScratch(long bytes, BlockId block) {
+    if (bytes > 0 && scratchInUse > 0 && scratchInUse + bytes > memory.budget().total() / 4) {
+      throw new StatusException(
+          Status.BUSY, "Too many peers are reading to send " + block.name() + " now");
+    }
+    scratchInUse += bytes;
+    return bytes;
+  }
+
+  private synchronized void returnScratch(long bytes) {
+    scratchInUse -= bytes;
+  }
+
+  private final class Transfer implements Reply.Source {
+    private final BlockId block;
+    private final Reservation reservation = memory.reserveForTask();
+    private InputStream frames = InputStream.nullInputStream();
+    private long scratch;
+
+    Transfer(BlockId block) {
+      this.block = block;
+    }
+
+    void start() {
+      frames =
+          memory
+              .getBytes(block)
+              .orElseThrow(
+                  () -> {
+                    // The peer will ask the master again, and must not be sent back here.
+                    reporter.flush();
+                    return new StatusException(
+                        Status.NOT_FOUND, block.name() + " is not in this executor's memory");
+                  });
+      scratch = takeScratch(memory.scratchBytes(block), block);
+      reservation.grow(scratch);
+    }
+
+    @Override
+    public boolean fill(Batch batch) throws IOException {
+      byte[] buffer = new byte[COPY_BYTES];
+      while (batch.room() > 0) {
+        int read = frames.read(buffer, 0, Math.min(buffer.length, batch.room()));
+        if (read < 0) {
+          return false;
+        }
+        batch.write(buffer, 0, read);
+        counters.add(Counter.PEER_BYTES_SENT, read);
+      }
+      return true;
+    }
+
+    @Override
+    public void close() {
+      reservation.close();
+      returnScratch(scratch);
+      Io.run(frames::close);
+    }
+  }
+}
