@@ -12,7 +12,7 @@ import org.apache.hadoop.conf.Configuration;
  */
 public record ContainerMemory(int container, int heap, int network, int offHeap) {
   /** Metaspace, compiled code, stacks and the C heap, with Hadoop's client loaded. */
-  private static final int FIXED_OVERHEAD = 104;
+  private static final int FIXED_OVERHEAD = 112;
 
   private static final int MIN_NETWORK = 24;
   private static final int MIN_HEAP = 64;
