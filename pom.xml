@@ -27,6 +27,8 @@
     <module>examples</module>
     <module>cli</module>
     <module>integration-tests</module>
+    <module>spark-jars/4.3.0</module>
+    <module>benchmarks</module>
   </modules>
 
   <properties>

@@ -6,8 +6,8 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.Status;
-import dev.bobbin.service.internal.disk.DiskStore;
 import dev.bobbin.service.internal.disk.NodeStorage;
+import dev.bobbin.service.internal.shuffle.Merger;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -20,12 +20,14 @@ import org.jspecify.annotations.Nullable;
 final class ApplicationRegistry implements Gatekeeper {
 
   /** The store is absent until the first container of the application is seen. */
-  private record Registration(Secret secret, int attempt, @Nullable DiskStore store) {}
+  private record Registration(Secret secret, int attempt, @Nullable AttemptStore store) {}
 
   private final NodeStorage storage;
+  private final Merger merger;
   private final Map<String, Registration> applications = new HashMap<>();
 
-  ApplicationRegistry(NodeStorage storage) {
+  ApplicationRegistry(NodeStorage storage, Merger merger) {
+    this.merger = merger;
     this.storage = storage;
   }
 
@@ -58,12 +60,12 @@ final class ApplicationRegistry implements Gatekeeper {
           new Registration(
               known.secret(),
               container.attempt(),
-              storage.open(container.application(), container.attempt())));
+              new AttemptStore(storage, merger, container.application(), container.attempt())));
     }
   }
 
   /** Returns the store of the container's attempt, unless that is unknown or fenced. */
-  synchronized Optional<DiskStore> storeOf(Identity container) {
+  synchronized Optional<AttemptStore> storeOf(Identity container) {
     return Optional.ofNullable(applications.get(container.application()))
         .filter(known -> known.attempt() == container.attempt())
         .map(Registration::store);
@@ -85,7 +87,7 @@ final class ApplicationRegistry implements Gatekeeper {
   @Override
   public synchronized Session admit(Identity caller) {
     sawAttempt(caller);
-    DiskStore store =
+    AttemptStore store =
         storeOf(caller)
             .orElseThrow(
                 () ->
@@ -97,7 +99,7 @@ final class ApplicationRegistry implements Gatekeeper {
 
   private void retire(Registration registration) {
     if (registration.store() != null) {
-      storage.destroy(registration.store());
+      registration.store().destroy();
     }
   }
 }

@@ -9,6 +9,7 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.service.internal.disk.NodeStorage;
+import dev.bobbin.service.internal.shuffle.Merger;
 import java.util.concurrent.ExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,6 +30,7 @@ public final class NodeServer implements AutoCloseable {
       new Transport(
           "service-io", Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()));
   private final NodeStorage storage;
+  private final Merger merger;
   private final ApplicationRegistry registry;
   private final RpcServer server;
 
@@ -40,7 +42,8 @@ public final class NodeServer implements AutoCloseable {
             settings.indexCacheBytes(),
             settings.maxBlockBytes(),
             janitor);
-    registry = new ApplicationRegistry(storage);
+    merger = new Merger(settings.mergeBytesPerSecond());
+    registry = new ApplicationRegistry(storage, merger);
     try {
       server =
           new RpcServer(
@@ -90,7 +93,7 @@ public final class NodeServer implements AutoCloseable {
         .ifPresent(
             store -> {
               server.disconnect(container::equals);
-              storage.inBackground(() -> store.removeSpills(container.container()));
+              storage.inBackground(() -> store.blocks.removeSpills(container.container()));
             });
   }
 
@@ -101,6 +104,7 @@ public final class NodeServer implements AutoCloseable {
   }
 
   private void closeBelowServer() {
+    merger.close();
     transport.close();
     storage.close();
     Threads.drain(janitor);

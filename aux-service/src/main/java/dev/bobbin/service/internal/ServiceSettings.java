@@ -16,7 +16,8 @@ public record ServiceSettings(
     int connections,
     int openFiles,
     long indexCacheBytes,
-    long maxBlockBytes) {
+    long maxBlockBytes,
+    long mergeBytesPerSecond) {
 
   public static ServiceSettings read(Configuration conf) {
     // YARN's own path handler is null for a service on a class path of its own.
@@ -40,6 +41,7 @@ public record ServiceSettings(
         Settings.SERVICE_CONNECTIONS.get(conf),
         Settings.SERVICE_OPEN_FILES.get(conf),
         Settings.SERVICE_INDEX_CACHE.get(conf),
-        Settings.SERVICE_MAX_BLOCK.get(conf));
+        Settings.SERVICE_MAX_BLOCK.get(conf),
+        Settings.SERVICE_MERGE_RATE.get(conf));
   }
 }

@@ -18,26 +18,26 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /** Answers one container's requests from the store of its application attempt. */
-record StoreSession(DiskStore store, String container) implements Session {
+record StoreSession(AttemptStore store, String container) implements Session {
 
   @Override
   public Reply serve(Request request) throws IOException {
     return switch (request.getBodyCase()) {
       case PUT_BLOCK -> put(BlockId.parse(request.getPutBlock().getBlock()));
-      case GET_BLOCK -> store.getBytes(BlockId.parse(request.getGetBlock().getBlock()));
+      case GET_BLOCK -> store.blocks.getBytes(BlockId.parse(request.getGetBlock().getBlock()));
       case REMOVE_BLOCKS -> remove(request.getRemoveBlocks());
       case COMMIT_MAP_OUTPUT -> commit(request.getCommitMapOutput());
-      case FETCH_SHUFFLE -> new ShuffleFetch(store, request.getFetchShuffle());
+      case FETCH_SHUFFLE -> store.shuffles.fetch(request.getFetchShuffle());
       case MEASURE_SHUFFLE ->
           Reply.of(
               Response.newBuilder()
-                  .setPartitionSizes(ShuffleSizes.of(store, request.getMeasureShuffle())));
+                  .setPartitionSizes(store.shuffles.measure(request.getMeasureShuffle())));
       default -> throw Session.unsupported(request);
     };
   }
 
   private Reply put(BlockId block) throws IOException {
-    DiskStore.Put put = store.putBytes(block, container);
+    DiskStore.Put put = store.blocks.putBytes(block, container);
     return new Reply.Sink() {
       @Override
       public void write(ByteBuf bytes) throws IOException {
@@ -73,7 +73,7 @@ record StoreSession(DiskStore store, String container) implements Session {
         new BlockId.ShuffleData(request.getShuffle(), request.getMap(), request.getAttempt());
     List<BlockId> spills = request.getSpillsList().stream().map(BlockId::parse).toList();
     return Reply.of(
-        stored(store.commitMapOutput(output, request.getPartitions(), spills, container)));
+        stored(store.shuffles.commit(output, request.getPartitions(), spills, container)));
   }
 
   private static Response.Builder stored(long length) {

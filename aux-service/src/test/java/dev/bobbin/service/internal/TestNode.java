@@ -73,7 +73,14 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
 
   public ServiceSettings settings(int port) {
     return new ServiceSettings(
-        localDirs(), new InetSocketAddress(LOOPBACK, port), 2, 16, OPEN_FILES, 64 << 10, 1 << 30);
+        localDirs(),
+        new InetSocketAddress(LOOPBACK, port),
+        2,
+        16,
+        OPEN_FILES,
+        64 << 10,
+        1 << 30,
+        0);
   }
 
   public NodeServer server() {

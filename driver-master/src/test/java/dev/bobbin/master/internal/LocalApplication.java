@@ -238,7 +238,8 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
                         64,
                         64,
                         1 << 20,
-                        Settings.SERVICE_MAX_BLOCK.get(conf))));
+                        Settings.SERVICE_MAX_BLOCK.get(conf),
+                        Settings.SERVICE_MERGE_RATE.get(conf))));
     Identity self = Ids.container(1, 1, ++containers);
     server.applicationStarted(self.application(), secret);
     return new Placement(

@@ -5,16 +5,21 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication.Executor;
+import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.MapOutputWriter;
 import dev.bobbin.storage.Shuffle;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -23,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -141,6 +147,40 @@ class ShuffleTest {
     application.stopNode(2);
     assertThatThrownBy(() -> readAll(survivor)).isInstanceOf(DataLostException.class);
     assertThat(application.master().state().missingMaps(5).stream()).containsExactly(1, 3);
+  }
+
+  @Test
+  void theNodeMergesSmallBlocksWhileTheyAreReadAndDamageIsStillOneMaps() throws IOException {
+    Shuffle<String, Long> wide = SHUFFLE.withPartitions(10);
+    Executor executor = application.executor(1);
+    List<Pair<String, Long>> written =
+        writeMaps(wide, List.of(executor), 300, 50).stream().sorted(ORDER).toList();
+    Supplier<List<Pair<String, Long>>> read =
+        () ->
+            Stream.of(
+                    executor.blocks().reader(wide, 0),
+                    executor.blocks().reader(wide, 0).partitions(1, 10))
+                .flatMap(reader -> reader.records().stream())
+                .sorted(ORDER)
+                .toList();
+    await()
+        .pollInterval(Duration.ofMillis(10))
+        .atMost(Duration.ofMinutes(1))
+        .until(
+            () -> {
+              assertThat(read.get()).isEqualTo(written);
+              return application.fileNames().size() == 4;
+            });
+    assertThat(read.get()).isEqualTo(written);
+
+    Path merged = application.fileOf(new BlockId.ShuffleData(5, 1, 10));
+    flipByte(merged, Files.size(merged) - 1);
+    assertThatThrownBy(read::get).isInstanceOf(DataLostException.class);
+    assertThat(application.master().state().missingMaps(5).stream()).containsExactly(299);
+    write(executor, wide, 299, 1, records(299, 50));
+    assertThat(read.get()).isEqualTo(written);
+    application.master().remove(BlockGroup.shuffle(5));
+    application.assertHoldsNothing();
   }
 
   private static List<Pair<String, Long>> records(int map, int count) {

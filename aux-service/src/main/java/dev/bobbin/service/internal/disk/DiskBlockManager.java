@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.format.Checksums;
 import java.io.IOException;
 import java.nio.file.DirectoryNotEmptyException;
@@ -15,6 +14,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -32,10 +32,19 @@ final class DiskBlockManager {
   private final List<Path> attemptFolders;
 
   DiskBlockManager(List<Path> roots, String application, int attempt) {
-    attemptFolders =
+    this(
         roots.stream()
             .map(root -> root.resolve(application).resolve(Integer.toString(attempt)))
-            .toList();
+            .toList());
+  }
+
+  private DiskBlockManager(List<Path> attemptFolders) {
+    this.attemptFolders = attemptFolders;
+  }
+
+  DiskBlockManager within(String folder) {
+    return new DiskBlockManager(
+        attemptFolders.stream().map(outer -> outer.resolve(folder)).toList());
   }
 
   /** Returns the file of a block, if there is one. */
@@ -75,15 +84,14 @@ final class DiskBlockManager {
     return file;
   }
 
-  /** Returns the blocks on disk that belong to a group. */
-  List<BlockId> list(BlockGroup group) throws IOException {
+  List<BlockId> list(Predicate<BlockId> wanted) throws IOException {
     List<BlockId> blocks = new ArrayList<>();
     for (Path attemptFolder : attemptFolders) {
       for (Path subfolder : Folders.list(attemptFolder)) {
         if (subfolder.getFileName().toString().length() == 2) {
           Folders.list(subfolder).stream()
               .map(file -> BlockId.parse(file.getFileName().toString()))
-              .filter(group::contains)
+              .filter(wanted)
               .forEach(blocks::add);
         }
       }
@@ -102,12 +110,13 @@ final class DiskBlockManager {
     IOException failure = null;
     for (Path attemptFolder : attemptFolders) {
       try {
-        if (Files.exists(attemptFolder)) {
+        Path parent = requireNonNull(attemptFolder.getParent());
+        if (Files.exists(parent)) {
           Folders.deleteTree(attemptFolder);
-          Files.deleteIfExists(requireNonNull(attemptFolder.getParent()));
+          Files.deleteIfExists(parent);
         }
-      } catch (DirectoryNotEmptyException laterAttemptIsThere) {
-        // That attempt will remove the application's folder.
+      } catch (DirectoryNotEmptyException anotherStoreIsThere) {
+        // That store will remove the folder.
       } catch (IOException e) {
         failure = e;
       }

@@ -141,15 +141,17 @@ public final class DiskStore {
     }
   }
 
-  /** Adds the length of each of an output's partitions to its place in {@code totals}. */
-  public void addSizes(BlockId.ShuffleData output, long[] totals) throws IOException {
+  /** Adds the lengths of an output's partitions, from {@code first} on, to {@code totals}. */
+  public void addSizes(BlockId.ShuffleData output, int partitions, int first, long[] totals)
+      throws IOException {
     OpenFile file = open(output);
     try {
-      for (int first = 0; first < totals.length; first += IndexPage.PARTITIONS) {
-        IndexPage page = indexes.pageOf(file, output, files, totals.length, first);
-        for (int i = first; i < Math.min(totals.length, first + IndexPage.PARTITIONS); i++) {
-          totals[i] += page.end(i) - page.start(i);
+      IndexPage page = null;
+      for (int partition = first; partition < first + totals.length; partition++) {
+        if (page == null || IndexPage.numberFor(partition) != IndexPage.numberFor(partition - 1)) {
+          page = indexes.pageOf(file, output, files, partitions, partition);
         }
+        totals[partition - first] += page.end(partition) - page.start(partition);
       }
     } finally {
       openFiles.release(file);
@@ -209,7 +211,7 @@ public final class DiskStore {
 
   public void remove(BlockGroup group) throws IOException {
     checkNotFenced();
-    for (BlockId block : files.list(group)) {
+    for (BlockId block : files.list(group::contains)) {
       removePublished(block);
     }
   }
@@ -217,6 +219,20 @@ public final class DiskStore {
   /** Removes all that a container began and did not commit. */
   public void removeSpills(String container) throws IOException {
     files.deleteTemporaries(container);
+  }
+
+  public boolean contains(BlockId block) {
+    return files.find(block).isPresent();
+  }
+
+  public List<BlockId.ShuffleData> mapOutputs() throws IOException {
+    return files.list(BlockId.ShuffleData.class::isInstance).stream()
+        .map(BlockId.ShuffleData.class::cast)
+        .toList();
+  }
+
+  DiskBlockManager files() {
+    return files;
   }
 
   /** Makes every later request fail. */

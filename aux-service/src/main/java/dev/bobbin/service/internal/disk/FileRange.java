@@ -1,8 +1,10 @@
 package dev.bobbin.service.internal.disk;
 
+import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Batch;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /**
  * Part of a block's contents, on its way to a reader. It keeps the file open until it is closed.
@@ -27,6 +29,40 @@ public final class FileRange implements Reply.Source {
 
   public long remaining() {
     return end - position;
+  }
+
+  /** Returns up to this many of the next bytes, and stays where it is. */
+  public ByteBuffer peek(int bytes) throws IOException {
+    return readAhead(ByteBuffer.allocate((int) Math.min(bytes, remaining())));
+  }
+
+  /** Fills an empty buffer with the next bytes, or with the rest, and flips it. */
+  public void read(ByteBuffer buffer) throws IOException {
+    skip(readAhead(buffer.limit((int) Math.min(buffer.limit(), remaining()))).remaining());
+  }
+
+  public void skip(long bytes) {
+    if (bytes < 0 || bytes > remaining()) {
+      throw StatusException.corrupt(
+          "A file has " + remaining() + " bytes where " + bytes + " should be");
+    }
+    position += bytes;
+  }
+
+  /** Cuts off the next bytes as a range that is closed on its own. */
+  public FileRange take(long bytes) {
+    long start = position - BlockHeader.BYTES;
+    skip(bytes);
+    file.retain();
+    return new FileRange(openFiles, file, start, start + bytes);
+  }
+
+  private ByteBuffer readAhead(ByteBuffer buffer) throws IOException {
+    int wanted = buffer.remaining();
+    if (wanted == 0 || FileIo.read(file.channel(), buffer, position).remaining() < wanted) {
+      throw StatusException.corrupt("A file ends before byte " + (position + wanted));
+    }
+    return buffer;
   }
 
   @Override

@@ -15,7 +15,7 @@ import java.nio.channels.FileChannel;
  * the page's number, the offsets of up to 512 partitions and of the end of the last, and a CRC32C.
  */
 final class IndexPage {
-  static final int PARTITIONS = 512;
+  private static final int PARTITIONS = 512;
   private static final FormatTag TAG = new FormatTag("a Bobbin shuffle index", 0x424f4249, 1);
   private static final int OVERHEAD =
       FormatTag.BYTES + Long.BYTES + 2 * Integer.BYTES + Checksums.BYTES;

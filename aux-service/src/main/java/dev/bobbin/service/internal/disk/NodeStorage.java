@@ -44,6 +44,11 @@ public final class NodeStorage implements AutoCloseable {
         new DiskBlockManager(roots, application, attempt), openFiles, indexes, maxBlockBytes);
   }
 
+  /** Returns a store of its own in a subfolder of another. It must be destroyed first. */
+  public DiskStore openWithin(DiskStore outer, String folder) {
+    return new DiskStore(outer.files().within(folder), openFiles, indexes, maxBlockBytes);
+  }
+
   /** Fences a store at once, and deletes its files in the background. */
   public void destroy(DiskStore store) {
     store.fence();

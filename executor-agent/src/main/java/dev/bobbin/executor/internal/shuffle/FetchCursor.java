@@ -108,7 +108,7 @@ final class FetchCursor implements RecordCursor {
       try {
         if (frames.nextRecord()) {
           return record.wrap(frames.record(), frames.recordStart(), frames.recordEnd());
-        } else if (fetch != null && fetch.nextMap()) {
+        } else if (fetch != null && fetch.nextSegment()) {
           continue;
         }
       } catch (StatusException e) {

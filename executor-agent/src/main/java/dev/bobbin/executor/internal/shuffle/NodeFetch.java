@@ -13,18 +13,31 @@ import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.Status;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Queue;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request to one node, read as the frames of one map after another. Reading gives -1 at the end
- * of each map's bytes, until {@link #nextMap} moves on.
+ * One request to one node, read as one segment after another. Reading gives -1 at the end of each,
+ * until {@link #nextSegment} moves on.
  */
 final class NodeFetch extends BulkInputStream {
   private final NodeOutputs node;
   private final FetchShuffle request;
   private @Nullable Download download;
-  private int started;
-  private boolean inMap;
+  private final int[] maps;
+
+  /** For each map, the partition up to which headers have come. */
+  private final int[] reached;
+
+  private final Queue<SegmentHeader> announced = new ArrayDeque<>();
+  private int unfinished;
+
+  /** The index of the map whose bytes are being read, or -1 between segments. */
+  private int reading = -1;
+
   private long left;
   private long bytes;
 
@@ -32,6 +45,11 @@ final class NodeFetch extends BulkInputStream {
   NodeFetch(NodeOutputs node, FetchShuffle request) {
     this.node = node;
     this.request = request;
+    maps = new int[request.getMapsCount()];
+    Arrays.setAll(maps, request::getMaps);
+    reached = new int[maps.length];
+    Arrays.fill(reached, request.getStartPartition());
+    unfinished = maps.length;
   }
 
   Address node() {
@@ -46,27 +64,38 @@ final class NodeFetch extends BulkInputStream {
     download = nodes.fetch(node(), request, window);
   }
 
-  /** Moves to the next map; false once every map that was asked for has come. */
-  boolean nextMap() {
+  /** Moves to the next segment; false once all that was asked for has come. */
+  boolean nextSegment() {
     Download in = requireNonNull(download);
-    inMap = false;
-    if (started == request.getMapsCount()) {
+    reading = -1;
+    if (announced.isEmpty() && unfinished == 0) {
       if (in.hasMore()) {
         throw StatusException.corrupt("The answer holds more than was asked for");
       }
       return false;
     }
-    SegmentHeader header = Io.call(() -> SegmentHeader.read(in));
-    if (header.map() != request.getMaps(started)
-        || header.partition() != request.getStartPartition()) {
-      throw StatusException.corrupt(
-          "Expected map %d and partition %d, but got %s"
-              .formatted(request.getMaps(started), request.getStartPartition(), header));
+    for (boolean more = announced.isEmpty(); more; ) {
+      SegmentHeader header = Io.call(() -> SegmentHeader.read(in));
+      expect(header);
+      more = header.moreFollow();
     }
-    started++;
-    inMap = true;
+    SegmentHeader header = announced.remove();
+    reading = Arrays.binarySearch(maps, header.map());
     left = header.length();
     return true;
+  }
+
+  private void expect(SegmentHeader header) {
+    int index = Arrays.binarySearch(maps, header.map());
+    if (index < 0
+        || header.start() != reached[index]
+        || header.end() > request.getEndPartition()
+        || announced.size() == SegmentHeader.MAX_RUN) {
+      throw StatusException.corrupt("The answer has " + header + ", which is not due");
+    }
+    reached[index] = header.end();
+    unfinished -= header.end() == request.getEndPartition() ? 1 : 0;
+    announced.add(header);
   }
 
   @Override
@@ -85,7 +114,13 @@ final class NodeFetch extends BulkInputStream {
 
   /** Returns the output that was being read, or was due next. */
   BlockId.ShuffleData current() {
-    int index = Math.min(inMap ? started - 1 : started, request.getMapsCount() - 1);
+    int index =
+        reading >= 0
+            ? reading
+            : IntStream.range(0, maps.length)
+                .filter(i -> reached[i] < request.getEndPartition())
+                .findFirst()
+                .orElse(maps.length - 1);
     return new BlockId.ShuffleData(
         request.getShuffle(), request.getMaps(index), request.getAttempts(index));
   }

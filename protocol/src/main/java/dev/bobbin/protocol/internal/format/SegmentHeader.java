@@ -5,26 +5,35 @@ import java.io.IOException;
 import java.io.InputStream;
 
 /**
- * What precedes each map's bytes in the answer to a fetch: three varints. Every map that was asked
- * for gets one, even if it has no bytes, so that a reader can tell empty from missing.
+ * Announces a map's bytes for partitions {@code start} until {@code end} in the answer to a fetch:
+ * four varints. The headers of a map tile the range that was asked for, in order, even where it has
+ * no bytes, so a reader can tell empty from missing. Maps come in any order, and may interleave.
  *
- * @param partition the first partition that the bytes belong to
+ * @param moreFollow whether another header comes before the bytes, which then follow in the order
+ *     of their headers
  */
-public record SegmentHeader(int map, int partition, long length) {
-  public static final int MAX_BYTES = 2 * Varints.MAX_INT_BYTES + Varints.MAX_LONG_BYTES;
+public record SegmentHeader(int map, int start, int end, long length, boolean moreFollow) {
+  public static final int MAX_BYTES = 3 * Varints.MAX_INT_BYTES + Varints.MAX_LONG_BYTES;
 
-  /** Returns how many bytes of {@code out} it used. */
-  public int write(byte[] out) {
-    return Varints.write(length, out, Varints.write(partition, out, Varints.write(map, out, 0)));
+  /** The most headers that come together. */
+  public static final int MAX_RUN = 1024;
+
+  /** Returns the offset after the header. */
+  public int write(byte[] out, int offset) {
+    offset = Varints.write((long) map << 1 | (moreFollow ? 1 : 0), out, offset);
+    return Varints.write(
+        length, out, Varints.write(end - start, out, Varints.write(start, out, offset)));
   }
 
   public static SegmentHeader read(InputStream in) throws IOException {
     long map = Varints.read(in);
-    long partition = Varints.read(in);
+    long start = Varints.read(in);
+    long count = Varints.read(in);
     long length = Varints.read(in);
-    if ((map | partition) >>> 31 != 0 || length < 0) {
+    if ((map >>> 1 | start | count | (start + count)) >>> 31 != 0 || count == 0 || length < 0) {
       throw StatusException.corrupt("A segment header is damaged");
     }
-    return new SegmentHeader((int) map, (int) partition, length);
+    return new SegmentHeader(
+        (int) (map >>> 1), (int) start, (int) (start + count), length, (map & 1) != 0);
   }
 }

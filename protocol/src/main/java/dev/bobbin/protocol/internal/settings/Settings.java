@@ -22,6 +22,9 @@ public final class Settings {
   public static final Setting<Long> SERVICE_MAX_BLOCK =
       Setting.size("bobbin.service.max-block-size", "1t", "1m", "1p");
 
+  public static final Setting<Long> SERVICE_MERGE_RATE =
+      Setting.size("bobbin.service.merge-rate", "128m", "0", "1t");
+
   // Any application.
   public static final Setting<String> SERVICE_NAME =
       Setting.text("bobbin.service.name", "bobbin", "an aux service name", "[A-Za-z_]\\w*");
@@ -66,6 +69,7 @@ public final class Settings {
           SERVICE_OPEN_FILES,
           SERVICE_INDEX_CACHE,
           SERVICE_MAX_BLOCK,
+          SERVICE_MERGE_RATE,
           SERVICE_NAME,
           COMPRESSION,
           NETWORK_TIMEOUT,

@@ -1,0 +1,380 @@
+package dev.bobbin.service.internal.shuffle;
+
+import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
+import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Comparator.comparing;
+import static java.util.concurrent.TimeUnit.DAYS;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.SegmentHeader;
+import dev.bobbin.protocol.internal.format.SegmentTable;
+import dev.bobbin.protocol.internal.rpc.Download;
+import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.wire.FetchShuffle;
+import dev.bobbin.protocol.internal.wire.MeasureShuffle;
+import dev.bobbin.protocol.internal.wire.PartitionSizes;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.testing.Ids;
+import dev.bobbin.service.internal.disk.DiskStore;
+import dev.bobbin.service.internal.disk.NodeStorage;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Random;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Merges by hand, one step at a time, and reads over a socket. */
+class MergeTest {
+  private static final int PARTITIONS = 600;
+  private static final int MAPS = 20;
+  private static final long MUCH_LATER = DAYS.toNanos(1);
+
+  @TempDir Path folder;
+  private final Secret secret = Secret.random();
+  private final Transport transport = new Transport("test", 1);
+  private final RpcClient client =
+      new RpcClient(transport, Ids.container(1, 1, 2), secret, Duration.ofSeconds(30));
+  private final Merger merger = new Merger(1);
+  private final List<NodeStorage> opened = new ArrayList<>();
+  private volatile ShuffleStore store;
+  private final RpcServer server =
+      new RpcServer(
+          transport,
+          "test",
+          new InetSocketAddress(LOOPBACK, 0),
+          RpcServer.Bounds.inContainer(2),
+          Gatekeeper.forAttempt(
+              Ids.container(1, 1, 1),
+              secret,
+              caller -> request -> store.fetch(request.getFetchShuffle())));
+
+  @BeforeEach
+  void commitMaps() throws IOException {
+    merger.close();
+    store = open(folder.resolve("node"));
+    for (int map = 0; map < MAPS; map++) {
+      commit(map, 0);
+    }
+  }
+
+  @AfterEach
+  void nothingIsLeftOpen() {
+    client.close();
+    server.close();
+    transport.close();
+    opened.forEach(NodeStorage::close);
+    assertThat(openFilesUnder(folder)).isEmpty();
+  }
+
+  @Test
+  void readersGetTheSameBytesBeforeDuringAndAfterAndTheOriginalsGo() throws IOException {
+    PartitionSizes sizes = measure();
+    assertReadsRight();
+    AtomicInteger writes = new AtomicInteger();
+    assertThat(
+            merge(
+                bytes -> {
+                  writes.incrementAndGet();
+                  assertReadsRight();
+                }))
+        .isTrue();
+    assertThat(writes).hasValueGreaterThan(2);
+    assertReadsRight();
+    assertThat(measure()).isEqualTo(sizes);
+    assertThat(fileNamesUnder(folder))
+        .containsExactlyInAnyOrder("shuffle_1_0_600.data", "shuffle_1_0_600.index");
+  }
+
+  @Test
+  void aFetchThatHasBegunCarriesOnAcrossTheMerge() throws IOException {
+    int[] maps = IntStream.range(0, MAPS).toArray();
+    try (Download stalled = fetch(0, PARTITIONS, 0, maps)) {
+      assertThat(stalled.hasMore()).isTrue();
+      merge(bytes -> {});
+      assertHolds(stalled, 0, PARTITIONS, 0, maps);
+    }
+  }
+
+  @Test
+  void anAttemptThatWasNotAskedForIsNeverServed() throws IOException {
+    for (int map = 0; map < MAPS; map += 3) {
+      commit(map, 1);
+    }
+    merge(bytes -> {});
+    assertReadsRight();
+    assertReads(0, PARTITIONS, 1, 0, 3, 18);
+    assertFailsWith(Status.NOT_FOUND, () -> assertReads(0, 1, 1, 0, 1));
+  }
+
+  @Test
+  void theFirstCommitWinsAfterAMergeToo() throws IOException {
+    merge(bytes -> {});
+    long length =
+        IntStream.range(0, PARTITIONS).map(partition -> block(4, 0, partition).length()).sum();
+    assertThat(store.commit(new BlockId.ShuffleData(1, 4, 0), PARTITIONS, List.of(), "container"))
+        .isEqualTo(length);
+    assertReadsRight();
+    assertThat(fileNamesUnder(folder)).hasSize(2);
+  }
+
+  @Test
+  void anOutputThatIsRemovedDuringOrAfterTheMergeIsGoneAndTheFileGoesWithTheLast()
+      throws IOException {
+    merge(
+        bytes ->
+            assertThatCode(() -> store.forget(new BlockId.ShuffleData(1, 0, 0)))
+                .doesNotThrowAnyException());
+    store.originals.remove(new BlockId.ShuffleData(1, 0, 0), "container");
+    for (int map = 1; map < MAPS; map++) {
+      int gone = map - 1;
+      assertFailsWith(Status.NOT_FOUND, () -> assertReads(0, 1, 0, gone));
+      assertReads(0, 9, 0, IntStream.range(map, MAPS).toArray());
+      store.forget(new BlockId.ShuffleData(1, map, 0));
+    }
+    assertThat(fileNamesUnder(folder)).isEmpty();
+  }
+
+  @Test
+  void aShuffleThatIsRemovedDuringItsMergeLeavesNothing() {
+    int permits = merger.permits.availablePermits();
+    merge(
+        bytes ->
+            assertThatCode(
+                    () -> {
+                      store.forget(1);
+                      store.originals.remove(BlockGroup.shuffle(1));
+                    })
+                .doesNotThrowAnyException());
+    assertThat(fileNamesUnder(folder)).isEmpty();
+    assertThat(merger.permits.availablePermits()).isEqualTo(permits + MAPS);
+  }
+
+  /**
+   * The states are those that the merge passes through: its file half written, its index or both
+   * files in place, and each original going.
+   */
+  @Test
+  void aCrashAtAnyPointLosesNothing() throws IOException {
+    Path node = folder.resolve("node");
+    Path before = copy(filesUnder(node), node, folder.resolve("before"));
+    List<Path> crashes = new ArrayList<>();
+    merge(
+        bytes ->
+            crashes.add(copy(filesUnder(node), node, folder.resolve("writing" + crashes.size()))));
+    List<Path> indexFirst = filesUnder(node).stream().sorted(Comparator.reverseOrder()).toList();
+    List<Path> dataFirst =
+        filesUnder(before).stream().sorted(comparing(Path::getFileName)).toList();
+    crashes.add(
+        copy(indexFirst.subList(0, 1), node, copy(dataFirst, before, folder.resolve("index"))));
+    for (int deleted = 0; deleted <= dataFirst.size(); deleted++) {
+      crashes.add(
+          copy(
+              indexFirst,
+              node,
+              copy(
+                  dataFirst.subList(deleted, dataFirst.size()),
+                  before,
+                  folder.resolve("deleting" + deleted))));
+    }
+    for (Path crash : crashes) {
+      store = open(crash);
+      assertReads(0, PARTITIONS, 0, IntStream.range(0, MAPS).toArray());
+      assertThat(fileNamesUnder(crash)).noneMatch(name -> name.startsWith("temp_"));
+    }
+  }
+
+  @Test
+  void aDamagedTableLosesTheWholeMergedOutputAndNeverReadsAsData() throws IOException {
+    merge(bytes -> {});
+    Path data =
+        filesUnder(folder).stream()
+            .filter(file -> file.toString().endsWith(".data"))
+            .findAny()
+            .orElseThrow();
+    // Past the file's header and the list of members.
+    flipByte(data, 28 + 12 + 16 * MAPS + 5);
+    assertFailsWith(Status.NOT_FOUND, () -> assertReads(1, 2, 0, 1, 2))
+        .hasMessageContaining("damaged");
+    assertThat(fileNamesUnder(folder)).isEmpty();
+  }
+
+  @Test
+  void aDamagedOriginalStopsTheMergeAndCostsNoOther() throws IOException {
+    flipByte(
+        filesUnder(folder).stream()
+            .filter(file -> file.endsWith("shuffle_1_7_0.index"))
+            .findAny()
+            .orElseThrow(),
+        40);
+    merge(bytes -> {});
+    assertThat(fileNamesUnder(folder)).hasSize(2 * MAPS);
+    assertReads(0, PARTITIONS, 0, 6, 8);
+  }
+
+  @Test
+  void aBatchWaitsUntilItIsFullOrTheShuffleIsQuietAndLargeBlocksAreLeftAlone() {
+    MergeCatalog catalog = new MergeCatalog(merger.permits);
+    for (int map = 0; map < 300; map++) {
+      catalog.offer(new BlockId.ShuffleData(1, map, 0), 100, 100 << 10, 0);
+      catalog.offer(new BlockId.ShuffleData(2, map, 0), 100, 100 << 16, 0);
+    }
+    assertThat(catalog.nextBatch(0).map(MergedOutput::size)).contains(256);
+    assertThat(catalog.nextBatch(0)).isEmpty();
+    assertThat(catalog.nextBatch(MUCH_LATER).map(MergedOutput::size)).contains(44);
+    assertThat(catalog.nextBatch(MUCH_LATER)).isEmpty();
+  }
+
+  private ShuffleStore open(Path localDir) {
+    NodeStorage storage = new NodeStorage(List.of(localDir), 8, 1 << 20, 1 << 30, Runnable::run);
+    opened.add(storage);
+    DiskStore originals = storage.open("application", 1);
+    return new ShuffleStore(originals, storage.openWithin(originals, "merged"), merger);
+  }
+
+  private boolean merge(IntConsumer atEachWrite) {
+    return store.mergeOnce(System.nanoTime() + MUCH_LATER, atEachWrite);
+  }
+
+  /** Some blocks are empty, some maps wholly so, and a few blocks are larger than any buffer. */
+  private static String block(int map, int attempt, int partition) {
+    int repeats =
+        map == 5 || (map + partition) % 4 == 0 || partition == 300
+            ? 0
+            : partition == 511 && map < 3 ? 70_000 : partition % 7;
+    return (map + "." + attempt + ":" + partition + " ").repeat(repeats);
+  }
+
+  private void commit(int map, int attempt) throws IOException {
+    List<String> blocks =
+        IntStream.range(0, PARTITIONS)
+            .mapToObj(partition -> block(map, attempt, partition))
+            .toList();
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    bytes.write(String.join("", blocks).getBytes(US_ASCII));
+    int length = bytes.size();
+    SegmentTable.write(blocks.stream().mapToLong(String::length).toArray(), bytes);
+    BlockId spill = new BlockId.TempShuffle(UUID.randomUUID());
+    try (DiskStore.Put put = store.originals.putBytes(spill, "container")) {
+      put.write(ByteBuffer.wrap(bytes.toByteArray()));
+      put.commit(length);
+    }
+    store.commit(new BlockId.ShuffleData(1, map, attempt), PARTITIONS, List.of(spill), "container");
+  }
+
+  private PartitionSizes measure() throws IOException {
+    return store.measure(
+        MeasureShuffle.newBuilder()
+            .setShuffle(1)
+            .setPartitions(PARTITIONS)
+            .addAllMaps(List.of(1, 5, 9))
+            .addAllAttempts(List.of(0, 0, 0))
+            .build());
+  }
+
+  private void assertReadsRight() {
+    Random random = new Random(1);
+    assertReads(0, PARTITIONS, 0, IntStream.range(0, MAPS).toArray());
+    for (int start : List.of(0, 299, 300, 510, 511, PARTITIONS - 3)) {
+      for (int count = 1; count <= 3; count++) {
+        assertReads(
+            start,
+            start + count,
+            0,
+            IntStream.range(0, MAPS).filter(map -> random.nextInt(3) > 0).toArray());
+      }
+    }
+  }
+
+  private void assertReads(int start, int end, int attempt, int... maps) {
+    try (Download answer = fetch(start, end, attempt, maps)) {
+      assertHolds(answer, start, end, attempt, maps);
+    }
+  }
+
+  private Download fetch(int start, int end, int attempt, int... maps) {
+    FetchShuffle.Builder fetch =
+        FetchShuffle.newBuilder()
+            .setShuffle(1)
+            .setPartitions(PARTITIONS)
+            .setStartPartition(start)
+            .setEndPartition(end);
+    Arrays.stream(maps).forEach(map -> fetch.addMaps(map).addAttempts(attempt));
+    return client.download(
+        new Address(LOOPBACK, server.port()),
+        Request.newBuilder().setFetchShuffle(fetch),
+        64 << 10);
+  }
+
+  private static void assertHolds(Download answer, int start, int end, int attempt, int... maps) {
+    Map<Integer, Integer> reached =
+        Arrays.stream(maps).boxed().collect(toMap(map -> map, map -> start));
+    Queue<SegmentHeader> announced = new ArrayDeque<>();
+    try {
+      while (answer.hasMore()) {
+        SegmentHeader last = SegmentHeader.read(answer);
+        announced.add(last);
+        for (SegmentHeader header; !last.moreFollow() && (header = announced.poll()) != null; ) {
+          int map = header.map();
+          assertThat(reached.put(map, header.end())).isEqualTo(header.start());
+          assertThat(new String(answer.readNBytes((int) header.length()), US_ASCII))
+              .isEqualTo(
+                  IntStream.range(header.start(), header.end())
+                      .mapToObj(partition -> block(map, attempt, partition))
+                      .collect(joining()));
+        }
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    assertThat(announced).isEmpty();
+    assertThat(reached.values()).containsOnly(end);
+  }
+
+  private static Path copy(List<Path> files, Path from, Path to) {
+    try {
+      for (Path file : files) {
+        Path copy = to.resolve(from.relativize(file));
+        Files.createDirectories(copy.getParent());
+        Files.copy(file, copy);
+      }
+      return to;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,154 @@
+package dev.bobbin.benchmarks;
+
+import dev.bobbin.benchmarks.work.GraphInput;
+import dev.bobbin.benchmarks.work.JobInput;
+import dev.bobbin.benchmarks.work.SortInput;
+import dev.bobbin.cli.internal.EmbeddedCluster;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+
+/** Whole jobs on one YARN cluster, timed from the start of the submitting command to its exit. */
+final class JobSuite {
+  private static final int EXECUTOR_MB = 2048;
+  private static final int DRIVER_MB = 1024;
+
+  /** What Spark adds to a heap to get the size of its container. */
+  private static final int SPARK_OVERHEAD_MB = 384;
+
+  private final Lab lab;
+  private final Path confDir;
+  private final Path out;
+
+  JobSuite(Lab lab) throws IOException {
+    this.lab = lab;
+    out = lab.folder.resolve("out");
+    confDir = Files.createDirectory(lab.folder.resolve("conf"));
+    EmbeddedCluster cluster =
+        lab.keep(
+            new EmbeddedCluster(
+                Lab.HOME,
+                new YarnConfiguration(),
+                new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default")));
+    try (OutputStream site = Files.newOutputStream(confDir.resolve("yarn-site.xml"))) {
+      cluster.clientConfiguration().writeXml(site);
+    }
+  }
+
+  List<Row> run() throws Exception {
+    List<Row> rows = new ArrayList<>();
+    if (lab.wants("job-sort")) {
+      rows.add(
+          compare(
+              "sort",
+              "SparkSort",
+              new SortInput(lab.folder.resolve("lines"), lab.size(10_000_000, 5000)),
+              lab.size(32, 2),
+              List.of()));
+    }
+    if (lab.wants("job-pagerank")) {
+      int rounds = lab.size(10, 2);
+      rows.add(
+          compare(
+              "pagerank",
+              "SparkPageRank",
+              new GraphInput(lab.folder.resolve("edges"), lab.size(5_000_000, 5000), rounds),
+              4,
+              List.of("--iterations", Integer.toString(rounds))));
+    }
+    return rows;
+  }
+
+  private Row compare(
+      String job, String sparkJob, JobInput input, int partitions, List<String> options)
+      throws Exception {
+    List<String> bobbin =
+        new ArrayList<>(
+            List.of(
+                Lab.HOME.root() + "/bin/bobbin",
+                "run",
+                job,
+                input.file().toString(),
+                "--out",
+                out.toString(),
+                "--partitions",
+                Integer.toString(partitions),
+                "--executors",
+                "2",
+                "--executor-memory",
+                EXECUTOR_MB + "m",
+                "--conf",
+                "bobbin.driver.memory=" + DRIVER_MB + "m"));
+    bobbin.addAll(options);
+    List<String> spark = sparkSubmit(sparkJob);
+    spark.addAll(List.of(input.file().toString(), out.toString(), Integer.toString(partitions)));
+    spark.addAll(options);
+    List<List<Double>> seconds =
+        lab.alternate(
+            "job-" + job,
+            3,
+            List.of(
+                thorough -> time(new ProcessBuilder(bobbin), input),
+                thorough -> time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), input)));
+    return new Row(
+        "job-" + job,
+        "s",
+        Row.Series.of(seconds.get(0), Double::doubleValue),
+        Row.Series.of(seconds.get(1), Double::doubleValue),
+        "Spark",
+        2);
+  }
+
+  private List<String> sparkSubmit(String job) throws IOException {
+    Map<String, String> settings =
+        new TreeMap<>(
+            Map.of(
+                "spark.yarn.jars", "local:" + Lab.SPARK_JARS,
+                "spark.yarn.stagingDir", "file:" + lab.folder.resolve("staging"),
+                "spark.yarn.report.interval", "100ms",
+                "spark.yarn.maxAppAttempts", "1",
+                "spark.ui.enabled", "false",
+                "spark.executor.instances", "2",
+                "spark.executor.memory", (EXECUTOR_MB - SPARK_OVERHEAD_MB) + "m",
+                "spark.executor.extraJavaOptions", "-XX:+UseParallelGC",
+                "spark.driver.memory", (DRIVER_MB - SPARK_OVERHEAD_MB) + "m"));
+    Lab.SPARK_ON_LOOPBACK.forEach(
+        (name, value) -> {
+          settings.put("spark.yarn.appMasterEnv." + name, value);
+          settings.put("spark.executorEnv." + name, value);
+        });
+    List<String> arguments = new ArrayList<>(Lab.sparkOptions());
+    arguments.addAll(
+        List.of(
+            "org.apache.spark.deploy.SparkSubmit", "--master", "yarn", "--deploy-mode", "cluster"));
+    settings.forEach((key, value) -> arguments.addAll(List.of("--conf", key + "=" + value)));
+    arguments.addAll(List.of("--class", "dev.bobbin.benchmarks.spark." + job, Lab.JAR.toString()));
+    return arguments;
+  }
+
+  private double time(ProcessBuilder command, JobInput input)
+      throws IOException, InterruptedException {
+    command.environment().put("HADOOP_CONF_DIR", confDir.toString());
+    lab.run(new ProcessBuilder("sync", "-f", lab.folder.toString()));
+    long start = System.nanoTime();
+    lab.run(command);
+    double seconds = (System.nanoTime() - start) / 1e9;
+    try (Stream<Path> files = Files.list(out)) {
+      input.check(
+          files
+              .filter(file -> file.getFileName().toString().startsWith("part-"))
+              .sorted()
+              .toList());
+    }
+    FileUtil.fullyDelete(out.toFile());
+    return seconds;
+  }
+}

@@ -1,0 +1,194 @@
+package dev.bobbin.benchmarks;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.cli.internal.Home;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.ServiceData;
+import java.io.IOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import org.apache.hadoop.fs.FileUtil;
+
+/**
+ * What a suite works with: a temporary folder, the JVMs of both sides, and the rules for taking
+ * turns.
+ */
+final class Lab implements AutoCloseable {
+  static final Path CHECKOUT = Path.of(System.getProperty("bobbin.checkout"));
+  static final Home HOME = new Home(CHECKOUT.resolve("cli/target/home"));
+  static final Path JAR = CHECKOUT.resolve("benchmarks/target/bobbin-benchmarks.jar");
+  static final String SPARK_JARS = CHECKOUT + "/spark-jars/4.3.0/target/lib/*";
+
+  /** Without these, Spark picks the machine's outside address. */
+  static final Map<String, String> SPARK_ON_LOOPBACK =
+      Map.of("SPARK_LOCAL_IP", "127.0.0.1", "SPARK_LOCAL_HOSTNAME", "localhost");
+
+  private static final String SERVER_HEAP = "-Xmx1g";
+  private static final String EXECUTOR_HEAP = "-Xmx2g";
+  private static final Duration WARM_UP = Duration.ofSeconds(5);
+
+  /** One go of one side, which fails if its result is wrong. */
+  interface Side<T> {
+    /** {@code thorough} is set the first time, which is not timed and may check more. */
+    T run(boolean thorough) throws Exception;
+  }
+
+  /** A node's service, and a container that is master and executor at once. */
+  record Bobbin(Worker node, Worker container, Path localDir) {}
+
+  final Path folder = Files.createTempDirectory("bobbin-benchmarks");
+  private final boolean tiny;
+  private final int rounds;
+  private final List<String> only;
+  private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
+
+  Lab(boolean tiny, int rounds, List<String> only) throws IOException {
+    this.tiny = tiny;
+    this.rounds = tiny ? 1 : rounds;
+    this.only = only;
+    Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+  }
+
+  int size(int full, int small) {
+    return tiny ? small : full;
+  }
+
+  boolean wants(String... rows) {
+    return only.isEmpty() || Arrays.stream(rows).anyMatch(only::contains);
+  }
+
+  /** Warms each side up, and then has them take turns. Returns each side's samples. */
+  <T> List<List<T>> alternate(String what, int defaultRounds, List<Side<T>> sides)
+      throws Exception {
+    System.err.println("Running " + what);
+    List<List<T>> samples = new ArrayList<>();
+    for (Side<T> side : sides) {
+      long end = System.nanoTime() + WARM_UP.toNanos();
+      T first = side.run(true);
+      while (!tiny && System.nanoTime() < end) {
+        side.run(false);
+      }
+      samples.add(new ArrayList<>(tiny ? List.of(first) : List.of()));
+    }
+    for (int round = 0; !tiny && round < (rounds > 0 ? rounds : defaultRounds); round++) {
+      for (int side = 0; side < sides.size(); side++) {
+        samples.get(side).add(sides.get(side).run(false));
+      }
+    }
+    return samples;
+  }
+
+  Bobbin bobbin(String... serviceSettings) throws IOException {
+    Path localDir = Files.createTempDirectory(folder, "node");
+    HexFormat hex = HexFormat.of();
+    Secret secret = Secret.random();
+    String hadoop = HOME.root() + "/lib/container/*";
+    Worker node =
+        start(HOME.serviceJar() + ":" + hadoop, List.of(SERVER_HEAP), "bobbin.BobbinNode");
+    long port =
+        node.ask(
+                "start",
+                localDir,
+                hex.formatHex(ServiceData.encode(secret).array()),
+                String.join(" ", serviceSettings))[0];
+    Worker container =
+        start(hadoop, List.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), "bobbin.BobbinContainer");
+    container.ask(
+        "start",
+        Files.createTempDirectory(folder, "container"),
+        hex.formatHex(secret.toBytes()),
+        port);
+    return new Bobbin(node, container, localDir);
+  }
+
+  Worker sparkServer(String main) throws IOException {
+    return start(SPARK_JARS, List.of(SERVER_HEAP), main);
+  }
+
+  Worker sparkExecutor(String main) throws IOException {
+    return start(SPARK_JARS, List.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), main);
+  }
+
+  private Worker start(String classPath, List<String> options, String main) throws IOException {
+    List<String> all = new ArrayList<>(options);
+    if (classPath.equals(SPARK_JARS)) {
+      all.addAll(sparkOptions());
+    }
+    all.add("dev.bobbin.benchmarks." + main);
+    return keep(
+        new Worker(java(JAR + ":" + classPath, all), Files.createTempFile(folder, main, ".log")));
+  }
+
+  /** Asks Spark's launcher, which is not on this class path, which JVM options Spark needs. */
+  static List<String> sparkOptions() throws IOException {
+    try (DirectoryStream<Path> jars =
+            Files.newDirectoryStream(
+                requireNonNull(Path.of(SPARK_JARS).getParent()), "spark-launcher*");
+        URLClassLoader loader =
+            new URLClassLoader(new URL[] {jars.iterator().next().toUri().toURL()})) {
+      return List.of(
+          (String[])
+              loader
+                  .loadClass("org.apache.spark.launcher.JavaModuleOptions")
+                  .getMethod("defaultModuleOptionArray")
+                  .invoke(null));
+    } catch (ReflectiveOperationException e) {
+      throw new IOException(e);
+    }
+  }
+
+  ProcessBuilder java(String classPath, List<String> arguments) {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                System.getProperty("java.home") + "/bin/java",
+                "-Djava.io.tmpdir=" + folder,
+                "-cp",
+                classPath));
+    command.addAll(arguments);
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+    builder.environment().putAll(SPARK_ON_LOOPBACK);
+    return builder;
+  }
+
+  /** Runs a command to its end, and fails with its output unless it succeeds. */
+  void run(ProcessBuilder command) throws IOException, InterruptedException {
+    Path log = folder.resolve("command.log");
+    Process process = command.redirectErrorStream(true).redirectOutput(log.toFile()).start();
+    keep(process::destroy);
+    if (process.waitFor() != 0) {
+      throw new IOException(
+          command.command().get(0) + " failed:\n" + Files.readString(log, ISO_8859_1));
+    }
+  }
+
+  <T extends AutoCloseable> T keep(T resource) {
+    opened.push(resource);
+    return resource;
+  }
+
+  @Override
+  public synchronized void close() {
+    for (AutoCloseable resource; (resource = opened.poll()) != null; ) {
+      try {
+        resource.close();
+      } catch (Exception e) {
+        System.err.println("Could not clean up: " + e);
+      }
+    }
+    FileUtil.fullyDelete(folder.toFile());
+  }
+}

@@ -1,0 +1,79 @@
+package dev.bobbin.benchmarks;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.stream.Collectors.joining;
+
+import dev.bobbin.benchmarks.work.Commands;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+
+/** A JVM that answers {@link Commands}. */
+final class Worker implements AutoCloseable {
+  private final Process process;
+  private final Path log;
+  private final BufferedReader answers;
+
+  Worker(ProcessBuilder command, Path log) throws IOException {
+    this.log = log;
+    process = command.redirectError(log.toFile()).start();
+    answers = process.inputReader(UTF_8);
+  }
+
+  long[] ask(Object... command) throws IOException {
+    process
+        .getOutputStream()
+        .write(
+            Arrays.stream(command)
+                .map(String::valueOf)
+                .collect(joining("\t", "", "\n"))
+                .getBytes(UTF_8));
+    process.getOutputStream().flush();
+    for (String line; (line = answers.readLine()) != null; ) {
+      // The JVM itself may print too.
+      if (line.startsWith(Commands.ANSWER)) {
+        return Arrays.stream(line.split(" ", -1)).skip(1).mapToLong(Long::parseLong).toArray();
+      }
+    }
+    throw new IOException(command[0] + " failed:\n" + Files.readString(log, ISO_8859_1));
+  }
+
+  /**
+   * Returns the seconds that a command says it took, having checked the digest that follows them.
+   */
+  double time(long digest, Object... command) throws IOException {
+    long[] answer = ask(command);
+    if (answer[1] != digest) {
+      throw new IllegalStateException(
+          "%s in %s gave the digest %x instead of %x"
+              .formatted(Arrays.toString(command), log.getFileName(), answer[1], digest));
+    }
+    return answer[0] / 1e9;
+  }
+
+  /** Returns the time of all its threads, in the kernel too. */
+  double cpuSeconds() throws IOException {
+    return ask(Commands.CPU)[0] / 1e9;
+  }
+
+  /**
+   * Returns Linux's count of its {@code read}, {@code pread} and {@code sendfile} calls, on files
+   * and sockets.
+   */
+  long readCalls() throws IOException {
+    return Files.readAllLines(Path.of("/proc/" + process.pid() + "/io")).stream()
+        .filter(line -> line.startsWith("syscr: "))
+        .mapToLong(line -> Long.parseLong(line.substring("syscr: ".length())))
+        .sum();
+  }
+
+  @Override
+  public void close() throws IOException {
+    process.getOutputStream().close();
+    process.onExit().completeOnTimeout(process, 10, SECONDS).join().destroyForcibly();
+  }
+}

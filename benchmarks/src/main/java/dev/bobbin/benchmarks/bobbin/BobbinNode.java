@@ -1,0 +1,40 @@
+package dev.bobbin.benchmarks.bobbin;
+
+import dev.bobbin.benchmarks.work.Commands;
+import dev.bobbin.protocol.internal.format.ServiceMetadata;
+import dev.bobbin.service.BobbinService;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.HexFormat;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
+
+/** The service, from its own JAR, driven as a NodeManager drives it. */
+final class BobbinNode {
+  static final ApplicationId APPLICATION = ApplicationId.newInstance(1, 1);
+
+  private BobbinNode() {}
+
+  public static void main(String[] args) {
+    Commands.serve(
+        (start, arguments) -> {
+          Configuration conf = new YarnConfiguration();
+          conf.set(YarnConfiguration.NM_LOCAL_DIRS, arguments.get(0));
+          conf.set(YarnConfiguration.NM_BIND_HOST, "127.0.0.1");
+          conf.set("bobbin.service.port", "0");
+          Arrays.stream(arguments.get(2).split(" "))
+              .filter(setting -> !setting.isEmpty())
+              .map(setting -> setting.split("=", 2))
+              .forEach(setting -> conf.set(setting[0], setting[1]));
+          BobbinService service = new BobbinService();
+          service.init(conf);
+          service.start();
+          service.initializeApplication(
+              new ApplicationInitializationContext(
+                  "user", APPLICATION, ByteBuffer.wrap(HexFormat.of().parseHex(arguments.get(1)))));
+          return new long[] {ServiceMetadata.decode(service.getMetaData()).port()};
+        });
+  }
+}

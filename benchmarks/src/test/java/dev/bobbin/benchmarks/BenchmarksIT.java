@@ -1,0 +1,49 @@
+package dev.bobbin.benchmarks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Runs every row on a little data. The run itself checks each side's results; nothing here looks at
+ * a time.
+ */
+class BenchmarksIT {
+  @Test
+  void bothSidesGiveTheRightResultInEveryRow(@TempDir Path folder) throws Exception {
+    Path json = folder.resolve("rows.json");
+    Path temporary = Files.createDirectory(folder.resolve("tmp"));
+    ProcessBuilder command =
+        new ProcessBuilder("./run", "--tiny", "--json", json.toString()).redirectErrorStream(true);
+    command.environment().put("TMPDIR", temporary.toString());
+    Process run = command.start();
+    String output = new String(run.getInputStream().readAllBytes(), UTF_8);
+    assertThat(run.waitFor()).as(output).isZero();
+    assertThat(
+            Pattern.compile(
+                    "\\{\"name\": \"([\\w-]+)\", \"bobbin\": [\\d.]+, \"peer\": [\\d.]+, \"unit\": \"[^\"]+\", \"ratio\": [\\d.]+}")
+                .matcher(Files.readString(json))
+                .results()
+                .map(row -> row.group(1)))
+        .contains(
+            "fetch-1k",
+            "fetch-16k",
+            "fetch-1m",
+            "fetch-cpu",
+            "fetch-cold",
+            "write-200",
+            "write-5000",
+            "cache-get",
+            "cache-put",
+            "cache-read",
+            "job-sort",
+            "job-pagerank")
+        .doesNotHaveDuplicates();
+    assertThat(temporary).isEmptyDirectory();
+  }
+}
