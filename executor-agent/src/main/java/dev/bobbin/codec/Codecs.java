@@ -63,7 +63,15 @@ public final class Codecs {
    * public classes, such as a {@code LinkedList} and an {@code ArrayList}, are different keys.
    */
   public static <T> Codec<T> kryo() {
-    return new KryoCodec<>(true);
+    return new KryoCodec<>(true, null);
+  }
+
+  /**
+   * As {@link #kryo()}, but faster and smaller for values of exactly this class, whose name it
+   * leaves out.
+   */
+  public static <T> Codec<T> kryo(Class<T> type) {
+    return new KryoCodec<>(true, type.getModule().isNamed() ? null : type);
   }
 
   private record PairCodec<K, V>(Codec<K> key, Codec<V> value) implements Codec<Pair<K, V>> {

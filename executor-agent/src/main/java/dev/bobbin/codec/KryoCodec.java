@@ -9,6 +9,7 @@ import com.esotericsoftware.kryo.util.Pool;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import java.io.OutputStream;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Any object, by Kryo. Its bytes go out in sized chunks that end with an empty one, so a large
@@ -16,8 +17,9 @@ import java.util.function.Function;
  *
  * @param references whether an object that occurs twice is written once; off for keys, where
  *     sharing must not change the bytes
+ * @param usual a class whose name need not be written
  */
-record KryoCodec<T>(boolean references) implements Codec<T> {
+record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Codec<T> {
   private static final int CHUNK_BYTES = 4096;
 
   private record Engine(Kryo kryo, Output output, Input input) {}
@@ -27,7 +29,7 @@ record KryoCodec<T>(boolean references) implements Codec<T> {
 
   @Override
   public Codec<T> forKeys() {
-    return new KryoCodec<>(false);
+    return new KryoCodec<>(false, usual);
   }
 
   @Override
@@ -35,7 +37,14 @@ record KryoCodec<T>(boolean references) implements Codec<T> {
     withEngine(
         engine -> {
           engine.output().setOutputStream(new ChunksOut(out));
-          engine.kryo().writeClassAndObject(engine.output(), value);
+          if (usual != null) {
+            engine.output().writeBoolean(value.getClass() == usual);
+          }
+          if (value.getClass() == usual) {
+            engine.kryo().writeObject(engine.output(), value);
+          } else {
+            engine.kryo().writeClassAndObject(engine.output(), value);
+          }
           engine.output().flush();
           out.writeSize(0);
           return value;
@@ -49,7 +58,11 @@ record KryoCodec<T>(boolean references) implements Codec<T> {
         engine -> {
           ChunksIn chunks = new ChunksIn(in);
           engine.input().setInputStream(chunks);
-          T value = (T) engine.kryo().readClassAndObject(engine.input());
+          T value =
+              (T)
+                  (usual != null && engine.input().readBoolean()
+                      ? engine.kryo().readObject(engine.input(), usual)
+                      : engine.kryo().readClassAndObject(engine.input()));
           if (chunks.read() >= 0) {
             throw new IllegalStateException(
                 "Kryo left part of a " + value.getClass().getName() + " unread");

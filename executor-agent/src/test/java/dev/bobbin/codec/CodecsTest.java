@@ -99,6 +99,9 @@ class CodecsTest {
             Collections.unmodifiableMap(new TreeMap<>(Map.of("due", LocalDate.of(2020, 1, 2)))),
             new UUID(1, 2));
     Codec<Pair<Order, Integer>> codec = Codecs.pair(Codecs.kryo(), Codecs.INT);
+    Codec<Order> typed = Codecs.kryo(Order.class);
+    assertThat(decode(typed, encode(typed, order))).isEqualTo(order);
+    assertThat(encode(typed, order)).hasSizeLessThan(encode(Codecs.kryo(), order).length);
     assertThat(decode(codec, encode(codec, new Pair<>(order, 7)))).isEqualTo(new Pair<>(order, 7));
   }
 

@@ -68,7 +68,9 @@ final class BobbinContainer implements Commands.Handler {
           cache(
               command.equals("put"),
               number.applyAsInt(0),
-              arguments.get(1).equals("kryo") ? Codecs.kryo() : BenchmarkCodecs.Rows.TYPED);
+              arguments.get(1).equals("kryo")
+                  ? Codecs.kryo(CachedRow.class)
+                  : BenchmarkCodecs.Rows.TYPED);
       default -> throw new IllegalArgumentException(command);
     };
   }

@@ -67,7 +67,11 @@ public record ContainerStorage(
   public static ContainerStorage open(
       Placement placement, Configuration conf, MemoryBudget budget) {
     int cores = Settings.EXECUTOR_CORES.get(conf);
-    Encoding encoding = new Encoding(Settings.COMPRESSION.get(conf), budget.maxRecordBytes());
+    Encoding encoding =
+        new Encoding(
+            Settings.COMPRESSION.get(conf),
+            Settings.MEMORY_COMPRESSION.get(conf),
+            budget.maxRecordBytes());
     Duration timeout = Settings.NETWORK_TIMEOUT.get(conf);
     Counters counters = new Counters();
 

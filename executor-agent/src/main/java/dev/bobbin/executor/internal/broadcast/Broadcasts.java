@@ -66,7 +66,7 @@ public final class Broadcasts {
     encoder.writeLong(
         SizeEstimator.of(
             requireNonNull(value, "A broadcast value cannot be null"),
-            codec.equals(Codecs.kryo())));
+            codec.equals(Codecs.kryo()) || codec.equals(Codecs.kryo(value.getClass()))));
     codec.encode(value, encoder);
     encoder.flush();
   }

@@ -130,7 +130,25 @@ public final class ArrayEncoder implements Encoder {
 
   @Override
   public void writeString(String text) {
-    writeBytes(utf8(text));
+    int length = text.length();
+    if (length <= Byte.MAX_VALUE && length < array.length - size && copyAscii(text, size + 1)) {
+      array[size] = (byte) length;
+      size += 1 + length;
+    } else {
+      writeBytes(utf8(text));
+    }
+  }
+
+  /** Copies a string to where there is room for it, and returns whether it was ASCII. */
+  private boolean copyAscii(String text, int offset) {
+    byte[] target = array;
+    int all = 0;
+    for (int i = 0; i < text.length(); i++) {
+      char next = text.charAt(i);
+      target[offset + i] = (byte) next;
+      all |= next;
+    }
+    return all < 0x80;
   }
 
   private void require(int bytes) {

@@ -9,7 +9,14 @@ import java.io.OutputStream;
  *
  * @param maxRecordBytes the largest encoded record, which its memory sets
  */
-public record Encoding(Compression compression, int maxRecordBytes) {
+public record Encoding(Compression compression, Compression inMemory, int maxRecordBytes) {
+  public Encoding(Compression everywhere, int maxRecordBytes) {
+    this(everywhere, everywhere, maxRecordBytes);
+  }
+
+  public FrameWriter framesInMemory(OutputStream out) {
+    return new FrameWriter(out, inMemory);
+  }
 
   public FrameWriter frames(OutputStream out) {
     return new FrameWriter(out, compression);

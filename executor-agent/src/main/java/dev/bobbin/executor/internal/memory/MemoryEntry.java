@@ -4,23 +4,47 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** A block in the {@link MemoryStore}, whose lock guards the fields here. */
+/**
+ * A block in the {@link MemoryStore}. Its memory goes back once it has left the store and its last
+ * pin is gone.
+ */
 abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMemoryEntry {
   final StorageLevel level;
   final Reservation memory;
 
-  /** Readers, and an eviction under way. The memory goes back only when there are none. */
-  int pins;
+  /** One for being in the store, and one for each reader or write to disk. */
+  private final AtomicInteger references = new AtomicInteger(1);
 
-  /** Writes to disk that are under way. */
+  /** Writes to disk that are under way. Guarded by the store. */
   int saves;
 
-  boolean removed;
+  /** A stale value only makes the order of eviction less exact. */
+  long lastUse;
+
+  volatile boolean awaitsReordering;
 
   MemoryEntry(StorageLevel level, Reservation memory) {
     this.level = level;
     this.memory = memory;
+  }
+
+  /** Returns false if the memory has gone back already. */
+  boolean pin() {
+    return references.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
+  }
+
+  /** Gives up a pin, or the store's own reference. */
+  void release() {
+    if (references.decrementAndGet() == 0) {
+      memory.close();
+    }
+  }
+
+  /** Returns the pins of an entry that is in the store. */
+  int pins() {
+    return references.get() - 1;
   }
 
   long heapBytes() {

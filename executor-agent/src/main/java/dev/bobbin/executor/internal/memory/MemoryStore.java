@@ -32,8 +32,9 @@ import org.slf4j.LoggerFactory;
  * needed. A victim stays readable while it is written to disk, and leaves the map only then, so a
  * block is never in neither place.
  *
- * <p>This object's lock guards the map and the entries' state. It comes before the budget's lock
- * and the listener's, and is never held across a codec, a caller's iterator or a disk.
+ * <p>Reading takes no lock; see {@link EntryTable}. This object's lock guards every change to the
+ * table. It comes before the budget's lock and the listener's, and is never held across a codec, a
+ * caller's iterator or a disk.
  */
 public final class MemoryStore {
   private static final Logger LOG = LoggerFactory.getLogger(MemoryStore.class);
@@ -59,10 +60,7 @@ public final class MemoryStore {
 
   private final MemoryBudget budget;
   private final Listener listener;
-  private final LinkedHashMap<BlockId, MemoryEntry> entries = new LinkedHashMap<>(16, 0.75f, true);
-  private long unpinnedBytes;
-  private long leavingBytes;
-  private long pins;
+  private final EntryTable entries = new EntryTable();
 
   public MemoryStore(MemoryBudget budget, Listener listener) {
     this.budget = budget;
@@ -103,7 +101,7 @@ public final class MemoryStore {
   public IncomingBlock receive(BlockId block, StorageLevel level) {
     return new IncomingBlock(
         reserveFor(block, level.usesOffHeap()),
-        bytes -> unpin(insertPinned(block, bytes.toEntry(level))));
+        bytes -> insertPinned(block, bytes.toEntry(level)).release());
   }
 
   /**
@@ -120,7 +118,7 @@ public final class MemoryStore {
         return false;
       }
       memory.shrinkTo(buffer.footprint());
-      unpin(insertPinned(block, new SerializedMemoryEntry(level, memory, buffer)));
+      insertPinned(block, new SerializedMemoryEntry(level, memory, buffer)).release();
       return true;
     } catch (RuntimeException | Error e) {
       memory.close();
@@ -130,31 +128,31 @@ public final class MemoryStore {
 
   /** Returns a block's records. The block cannot be evicted until they are closed. */
   public <T> Optional<Records<T>> getValues(BlockId block, BlockFormat<T> format) {
-    MemoryEntry entry = pinIfPresent(block);
-    return entry == null ? Optional.empty() : Optional.of(entry.values(format, () -> unpin(entry)));
+    MemoryEntry entry = entries.pin(block);
+    return entry == null ? Optional.empty() : Optional.of(entry.values(format, entry::release));
   }
 
   /** Returns a block's frames. The block cannot be evicted until they are closed. */
   public Optional<InputStream> getBytes(BlockId block) {
-    MemoryEntry entry = pinIfPresent(block);
+    MemoryEntry entry = entries.pin(block);
     return entry == null
         ? Optional.empty()
-        : Optional.of(new ReleasingStream(entry.frames(), () -> unpin(entry)));
+        : Optional.of(new ReleasingStream(entry.frames(), entry::release));
   }
 
   /** Returns the heap that a stream from {@link #getBytes} takes. */
-  public synchronized long scratchBytes(BlockId block) {
-    MemoryEntry entry = entries.get(block);
+  public long scratchBytes(BlockId block) {
+    MemoryEntry entry = entries.peek(block);
     return entry == null ? 0 : entry.scratchBytes();
   }
 
-  public synchronized boolean contains(BlockId block) {
-    return entries.containsKey(block);
+  public boolean contains(BlockId block) {
+    return entries.peek(block) != null;
   }
 
-  /** Returns how many readers are open. */
+  /** Returns how many readers have a block of the store's open. */
   public synchronized long pins() {
-    return pins;
+    return entries.oldestFirst().stream().mapToLong(entry -> entry.getValue().pins()).sum();
   }
 
   /**
@@ -163,18 +161,14 @@ public final class MemoryStore {
    */
   public synchronized void remove(Predicate<BlockId> doomed) {
     try {
-      while (entries.entrySet().stream()
+      while (entries.oldestFirst().stream()
           .anyMatch(entry -> entry.getValue().saves > 0 && doomed.test(entry.getKey()))) {
         wait();
       }
     } catch (InterruptedException e) {
       throw StatusException.interrupted(e);
     }
-    for (BlockId block : entries.keySet().stream().filter(doomed).toList()) {
-      MemoryEntry entry = requireNonNull(entries.get(block));
-      pin(entry);
-      unlist(block, entry, false);
-    }
+    blocks().stream().filter(doomed).forEach(block -> unlist(block, false));
   }
 
   /** Writes every block whose level allows it to disk, and keeps it in memory too. */
@@ -192,7 +186,7 @@ public final class MemoryStore {
   }
 
   private synchronized @Nullable MemoryEntry startSave(BlockId block) {
-    MemoryEntry entry = pinIfPresent(block);
+    MemoryEntry entry = entries.pin(block);
     if (entry != null) {
       entry.saves++;
     }
@@ -201,12 +195,12 @@ public final class MemoryStore {
 
   private synchronized void endSave(MemoryEntry entry) {
     entry.saves--;
-    unpin(entry);
+    entry.release();
     notifyAll();
   }
 
   private synchronized List<BlockId> blocks() {
-    return List.copyOf(entries.keySet());
+    return entries.oldestFirst().stream().map(Map.Entry::getKey).toList();
   }
 
   private <T> PutResult<T> unroll(
@@ -226,7 +220,7 @@ public final class MemoryStore {
             false, handBack(holder.toEntry(level).values(format, memory::close), values));
       }
       MemoryEntry entry = insertPinned(block, holder.toEntry(level));
-      return new PutResult<>(true, entry.values(format, () -> unpin(entry)));
+      return new PutResult<>(true, entry.values(format, entry::release));
     } catch (RuntimeException | Error e) {
       memory.close();
       throw e;
@@ -255,66 +249,47 @@ public final class MemoryStore {
 
   /** Returns the entry that the block now has, pinned: an earlier one if there is one. */
   private synchronized MemoryEntry insertPinned(BlockId block, MemoryEntry entry) {
-    MemoryEntry earlier = pinIfPresent(block);
+    MemoryEntry earlier = entries.pin(block);
     if (earlier != null) {
       entry.memory.close();
       return earlier;
     }
-    entries.put(block, entry);
-    unpinnedBytes += entry.heapBytes();
-    pin(entry);
+    entry.pin();
+    entries.add(block, entry);
     listener.added(block, entry.memory.bytes());
     return entry;
   }
 
-  private synchronized @Nullable MemoryEntry pinIfPresent(BlockId block) {
-    MemoryEntry entry = entries.get(block);
-    if (entry != null) {
-      pin(entry);
-    }
-    return entry;
-  }
-
-  private void pin(MemoryEntry entry) {
-    pins++;
-    if (entry.pins++ == 0) {
-      unpinnedBytes -= entry.heapBytes();
-    }
-  }
-
-  private synchronized void unpin(MemoryEntry entry) {
-    pins--;
-    if (--entry.pins == 0 && entry.removed) {
-      entry.memory.close();
-    } else if (entry.pins == 0) {
-      unpinnedBytes += entry.heapBytes();
-    }
-  }
-
-  /** Takes an entry out of the map, and gives up the caller's pin on it. */
-  private synchronized void unlist(BlockId block, MemoryEntry entry, boolean evicted) {
+  private synchronized void unlist(BlockId block, boolean evicted) {
+    MemoryEntry entry = requireNonNull(entries.peek(block));
     entries.remove(block);
-    entry.removed = true;
-    leavingBytes -= evicted ? entry.heapBytes() : 0;
-    unpin(entry);
+    entry.release();
     listener.removed(block, evicted);
-    notifyAll();
+  }
+
+  private synchronized void endEviction(BlockId block, MemoryEntry victim) {
+    unlist(block, true);
+    endSave(victim);
+  }
+
+  private synchronized long heapBytesOf(Predicate<MemoryEntry> counted) {
+    long bytes = 0;
+    for (Map.Entry<BlockId, MemoryEntry> entry : entries.oldestFirst()) {
+      bytes += counted.test(entry.getValue()) ? entry.getValue().heapBytes() : 0;
+    }
+    return bytes;
   }
 
   private Reservation.Evictor evictor(boolean offHeap, Predicate<BlockId> eligible) {
     return new Reservation.Evictor() {
       @Override
       public long evictable() {
-        synchronized (MemoryStore.this) {
-          return unpinnedBytes;
-        }
+        return heapBytesOf(entry -> entry.pins() == 0);
       }
 
       @Override
       public long reclaimable() {
-        synchronized (MemoryStore.this) {
-          return unpinnedBytes + leavingBytes;
-        }
+        return heapBytesOf(entry -> entry.pins() == entry.saves);
       }
 
       @Override
@@ -323,7 +298,7 @@ public final class MemoryStore {
         try {
           victims.forEach(MemoryStore.this::save);
         } finally {
-          victims.forEach((block, entry) -> unlist(block, entry, true));
+          victims.forEach(MemoryStore.this::endEviction);
         }
         return !victims.isEmpty();
       }
@@ -337,17 +312,16 @@ public final class MemoryStore {
       long bytes, boolean offHeap, Predicate<BlockId> eligible) {
     Map<BlockId, MemoryEntry> victims = new LinkedHashMap<>();
     long freed = 0;
-    for (Map.Entry<BlockId, MemoryEntry> candidate : entries.entrySet()) {
-      if (candidate.getValue().pins == 0
+    for (Map.Entry<BlockId, MemoryEntry> candidate : entries.oldestFirst()) {
+      if (candidate.getValue().pins() == 0
           && candidate.getValue().memory.isOffHeap() == offHeap
           && eligible.test(candidate.getKey())) {
         victims.put(candidate.getKey(), candidate.getValue());
         freed += candidate.getValue().memory.bytes();
         if (freed >= bytes) {
           for (MemoryEntry victim : victims.values()) {
-            pin(victim);
+            victim.pin();
             victim.saves++;
-            leavingBytes += victim.heapBytes();
           }
           return victims;
         }

@@ -50,7 +50,11 @@ public final class Reservation implements AutoCloseable {
       return true;
     }
     while (true) {
-      long shortfall = budget.tryTake(use, more, bytes, evictor.evictable());
+      // Finding what is evictable walks the store, so that waits until it matters.
+      long shortfall = budget.tryTake(use, more, bytes, 0);
+      if (shortfall == MemoryBudget.REFUSED) {
+        shortfall = budget.tryTake(use, more, bytes, evictor.evictable());
+      }
       if (shortfall == 0) {
         bytes += more;
         return true;
@@ -69,6 +73,9 @@ public final class Reservation implements AutoCloseable {
   public void grow(long more) {
     budget.take(use, more);
     bytes += more;
+    if (budget.shortfall(0) <= 0) {
+      return;
+    }
     long shortfall = Math.min(budget.shortfall(0), evictor.evictable());
     if (shortfall > 0) {
       evictor.evict(shortfall);

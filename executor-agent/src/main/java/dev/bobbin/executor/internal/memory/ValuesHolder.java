@@ -101,7 +101,7 @@ sealed interface ValuesHolder<T> {
 
     Serialized(BlockFormat<T> format, Reservation memory) {
       bytes = new BytesHolder(memory);
-      frames = format.encoding().frames(bytes);
+      frames = format.encoding().framesInMemory(bytes);
       writer = format.writer(frames);
     }
 

@@ -74,6 +74,7 @@ final class KeySorter {
   private boolean tagWithKeyBytes(int from, int to, int depth) {
     boolean any = false;
     for (int i = from; i < to; i++) {
+      buffer.prefetch(i, to);
       RawRecord record = buffer.get(i, left);
       int available = record.keyLength() - depth;
       int bytes = 0;

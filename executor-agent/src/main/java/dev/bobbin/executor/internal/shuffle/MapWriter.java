@@ -118,6 +118,7 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
       int partition = records.tag(index);
       long start = upload.written();
       for (; index < records.size() && records.tag(index) == partition; index++) {
+        records.prefetch(index, records.size());
         records.get(index, record);
         frames.writeRecord(record.array, record.start, record.end);
       }

@@ -20,6 +20,8 @@ final class RecordBuffer implements AutoCloseable {
   private static final int MAX_PAGES = 1 << (31 - OFFSET_BITS);
   private static final int MAX_RECORDS = 1 << 28;
   private static final int FIRST_CAPACITY = 256;
+  private static final int PREFETCH_RECORDS = 32;
+  private static final int CACHE_LINE_BYTES = 64;
 
   /** An entry, and its twin while the array grows or is sorted. */
   private static final int BYTES_PER_ENTRY = 2 * Long.BYTES;
@@ -30,6 +32,9 @@ final class RecordBuffer implements AutoCloseable {
   private int pageUsed;
   private long[] entries = new long[0];
   private int size;
+
+  @SuppressWarnings("UnusedVariable") // It keeps the compiler from dropping the reads.
+  private int prefetched;
 
   RecordBuffer(Reservation memory) {
     this.memory = memory;
@@ -85,6 +90,22 @@ final class RecordBuffer implements AutoCloseable {
     return view.wrap(holder, start, start + length);
   }
 
+  /**
+   * Call it for each entry of a walk in sorted order. Every so often it touches the next few
+   * records, so that their cache misses overlap instead of coming one at a time.
+   */
+  void prefetch(int index, int end) {
+    if (index % PREFETCH_RECORDS == 0) {
+      int sum = 0;
+      for (int i = index; i < Math.min(end, index + PREFETCH_RECORDS); i++) {
+        byte[] holder = pages.get((int) entries[i] >>> OFFSET_BITS);
+        int offset = (int) entries[i] & (PAGE_BYTES - 1);
+        sum += holder[offset] + holder[Math.min(holder.length - 1, offset + CACHE_LINE_BYTES)];
+      }
+      prefetched += sum;
+    }
+  }
+
   /** The first {@link #size} are in use. Sorters reorder them in place. */
   long[] entries() {
     return entries;
@@ -114,6 +135,7 @@ final class RecordBuffer implements AutoCloseable {
 
       @Override
       public @Nullable RawRecord next() {
+        prefetch(index, size);
         return index < size ? get(index++, view) : null;
       }
 

@@ -30,6 +30,8 @@ public final class Settings {
       Setting.text("bobbin.service.name", "bobbin", "an aux service name", "[A-Za-z_]\\w*");
   public static final Setting<Compression> COMPRESSION =
       Setting.choice("bobbin.compression", Compression.LZ4);
+  public static final Setting<Compression> MEMORY_COMPRESSION =
+      Setting.choice("bobbin.memory.compression", Compression.NONE);
   public static final Setting<Duration> NETWORK_TIMEOUT =
       Setting.time("bobbin.network.timeout", "120s", "1s", "1h");
   public static final Setting<Duration> EXECUTOR_TIMEOUT =
@@ -72,6 +74,7 @@ public final class Settings {
           SERVICE_MERGE_RATE,
           SERVICE_NAME,
           COMPRESSION,
+          MEMORY_COMPRESSION,
           NETWORK_TIMEOUT,
           EXECUTOR_TIMEOUT,
           MEMORY_PERCENT,
