@@ -38,7 +38,7 @@ final class Lab implements AutoCloseable {
 
   private static final String SERVER_HEAP = "-Xmx1g";
   private static final String EXECUTOR_HEAP = "-Xmx2g";
-  private static final Duration WARM_UP = Duration.ofSeconds(5);
+  private static final Duration WARM_UP = Duration.ofSeconds(10);
 
   /** One go of one side, which fails if its result is wrong. */
   interface Side<T> {

@@ -23,7 +23,7 @@ public final class Threads {
   }
 
   /** A fixed pool whose threads end when idle. Its callers bound how much they queue. */
-  public static ExecutorService pool(String name, int threads) {
+  public static ThreadPoolExecutor pool(String name, int threads) {
     ThreadPoolExecutor pool =
         new ThreadPoolExecutor(
             threads, threads, 1, MINUTES, new LinkedBlockingQueue<>(), named(name));

@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -39,6 +40,22 @@ final class IndexCache {
       int partitions,
       int partition)
       throws IOException {
+    IndexPage page = data.lastPage.get();
+    if (page == null || page.number() != IndexPage.numberFor(partition)) {
+      page = cachedPage(data, output, files, partitions, partition);
+      data.lastPage = new WeakReference<>(page);
+    }
+    checkPartitions(page, output, partitions);
+    return page;
+  }
+
+  private IndexPage cachedPage(
+      OpenFile data,
+      BlockId.ShuffleData output,
+      DiskBlockManager files,
+      int partitions,
+      int partition)
+      throws IOException {
     Key key = new Key(data.header().stamp(), IndexPage.numberFor(partition));
     IndexPage page = pages.getIfPresent(key);
     if (page == null) {
@@ -53,7 +70,6 @@ final class IndexCache {
       }
       pages.put(key, page);
     }
-    checkPartitions(page, output, partitions);
     return page;
   }
 

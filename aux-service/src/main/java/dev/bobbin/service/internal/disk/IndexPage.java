@@ -21,16 +21,22 @@ final class IndexPage {
       FormatTag.BYTES + Long.BYTES + 2 * Integer.BYTES + Checksums.BYTES;
   private static final int FULL_BYTES = OVERHEAD + (PARTITIONS + 1) * Long.BYTES;
 
+  private final int number;
   private final int partitions;
   private final long[] offsets;
 
-  private IndexPage(int partitions, long[] offsets) {
+  private IndexPage(int number, int partitions, long[] offsets) {
+    this.number = number;
     this.partitions = partitions;
     this.offsets = offsets;
   }
 
   static int numberFor(int partition) {
     return partition / PARTITIONS;
+  }
+
+  int number() {
+    return number;
   }
 
   /** Returns how many partitions the whole output has. */
@@ -76,6 +82,6 @@ final class IndexPage {
     }
     long[] offsets = new long[page.remaining() / Long.BYTES];
     page.asLongBuffer().get(offsets);
-    return new IndexPage(partitions, offsets);
+    return new IndexPage(number, partitions, offsets);
   }
 }

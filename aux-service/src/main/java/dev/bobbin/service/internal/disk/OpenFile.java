@@ -1,6 +1,7 @@
 package dev.bobbin.service.internal.disk;
 
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -10,6 +11,11 @@ final class OpenFile {
   private final FileChannel channel;
   private final BlockHeader header;
   private final AtomicInteger references = new AtomicInteger(1);
+
+  /**
+   * Spares most reads a look-up. It is weak, so that the index cache alone decides what is kept.
+   */
+  volatile WeakReference<IndexPage> lastPage = new WeakReference<>(null);
 
   /** The caller holds the first reference. */
   OpenFile(Path path, String name) throws IOException {

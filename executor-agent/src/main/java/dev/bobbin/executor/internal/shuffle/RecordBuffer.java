@@ -100,7 +100,10 @@ final class RecordBuffer implements AutoCloseable {
       for (int i = index; i < Math.min(end, index + PREFETCH_RECORDS); i++) {
         byte[] holder = pages.get((int) entries[i] >>> OFFSET_BITS);
         int offset = (int) entries[i] & (PAGE_BYTES - 1);
-        sum += holder[offset] + holder[Math.min(holder.length - 1, offset + CACHE_LINE_BYTES)];
+        sum +=
+            holder[offset]
+                + holder[Math.min(holder.length - 1, offset + CACHE_LINE_BYTES)]
+                + holder[Math.min(holder.length - 1, offset + 2 * CACHE_LINE_BYTES)];
       }
       prefetched += sum;
     }

@@ -17,12 +17,19 @@ import org.jspecify.annotations.Nullable;
 
 /** The next bytes of a download. Small pieces are packed into pooled buffers as they are added. */
 public final class Batch extends OutputStream {
+  /** The most that one step sends, before other calls get the worker. */
+  static final int MAX_BYTES = 2 << 20;
+
+  /** Bytes that are not copied take no memory, and weigh this many times less. */
+  private static final int UNCOPIED_DISCOUNT = 8;
+
   private final ByteBufAllocator allocator;
   private final int call;
   private final int limit;
   private final List<ReferenceCounted> packets = new ArrayList<>();
   private @Nullable ByteBuf open;
   private int size;
+  private int uncopied;
 
   Batch(ByteBufAllocator allocator, int call, int limit) {
     this.allocator = allocator;
@@ -32,7 +39,7 @@ public final class Batch extends OutputStream {
 
   /** Returns how many more bytes are wanted. A source may pass that by a header or a record. */
   public int room() {
-    return limit - size;
+    return Math.min(limit - size, MAX_BYTES - weight() * UNCOPIED_DISCOUNT);
   }
 
   @Override
@@ -95,6 +102,7 @@ public final class Batch extends OutputStream {
     packets.add(Packet.finishData(header, call, length));
     packets.add(bytes);
     size += length;
+    uncopied += length;
   }
 
   private ByteBuf buffer() {
@@ -114,6 +122,11 @@ public final class Batch extends OutputStream {
 
   int size() {
     return size;
+  }
+
+  /** Returns what counts against the bound on unsent bytes. */
+  int weight() {
+    return size - uncopied + uncopied / UNCOPIED_DISCOUNT;
   }
 
   /** Hands over the packets, which the caller must write in order or release. */

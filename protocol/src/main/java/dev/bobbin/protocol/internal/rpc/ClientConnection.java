@@ -15,6 +15,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -27,13 +28,18 @@ import java.util.function.Consumer;
 
 /** The calls that a client has open on one authenticated connection. */
 final class ClientConnection extends ChannelInboundHandlerAdapter {
-  private record Call(CompletableFuture<Response> response, Consumer<ByteBuf> data) {}
+  private record Call(
+      CompletableFuture<Response> response, Consumer<ByteBuf> data, Runnable afterData) {}
 
   private final Channel channel;
   private final Address server;
   private final Runnable onClose;
   private final Map<Integer, Call> calls = new ConcurrentHashMap<>();
   private final AtomicInteger lastId = new AtomicInteger();
+
+  /** The calls that have had data in this round of reads. Confined to the event loop. */
+  private final List<Call> fed = new ArrayList<>();
+
   private volatile String endedBecause = "the connection closed";
 
   ClientConnection(Channel channel, Address server, Runnable onClose) {
@@ -47,9 +53,15 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
    * the server is told to stop.
    *
    * @param data takes over each buffer that arrives, on the event loop
+   * @param afterData runs once the socket has no more for now, so that a reader is woken once for
+   *     many buffers
    */
   @SuppressWarnings("FutureReturnValueIgnored") // The clean-up cannot fail.
-  int start(Request request, CompletableFuture<Response> response, Consumer<ByteBuf> data) {
+  int start(
+      Request request,
+      CompletableFuture<Response> response,
+      Consumer<ByteBuf> data,
+      Runnable afterData) {
     int id = lastId.incrementAndGet();
     if (calls.size() >= ServerConnection.MAX_CALLS) {
       response.completeExceptionally(
@@ -58,7 +70,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
               ServerConnection.MAX_CALLS + " calls to " + server + " are open already"));
       return id;
     }
-    calls.put(id, new Call(response, data));
+    calls.put(id, new Call(response, data, afterData));
     if (channel.isActive()) {
       send(Packet.Type.REQUEST, id, request);
     } else {
@@ -99,6 +111,9 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         data.bytes().release();
       } else {
         call.data().accept(data.bytes());
+        if (!fed.contains(call)) {
+          fed.add(call);
+        }
       }
       return;
     }
@@ -113,6 +128,12 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
               new StatusException(
                   response.getStatus(), response.getError() + " (at " + server + ")"));
     }
+  }
+
+  @Override
+  public void channelReadComplete(ChannelHandlerContext context) {
+    fed.forEach(call -> call.afterData().run());
+    fed.clear();
   }
 
   @Override

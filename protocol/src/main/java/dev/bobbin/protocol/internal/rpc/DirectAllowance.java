@@ -10,8 +10,10 @@ import java.util.concurrent.atomic.AtomicLong;
  * the heap, so past the bound that is where the bytes go.
  */
 final class DirectAllowance {
-  /** A buffer may pin four times its own size; see {@link PacketDecoder}. */
-  private static final long MAX_BYTES = 4 << 20;
+  /**
+   * Far below the direct memory of a container, because a slice may pin eight times its own size.
+   */
+  private static final long MAX_BYTES = Math.max(2 << 20, Runtime.getRuntime().maxMemory() / 96);
 
   private final AtomicLong waiting = new AtomicLong();
 

@@ -46,7 +46,7 @@ public final class Download extends InputStream {
     this.timeout = timeout;
     window = request.getWindow();
     response.whenComplete((result, failure) -> wake());
-    call = connection.start(request, response, this::arrive);
+    call = connection.start(request, response, this::arrive, this::wake);
   }
 
   private synchronized void arrive(ByteBuf bytes) {
@@ -54,7 +54,6 @@ public final class Download extends InputStream {
       bytes.release();
     } else {
       arrived.add(allowance.admit(bytes));
-      notifyAll();
     }
   }
 

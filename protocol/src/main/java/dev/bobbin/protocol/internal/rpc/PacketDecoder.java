@@ -45,7 +45,7 @@ final class PacketDecoder extends ByteToMessageDecoder {
     int length = Math.min(dataLeft, in.readableBytes());
     dataLeft -= length;
     // A small slice would pin a large buffer, which flow control does not count.
-    return length < in.capacity() / 4
+    return length < Math.min(in.capacity() / 4, Transport.BUFFER_BYTES / 2)
         ? context.alloc().directBuffer(length, length).writeBytes(in, length)
         : in.readRetainedSlice(length);
   }

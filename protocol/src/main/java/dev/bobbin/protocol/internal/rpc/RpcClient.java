@@ -58,7 +58,7 @@ public final class RpcClient implements AutoCloseable {
               if (failure != null) {
                 response.completeExceptionally(failure);
               } else {
-                connection.start(built, response, ByteBuf::release);
+                connection.start(built, response, ByteBuf::release, () -> {});
               }
             });
     return response;

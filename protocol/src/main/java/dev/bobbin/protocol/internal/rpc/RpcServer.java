@@ -12,7 +12,7 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -31,7 +31,7 @@ public final class RpcServer implements AutoCloseable {
   }
 
   private final Set<Channel> connections = ConcurrentHashMap.newKeySet();
-  private final ExecutorService workers;
+  private final ThreadPoolExecutor workers;
   private final Channel listener;
 
   public RpcServer(

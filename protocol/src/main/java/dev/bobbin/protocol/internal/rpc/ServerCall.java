@@ -26,9 +26,6 @@ import org.slf4j.LoggerFactory;
 final class ServerCall implements Runnable {
   private static final Logger LOG = LoggerFactory.getLogger(ServerCall.class);
 
-  /** How much one step sends, before other calls get the worker. */
-  private static final int STEP_BYTES = 256 << 10;
-
   private final ServerConnection connection;
   private final int id;
 
@@ -92,8 +89,29 @@ final class ServerCall implements Runnable {
     }
   }
 
+  /**
+   * It keeps its thread while no other call waits for one, because a hand-off costs more than a
+   * step.
+   */
   @Override
   public void run() {
+    do {
+      runStep();
+    } while (continues());
+  }
+
+  private synchronized boolean continues() {
+    if (woken && !ended && connection.noCallIsWaiting()) {
+      return true;
+    }
+    scheduled = false;
+    if (woken) {
+      wake();
+    }
+    return false;
+  }
+
+  private void runStep() {
     boolean abandoned;
     synchronized (this) {
       woken = false;
@@ -113,12 +131,6 @@ final class ServerCall implements Runnable {
           Response.newBuilder()
               .setStatus(failure.status())
               .setError(String.valueOf(failure.getMessage())));
-    }
-    synchronized (this) {
-      scheduled = false;
-      if (woken) {
-        wake();
-      }
     }
   }
 
@@ -183,7 +195,7 @@ final class ServerCall implements Runnable {
   private Response.@Nullable Builder sendFrom(Reply.Source source) throws IOException {
     int limit;
     synchronized (this) {
-      limit = (int) Math.min(credit, STEP_BYTES);
+      limit = (int) Math.min(credit, Batch.MAX_BYTES);
     }
     if (limit <= 0 || !connection.hasRoomToSend()) {
       return null;
@@ -195,12 +207,12 @@ final class ServerCall implements Runnable {
     } finally {
       sent += batch.size();
       if (more) {
-        connection.send(id, batch.packets(), batch.size(), false);
+        connection.send(id, batch.packets(), batch.weight(), false);
         addCredit(-batch.size());
       } else {
         // Sent in one write with the response; before an error, it shows how far the source got.
         lastPackets.addAll(batch.packets());
-        lastBytes = batch.size();
+        lastBytes = batch.weight();
       }
     }
     return more ? null : Response.newBuilder();

@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -36,14 +37,14 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
 
   private final Channel channel;
   private final Session session;
-  private final Executor workers;
+  private final ThreadPoolExecutor workers;
   private final AtomicLong unsent = new AtomicLong();
 
   // Confined to the event loop.
   private final Map<Integer, ServerCall> calls = new HashMap<>();
   private long backlog;
 
-  ServerConnection(Channel channel, Session session, Executor workers) {
+  ServerConnection(Channel channel, Session session, ThreadPoolExecutor workers) {
     this.channel = channel;
     this.session = session;
     this.workers = workers;
@@ -128,6 +129,10 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
 
   Executor workers() {
     return workers;
+  }
+
+  boolean noCallIsWaiting() {
+    return workers.getQueue().isEmpty();
   }
 
   Batch newBatch(int call, int limit) {

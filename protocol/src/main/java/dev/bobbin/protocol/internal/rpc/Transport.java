@@ -7,6 +7,7 @@ import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.PoolArenaMetric;
 import io.netty.buffer.PooledByteBufAllocator;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -28,10 +29,16 @@ public final class Transport implements AutoCloseable {
   /** The size of pooled buffers for block bytes. */
   static final int BUFFER_BYTES = 64 << 10;
 
+  /** The most that a client takes from a socket at once. */
+  private static final int MAX_READ_BYTES = 256 << 10;
+
   private static final int PAGE_BYTES = 8 << 10;
 
-  /** Chunks of 1 MiB, small enough for a container of 256 MiB. */
-  private static final int CHUNK_ORDER = 7;
+  /**
+   * The pool frees a chunk that was once a quarter full whenever it empties, and zeroing a new one
+   * is slow. So chunks are 8 MiB where there is memory for that, and 1 MiB in a small container.
+   */
+  private static final int CHUNK_ORDER = Runtime.getRuntime().maxMemory() >= 768 << 20 ? 10 : 7;
 
   private final boolean epoll = Epoll.isAvailable();
   private final EventLoopGroup loops;
@@ -44,7 +51,7 @@ public final class Transport implements AutoCloseable {
             Threads.named(name),
             epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
     // No per-thread caches: buffers are filled on one thread and released on another.
-    allocator = new PooledByteBufAllocator(true, 0, threads, PAGE_BYTES, CHUNK_ORDER, 0, 0, false);
+    allocator = new PooledByteBufAllocator(true, 0, 1, PAGE_BYTES, CHUNK_ORDER, 0, 0, false);
   }
 
   /** Returns which system interface carries the sockets. */
@@ -78,6 +85,9 @@ public final class Transport implements AutoCloseable {
         .group(loops)
         .channel(epoll ? EpollSocketChannel.class : NioSocketChannel.class)
         .option(ChannelOption.ALLOCATOR, allocator)
+        .option(
+            ChannelOption.RECVBUF_ALLOCATOR,
+            new AdaptiveRecvByteBufAllocator(1 << 10, 4 << 10, MAX_READ_BYTES))
         .option(ChannelOption.SO_KEEPALIVE, true)
         .option(ChannelOption.TCP_NODELAY, true);
   }

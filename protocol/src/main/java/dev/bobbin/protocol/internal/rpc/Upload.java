@@ -34,7 +34,7 @@ public final class Upload extends OutputStream {
   Upload(ClientConnection connection, Request request, Duration timeout) {
     this.connection = connection;
     this.timeout = timeout;
-    call = connection.start(request, response, ByteBuf::release);
+    call = connection.start(request, response, ByteBuf::release, () -> {});
   }
 
   /** Returns how many bytes were written so far. */
