@@ -3,6 +3,7 @@ package dev.bobbin.benchmarks;
 import dev.bobbin.benchmarks.work.CachedRow;
 import dev.bobbin.benchmarks.work.MapRecords;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.DoubleUnaryOperator;
@@ -91,6 +92,7 @@ final class ExecutorSuites {
     List<List<Double>> seconds =
         lab.alternate(
             name,
+            Duration.ofSeconds(3),
             9,
             List.of(
                 thorough -> bobbin.time(digest, command), thorough -> spark.time(digest, command)));

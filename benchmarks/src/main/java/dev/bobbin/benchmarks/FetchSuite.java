@@ -9,6 +9,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -21,6 +22,9 @@ import java.util.function.ToDoubleFunction;
 final class FetchSuite {
   /** What one pass cost; the last two are the server's. */
   private record Pass(double seconds, double cpuSeconds, long readCalls) {}
+
+  /** What runs once per request takes this long to be compiled. */
+  private static final Duration WARM_UP = Duration.ofSeconds(10);
 
   private final Lab lab;
   private final Lab.Bobbin unmerged;
@@ -75,6 +79,7 @@ final class FetchSuite {
     List<List<Pass>> passes =
         lab.alternate(
             name,
+            WARM_UP,
             5,
             List.of(
                 bobbin(unmerged, blocks),
@@ -123,6 +128,7 @@ final class FetchSuite {
     List<List<Pass>> passes =
         lab.alternate(
             "fetch-cold",
+            WARM_UP,
             3,
             List.of(
                 uncached(merged.localDir(), bobbin(merged, blocks)),

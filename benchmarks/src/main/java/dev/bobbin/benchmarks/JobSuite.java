@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -94,6 +95,7 @@ final class JobSuite {
     List<List<Double>> seconds =
         lab.alternate(
             "job-" + job,
+            Duration.ZERO,
             3,
             List.of(
                 thorough -> time(new ProcessBuilder(bobbin), input),

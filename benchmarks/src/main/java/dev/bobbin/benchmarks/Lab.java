@@ -38,7 +38,6 @@ final class Lab implements AutoCloseable {
 
   private static final String SERVER_HEAP = "-Xmx1g";
   private static final String EXECUTOR_HEAP = "-Xmx2g";
-  private static final Duration WARM_UP = Duration.ofSeconds(10);
 
   /** One go of one side, which fails if its result is wrong. */
   interface Side<T> {
@@ -71,12 +70,12 @@ final class Lab implements AutoCloseable {
   }
 
   /** Warms each side up, and then has them take turns. Returns each side's samples. */
-  <T> List<List<T>> alternate(String what, int defaultRounds, List<Side<T>> sides)
+  <T> List<List<T>> alternate(String what, Duration warmUp, int defaultRounds, List<Side<T>> sides)
       throws Exception {
     System.err.println("Running " + what);
     List<List<T>> samples = new ArrayList<>();
     for (Side<T> side : sides) {
-      long end = System.nanoTime() + WARM_UP.toNanos();
+      long end = System.nanoTime() + warmUp.toNanos();
       T first = side.run(true);
       while (!tiny && System.nanoTime() < end) {
         side.run(false);

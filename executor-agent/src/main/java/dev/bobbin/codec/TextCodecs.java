@@ -2,7 +2,6 @@ package dev.bobbin.codec;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bobbin.executor.internal.format.ArrayEncoder;
 import dev.bobbin.executor.internal.format.TerminatedBytes;
 
 /**
@@ -57,7 +56,7 @@ final class TextCodecs {
     TERMINATED {
       @Override
       public void encode(String value, Encoder out) {
-        TerminatedBytes.write(ArrayEncoder.utf8(value), out);
+        TerminatedBytes.write(value, out);
       }
 
       @Override

@@ -45,6 +45,8 @@ public final class JvmLaunch {
             "-XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100",
             // For Kryo, which then takes the classes there that are not serializable.
             "--add-opens=java.base/java.util=ALL-UNNAMED",
+            // A driver mostly waits, and optimizing its start-up code took half of its CPU time.
+            main == ApplicationMaster.class ? "-XX:TieredStopAtLevel=1" : "",
             "-XX:-UsePerfData -Xss4m -Djava.io.tmpdir=tmp",
             "-Dlog4j.configuration=file:" + LOGGING_FILE,
             "'-Dbobbin.log.dir=" + logs + "'",

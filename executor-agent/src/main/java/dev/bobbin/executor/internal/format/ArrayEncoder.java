@@ -41,7 +41,7 @@ public final class ArrayEncoder implements Encoder {
   }
 
   /** Returns a string's UTF-8, refusing what {@link String#getBytes} would turn into '?'. */
-  public static byte[] utf8(String text) {
+  static byte[] utf8(String text) {
     for (int i = 0; i < text.length(); i++) {
       if (Character.isSurrogate(text.charAt(i))) {
         if (!Character.isSupplementaryCodePoint(text.codePointAt(i))) {
@@ -139,16 +139,29 @@ public final class ArrayEncoder implements Encoder {
     }
   }
 
-  /** Copies a string to where there is room for it, and returns whether it was ASCII. */
+  /** Writes a string and a zero, if there is room and it needs no escapes; else writes nothing. */
+  boolean writePlainThenZero(String text) {
+    if (text.length() >= array.length - size || !copyAscii(text, size)) {
+      return false;
+    }
+    size += text.length();
+    array[size++] = 0;
+    return true;
+  }
+
+  /**
+   * Copies a string to where there is room for it, and returns whether it was ASCII without a 0 or
+   * a 1.
+   */
   private boolean copyAscii(String text, int offset) {
     byte[] target = array;
     int all = 0;
     for (int i = 0; i < text.length(); i++) {
       char next = text.charAt(i);
       target[offset + i] = (byte) next;
-      all |= next;
+      all |= next | (next - 2);
     }
-    return all < 0x80;
+    return all >>> 7 == 0;
   }
 
   private void require(int bytes) {

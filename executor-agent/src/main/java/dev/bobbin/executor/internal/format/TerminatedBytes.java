@@ -26,6 +26,12 @@ public final class TerminatedBytes {
     out.writeByte(0);
   }
 
+  public static void write(String text, Encoder out) {
+    if (!(out instanceof ArrayEncoder array && array.writePlainThenZero(text))) {
+      write(ArrayEncoder.utf8(text), out);
+    }
+  }
+
   public static byte[] read(Decoder in) {
     byte[] plain = in instanceof ArrayDecoder array ? array.readPlainUntilZero() : null;
     if (plain != null) {

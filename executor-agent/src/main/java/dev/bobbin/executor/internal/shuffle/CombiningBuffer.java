@@ -1,5 +1,7 @@
 package dev.bobbin.executor.internal.shuffle;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.bobbin.storage.Shuffle;
 import java.util.function.BinaryOperator;
 import java.util.zip.CRC32C;
@@ -23,6 +25,9 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
   private final RecordCoder<K, V> coder;
   private final RawRecord stored = new RawRecord();
   private final CRC32C crc = new CRC32C();
+  private final RecordBatch batch = new RecordBatch();
+  private final int[] candidates = new int[RecordBatch.RECORDS];
+  private final Runnable spill;
 
   /**
    * Open addressing. A slot holds the key's hash above the entry's index plus one; zero is free.
@@ -31,7 +36,9 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
 
   private boolean repeatsKeys;
 
-  CombiningBuffer(Shuffle<K, V> shuffle, ShuffleContext context) {
+  /** {@code spill} must write the {@link #records} out, and {@link #close} this. */
+  CombiningBuffer(Shuffle<K, V> shuffle, ShuffleContext context, Runnable spill) {
+    this.spill = spill;
     records = new RecordBuffer(context.memory().reserveForTask());
     combiner = shuffle.combiner().orElse(null);
     coder = new RecordCoder<>(shuffle, context.encoding());
@@ -47,15 +54,54 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
     return combiner != null && !repeatsKeys;
   }
 
-  /** Returns false, having changed nothing, if the buffer should be spilled first. */
-  boolean add(int tag, RawRecord record) {
+  /** The record may be held back until {@link #flush}. */
+  void add(int tag, RawRecord record) {
     if (combiner == null) {
-      return records.add(tag, record);
+      while (!records.add(tag, record)) {
+        spill.run();
+      }
+    } else if (RecordBatch.takes(record)) {
+      batch.add(tag, record.hashKey(crc), record);
+      if (batch.size() == RecordBatch.RECORDS) {
+        flush();
+      }
+    } else {
+      insert(tag, record.hashKey(crc), record);
     }
+  }
+
+  void flush() {
+    prefetch();
+    for (int i = 0; i < batch.size(); i++) {
+      insert(batch.tags[i], batch.hashes[i], batch.get(i));
+    }
+    batch.clear();
+  }
+
+  /**
+   * A look-up misses the cache three times in a row: slot, entry, record. Here each step is taken
+   * for the whole batch.
+   */
+  private void prefetch() {
+    int found = 0;
+    for (int i = 0; i < batch.size() && slots.length > 0; i++) {
+      candidates[found] = (int) slots[batch.hashes[i] & (slots.length - 1)] - 1;
+      found += ~candidates[found] >>> 31;
+    }
+    records.prefetch(candidates, found);
+  }
+
+  private void insert(int tag, int hash, RawRecord record) {
+    while (!tryInsert(tag, hash, record, requireNonNull(combiner))) {
+      spill.run();
+    }
+  }
+
+  /** Returns false, having changed nothing, if the buffer should be spilled first. */
+  private boolean tryInsert(int tag, int hash, RawRecord record, BinaryOperator<V> combiner) {
     if (records.size() >= slots.length / 2 && !growSlots()) {
       return false;
     }
-    int hash = record.hashKey(crc);
     int mask = slots.length - 1;
     for (int probe = 0, slot = hash & mask; probe < MAX_PROBES; probe++, slot = (slot + 1) & mask) {
       int index = (int) slots[slot] - 1;

@@ -27,7 +27,7 @@ final class ExternalSorter<K, V> implements RecordCursor {
 
   private ExternalSorter(ShuffleContext context, Shuffle<K, V> shuffle) {
     this.context = context;
-    buffer = new CombiningBuffer<>(shuffle, context);
+    buffer = new CombiningBuffer<>(shuffle, context, this::spill);
     mergeBuffers = context.memory().reserveForTask();
   }
 
@@ -53,10 +53,9 @@ final class ExternalSorter<K, V> implements RecordCursor {
     try (input) {
       for (RawRecord record; (record = input.next()) != null; ) {
         largestRecord = Math.max(largestRecord, record.length());
-        while (!buffer.add(0, record)) {
-          spill();
-        }
+        buffer.add(0, record);
       }
+      buffer.flush();
     }
   }
 

@@ -36,7 +36,14 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
     output = new BlockId.ShuffleData(shuffle.id(), map, attempt);
     partitions = shuffle.partitions();
     coder = new RecordCoder<>(shuffle, context.encoding());
-    buffer = new CombiningBuffer<>(shuffle, context);
+    buffer =
+        new CombiningBuffer<>(
+            shuffle,
+            context,
+            () -> {
+              spill();
+              context.counters().add(Counter.SPILLS, 1);
+            });
   }
 
   @Override
@@ -56,19 +63,21 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
 
   private void add(int partition, RawRecord record) {
     checkOpen();
-    while (!buffer.add(partition, record)) {
-      spill();
-      context.counters().add(Counter.SPILLS, 1);
-    }
+    // Stays false if a spill or the combiner fails: records are gone, so the output must never be
+    // committed.
+    open = false;
+    buffer.add(partition, record);
+    open = true;
   }
 
   /** Has the node commit the output, and returns what to tell the master. */
   public MapOutput finish() {
     checkOpen();
+    open = false;
+    buffer.flush();
     if (buffer.records().size() > 0) {
       spill();
     }
-    open = false;
     long size = context.nodes().commit(output, partitions, spills);
     spills.clear();
     context.counters().add(Counter.SHUFFLE_BYTES_WRITTEN, size);
@@ -86,8 +95,7 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
   }
 
   private void spill() {
-    // Stays false if this fails: the records are gone, so the output must never be committed.
-    open = false;
+
     if (spills.size() == Limits.MAX_SPILLS) {
       throw new StorageException(
           "A map task has spilled "
@@ -106,7 +114,6 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
       Io.run(() -> SegmentTable.write(lengths, upload));
       upload.finish(length);
     }
-    open = true;
   }
 
   private long[] writeSegments(RecordBuffer records, Upload upload) {

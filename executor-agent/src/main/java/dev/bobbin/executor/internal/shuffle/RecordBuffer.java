@@ -98,15 +98,31 @@ final class RecordBuffer implements AutoCloseable {
     if (index % PREFETCH_RECORDS == 0) {
       int sum = 0;
       for (int i = index; i < Math.min(end, index + PREFETCH_RECORDS); i++) {
-        byte[] holder = pages.get((int) entries[i] >>> OFFSET_BITS);
-        int offset = (int) entries[i] & (PAGE_BYTES - 1);
-        sum +=
-            holder[offset]
-                + holder[Math.min(holder.length - 1, offset + CACHE_LINE_BYTES)]
-                + holder[Math.min(holder.length - 1, offset + 2 * CACHE_LINE_BYTES)];
+        sum += touch(entries[i], 3);
       }
       prefetched += sum;
     }
+  }
+
+  /** Touches the records of the first {@code count} of these entries. */
+  void prefetch(int[] indexes, int count) {
+    int sum = 0;
+    for (int i = 0; i < count; i++) {
+      sum += touch(entries[indexes[i]], 1);
+    }
+    prefetched += sum;
+  }
+
+  private int touch(long entry, int lines) {
+    byte[] holder = pages.get((int) entry >>> OFFSET_BITS);
+    int sum = 0;
+    for (int line = 0; line < lines; line++) {
+      sum +=
+          holder[
+              Math.min(
+                  holder.length - 1, ((int) entry & (PAGE_BYTES - 1)) + line * CACHE_LINE_BYTES)];
+    }
+    return sum;
   }
 
   /** The first {@link #size} are in use. Sorters reorder them in place. */
