@@ -243,17 +243,10 @@ final class FetchSuite {
     return thorough -> {
       lab.run(
           new ProcessBuilder(
-              "find",
-              folder.toString(),
-              "-type",
-              "f",
-              "-exec",
-              "dd",
-              "if={}",
-              "iflag=nocache",
-              "count=0",
-              "status=none",
-              ";"));
+                  "bash",
+                  "-c",
+                  "set -o pipefail; find . -type f -print0 | xargs -0 -P 2 -I @ dd if=@ iflag=nocache count=0 status=none")
+              .directory(folder.toFile()));
       return side.run(thorough);
     };
   }

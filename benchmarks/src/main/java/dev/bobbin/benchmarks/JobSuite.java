@@ -21,6 +21,7 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 final class JobSuite {
   private static final int EXECUTOR_MB = 2048;
   private static final int DRIVER_MB = 1024;
+  private static final int SMALL = 5000;
 
   /** What Spark adds to a heap to get the size of its container. */
   private static final int SPARK_OVERHEAD_MB = 384;
@@ -51,9 +52,10 @@ final class JobSuite {
           compare(
               "sort",
               "SparkSort",
-              new SortInput(lab.folder.resolve("lines"), lab.size(10_000_000, 5000)),
               lab.size(32, 2),
-              List.of()));
+              List.of(),
+              new SortInput(lab.folder.resolve("few-lines"), SMALL),
+              new SortInput(lab.folder.resolve("lines"), lab.size(10_000_000, SMALL))));
     }
     if (lab.wants("job-pagerank")) {
       int rounds = lab.size(10, 2);
@@ -61,16 +63,42 @@ final class JobSuite {
           compare(
               "pagerank",
               "SparkPageRank",
-              new GraphInput(lab.folder.resolve("edges"), lab.size(5_000_000, 5000), rounds),
               4,
-              List.of("--iterations", Integer.toString(rounds))));
+              List.of("--iterations", Integer.toString(rounds)),
+              new GraphInput(lab.folder.resolve("few-edges"), SMALL, rounds),
+              new GraphInput(lab.folder.resolve("edges"), lab.size(5_000_000, SMALL), rounds)));
     }
     return rows;
   }
 
+  /**
+   * Every run starts new JVMs, so there is only the cluster to warm up, for which a small input
+   * does.
+   */
   private Row compare(
-      String job, String sparkJob, JobInput input, int partitions, List<String> options)
+      String job,
+      String sparkJob,
+      int partitions,
+      List<String> options,
+      JobInput small,
+      JobInput full)
       throws Exception {
+    Lab.Side<Double> bobbin = first -> timeBobbin(job, partitions, options, first ? small : full);
+    Lab.Side<Double> spark =
+        first -> timeSpark(sparkJob, partitions, options, first ? small : full);
+    List<List<Double>> seconds =
+        lab.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark));
+    return new Row(
+        "job-" + job,
+        "s",
+        Row.Series.of(seconds.get(0), Double::doubleValue),
+        Row.Series.of(seconds.get(1), Double::doubleValue),
+        "Spark",
+        2);
+  }
+
+  private double timeBobbin(String job, int partitions, List<String> options, JobInput input)
+      throws IOException, InterruptedException {
     List<String> bobbin =
         new ArrayList<>(
             List.of(
@@ -89,24 +117,15 @@ final class JobSuite {
                 "--conf",
                 "bobbin.driver.memory=" + DRIVER_MB + "m"));
     bobbin.addAll(options);
-    List<String> spark = sparkSubmit(sparkJob);
+    return time(new ProcessBuilder(bobbin), input);
+  }
+
+  private double timeSpark(String job, int partitions, List<String> options, JobInput input)
+      throws IOException, InterruptedException {
+    List<String> spark = sparkSubmit(job);
     spark.addAll(List.of(input.file().toString(), out.toString(), Integer.toString(partitions)));
     spark.addAll(options);
-    List<List<Double>> seconds =
-        lab.alternate(
-            "job-" + job,
-            Duration.ZERO,
-            3,
-            List.of(
-                thorough -> time(new ProcessBuilder(bobbin), input),
-                thorough -> time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), input)));
-    return new Row(
-        "job-" + job,
-        "s",
-        Row.Series.of(seconds.get(0), Double::doubleValue),
-        Row.Series.of(seconds.get(1), Double::doubleValue),
-        "Spark",
-        2);
+    return time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), input);
   }
 
   private List<String> sparkSubmit(String job) throws IOException {

@@ -136,8 +136,11 @@ class LargeDataIT {
         run("sort", text.input(), "--level", level.name().toLowerCase(Locale.ROOT));
     assertThat(shell("cat out/part-* | cmp - \"$1\"", text.expected())).isEmpty();
     assertThat(report.get("spills")).isPositive();
-    if (level.usesDisk()) { assertThat(report.get("replicas")).isEqualTo((level.copies() - 1) * report.get("cacheMisses")); }
-if (level == StorageLevel.MEMORY_AND_DISK) {
+    if (level.usesDisk()) {
+      assertThat(report.get("replicas"))
+          .isEqualTo((level.copies() - 1) * report.get("cacheMisses"));
+    }
+    if (level == StorageLevel.MEMORY_AND_DISK) {
       assertThat(report.get("evictions")).isPositive();
     }
   }

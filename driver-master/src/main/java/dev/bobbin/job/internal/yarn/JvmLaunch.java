@@ -37,7 +37,8 @@ public final class JvmLaunch {
     List<String> command =
         List.of(
             "exec \\\"$JAVA_HOME/bin/java\\\"",
-            "-Xmx" + memory.heap() + "m",
+            // A heap grows by full collections, and the container is paid for anyway.
+            "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
             "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
             memory.heap() < PARALLEL_GC_HEAP_MB ? "-XX:+UseSerialGC" : "-XX:+UseParallelGC",
             // The compression libraries pin arrays, which can otherwise fail an allocation that

@@ -14,6 +14,9 @@ public final class FrameWriter extends OutputStream {
   /** The most that a writer or a reader of frames holds. */
   public static final int MAX_BUFFER_BYTES = 2 * Frame.capacityFor(Frame.MAX_PLAIN_BYTES);
 
+  /** That a smaller frame does not shrink says nothing about the next. */
+  private static final int MIN_TELLING_BYTES = 4 << 10;
+
   private final OutputStream out;
   private final Compression compression;
   private final CRC32C crc = new CRC32C();
@@ -22,6 +25,8 @@ public final class FrameWriter extends OutputStream {
   private byte[] frame = new byte[0];
   private int size;
   private long framed;
+  private int failures;
+  private int framesToSkip;
 
   FrameWriter(OutputStream out, Compression compression) {
     this.out = out;
@@ -76,10 +81,22 @@ public final class FrameWriter extends OutputStream {
       if (frame.length < Frame.capacityFor(size)) {
         frame = new byte[Frame.capacityFor(plain.length)];
       }
-      int frameLength = Frame.build(plain, size, compression, frame, crc);
+      int frameLength =
+          Frame.build(plain, size, framesToSkip > 0 ? Compression.NONE : compression, frame, crc);
+      noteOutcome(size >= MIN_TELLING_BYTES && Frame.kind(frame) == Frame.PLAIN);
       framed += size;
       size = 0;
       Io.run(() -> out.write(frame, 0, frameLength));
+    }
+  }
+
+  /** Data that does not compress is tried less and less often, down to one frame in nine. */
+  private void noteOutcome(boolean incompressible) {
+    if (framesToSkip > 0) {
+      framesToSkip--;
+    } else {
+      failures = incompressible ? Math.min(failures + 1, 8) : 0;
+      framesToSkip = failures;
     }
   }
 }

@@ -40,6 +40,10 @@ public final class SizeEstimator {
 
   /** Returns the size of what the record reaches, leaving out what was counted lately. */
   long measure(Object record) {
+    if (record instanceof byte[]) {
+      // Hardly ever shared, and hashing its identity would cost more than making it did.
+      return ObjectLayout.of(byte[].class).sizeOf(record);
+    }
     if (seen.size() >= REMEMBERED_OBJECTS) {
       seenEarlier = seen;
       seen = newSet();

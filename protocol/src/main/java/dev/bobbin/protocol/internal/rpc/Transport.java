@@ -29,7 +29,7 @@ public final class Transport implements AutoCloseable {
   /** The size of pooled buffers for block bytes. */
   static final int BUFFER_BYTES = 64 << 10;
 
-  /** The most that a client takes from a socket at once. */
+  /** The most that is taken from a socket at once. */
   private static final int MAX_READ_BYTES = 256 << 10;
 
   private static final int PAGE_BYTES = 8 << 10;
@@ -76,6 +76,7 @@ public final class Transport implements AutoCloseable {
         .channel(epoll ? EpollServerSocketChannel.class : NioServerSocketChannel.class)
         .option(ChannelOption.SO_REUSEADDR, true)
         .childOption(ChannelOption.ALLOCATOR, allocator)
+        .childOption(ChannelOption.RECVBUF_ALLOCATOR, readBuffers())
         .childOption(ChannelOption.SO_KEEPALIVE, true)
         .childOption(ChannelOption.TCP_NODELAY, true);
   }
@@ -85,11 +86,13 @@ public final class Transport implements AutoCloseable {
         .group(loops)
         .channel(epoll ? EpollSocketChannel.class : NioSocketChannel.class)
         .option(ChannelOption.ALLOCATOR, allocator)
-        .option(
-            ChannelOption.RECVBUF_ALLOCATOR,
-            new AdaptiveRecvByteBufAllocator(1 << 10, 4 << 10, MAX_READ_BYTES))
+        .option(ChannelOption.RECVBUF_ALLOCATOR, readBuffers())
         .option(ChannelOption.SO_KEEPALIVE, true)
         .option(ChannelOption.TCP_NODELAY, true);
+  }
+
+  private static AdaptiveRecvByteBufAllocator readBuffers() {
+    return new AdaptiveRecvByteBufAllocator(256, 2 << 10, MAX_READ_BYTES);
   }
 
   @Override

@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
  * server is behind. Closing without {@link #finish} makes the server drop what it got.
  */
 public final class Upload extends OutputStream {
-  private static final int MAX_UNSENT_BUFFERS = 4;
+  private static final int MAX_UNSENT_BUFFERS = 8;
+
+  /** Each flush wakes three threads on the way to the disk. */
+  private static final int BUFFERS_PER_FLUSH = 4;
 
   private final ClientConnection connection;
   private final Duration timeout;
@@ -29,6 +32,7 @@ public final class Upload extends OutputStream {
   private final Queue<ChannelFuture> unsent = new ArrayDeque<>();
   private @Nullable ByteBuf buffer;
   private long written;
+  private long buffers;
   private final CRC32C crc = new CRC32C();
 
   Upload(ClientConnection connection, Request request, Duration timeout) {
@@ -84,9 +88,12 @@ public final class Upload extends OutputStream {
       unsent.add(
           connection
               .channel()
-              .writeAndFlush(Packet.finishData(buffer, call, 0))
+              .write(Packet.finishData(buffer, call, 0))
               .addListener(ChannelFutureListener.CLOSE_ON_FAILURE));
       buffer = null;
+      if (++buffers % BUFFERS_PER_FLUSH == 0) {
+        connection.channel().flush();
+      }
     }
     try {
       if (unsent.size() > MAX_UNSENT_BUFFERS && !unsent.remove().await(timeout.toMillis())) {
@@ -104,5 +111,7 @@ public final class Upload extends OutputStream {
       buffer = null;
     }
     response.cancel(false);
+    // A call that the server ended sends nothing more, which would leave its last buffers queued.
+    connection.channel().flush();
   }
 }
