@@ -1,5 +1,7 @@
 package dev.bobbin.benchmarks;
 
+import static java.util.Comparator.comparingDouble;
+
 import dev.bobbin.benchmarks.work.CachedRow;
 import dev.bobbin.benchmarks.work.MapRecords;
 import java.io.IOException;
@@ -7,21 +9,26 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.DoubleUnaryOperator;
+import java.util.stream.Stream;
 
 /** The rows that measure one executor: writing a map's output, and its cache. */
 final class ExecutorSuites {
   private final Lab lab;
   private final Worker bobbin;
-  private final Worker spark;
+
+  /** Spark at each setting that may be its best. */
+  private final List<Worker> sparks = new ArrayList<>();
 
   private ExecutorSuites(Lab lab) throws IOException {
     this.lab = lab;
     bobbin = lab.bobbin().container();
-    spark = lab.sparkExecutor("spark.SparkExecutor");
+    sparks.add(lab.sparkExecutor("spark.SparkExecutor"));
   }
 
   static List<Row> write(Lab lab) throws Exception {
     ExecutorSuites suite = new ExecutorSuites(lab);
+    suite.sparks.add(
+        lab.sparkExecutor("spark.SparkExecutor", "-Dspark.shuffle.sort.bypassMergeThreshold=0"));
     int records = lab.size(1_000_000, 5000);
     long digest = MapRecords.digest(records);
     List<Row> rows = new ArrayList<>();
@@ -89,19 +96,18 @@ final class ExecutorSuites {
       long digest,
       Object... command)
       throws Exception {
-    List<List<Double>> seconds =
-        lab.alternate(
-            name,
-            Duration.ofSeconds(3),
-            9,
-            List.of(
-                thorough -> bobbin.time(digest, command), thorough -> spark.time(digest, command)));
-    return new Row(
-        name,
-        unit,
-        Row.Series.of(seconds.get(0), fromSeconds::applyAsDouble),
-        Row.Series.of(seconds.get(1), fromSeconds::applyAsDouble),
-        "Spark",
-        target);
+    List<Lab.Side<Double>> sides =
+        Stream.concat(Stream.of(bobbin), sparks.stream())
+            .<Lab.Side<Double>>map(worker -> thorough -> worker.time(digest, command))
+            .toList();
+    List<Row.Series> figures =
+        lab.alternate(name, Duration.ofSeconds(3), 9, sides).stream()
+            .map(seconds -> Row.Series.of(seconds, fromSeconds::applyAsDouble))
+            .toList();
+    return figures.stream()
+        .skip(1)
+        .map(spark -> new Row(name, unit, figures.get(0), spark, "Spark", target))
+        .min(comparingDouble(Row::ratio))
+        .orElseThrow();
   }
 }

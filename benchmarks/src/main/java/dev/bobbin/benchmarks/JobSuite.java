@@ -4,6 +4,7 @@ import dev.bobbin.benchmarks.work.GraphInput;
 import dev.bobbin.benchmarks.work.JobInput;
 import dev.bobbin.benchmarks.work.SortInput;
 import dev.bobbin.cli.internal.EmbeddedCluster;
+import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
@@ -22,6 +24,9 @@ final class JobSuite {
   private static final int EXECUTOR_MB = 2048;
   private static final int DRIVER_MB = 1024;
   private static final int SMALL = 5000;
+
+  /** Bobbin's driver and command line run like this, so Spark's do too. */
+  private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
   /** What Spark adds to a heap to get the size of its container. */
   private static final int SPARK_OVERHEAD_MB = 384;
@@ -33,29 +38,28 @@ final class JobSuite {
   JobSuite(Lab lab) throws IOException {
     this.lab = lab;
     out = lab.folder.resolve("out");
-    confDir = Files.createDirectory(lab.folder.resolve("conf"));
+    confDir = startCluster(new YarnConfiguration());
+  }
+
+  /** Returns the folder with which clients reach it. */
+  private Path startCluster(Configuration conf) throws IOException {
+    Path folder = Files.createTempDirectory(lab.folder, "conf");
     EmbeddedCluster cluster =
         lab.keep(
             new EmbeddedCluster(
-                Lab.HOME,
-                new YarnConfiguration(),
-                new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default")));
-    try (OutputStream site = Files.newOutputStream(confDir.resolve("yarn-site.xml"))) {
+                Lab.HOME, conf, new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default")));
+    try (OutputStream site = Files.newOutputStream(folder.resolve("yarn-site.xml"))) {
       cluster.clientConfiguration().writeXml(site);
     }
+    return folder;
   }
 
   List<Row> run() throws Exception {
     List<Row> rows = new ArrayList<>();
+    JobInput fewLines = new SortInput(lab.folder.resolve("few-lines"), SMALL);
+    JobInput lines = new SortInput(lab.folder.resolve("lines"), lab.size(10_000_000, SMALL));
     if (lab.wants("job-sort")) {
-      rows.add(
-          compare(
-              "sort",
-              "SparkSort",
-              lab.size(32, 2),
-              List.of(),
-              new SortInput(lab.folder.resolve("few-lines"), SMALL),
-              new SortInput(lab.folder.resolve("lines"), lab.size(10_000_000, SMALL))));
+      rows.add(compare("sort", "SparkSort", lab.size(32, 2), List.of(), fewLines, lines));
     }
     if (lab.wants("job-pagerank")) {
       int rounds = lab.size(10, 2);
@@ -68,7 +72,32 @@ final class JobSuite {
               new GraphInput(lab.folder.resolve("few-edges"), SMALL, rounds),
               new GraphInput(lab.folder.resolve("edges"), lab.size(5_000_000, SMALL), rounds)));
     }
+    if (lab.wants("job-merging")) {
+      rows.add(costOfMerging(fewLines, lines));
+    }
     return rows;
+  }
+
+  /** The other jobs' blocks are too large or too few to be merged. This sort's are 6 KB. */
+  private Row costOfMerging(JobInput small, JobInput full) throws Exception {
+    Configuration off = new YarnConfiguration();
+    off.set(Settings.SERVICE_MERGE_RATE.key(), "0");
+    List<Lab.Side<Double>> sides =
+        Stream.of(confDir, startCluster(off))
+            .<Lab.Side<Double>>map(
+                cluster ->
+                    first ->
+                        timeBobbin(
+                            cluster, "sort", first ? 2 : 400, List.of(), first ? small : full))
+            .toList();
+    List<List<Double>> seconds = lab.alternate("job-merging", Duration.ZERO, 3, sides);
+    return new Row(
+        "job-merging",
+        "s",
+        Row.Series.of(seconds.get(0), Double::doubleValue),
+        Row.Series.of(seconds.get(1), Double::doubleValue),
+        "Bobbin without merging",
+        0);
   }
 
   /**
@@ -83,7 +112,8 @@ final class JobSuite {
       JobInput small,
       JobInput full)
       throws Exception {
-    Lab.Side<Double> bobbin = first -> timeBobbin(job, partitions, options, first ? small : full);
+    Lab.Side<Double> bobbin =
+        first -> timeBobbin(confDir, job, partitions, options, first ? small : full);
     Lab.Side<Double> spark =
         first -> timeSpark(sparkJob, partitions, options, first ? small : full);
     List<List<Double>> seconds =
@@ -97,7 +127,8 @@ final class JobSuite {
         2);
   }
 
-  private double timeBobbin(String job, int partitions, List<String> options, JobInput input)
+  private double timeBobbin(
+      Path cluster, String job, int partitions, List<String> options, JobInput input)
       throws IOException, InterruptedException {
     List<String> bobbin =
         new ArrayList<>(
@@ -117,7 +148,7 @@ final class JobSuite {
                 "--conf",
                 "bobbin.driver.memory=" + DRIVER_MB + "m"));
     bobbin.addAll(options);
-    return time(new ProcessBuilder(bobbin), input);
+    return time(new ProcessBuilder(bobbin), cluster, input);
   }
 
   private double timeSpark(String job, int partitions, List<String> options, JobInput input)
@@ -125,22 +156,33 @@ final class JobSuite {
     List<String> spark = sparkSubmit(job);
     spark.addAll(List.of(input.file().toString(), out.toString(), Integer.toString(partitions)));
     spark.addAll(options);
-    return time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), input);
+    return time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), confDir, input);
   }
 
   private List<String> sparkSubmit(String job) throws IOException {
     Map<String, String> settings =
         new TreeMap<>(
             Map.of(
-                "spark.yarn.jars", "local:" + Lab.SPARK_JARS,
-                "spark.yarn.stagingDir", "file:" + lab.folder.resolve("staging"),
-                "spark.yarn.report.interval", "100ms",
-                "spark.yarn.maxAppAttempts", "1",
-                "spark.ui.enabled", "false",
-                "spark.executor.instances", "2",
-                "spark.executor.memory", (EXECUTOR_MB - SPARK_OVERHEAD_MB) + "m",
-                "spark.executor.extraJavaOptions", "-XX:+UseParallelGC",
-                "spark.driver.memory", (DRIVER_MB - SPARK_OVERHEAD_MB) + "m"));
+                "spark.yarn.jars",
+                "local:" + Lab.SPARK_JARS,
+                "spark.yarn.stagingDir",
+                "file:" + lab.folder.resolve("staging"),
+                "spark.yarn.report.interval",
+                "100ms",
+                "spark.yarn.maxAppAttempts",
+                "1",
+                "spark.ui.enabled",
+                "false",
+                "spark.executor.instances",
+                "2",
+                "spark.executor.memory",
+                (EXECUTOR_MB - SPARK_OVERHEAD_MB) + "m",
+                "spark.executor.extraJavaOptions",
+                "-XX:+UseParallelGC -Xms" + (EXECUTOR_MB - SPARK_OVERHEAD_MB) + "m",
+                "spark.driver.extraJavaOptions",
+                QUICK_START,
+                "spark.driver.memory",
+                (DRIVER_MB - SPARK_OVERHEAD_MB) + "m"));
     Lab.SPARK_ON_LOOPBACK.forEach(
         (name, value) -> {
           settings.put("spark.yarn.appMasterEnv." + name, value);
@@ -149,15 +191,20 @@ final class JobSuite {
     List<String> arguments = new ArrayList<>(Lab.sparkOptions());
     arguments.addAll(
         List.of(
-            "org.apache.spark.deploy.SparkSubmit", "--master", "yarn", "--deploy-mode", "cluster"));
+            QUICK_START,
+            "org.apache.spark.deploy.SparkSubmit",
+            "--master",
+            "yarn",
+            "--deploy-mode",
+            "cluster"));
     settings.forEach((key, value) -> arguments.addAll(List.of("--conf", key + "=" + value)));
     arguments.addAll(List.of("--class", "dev.bobbin.benchmarks.spark." + job, Lab.JAR.toString()));
     return arguments;
   }
 
-  private double time(ProcessBuilder command, JobInput input)
+  private double time(ProcessBuilder command, Path cluster, JobInput input)
       throws IOException, InterruptedException {
-    command.environment().put("HADOOP_CONF_DIR", confDir.toString());
+    command.environment().put("HADOOP_CONF_DIR", cluster.toString());
     lab.run(new ProcessBuilder("sync", "-f", lab.folder.toString()));
     long start = System.nanoTime();
     lab.run(command);

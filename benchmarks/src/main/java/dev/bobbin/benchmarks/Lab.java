@@ -20,6 +20,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileUtil;
 
 /**
@@ -117,8 +118,11 @@ final class Lab implements AutoCloseable {
     return start(SPARK_JARS, List.of(SERVER_HEAP), main);
   }
 
-  Worker sparkExecutor(String main) throws IOException {
-    return start(SPARK_JARS, List.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), main);
+  Worker sparkExecutor(String main, String... options) throws IOException {
+    return start(
+        SPARK_JARS,
+        Stream.concat(Stream.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), Stream.of(options)).toList(),
+        main);
   }
 
   private Worker start(String classPath, List<String> options, String main) throws IOException {

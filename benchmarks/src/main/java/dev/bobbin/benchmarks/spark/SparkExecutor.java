@@ -5,6 +5,7 @@ import dev.bobbin.benchmarks.work.Commands;
 import dev.bobbin.benchmarks.work.MapRecords;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -120,7 +121,7 @@ final class SparkExecutor implements Commands.Handler {
     return new long[] {nanos, digest};
   }
 
-  private long[] get(int gets, int threads) throws Exception {
+  private long[] get(int gets, int threads) {
     RDDBlockId[] ids =
         IntStream.range(0, CachedRow.BLOCKS)
             .mapToObj(partition -> new RDDBlockId(999, partition))
@@ -130,22 +131,28 @@ final class SparkExecutor implements Commands.Handler {
           id, id.splitIndex(), StorageLevel.MEMORY_ONLY(), true, ClassTag.apply(Integer.class));
     }
     // Each thread is a task of its own, so that they share no record of their locks.
-    return Commands.timed(
-        threads,
-        threads,
-        thread -> spark.parallelize(List.of(0), 1).map(only -> getInTask(ids, gets)).first());
+    List<long[]> tasks =
+        spark
+            .parallelize(Collections.nCopies(threads, 0), threads)
+            .map(only -> getInTask(ids, gets))
+            .collect();
+    return new long[] {
+      tasks.stream().mapToLong(task -> task[0]).max().orElseThrow(),
+      tasks.stream().mapToLong(task -> task[1]).sum()
+    };
   }
 
-  private static long getInTask(RDDBlockId[] ids, int gets) {
+  private static long[] getInTask(RDDBlockId[] ids, int gets) {
     BlockManager blocks = SparkEnv.get().blockManager();
     Option<TaskContext> task = Option.apply(TaskContext.get());
     long sum = 0;
+    long start = System.nanoTime();
     for (int get = 0; get < gets; get++) {
       RDDBlockId id = ids[get % CachedRow.BLOCKS];
       sum += (Integer) blocks.getLocalValues(id).get().data().next();
       blocks.releaseLock(id, task);
     }
-    return sum;
+    return new long[] {System.nanoTime() - start, sum};
   }
 
   @SuppressWarnings("unchecked") // The block holds rows.

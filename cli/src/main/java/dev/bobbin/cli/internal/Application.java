@@ -1,7 +1,7 @@
 package dev.bobbin.cli.internal;
 
 import dev.bobbin.executor.internal.cluster.Placement;
-import dev.bobbin.executor.internal.memory.ContainerMemory;
+import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.yarn.ApplicationMaster;
 import dev.bobbin.job.internal.yarn.JvmLaunch;

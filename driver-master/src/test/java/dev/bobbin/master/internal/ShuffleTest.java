@@ -1,6 +1,7 @@
 package dev.bobbin.master.internal;
 
 import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -174,7 +175,8 @@ class ShuffleTest {
     assertThat(read.get()).isEqualTo(written);
 
     Path merged = application.fileOf(new BlockId.ShuffleData(5, 1, 10));
-    flipByte(merged, Files.size(merged) - 1);
+    // Every frame holds this text, and no table does.
+    flipByte(merged, Files.readString(merged, ISO_8859_1).lastIndexOf("key "));
     assertThatThrownBy(read::get).isInstanceOf(DataLostException.class);
     assertThat(application.master().state().missingMaps(5).stream()).containsExactly(299);
     write(executor, wide, 299, 1, records(299, 50));

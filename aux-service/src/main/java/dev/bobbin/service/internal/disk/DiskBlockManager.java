@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.format.Checksums;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -97,6 +98,16 @@ final class DiskBlockManager {
       }
     }
     return blocks;
+  }
+
+  /** Forces a block's file to disk, and the folders that may have been made for it. */
+  void force(BlockId block) throws IOException {
+    Path path = find(block).orElseThrow(() -> DiskStore.notFound(block));
+    for (int level = 0; level < 4; level++, path = requireNonNull(path.getParent())) {
+      try (FileChannel channel = FileChannel.open(path)) {
+        channel.force(true);
+      }
+    }
   }
 
   void deleteTemporaries(String container) throws IOException {

@@ -221,6 +221,12 @@ public final class DiskStore {
     files.deleteTemporaries(container);
   }
 
+  /** Returns once a map output would survive a loss of power. */
+  public void force(BlockId.ShuffleData output) throws IOException {
+    files.force(indexOf(output));
+    files.force(output);
+  }
+
   public boolean contains(BlockId block) {
     return files.find(block).isPresent();
   }

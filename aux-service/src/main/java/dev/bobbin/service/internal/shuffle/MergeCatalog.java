@@ -1,10 +1,9 @@
 package dev.bobbin.service.internal.shuffle;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Limits;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,6 +13,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -73,7 +73,7 @@ final class MergeCatalog {
   synchronized void offer(BlockId.ShuffleData output, int partitions, long length, long now) {
     if (closed
         || partitions < MIN_PARTITIONS
-        || partitions == Limits.MAX_PARTITIONS
+        || MergedOutput.sections(partitions) > Limits.MAX_PARTITIONS
         || length / partitions >= SMALL_BLOCK_BYTES) {
       return;
     }
@@ -126,16 +126,24 @@ final class MergeCatalog {
 
   /** Ends a batch, and returns whether it serves its members from now on. */
   synchronized boolean finish(MergedOutput batch, boolean written) {
-    boolean serves = written && isWanted(batch) && !batch.isEmpty();
-    Entry entry = shuffles.get(batch.id.shuffle());
+    Entry entry = isWanted(batch) ? shuffles.get(batch.id.shuffle()) : null;
+    int[] left = IntStream.range(0, batch.size()).filter(batch::serves).toArray();
+    boolean serves = written && entry != null && left.length > 0;
+    int kept = 0;
     if (entry != null) {
+      if (serves) {
+        entry.merged.add(batch);
+        kept = batch.size();
+      } else if (left.length < batch.size() && entry.partitions == batch.partitions()) {
+        // A member that was removed has probably stopped the merge, which the others can do
+        // without.
+        Arrays.stream(left)
+            .forEach(slot -> entry.waiting.put(batch.member(slot), batch.length(slot)));
+        kept = left.length;
+      }
       entry.merging = null;
     }
-    if (serves) {
-      requireNonNull(entry).merged.add(batch);
-    } else {
-      permits.release(batch.size());
-    }
+    permits.release(batch.size() - kept);
     return serves;
   }
 

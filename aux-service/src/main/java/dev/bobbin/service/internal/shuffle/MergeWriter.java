@@ -62,7 +62,7 @@ final class MergeWriter implements Closeable {
                               Math.min(OUTPUT_BYTES, INPUT_BYTES / merged.size())))
                   .flip()));
     }
-    long[] lengths = new long[partitions + 1];
+    long[] lengths = new long[MergedOutput.sections(partitions)];
     lengths[0] = write(merged.memberList());
     for (int first = 0; first < partitions; first += PARTITIONS_AT_ONCE) {
       long[][] sizes = new long[merged.size()][Math.min(PARTITIONS_AT_ONCE, partitions - first)];
@@ -71,22 +71,31 @@ final class MergeWriter implements Closeable {
       }
       for (int i = 0; i < sizes[0].length; i++) {
         int column = i;
-        lengths[first + i + 1] =
-            writePartition(first + i, Arrays.stream(sizes).mapToLong(row -> row[column]).toArray());
+        int section = merged.sectionOfPartition(first + i);
+        lengths[section] =
+            writePartition(section, Arrays.stream(sizes).mapToLong(row -> row[column]).toArray());
       }
+    }
+    for (int slot = 0; slot < merged.size(); slot++) {
+      long[] sizes = new long[partitions];
+      originals.addSizes(merged.member(slot), partitions, 0, sizes);
+      lengths[merged.sectionOfSizes(slot)] =
+          write(SizeTable.encode(sizes, merged.sectionOfSizes(slot)));
     }
     ByteArrayOutputStream table = new ByteArrayOutputStream();
     SegmentTable.write(lengths, table);
     write(ByteBuffer.wrap(table.toByteArray()));
     put.write(output.flip());
     put.commit(Arrays.stream(lengths).sum());
-    target.commitMapOutput(merged.id, partitions + 1, List.of(spill), OWNER);
+    target.commitMapOutput(merged.id, lengths.length, List.of(spill), OWNER);
+    // The originals may be safely on disk by now, and are about to be deleted.
+    target.force(merged.id);
   }
 
-  private long writePartition(int partition, long[] sizes) throws IOException {
+  private long writePartition(int section, long[] sizes) throws IOException {
     long total = Arrays.stream(sizes).sum();
     if (total > 0) {
-      total += write(PartitionTable.encode(sizes, partition));
+      total += write(SizeTable.encode(sizes, section));
       for (int slot = 0; slot < sizes.length; slot++) {
         copy(inputs.get(slot), sizes[slot]);
       }

@@ -55,8 +55,9 @@ final class MergedFetch implements AutoCloseable {
       if (++partition == end) {
         return null;
       }
-      rest = merged.open(store, partition);
-      lengths = PartitionTable.read(rest, merged, partition);
+      int section = merged.sectionOfPartition(partition);
+      rest = merged.open(store, section);
+      lengths = SizeTable.read(rest, merged.size(), section, merged.id);
       slot = 0;
     }
   }

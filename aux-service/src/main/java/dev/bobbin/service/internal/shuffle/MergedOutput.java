@@ -19,9 +19,16 @@ import java.util.SortedMap;
  * read.
  *
  * <p>It is stored as a map output itself, named {@code shuffle_<shuffle>_<number>_<partitions>},
- * with one partition more than its members have. The first holds a format tag, each member's map,
- * attempt and length, and a CRC32C. Each of the others is empty, or holds a {@link PartitionTable}
- * and then the members' bytes. A member's place in the list is its slot.
+ * whose partitions are these sections:
+ *
+ * <ol>
+ *   <li>A format tag, each member's map, attempt and length, and a CRC32C. A member's place in this
+ *       list is its slot.
+ *   <li>For each partition of the members: nothing, or a {@link SizeTable} by slot and then the
+ *       members' bytes.
+ *   <li>For each possible slot: nothing, or a {@link SizeTable} by partition, so that measuring a
+ *       member is one read.
+ * </ol>
  */
 final class MergedOutput {
   /** All members are open while they are merged. */
@@ -56,7 +63,7 @@ final class MergedOutput {
   }
 
   static MergedOutput read(DiskStore store, BlockId.ShuffleData id) throws IOException {
-    try (FileRange list = store.getPartitions(id, id.attempt() + 1, 0, 1)) {
+    try (FileRange list = store.getPartitions(id, sections(id.attempt()), 0, 1)) {
       ByteBuffer bytes =
           Checksums.verify(
               list.peek(FormatTag.BYTES + MAX_MEMBERS * MEMBER_BYTES + Checksums.BYTES), id.name());
@@ -76,9 +83,20 @@ final class MergedOutput {
     return Checksums.seal(bytes);
   }
 
-  /** Opens one partition of the members. */
-  FileRange open(DiskStore store, int partition) throws IOException {
-    return store.getPartitions(id, partitions() + 1, partition + 1, partition + 2);
+  static int sections(int partitions) {
+    return 1 + partitions + MAX_MEMBERS;
+  }
+
+  int sectionOfPartition(int partition) {
+    return 1 + partition;
+  }
+
+  int sectionOfSizes(int slot) {
+    return 1 + partitions() + slot;
+  }
+
+  FileRange open(DiskStore store, int section) throws IOException {
+    return store.getPartitions(id, sections(partitions()), section, section + 1);
   }
 
   int partitions() {

@@ -45,6 +45,14 @@ final class ShuffleFetch implements Reply.Source {
 
   @Override
   public boolean fill(Batch batch) throws IOException {
+    try {
+      return send(batch);
+    } catch (StatusException e) {
+      throw merged == null ? e : store.failed(merged.merged, e);
+    }
+  }
+
+  private boolean send(Batch batch) throws IOException {
     while (batch.room() > 0) {
       if (sending != null) {
         if (!sending.fill(batch)) {
@@ -52,7 +60,8 @@ final class ShuffleFetch implements Reply.Source {
           sending = null;
         }
       } else if (merged != null) {
-        continueMerged(merged, batch);
+        sending = merged.next(batch);
+        merged = sending == null ? null : merged;
       } else if (!startNext(batch)) {
         return false;
       }
@@ -86,17 +95,6 @@ final class ShuffleFetch implements Reply.Source {
         0,
         new SegmentHeader(output.map(), start, end, sending.remaining(), false).write(header, 0));
     return true;
-  }
-
-  private void continueMerged(MergedFetch fetch, Batch batch) throws IOException {
-    try {
-      sending = fetch.next(batch);
-    } catch (StatusException e) {
-      throw store.failed(fetch.merged, e);
-    }
-    if (sending == null) {
-      merged = null;
-    }
   }
 
   @Override

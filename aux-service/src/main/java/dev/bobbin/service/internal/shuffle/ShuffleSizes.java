@@ -51,19 +51,23 @@ final class ShuffleSizes {
       }
       return false;
     }
-    Arrays.setAll(totals, partition -> totals[partition] + sizes[partition]);
+    add(sizes, totals);
     return true;
   }
 
   private static void addMerged(
       ShuffleStore store, MergedOutput merged, BitSet slots, long[] totals) throws IOException {
-    for (int partition = 0; partition < totals.length; partition++) {
-      try (FileRange range = merged.open(store.merged, partition)) {
-        long[] lengths = PartitionTable.read(range, merged, partition);
-        totals[partition] += slots.stream().mapToLong(slot -> lengths[slot]).sum();
+    for (int slot : slots.stream().toArray()) {
+      int section = merged.sectionOfSizes(slot);
+      try (FileRange range = merged.open(store.merged, section)) {
+        add(SizeTable.read(range, totals.length, section, merged.id), totals);
       } catch (StatusException e) {
         throw store.failed(merged, e);
       }
     }
+  }
+
+  private static void add(long[] sizes, long[] totals) {
+    Arrays.setAll(totals, partition -> totals[partition] + sizes[partition]);
   }
 }

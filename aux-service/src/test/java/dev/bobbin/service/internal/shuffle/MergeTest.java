@@ -170,6 +170,23 @@ class MergeTest {
   }
 
   @Test
+  void theOthersAreMergedAgainIfAMemberVanishesUnderTheMerge() {
+    BlockId.ShuffleData loser = new BlockId.ShuffleData(1, 0, 0);
+    merge(
+        bytes ->
+            assertThatCode(
+                    () -> {
+                      store.forget(loser);
+                      store.originals.remove(loser, "container");
+                    })
+                .doesNotThrowAnyException());
+    assertThat(fileNamesUnder(folder)).hasSize(2 * (MAPS - 1));
+    merge(bytes -> {});
+    assertThat(fileNamesUnder(folder)).hasSize(2);
+    assertReads(0, PARTITIONS, 0, IntStream.range(1, MAPS).toArray());
+  }
+
+  @Test
   void aShuffleThatIsRemovedDuringItsMergeLeavesNothing() {
     int permits = merger.permits.availablePermits();
     merge(

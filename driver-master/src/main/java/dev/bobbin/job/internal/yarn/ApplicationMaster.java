@@ -1,6 +1,6 @@
 package dev.bobbin.job.internal.yarn;
 
-import dev.bobbin.executor.internal.memory.ContainerMemory;
+import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.task.ExecutorMain;
 import dev.bobbin.executor.internal.task.StackTraces;
 import dev.bobbin.job.JobMain;

@@ -2,7 +2,7 @@ package dev.bobbin.job.internal.yarn;
 
 import static java.util.stream.Collectors.toMap;
 
-import dev.bobbin.executor.internal.memory.ContainerMemory;
+import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.master.internal.LaunchContexts;
 import java.util.List;
 import java.util.Map;

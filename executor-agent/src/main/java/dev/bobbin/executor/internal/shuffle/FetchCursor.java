@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 final class FetchCursor implements RecordCursor {
   private static final int MAX_OPEN_FETCHES = 4;
   private static final int MIN_WINDOW_BYTES = 64 << 10;
-  private static final int MAX_WINDOW_BYTES = 8 << 20;
+  private static final int MAX_WINDOW_BYTES = 4 << 20;
 
   private final ShuffleContext context;
   private final Queue<NodeFetch> unsent;

@@ -1,9 +1,9 @@
 package dev.bobbin.executor.internal.task;
 
+import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.Membership;
 import dev.bobbin.executor.internal.cluster.Placement;
-import dev.bobbin.executor.internal.memory.ContainerMemory;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;

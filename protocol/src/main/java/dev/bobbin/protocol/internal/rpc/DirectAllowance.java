@@ -11,9 +11,10 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 final class DirectAllowance {
   /**
-   * Far below the direct memory of a container, because a slice may pin eight times its own size.
+   * Within a container's direct memory even if every slice pins eight times its own size, as it
+   * may.
    */
-  private static final long MAX_BYTES = Math.max(2 << 20, Runtime.getRuntime().maxMemory() / 96);
+  private static final long MAX_BYTES = Math.max(2 << 20, Runtime.getRuntime().maxMemory() / 128);
 
   private final AtomicLong waiting = new AtomicLong();
 

@@ -34,11 +34,8 @@ public final class Transport implements AutoCloseable {
 
   private static final int PAGE_BYTES = 8 << 10;
 
-  /**
-   * The pool frees a chunk that was once a quarter full whenever it empties, and zeroing a new one
-   * is slow. So chunks are 8 MiB where there is memory for that, and 1 MiB in a small container.
-   */
-  private static final int CHUNK_ORDER = Runtime.getRuntime().maxMemory() >= 768 << 20 ? 10 : 7;
+  /** Chunks of 1 MiB, small enough for a container of 256 MiB. */
+  private static final int CHUNK_ORDER = 7;
 
   private final boolean epoll = Epoll.isAvailable();
   private final EventLoopGroup loops;
@@ -51,7 +48,7 @@ public final class Transport implements AutoCloseable {
             Threads.named(name),
             epoll ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
     // No per-thread caches: buffers are filled on one thread and released on another.
-    allocator = new PooledByteBufAllocator(true, 0, 1, PAGE_BYTES, CHUNK_ORDER, 0, 0, false);
+    allocator = new PooledByteBufAllocator(true, 0, threads, PAGE_BYTES, CHUNK_ORDER, 0, 0, false);
   }
 
   /** Returns which system interface carries the sockets. */

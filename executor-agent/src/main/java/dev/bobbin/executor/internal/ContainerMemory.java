@@ -1,4 +1,4 @@
-package dev.bobbin.executor.internal.memory;
+package dev.bobbin.executor.internal;
 
 import dev.bobbin.protocol.internal.settings.Settings;
 import org.apache.hadoop.conf.Configuration;

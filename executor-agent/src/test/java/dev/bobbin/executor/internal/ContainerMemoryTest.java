@@ -1,4 +1,4 @@
-package dev.bobbin.executor.internal.memory;
+package dev.bobbin.executor.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
