@@ -1,4 +1,5 @@
 package dev.bobbin.benchmarks;
+import java.util.concurrent.Callable;
 
 import dev.bobbin.benchmarks.work.GraphInput;
 import dev.bobbin.benchmarks.work.JobInput;
@@ -32,27 +33,26 @@ final class JobSuite {
   private static final int SPARK_OVERHEAD_MB = 384;
 
   private final Lab lab;
+  
   private final Path confDir;
-  private final Path out;
+private final Path out;
 
   JobSuite(Lab lab) throws IOException {
     this.lab = lab;
     out = lab.folder.resolve("out");
-    confDir = startCluster(new YarnConfiguration());
+confDir = Files.createDirectory(lab.folder.resolve("conf"));
+    
   }
 
-  /** Returns the folder with which clients reach it. */
-  private Path startCluster(Configuration conf) throws IOException {
-    Path folder = Files.createTempDirectory(lab.folder, "conf");
-    EmbeddedCluster cluster =
-        lab.keep(
-            new EmbeddedCluster(
-                Lab.HOME, conf, new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default")));
-    try (OutputStream site = Files.newOutputStream(folder.resolve("yarn-site.xml"))) {
+/** One at a time: the ResourceManagers of a JVM share their start time, by which nodes know them. */
+private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
+  try (EmbeddedCluster cluster = new EmbeddedCluster(Lab.HOME, conf, new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default"))) {
+    try (OutputStream site = Files.newOutputStream(confDir.resolve("yarn-site.xml"))) {
       cluster.clientConfiguration().writeXml(site);
     }
-    return folder;
+    return work.call();
   }
+}
 
   List<Row> run() throws Exception {
     List<Row> rows = new ArrayList<>();
@@ -83,13 +83,7 @@ final class JobSuite {
     Configuration off = new YarnConfiguration();
     off.set(Settings.SERVICE_MERGE_RATE.key(), "0");
     List<Lab.Side<Double>> sides =
-        Stream.of(confDir, startCluster(off))
-            .<Lab.Side<Double>>map(
-                cluster ->
-                    first ->
-                        timeBobbin(
-                            cluster, "sort", first ? 2 : 400, List.of(), first ? small : full))
-            .toList();
+        Stream.of(new YarnConfiguration(), off).<Lab.Side<Double>>map(conf -> first -> onCluster(conf, () -> timeBobbin("sort", first ? 2 : lab.size(400, 8), List.of(), first ? small : full))).toList();
     List<List<Double>> seconds = lab.alternate("job-merging", Duration.ZERO, 3, sides);
     return new Row(
         "job-merging",
@@ -113,11 +107,11 @@ final class JobSuite {
       JobInput full)
       throws Exception {
     Lab.Side<Double> bobbin =
-        first -> timeBobbin(confDir, job, partitions, options, first ? small : full);
+        first -> timeBobbin(job, partitions, options, first ? small : full);
     Lab.Side<Double> spark =
         first -> timeSpark(sparkJob, partitions, options, first ? small : full);
     List<List<Double>> seconds =
-        lab.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark));
+        onCluster(new YarnConfiguration(), () -> lab.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark)));
     return new Row(
         "job-" + job,
         "s",
@@ -127,8 +121,7 @@ final class JobSuite {
         2);
   }
 
-  private double timeBobbin(
-      Path cluster, String job, int partitions, List<String> options, JobInput input)
+  private double timeBobbin(String job, int partitions, List<String> options, JobInput input)
       throws IOException, InterruptedException {
     List<String> bobbin =
         new ArrayList<>(
@@ -148,7 +141,7 @@ final class JobSuite {
                 "--conf",
                 "bobbin.driver.memory=" + DRIVER_MB + "m"));
     bobbin.addAll(options);
-    return time(new ProcessBuilder(bobbin), cluster, input);
+    return time(new ProcessBuilder(bobbin), input);
   }
 
   private double timeSpark(String job, int partitions, List<String> options, JobInput input)
@@ -156,7 +149,7 @@ final class JobSuite {
     List<String> spark = sparkSubmit(job);
     spark.addAll(List.of(input.file().toString(), out.toString(), Integer.toString(partitions)));
     spark.addAll(options);
-    return time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), confDir, input);
+    return time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), input);
   }
 
   private List<String> sparkSubmit(String job) throws IOException {
@@ -202,9 +195,9 @@ final class JobSuite {
     return arguments;
   }
 
-  private double time(ProcessBuilder command, Path cluster, JobInput input)
+  private double time(ProcessBuilder command, JobInput input)
       throws IOException, InterruptedException {
-    command.environment().put("HADOOP_CONF_DIR", cluster.toString());
+    command.environment().put("HADOOP_CONF_DIR", confDir.toString());
     lab.run(new ProcessBuilder("sync", "-f", lab.folder.toString()));
     long start = System.nanoTime();
     lab.run(command);
