@@ -10,6 +10,7 @@ import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.service.internal.NodeServer;
 import dev.bobbin.service.internal.ServiceSettings;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
 import org.apache.hadoop.yarn.server.api.ApplicationTerminationContext;
 import org.apache.hadoop.yarn.server.api.AuxiliaryService;
@@ -38,7 +39,8 @@ public final class BobbinService extends AuxiliaryService {
 
   @Override
   protected void serviceStart() {
-    server = new NodeServer(ServiceSettings.read(getConfig()));
+    Path recovery = getRecoveryPath() == null ? null : ServiceSettings.localPath(getRecoveryPath());
+    server = new NodeServer(ServiceSettings.read(getConfig(), recovery));
   }
 
   @Override
@@ -51,7 +53,7 @@ public final class BobbinService extends AuxiliaryService {
 
   @Override
   public ByteBuffer getMetaData() {
-    return new ServiceMetadata(server().port(), Transport.VERSION).encode();
+    return new ServiceMetadata(server().port(), Transport.VERSION, server().store()).encode();
   }
 
   @Override

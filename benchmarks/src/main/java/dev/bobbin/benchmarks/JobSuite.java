@@ -1,5 +1,4 @@
 package dev.bobbin.benchmarks;
-import java.util.concurrent.Callable;
 
 import dev.bobbin.benchmarks.work.GraphInput;
 import dev.bobbin.benchmarks.work.JobInput;
@@ -15,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileUtil;
@@ -33,26 +33,28 @@ final class JobSuite {
   private static final int SPARK_OVERHEAD_MB = 384;
 
   private final Lab lab;
-  
+
   private final Path confDir;
-private final Path out;
+  private final Path out;
 
   JobSuite(Lab lab) throws IOException {
     this.lab = lab;
     out = lab.folder.resolve("out");
-confDir = Files.createDirectory(lab.folder.resolve("conf"));
-    
+    confDir = Files.createDirectory(lab.folder.resolve("conf"));
   }
 
-/** One at a time: the ResourceManagers of a JVM share their start time, by which nodes know them. */
-private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
-  try (EmbeddedCluster cluster = new EmbeddedCluster(Lab.HOME, conf, new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default"))) {
-    try (OutputStream site = Files.newOutputStream(confDir.resolve("yarn-site.xml"))) {
-      cluster.clientConfiguration().writeXml(site);
+  /**
+   * One at a time: the ResourceManagers of a JVM share their start time, by which nodes know them.
+   */
+  private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
+    try (EmbeddedCluster cluster =
+        new EmbeddedCluster(Lab.HOME, conf, new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default"))) {
+      try (OutputStream site = Files.newOutputStream(confDir.resolve("yarn-site.xml"))) {
+        cluster.clientConfiguration().writeXml(site);
+      }
+      return work.call();
     }
-    return work.call();
   }
-}
 
   List<Row> run() throws Exception {
     List<Row> rows = new ArrayList<>();
@@ -83,7 +85,19 @@ private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
     Configuration off = new YarnConfiguration();
     off.set(Settings.SERVICE_MERGE_RATE.key(), "0");
     List<Lab.Side<Double>> sides =
-        Stream.of(new YarnConfiguration(), off).<Lab.Side<Double>>map(conf -> first -> onCluster(conf, () -> timeBobbin("sort", first ? 2 : lab.size(400, 8), List.of(), first ? small : full))).toList();
+        Stream.of(new YarnConfiguration(), off)
+            .<Lab.Side<Double>>map(
+                conf ->
+                    first ->
+                        onCluster(
+                            conf,
+                            () ->
+                                timeBobbin(
+                                    "sort",
+                                    first ? 2 : lab.size(400, 8),
+                                    List.of(),
+                                    first ? small : full)))
+            .toList();
     List<List<Double>> seconds = lab.alternate("job-merging", Duration.ZERO, 3, sides);
     return new Row(
         "job-merging",
@@ -106,12 +120,13 @@ private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
       JobInput small,
       JobInput full)
       throws Exception {
-    Lab.Side<Double> bobbin =
-        first -> timeBobbin(job, partitions, options, first ? small : full);
+    Lab.Side<Double> bobbin = first -> timeBobbin(job, partitions, options, first ? small : full);
     Lab.Side<Double> spark =
         first -> timeSpark(sparkJob, partitions, options, first ? small : full);
     List<List<Double>> seconds =
-        onCluster(new YarnConfiguration(), () -> lab.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark)));
+        onCluster(
+            new YarnConfiguration(),
+            () -> lab.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark)));
     return new Row(
         "job-" + job,
         "s",

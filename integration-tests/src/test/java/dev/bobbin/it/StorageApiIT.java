@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.it.own.OwnApplication;
 import dev.bobbin.master.BlockManagerMaster;
 import dev.bobbin.protocol.internal.Address;
@@ -15,6 +14,8 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.wire.GetBlock;
+import dev.bobbin.protocol.internal.wire.Request;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -99,7 +100,11 @@ class StorageApiIT {
       throws IOException {
     try (Transport transport = new Transport("test", 1);
         RpcClient client = new RpcClient(transport, caller, secret, Duration.ofSeconds(30));
-        InputStream bytes = new NodeClient(client, node).getBytes(node, block, 1 << 16)) {
+        InputStream bytes =
+            client.download(
+                node,
+                Request.newBuilder().setGetBlock(GetBlock.newBuilder().setBlock(block.name())),
+                1 << 16)) {
       return bytes.readAllBytes().length > 0 ? "OK" : "empty";
     } catch (StatusException e) {
       return e.status().name();

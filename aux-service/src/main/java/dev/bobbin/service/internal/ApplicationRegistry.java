@@ -7,60 +7,100 @@ import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.disk.NodeStorage;
+import dev.bobbin.service.internal.recovery.ApplicationRecord;
+import dev.bobbin.service.internal.recovery.RecoveryState;
 import dev.bobbin.service.internal.shuffle.Merger;
+import java.security.MessageDigest;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The applications that may use this node, each with its secret and the store of its latest
- * attempt. A newer attempt fences the one before and deletes its blocks. Nothing here blocks.
+ * attempt. A newer attempt fences the one before and deletes its blocks.
+ *
+ * <p>Only {@link #record} blocks. It runs in the background after each change, and on a worker
+ * before a caller's first request, so nothing is acknowledged that a restart would sweep out. Its
+ * lock comes before this object's.
  */
 final class ApplicationRegistry implements Gatekeeper {
-
   /** The store is absent until the first container of the application is seen. */
   private record Registration(Secret secret, int attempt, @Nullable AttemptStore store) {}
 
+  private final long identity;
   private final NodeStorage storage;
   private final Merger merger;
+  private final RecoveryState recovery;
+  private final Executor recorder;
+  private final Object recording = new Object();
   private final Map<String, Registration> applications = new HashMap<>();
+  private final Set<String> unrecorded = new HashSet<>();
 
-  ApplicationRegistry(NodeStorage storage, Merger merger) {
+  ApplicationRegistry(
+      long identity,
+      NodeStorage storage,
+      Merger merger,
+      RecoveryState recovery,
+      Executor recorder) {
+    this.identity = identity;
     this.merger = merger;
     this.storage = storage;
+    this.recovery = recovery;
+    this.recorder = recorder;
   }
 
-  /** Returns whether the application is new here. YARN repeats this for every container. */
-  synchronized boolean register(String application, Secret secret) {
+  synchronized void restore(String application, ApplicationRecord found) {
+    AttemptStore store =
+        found.attempt() == 0
+            ? null
+            : new AttemptStore(storage, merger, application, found.attempt());
+    applications.put(application, new Registration(found.secret(), found.attempt(), store));
+    if (store != null) {
+      storage.inBackground(store.shuffles::load);
+    }
+  }
+
+  /**
+   * Returns whether the application is new here. YARN repeats this for every container, and in any
+   * order after a restart.
+   *
+   * @param attempt of the container that brought the secret, or zero if that is not known
+   */
+  synchronized boolean register(String application, int attempt, Secret secret) {
     Registration known = applications.get(application);
-    applications.put(
-        application,
-        known == null
-            ? new Registration(secret, 0, null)
-            : new Registration(secret, known.attempt(), known.store()));
+    if (known == null) {
+      change(application, new Registration(secret, 0, null));
+    } else if ((attempt == 0 || attempt >= known.attempt())
+        && !MessageDigest.isEqual(secret.toBytes(), known.secret().toBytes())) {
+      change(application, new Registration(secret, known.attempt(), known.store()));
+    }
+    sawAttempt(application, attempt);
     return known == null;
   }
 
   /** Deletes the application's blocks, and returns whether it was known. */
   synchronized boolean unregister(String application) {
-    Registration known = applications.remove(application);
+    Registration known = applications.get(application);
     if (known != null) {
+      change(application, null);
       retire(known);
     }
     return known != null;
   }
 
-  synchronized void sawAttempt(Identity container) {
-    Registration known = applications.get(container.application());
-    if (known != null && container.attempt() > known.attempt()) {
-      retire(known);
-      applications.put(
-          container.application(),
+  synchronized void sawAttempt(String application, int attempt) {
+    Registration known = applications.get(application);
+    if (known != null && attempt > known.attempt()) {
+      change(
+          application,
           new Registration(
-              known.secret(),
-              container.attempt(),
-              new AttemptStore(storage, merger, container.application(), container.attempt())));
+              known.secret(), attempt, new AttemptStore(storage, merger, application, attempt)));
+      retire(known);
     }
   }
 
@@ -69,6 +109,11 @@ final class ApplicationRegistry implements Gatekeeper {
     return Optional.ofNullable(applications.get(container.application()))
         .filter(known -> known.attempt() == container.attempt())
         .map(Registration::store);
+  }
+
+  @Override
+  public long store() {
+    return identity;
   }
 
   @Override
@@ -86,7 +131,7 @@ final class ApplicationRegistry implements Gatekeeper {
 
   @Override
   public synchronized Session admit(Identity caller) {
-    sawAttempt(caller);
+    sawAttempt(caller.application(), caller.attempt());
     AttemptStore store =
         storeOf(caller)
             .orElseThrow(
@@ -94,7 +139,39 @@ final class ApplicationRegistry implements Gatekeeper {
                     new StatusException(
                         Status.FENCED,
                         caller + " does not belong to the application's running attempt"));
-    return new StoreSession(store, caller.container());
+    Session session = new StoreSession(store, caller.container());
+    AtomicBoolean recorded = new AtomicBoolean();
+    return request -> {
+      if (!recorded.get()) {
+        record(caller.application());
+        recorded.set(true);
+      }
+      return session.serve(request);
+    };
+  }
+
+  private void change(String application, @Nullable Registration registration) {
+    applications.compute(application, (same, before) -> registration);
+    if (unrecorded.add(application)) {
+      recorder.execute(() -> record(application));
+    }
+  }
+
+  private void record(String application) {
+    synchronized (recording) {
+      Registration current;
+      synchronized (this) {
+        if (!unrecorded.remove(application)) {
+          return;
+        }
+        current = applications.get(application);
+      }
+      if (current == null) {
+        recovery.forget(application);
+      } else {
+        recovery.save(application, new ApplicationRecord(current.attempt(), current.secret()));
+      }
+    }
   }
 
   private void retire(Registration registration) {

@@ -8,11 +8,14 @@ import dev.bobbin.service.internal.disk.NodeStorage;
 import dev.bobbin.service.internal.shuffle.Merger;
 import dev.bobbin.service.internal.shuffle.ShuffleStore;
 import java.io.IOException;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** All that one application attempt has on this node. Opening and destroying it never block. */
 final class AttemptStore {
   final DiskStore blocks;
   final ShuffleStore shuffles;
+  final FencedContainers fenced = new FencedContainers();
   private final DiskStore merged;
   private final NodeStorage storage;
 
@@ -35,6 +38,15 @@ final class AttemptStore {
       shuffles.forget(group.id());
     }
     blocks.remove(group);
+  }
+
+  List<BlockGroup> groups() {
+    return Stream.concat(blocks.groups().stream(), merged.groups().stream()).distinct().toList();
+  }
+
+  void removeTemporaries(String container) throws IOException {
+    shuffles.load();
+    blocks.removeTemporaries(container);
   }
 
   void destroy() {

@@ -1,6 +1,7 @@
 package dev.bobbin.service.internal;
 
-import dev.bobbin.protocol.internal.Limits;
+import static java.util.stream.Collectors.toMap;
+
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
@@ -9,16 +10,23 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.service.internal.disk.NodeStorage;
+import dev.bobbin.service.internal.recovery.ApplicationRecord;
+import dev.bobbin.service.internal.recovery.NodeRecord;
+import dev.bobbin.service.internal.recovery.RecoveryState;
 import dev.bobbin.service.internal.shuffle.Merger;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.ExecutorService;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The running service: its parts, wired together, and what each of YARN's events means to them. */
 public final class NodeServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeServer.class);
-
   private static final int MAX_EVENT_LOOPS = 4;
+  private static final Duration PROBE_PAUSE = Duration.ofSeconds(2);
 
   /**
    * Deletes and closes files. Its queue holds one entry per container or file that YARN or a cache
@@ -26,52 +34,110 @@ public final class NodeServer implements AutoCloseable {
    */
   private final ExecutorService janitor = Threads.pool("janitor", 1);
 
-  private final Transport transport =
-      new Transport(
-          "service-io", Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()));
+  /**
+   * Writes the recovery state, which must not wait for a large deletion. Its queue holds one entry
+   * per application.
+   */
+  private final ExecutorService recorder = Threads.pool("recovery", 1);
+
+  private final ExecutorService prober;
+  private final Transport transport;
   private final NodeStorage storage;
   private final Merger merger;
   private final ApplicationRegistry registry;
   private final RpcServer server;
+  private volatile @Nullable Identity lastStarted;
 
+  /** Recovers what an earlier run left, and only then listens. */
   public NodeServer(ServiceSettings settings) {
+    transport =
+        new Transport(
+            "service-io",
+            Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()),
+            settings.conf());
+    RecoveryState recovery = new RecoveryState(settings.recovery());
+    NodeRecord earlier = recovery.loadNode();
+    Map<String, ApplicationRecord> applications = recovery.loadApplications();
     storage =
         new NodeStorage(
             settings.localDirs(),
-            settings.openFiles(),
-            settings.indexCacheBytes(),
-            settings.maxBlockBytes(),
+            settings.limits(),
+            applications.entrySet().stream()
+                .collect(toMap(Map.Entry::getKey, entry -> entry.getValue().attempt())),
             janitor);
+    prober = Threads.repeat("disk-probe", PROBE_PAUSE, storage::probeDisks);
     merger = new Merger(settings.mergeBytesPerSecond());
-    registry = new ApplicationRegistry(storage, merger);
+    registry = new ApplicationRegistry(earlier.store(), storage, merger, recovery, recorder);
+    applications.forEach(registry::restore);
     try {
-      server =
-          new RpcServer(
-              transport,
-              "service-disk",
-              settings.address(),
-              new RpcServer.Bounds(
-                  settings.diskThreads(), settings.connections(), Limits.MAX_SERVICE_MESSAGE_BYTES),
-              registry);
+      server = listen(settings, earlier.port());
     } catch (StatusException e) {
       closeBelowServer();
       throw new IllegalArgumentException(
           e.getMessage() + ". Set " + Settings.SERVICE_PORT.key() + " to a free port.", e);
+    } catch (IllegalArgumentException e) {
+      closeBelowServer();
+      throw e;
     }
-    storage.sweep();
+    recovery.save(new NodeRecord(earlier.store(), port()));
     LOG.info(
-        "Bobbin listens on port {} ({}) and stores blocks in {}",
+        "Bobbin listens on port {} ({}) and stores blocks in {}. {}",
         port(),
         transport.kind(),
-        settings.localDirs());
+        settings.localDirs(),
+        settings.recovery() == null
+            ? "Recovery is off, so a restart loses them."
+            : "It has recovered " + applications.size() + " applications.");
+  }
+
+  /** Where any port will do, the earlier one comes first: running containers know no other. */
+  private RpcServer listen(ServiceSettings settings, int earlierPort) {
+    InetSocketAddress address = settings.address();
+    if (address.getPort() == 0 && earlierPort != 0) {
+      try {
+        return listen(settings, new InetSocketAddress(address.getAddress(), earlierPort));
+      } catch (StatusException e) {
+        LOG.warn(
+            "Running applications lose their blocks here, because the port has to change: {}",
+            e.getMessage());
+      }
+    }
+    return listen(settings, address);
+  }
+
+  private RpcServer listen(ServiceSettings settings, InetSocketAddress address) {
+    return new RpcServer(transport, "service-disk", address, settings.bounds(), registry);
   }
 
   public int port() {
     return server.port();
   }
 
+  /** Returns the identity of the store, which is new whenever its blocks have not survived. */
+  public long store() {
+    return registry.store();
+  }
+
+  public RpcServer.Load load() {
+    return server.load();
+  }
+
+  public long buffersInUse() {
+    return transport.buffersInUse();
+  }
+
+  public long bufferMemory() {
+    return transport.bufferMemory();
+  }
+
+  /**
+   * YARN does not say which container brought the secret, but it has just announced that container.
+   */
   public void applicationStarted(String application, Secret secret) {
-    if (registry.register(application, secret)) {
+    Identity container = lastStarted;
+    int attempt =
+        container != null && container.application().equals(application) ? container.attempt() : 0;
+    if (registry.register(application, attempt, secret)) {
       LOG.info("Registered {}", application);
     }
   }
@@ -84,7 +150,9 @@ public final class NodeServer implements AutoCloseable {
   }
 
   public void containerStarted(Identity container) {
-    registry.sawAttempt(container);
+    lastStarted = container;
+    registry.sawAttempt(container.application(), container.attempt());
+    registry.storeOf(container).ifPresent(store -> store.fenced.remove(container.container()));
   }
 
   public void containerStopped(Identity container) {
@@ -92,8 +160,9 @@ public final class NodeServer implements AutoCloseable {
         .storeOf(container)
         .ifPresent(
             store -> {
+              store.fenced.add(container.container());
               server.disconnect(container::equals);
-              storage.inBackground(() -> store.blocks.removeSpills(container.container()));
+              storage.inBackground(() -> store.removeTemporaries(container.container()));
             });
   }
 
@@ -104,9 +173,11 @@ public final class NodeServer implements AutoCloseable {
   }
 
   private void closeBelowServer() {
+    Threads.drain(prober);
     merger.close();
     transport.close();
     storage.close();
+    Threads.drain(recorder);
     Threads.drain(janitor);
   }
 }

@@ -1,47 +1,86 @@
 package dev.bobbin.service.internal;
 
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.service.internal.disk.StorageLimits;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.jspecify.annotations.Nullable;
 
-/** What the service takes from the NodeManager's configuration. */
+/**
+ * What the service takes from the NodeManager's configuration.
+ *
+ * @param recovery null if recovery is off
+ */
 public record ServiceSettings(
+    Configuration conf,
     List<Path> localDirs,
+    @Nullable Path recovery,
     InetSocketAddress address,
-    int diskThreads,
-    int connections,
-    int openFiles,
-    long indexCacheBytes,
-    long maxBlockBytes,
+    Bounds bounds,
+    StorageLimits limits,
     long mergeBytesPerSecond) {
+  /**
+   * The memory is the NodeManager's, so no one use gets more than this part of it, whatever is set.
+   */
+  private static final int PARTS_OF_HEAP = 8;
 
-  public static ServiceSettings read(Configuration conf) {
+  public static ServiceSettings read(Configuration conf, @Nullable Path recovery) {
     // YARN's own path handler is null for a service on a class path of its own.
     List<Path> localDirs =
         Arrays.stream(conf.getTrimmedStrings(YarnConfiguration.NM_LOCAL_DIRS))
-            .map(dir -> Path.of(new org.apache.hadoop.fs.Path(dir).toUri().getPath()))
+            .map(dir -> localPath(new org.apache.hadoop.fs.Path(dir)))
             .toList();
     if (localDirs.isEmpty()) {
       throw new IllegalArgumentException(YarnConfiguration.NM_LOCAL_DIRS + " names no folder");
     }
+    return read(conf, localDirs, recovery);
+  }
+
+  public static ServiceSettings read(
+      Configuration conf, List<Path> localDirs, @Nullable Path recovery) {
     InetSocketAddress nodeManager =
         conf.getSocketAddr(
             YarnConfiguration.NM_BIND_HOST,
             YarnConfiguration.NM_ADDRESS,
             YarnConfiguration.DEFAULT_NM_ADDRESS,
             YarnConfiguration.DEFAULT_NM_PORT);
+    long mostMemory = Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP;
     return new ServiceSettings(
+        conf,
         localDirs,
+        recovery,
         new InetSocketAddress(nodeManager.getAddress(), Settings.SERVICE_PORT.get(conf)),
-        Settings.SERVICE_DISK_THREADS.get(conf),
-        Settings.SERVICE_CONNECTIONS.get(conf),
-        Settings.SERVICE_OPEN_FILES.get(conf),
-        Settings.SERVICE_INDEX_CACHE.get(conf),
-        Settings.SERVICE_MAX_BLOCK.get(conf),
+        new Bounds(
+            Settings.SERVICE_DISK_THREADS.get(conf),
+            localDirs.size(),
+            Settings.SERVICE_CONNECTIONS.get(conf),
+            Settings.SERVICE_STREAMS.get(conf),
+            Math.min(mostMemory, Settings.SERVICE_BUFFERS.get(conf)),
+            Limits.MAX_SERVICE_MESSAGE_BYTES,
+            Settings.SERVICE_IDLE.get(conf)),
+        new StorageLimits(
+            Settings.SERVICE_OPEN_FILES.get(conf),
+            Math.min(mostMemory, Settings.SERVICE_INDEX_CACHE.get(conf)),
+            Settings.SERVICE_MAX_BLOCK.get(conf),
+            Settings.SERVICE_QUOTA.get(conf),
+            conf.getFloat(
+                YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE,
+                YarnConfiguration.DEFAULT_NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE),
+            conf.getLong(
+                    YarnConfiguration.NM_MIN_PER_DISK_FREE_SPACE_MB,
+                    YarnConfiguration.DEFAULT_NM_MIN_PER_DISK_FREE_SPACE_MB)
+                << 20,
+            Settings.SERVICE_RESERVE.get(conf)),
         Settings.SERVICE_MERGE_RATE.get(conf));
+  }
+
+  public static Path localPath(org.apache.hadoop.fs.Path path) {
+    return Path.of(path.toUri().getPath());
   }
 }

@@ -1,10 +1,10 @@
 package dev.bobbin.service.internal;
 
 import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
-import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.configuration;
 import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
-import static java.nio.charset.StandardCharsets.US_ASCII;
+import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -12,178 +12,168 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
-import dev.bobbin.protocol.internal.format.SegmentHeader;
-import dev.bobbin.protocol.internal.format.SegmentTable;
-import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
-import dev.bobbin.protocol.internal.rpc.Upload;
-import dev.bobbin.protocol.internal.wire.CommitMapOutput;
-import dev.bobbin.protocol.internal.wire.FetchShuffle;
-import dev.bobbin.protocol.internal.wire.GetBlock;
-import dev.bobbin.protocol.internal.wire.PutBlock;
-import dev.bobbin.protocol.internal.wire.RemoveBlocks;
-import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.testing.Ids;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.UUID;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /**
- * A running service with one application, and a client of it. After a test, it checks that no file
+ * A running service with one application, and a caller of it. After a test, it checks that no file
  * is left open.
  */
 public final class TestNode implements BeforeEachCallback, AfterEachCallback {
   public static final int OPEN_FILES = 8;
-  private static final int WINDOW = 256 << 10;
+  public static final Secret SECRET = Secret.of(randomBytes(Secret.BYTES, 1));
 
-  private final Transport transport = new Transport("test", 1);
+  public final WatchedFileSystem disks = new WatchedFileSystem();
+
+  private final Configuration conf = configuration(defaults());
+  private final List<Caller> callers = new ArrayList<>();
+  private Transport transport;
   private Path folder;
   private NodeServer server;
-  private RpcClient client;
+  private Caller caller;
+
+  /** Settings for a service that listens on loopback, whatever the machine's own disk holds. */
+  static Map<String, String> defaults() {
+    return Map.of(
+        YarnConfiguration.NM_BIND_HOST,
+        LOOPBACK,
+        YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE,
+        "100",
+        "bobbin.service.disk-reserve-percent",
+        "0",
+        "bobbin.service.port",
+        "0");
+  }
 
   @Override
   public void beforeEach(ExtensionContext context) throws IOException {
     folder = Files.createTempDirectory(Path.of("target").toAbsolutePath(), "node");
-    server = new NodeServer(settings(0));
-    Secret secret = Secret.random();
-    server.applicationStarted(Ids.application(1).toString(), secret);
-    actAs(Ids.container(1, 1, 1), secret);
+    for (Path dir : localDirs()) {
+      Files.createDirectory(dir);
+    }
+    Files.createDirectory(recoveryDir());
+    start(
+        Map.of(
+            "bobbin.service.disk-threads",
+            "2",
+            "bobbin.service.open-files",
+            "" + OPEN_FILES,
+            "bobbin.service.index-cache",
+            "64k",
+            "bobbin.service.merge-rate",
+            "0"));
+    server.applicationStarted(Ids.application(1).toString(), SECRET);
   }
 
   @Override
   public void afterEach(ExtensionContext context) {
-    client.close();
-    server.close();
-    await().until(() -> transport.buffersInUse() == 0);
-    transport.close();
+    stop();
     assertThat(openFilesUnder(folder)).isEmpty();
     FileUtil.fullyDelete(folder.toFile());
   }
 
-  public ServiceSettings settings(int port) {
-    return new ServiceSettings(
-        localDirs(),
-        new InetSocketAddress(LOOPBACK, port),
-        2,
-        16,
-        OPEN_FILES,
-        64 << 10,
-        1 << 30,
-        0);
+  /**
+   * Starts the service on what its folders hold, with these settings changed. YARN tells it
+   * nothing.
+   */
+  public void start(Map<String, String> settings) {
+    settings.forEach(conf::set);
+    start(recoveryDir());
+  }
+
+  void start(Path recovery) {
+    server = new NodeServer(settings(recovery));
+    transport = new Transport("test", 1, conf);
+    actAs(Ids.container(1, 1, 1), SECRET);
+  }
+
+  public void stop() {
+    callers.forEach(Caller::close);
+    callers.clear();
+    server.close();
+    await()
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(5))
+        .until(() -> transport.buffersInUse() + server.buffersInUse() == 0);
+    transport.close();
+  }
+
+  public void restart(Map<String, String> settings) {
+    stop();
+    start(settings);
+  }
+
+  ServiceSettings settings(Path recovery) {
+    return ServiceSettings.read(
+        conf,
+        localDirs().stream().map(disks::wrap).toList(),
+        recovery == null ? null : disks.wrap(recovery));
   }
 
   public NodeServer server() {
     return server;
   }
 
-  public List<Path> localDirs() {
-    return List.of(folder.resolve("disk 1"), folder.resolve("disk 2"));
-  }
-
-  public List<String> fileNames() {
-    return fileNamesUnder(folder);
-  }
-
-  public Path fileOf(BlockId block) {
-    return filesUnder(folder).stream()
-        .filter(file -> file.endsWith(block.name()))
-        .findAny()
-        .orElseThrow();
+  public Caller caller() {
+    return caller;
   }
 
   public void actAs(Identity container, Secret secret) {
-    if (client != null) {
-      client.close();
-    }
-    client = new RpcClient(transport, container, secret, Duration.ofSeconds(30));
+    caller = connect(container, secret, address());
   }
 
-  public Upload upload(BlockId block) {
-    return client.upload(
-        address(), Request.newBuilder().setPutBlock(PutBlock.newBuilder().setBlock(block.name())));
+  public Caller connect(Identity container, Secret secret, Address address) {
+    callers.add(
+        new Caller(new RpcClient(transport, container, secret, Duration.ofSeconds(60)), address));
+    return callers.get(callers.size() - 1);
   }
 
-  public long put(BlockId block, byte[] bytes) throws IOException {
-    try (Upload upload = upload(block)) {
-      upload.write(bytes);
-      return upload.finish(bytes.length).getBlockStored().getLength();
-    }
+  /** Returns a caller of an application, which it announces. */
+  public Caller container(int application, int number) {
+    server.applicationStarted(Ids.application(application).toString(), SECRET);
+    return connect(Ids.container(application, 1, number), SECRET, address());
   }
 
-  public byte[] get(BlockId block) throws IOException {
-    try (Download download =
-        client.download(
-            address(),
-            Request.newBuilder().setGetBlock(GetBlock.newBuilder().setBlock(block.name())),
-            WINDOW)) {
-      return download.readAllBytes();
-    }
+  public Address address() {
+    return new Address(LOOPBACK, server.port(), server.store());
   }
 
-  public void remove(RemoveBlocks.Builder request) {
-    client.call(address(), Request.newBuilder().setRemoveBlocks(request));
+  /** Returns the folder that holds all the others. */
+  public Path folder() {
+    return folder;
   }
 
-  /** Puts a spill with this text in each partition. */
-  public BlockId spill(String... partitions) throws IOException {
-    BlockId spill = new BlockId.TempShuffle(UUID.randomUUID());
-    try (Upload upload = upload(spill)) {
-      upload.write(String.join("", partitions).getBytes(US_ASCII));
-      long length = upload.written();
-      SegmentTable.write(Arrays.stream(partitions).mapToLong(String::length).toArray(), upload);
-      upload.finish(length);
-    }
-    return spill;
+  public Path recoveryDir() {
+    return folder.resolve("recovery");
   }
 
-  public void commit(BlockId.ShuffleData output, int partitions, BlockId... spills) {
-    client.call(
-        address(),
-        Request.newBuilder()
-            .setCommitMapOutput(
-                CommitMapOutput.newBuilder()
-                    .setShuffle(output.shuffle())
-                    .setMap(output.map())
-                    .setAttempt(output.attempt())
-                    .setPartitions(partitions)
-                    .addAllSpills(Arrays.stream(spills).map(BlockId::name).toList())));
+  public List<Path> localDirs() {
+    return List.of(folder.resolve("disk 1"), folder.resolve("disk 2"), folder.resolve("disk 3"));
   }
 
-  /** Returns each output's text in the range of partitions. */
-  public List<String> fetch(int partitions, int start, int end, BlockId.ShuffleData... outputs)
-      throws IOException {
-    FetchShuffle.Builder fetch =
-        FetchShuffle.newBuilder()
-            .setShuffle(outputs[0].shuffle())
-            .setPartitions(partitions)
-            .setStartPartition(start)
-            .setEndPartition(end);
-    Arrays.stream(outputs)
-        .forEach(output -> fetch.addMaps(output.map()).addAttempts(output.attempt()));
-    List<String> texts = new ArrayList<>();
-    try (Download download =
-        client.download(address(), Request.newBuilder().setFetchShuffle(fetch), WINDOW)) {
-      while (download.hasMore()) {
-        SegmentHeader header = SegmentHeader.read(download);
-        assertThat(header.map()).isEqualTo(outputs[texts.size()].map());
-        texts.add(new String(download.readNBytes((int) header.length()), US_ASCII));
-      }
-    }
-    return texts;
+  public List<Path> files() {
+    return localDirs().stream().flatMap(dir -> filesUnder(dir).stream()).toList();
   }
 
-  private Address address() {
-    return new Address(LOOPBACK, server.port());
+  public List<String> fileNames() {
+    return files().stream().map(file -> file.getFileName().toString()).toList();
+  }
+
+  public Path fileOf(BlockId block) {
+    return files().stream().filter(file -> file.endsWith(block.name())).findAny().orElseThrow();
   }
 }

@@ -24,6 +24,8 @@ final class BobbinNode {
           conf.set(YarnConfiguration.NM_LOCAL_DIRS, arguments.get(0));
           conf.set(YarnConfiguration.NM_BIND_HOST, "127.0.0.1");
           conf.set("bobbin.service.port", "0");
+          conf.set("bobbin.service.disk-reserve-percent", "0");
+          conf.set(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
           Arrays.stream(arguments.get(2).split(" "))
               .filter(setting -> !setting.isEmpty())
               .map(setting -> setting.split("=", 2))

@@ -1,7 +1,7 @@
 package dev.bobbin.cli.internal;
 
-import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.yarn.ApplicationMaster;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
@@ -18,7 +18,6 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
-import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
@@ -70,14 +69,19 @@ final class Application implements AutoCloseable {
     id = submission.getApplicationId();
     ContainerMemory memory = ContainerMemory.ofDriver(conf);
     ContainerLaunchContext launch =
-        JvmLaunch.context(ApplicationMaster.class, memory, files, new Credentials());
+        JvmLaunch.context(
+            ApplicationMaster.class,
+            memory,
+            files,
+            DelegationTokens.obtain(conf, job, files),
+            conf);
     LaunchContexts.addSecret(launch, secret, Settings.SERVICE_NAME.get(conf));
     submission.setAMContainerSpec(launch);
     submission.setApplicationName(job.spec().name());
     submission.setApplicationType("BOBBIN");
     submission.setQueue(job.options().queue);
     submission.setResource(Resource.newInstance(memory.container(), 1));
-    submission.setMaxAppAttempts(1);
+    submission.setMaxAppAttempts(Settings.DRIVER_ATTEMPTS.get(conf));
     yarn.submitApplication(submission);
   }
 
@@ -89,16 +93,24 @@ final class Application implements AutoCloseable {
   /** Passes the job's progress and output on to the terminal, until it ends. */
   Follower.End follow(Terminal terminal) throws IOException, YarnException, InterruptedException {
     long patienceEnds = System.nanoTime() + SLOW_START.toNanos();
-    try (Follower follower = new Follower(id, secret, Settings.NETWORK_TIMEOUT.get(conf))) {
+    try (Follower follower = new Follower(id, secret, conf);
+        PrintedOnce printed = new PrintedOnce(terminal.out(), terminal::notice)) {
       String trouble = "";
+      int attempt = 1;
       while (true) {
         ApplicationReport report = yarn.getApplicationReport(id);
         if (isOver(report)) {
           return new Follower.End(explain(report, trouble), Map.of());
         } else if (report.getYarnApplicationState() == YarnApplicationState.RUNNING) {
+          if (report.getCurrentApplicationAttemptId().getAttemptId() > attempt) {
+            attempt = report.getCurrentApplicationAttemptId().getAttemptId();
+            terminal.notice("The driver was lost; attempt " + attempt + " takes over");
+            follower.startOver();
+            printed.startOver();
+          }
           try {
             return followMaster(
-                follower, new Address(report.getHost(), report.getRpcPort()), terminal);
+                follower, new Address(report.getHost(), report.getRpcPort()), terminal, printed);
           } catch (StatusException e) {
             // Either the master has died, which YARN will tell, or it can be reached again.
             trouble = String.valueOf(e.getMessage());
@@ -119,13 +131,17 @@ final class Application implements AutoCloseable {
     }
   }
 
-  private Follower.End followMaster(Follower follower, Address master, Terminal terminal)
+  private Follower.End followMaster(
+      Follower follower, Address master, Terminal terminal, PrintedOnce printed)
       throws IOException {
     Optional<Follower.End> end = Optional.empty();
     while (end.isEmpty()) {
-      end = follower.poll(master, terminal, terminal.out());
+      end = follower.poll(master, terminal, printed);
     }
     endedByItself = true;
+    if (end.get().failure().isEmpty()) {
+      printed.compare();
+    }
     return end.get();
   }
 

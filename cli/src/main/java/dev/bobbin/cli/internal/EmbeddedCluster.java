@@ -114,6 +114,7 @@ public final class EmbeddedCluster implements AutoCloseable {
     chosen.put(YarnConfiguration.NM_MEMORY_RESOURCE_ENFORCED, "false");
     chosen.put(YarnConfiguration.NM_VMEM_CHECK_ENABLED, "false");
     chosen.put(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
+    chosen.put(Settings.SERVICE_RESERVE.key(), "0");
     chosen.put(YarnConfiguration.NM_LOG_RETAIN_SECONDS, "0");
   }
 

@@ -50,12 +50,10 @@ final class StagingArea implements AutoCloseable {
 
   /** Uploads all that the job's containers need, and returns what the ApplicationMaster's gets. */
   List<LaunchPlan.Shipped> upload(CheckedJob job) throws IOException {
-    List<String> classPath = new ArrayList<>();
+
     for (java.nio.file.Path jar :
         Stream.concat(job.home().containerJars().stream(), job.jars().stream()).toList()) {
-      String link = "__bobbin__/lib/" + classPath.size() + ".jar";
-      classPath.add(link);
-      ship(link, Files.newInputStream(jar));
+      ship(JvmLaunch.JARS + shipped.size() + ".jar", Files.newInputStream(jar));
     }
     for (java.nio.file.Path file : job.options().files) {
       ship(file.getFileName().toString(), Files.newInputStream(file));
@@ -63,8 +61,7 @@ final class StagingArea implements AutoCloseable {
     ship(JvmLaunch.LOGGING_FILE, Files.newInputStream(job.home().conf("log4j.properties")));
     ship(
         JvmLaunch.ARGUMENTS_FILE,
-        new ByteArrayInputStream(
-            JvmLaunch.arguments(classPath, Settings.JAVA_OPTIONS.get(conf)).getBytes(UTF_8)));
+        new ByteArrayInputStream((Settings.JAVA_OPTIONS.get(conf) + "\n").getBytes(UTF_8)));
     ByteArrayOutputStream xml = new ByteArrayOutputStream();
     conf.writeXml(xml);
     ship(ExecutorMain.CONFIGURATION_FILE, new ByteArrayInputStream(xml.toByteArray()));

@@ -79,6 +79,15 @@ final class MapOutputs {
     return true;
   }
 
+  /** Withdraws all that a node has, and returns whether there was any. */
+  boolean withdrawAll(Address node) {
+    boolean any = false;
+    for (int map = 0; map < nodes.length; map++) {
+      any |= withdraw(map, node, attempts[map]);
+    }
+    return any;
+  }
+
   BitSet missing() {
     BitSet missing = new BitSet();
     IntStream.range(0, nodes.length).filter(map -> nodes[map] == null).forEach(missing::set);

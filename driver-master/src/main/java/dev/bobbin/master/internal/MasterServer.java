@@ -9,6 +9,7 @@ import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
@@ -29,8 +30,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
-import java.util.function.BiConsumer;
-import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.slf4j.Logger;
@@ -55,9 +54,12 @@ public final class MasterServer implements AutoCloseable {
   private final Racks racks;
   private final String serviceName;
   private final Duration networkTimeout;
+  private final Duration nodeTimeout;
   private final Transport transport;
   private final RpcClient client;
   private final RpcServer server;
+  private final NodeWatch nodes;
+  private final ReplicaRestorer replicas;
   private final Placement placement;
   private final ContainerStorage storage;
   private final BlockManager blockManager;
@@ -77,15 +79,18 @@ public final class MasterServer implements AutoCloseable {
     racks = new Racks(conf);
     serviceName = Settings.SERVICE_NAME.get(conf);
     networkTimeout = Settings.NETWORK_TIMEOUT.get(conf);
+    nodeTimeout = Settings.NODE_TIMEOUT.get(conf);
     Duration executorTimeout = Settings.EXECUTOR_TIMEOUT.get(conf);
-    transport = new Transport("master-io", 1);
+    transport = new Transport("master-io", 1, conf);
     client = new RpcClient(transport, self.self(), self.secret(), networkTimeout);
+    nodes = new NodeWatch(state, client, this::loseNode);
+    replicas = new ReplicaRestorer(state, client, networkTimeout);
     server =
         new RpcServer(
             transport,
             "master",
             new InetSocketAddress(self.node().host(), 0),
-            RpcServer.Bounds.inContainer(WORKER_THREADS),
+            Bounds.inContainer(WORKER_THREADS),
             Gatekeeper.forAttempt(
                 self.self(),
                 self.secret(),
@@ -94,14 +99,21 @@ public final class MasterServer implements AutoCloseable {
     placement = self.withMaster(new Address(self.node().host(), server.port()));
     storage = ContainerStorage.open(placement, conf);
     blockManager = new ContainerBlockManager(storage);
-    timer =
-        Threads.repeat(
-            "expiry",
-            Duration.ofSeconds(1),
-            () ->
-                state
-                    .silentFor(executorTimeout)
-                    .forEach(member -> giveUpOn(member, "it has stopped sending heartbeats")));
+    timer = Threads.repeat("expiry", Duration.ofSeconds(1), () -> lookAround(executorTimeout));
+  }
+
+  private void lookAround(Duration executorTimeout) {
+    state
+        .silentFor(executorTimeout)
+        .forEach(member -> giveUpOn(member, "it has stopped sending heartbeats"));
+    if (state.isLost(placement.node())) {
+      // No new member may come to bring it back, and the driver has nowhere else to put its blocks.
+      try {
+        nodes.welcome(placement.node());
+      } catch (StatusException e) {
+        LOG.debug("The driver's node is still away", e);
+      }
+    }
   }
 
   public MasterState state() {
@@ -145,6 +157,7 @@ public final class MasterServer implements AutoCloseable {
   }
 
   void register(Member member) {
+    nodes.welcome(member.node());
     register(member, racks.of(member.node().host()));
   }
 
@@ -164,7 +177,24 @@ public final class MasterServer implements AutoCloseable {
               LOG.info("{} has left", container);
               listeners.forEach(listener -> listener.changed(member, false));
               client.disconnect(member.address());
+              if (!container.equals(container())) {
+                nodes.fence(member);
+              }
             });
+  }
+
+  /** Gives up all that a node holds, and its members. The driver carries on without its node. */
+  public synchronized void loseNode(Address node, String reason) {
+    if (state.loseNode(node)) {
+      LOG.warn("Giving up on the node {}: {}", node, reason);
+      state.members().stream()
+          .filter(member -> member.node().equals(node))
+          .forEach(member -> giveUpOn(member, "its node is lost"));
+    }
+  }
+
+  CompletableFuture<?> probe(Address node) {
+    return nodes.probe(node);
   }
 
   /**
@@ -173,41 +203,34 @@ public final class MasterServer implements AutoCloseable {
    * fenced. So no report can bring a location back.
    */
   public void remove(BlockGroup group) {
-    Request.Builder request =
-        Request.newBuilder().setRemoveBlocks(RemoveBlocks.newBuilder().addGroups(group.toWire()));
-    callAll(
-        state.members(),
-        Member::address,
-        request,
-        (member, failure) -> giveUpOn(member, "it did not remove " + group + ": " + failure));
-    callAll(
-        state.nodes(),
-        node -> node,
-        request,
-        (node, failure) ->
-            LOG.warn("{} keeps {} until the application ends: {}", node, group, failure));
-    state.forget(group);
+    replicas.whilePaused(
+        () -> {
+          removeFromMembers(group);
+          nodes.remove(group, storage.shuffles().nodes());
+          state.forget(group);
+        });
   }
 
-  private <T> void callAll(
-      List<T> targets,
-      Function<T, Address> address,
-      Request.Builder request,
-      BiConsumer<T, String> onFailure) {
-    Map<T, CompletableFuture<Response>> calls = new LinkedHashMap<>();
-    targets.forEach(
-        target ->
-            calls.put(
-                target,
-                client
-                    .send(address.apply(target), request)
-                    .orTimeout(networkTimeout.toMillis(), MILLISECONDS)));
+  private void removeFromMembers(BlockGroup group) {
+    Request.Builder request =
+        Request.newBuilder().setRemoveBlocks(RemoveBlocks.newBuilder().addGroups(group.toWire()));
+    Map<Member, CompletableFuture<Response>> calls = new LinkedHashMap<>();
+    // A member may be waiting for its node, to evict one of these blocks.
+    long patience = networkTimeout.plus(nodeTimeout).toMillis();
+    state
+        .members()
+        .forEach(
+            member ->
+                calls.put(
+                    member,
+                    client.send(member.address(), request).orTimeout(patience, MILLISECONDS)));
     calls.forEach(
-        (target, call) -> {
+        (member, call) -> {
           try {
             call.join();
           } catch (CompletionException e) {
-            onFailure.accept(target, String.valueOf(StatusException.of(e).getMessage()));
+            giveUpOn(
+                member, "it did not remove " + group + ": " + StatusException.of(e).getMessage());
           }
         });
   }
@@ -225,10 +248,12 @@ public final class MasterServer implements AutoCloseable {
       return;
     }
     Threads.drain(timer);
+    replicas.close();
     // Nobody is left to read them, so they need not go to the node.
     storage.memory().remove(block -> true);
     blockManager.close();
     server.close();
+    nodes.close();
     client.close();
     transport.close();
   }

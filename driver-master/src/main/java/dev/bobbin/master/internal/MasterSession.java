@@ -36,8 +36,13 @@ record MasterSession(MasterServer server, String container) implements Session {
                   request.getLocateBlock().getClaim()));
       case PLACE_REPLICA ->
           response.setHolders(
-              state.placeReplica(
-                  container, request.getPlaceReplica().getDisk(), server.container()));
+              state.placeReplica(container, request.getPlaceReplica(), server.container()));
+      case SUSPECT_NODE -> {
+        return new Reply.Answer(
+            server
+                .probe(Address.of(request.getSuspectNode().getNode()))
+                .thenApply(verdict -> response));
+      }
       case GET_STATUS -> response.setUsage(state.usage());
       case OFFER_MAP_OUTPUT ->
           response.setMapOutputVerdict(

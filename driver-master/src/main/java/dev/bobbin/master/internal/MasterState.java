@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
@@ -19,6 +20,7 @@ import dev.bobbin.protocol.internal.wire.Holders;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.NodeUsage;
+import dev.bobbin.protocol.internal.wire.PlaceReplica;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.Usage;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
@@ -41,6 +43,8 @@ import java.util.function.LongSupplier;
  *
  * <ul>
  *   <li>A location in memory belongs to a live member. One on disk outlives whoever reported it.
+ *   <li>A node that was lost holds nothing and has no members, until it has been emptied and
+ *       revived.
  *   <li>A container that was lost changes nothing afterwards, whatever it still sends.
  *   <li>A map has at most one output. The epoch rises whenever one is taken back, which voids the
  *       locations that executors have cached.
@@ -57,8 +61,8 @@ public final class MasterState {
   private final ReplicaTargets replicaTargets = new ReplicaTargets();
   private final Map<Integer, MapOutputs> shuffles = new HashMap<>();
 
-  /** Maps each node to itself, so that all of its map outputs share one object. */
-  private final Map<Address, Address> nodes = new LinkedHashMap<>();
+  private final ReplicaNeeds replicaNeeds = new ReplicaNeeds();
+  private final Nodes nodes = new Nodes();
 
   private long epoch;
 
@@ -68,8 +72,12 @@ public final class MasterState {
 
   /** Returns whether the member is new. */
   public synchronized boolean register(Member member, String rack) {
+    if (nodes.isLost(member.node())) {
+      throw new StatusException(Status.FENCED, member.node() + " was declared lost");
+    }
     boolean fresh = roster.join(member, nanoClock.getAsLong());
-    nodes.putIfAbsent(member.node(), member.node());
+    nodes.enter(member.node());
+    replicaNeeds.memberJoined();
     replicaTargets.addNode(member.node(), rack);
     return fresh;
   }
@@ -83,10 +91,14 @@ public final class MasterState {
             change.hasNode()
                 ? new Place.Disk(Address.of(change.getNode()))
                 : new Place.Memory(sender);
-        if (change.getPresent()) {
-          blocks.add(block, place, change.getSize());
-        } else {
+        if (!change.getPresent()) {
           blocks.remove(block, place);
+          // Memory gives blocks up on purpose, and a disk only by accident.
+          if (change.hasNode()) {
+            replicaNeeds.copyLost(block);
+          }
+        } else if (!change.hasNode() || !nodes.isLost(place.node())) {
+          blocks.add(block, place, change.getSize());
         }
         if (place.equals(new Place.Disk(sender.node()))) {
           leases.end(block, sender);
@@ -95,7 +107,10 @@ public final class MasterState {
       claims.keepOnly(
           sender, heartbeat.getClaimsList().stream().map(BlockId::parse).collect(toSet()));
     }
-    return HeartbeatAck.newBuilder().setEpoch(epoch).build();
+    return HeartbeatAck.newBuilder()
+        .setEpoch(epoch)
+        .addAllLostNodes(nodes.lost().stream().map(Address::toWire).toList())
+        .build();
   }
 
   /** Fences a container, and returns the member if it was one. */
@@ -103,11 +118,47 @@ public final class MasterState {
     Optional<Member> lost = roster.fence(container);
     lost.ifPresent(
         member -> {
-          blocks.removeAll(new Place.Memory(member));
+          empty(new Place.Memory(member));
           leases.endAll(member);
           claims.keepOnly(member, Set.of());
         });
     return lost;
+  }
+
+  /**
+   * Withdraws all that is on a node's disk, and returns whether that is news. The caller loses its
+   * members.
+   */
+  public synchronized boolean loseNode(Address node) {
+    if (!nodes.lose(node)) {
+      return false;
+    }
+    empty(new Place.Disk(node));
+    shuffles.values().forEach(outputs -> epoch += outputs.withdrawAll(node) ? 1 : 0);
+    return true;
+  }
+
+  private void empty(Place place) {
+    blocks.sizesAt(place).keySet().forEach(replicaNeeds::copyLost);
+    blocks.removeAll(place);
+  }
+
+  /** Takes back a node that was lost, and has been emptied. */
+  public synchronized void reviveNode(Address node) {
+    nodes.revive(node);
+  }
+
+  public synchronized boolean isLost(Address node) {
+    return nodes.isLost(node);
+  }
+
+  /** A node that is draining gets no replicas. */
+  public synchronized void setDraining(Address node, boolean draining) {
+    nodes.setDraining(node, draining);
+  }
+
+  synchronized List<ReplicaNeeds.Order> takeReplicaOrders() {
+    return replicaNeeds.takeOrders(blocks, roster.members());
   }
 
   public synchronized List<Member> silentFor(Duration time) {
@@ -118,9 +169,9 @@ public final class MasterState {
     return roster.members();
   }
 
-  /** Returns every node that has had a member, and so may have blocks. */
+  /** Returns the nodes that may have blocks. */
   public synchronized List<Address> nodes() {
-    return List.copyOf(nodes.keySet());
+    return nodes.live();
   }
 
   public synchronized Map<String, Long> counters() {
@@ -164,12 +215,15 @@ public final class MasterState {
   }
 
   /** Returns where a container could put a replica. The driver's memory is not for that. */
-  public synchronized Holders placeReplica(String container, boolean diskWillDo, String driver) {
+  public synchronized Holders placeReplica(String container, PlaceReplica request, String driver) {
+    roster.member(container);
+    StorageLevel level = StorageLevel.valueOf(request.getLevel());
+    replicaNeeds.noteLevel(BlockId.parse(request.getBlock()), level);
     List<Member> peers =
         roster.members().stream().filter(member -> !member.container().equals(driver)).toList();
     Holders.Builder targets = Holders.newBuilder();
     replicaTargets
-        .choose(roster.member(container).node(), peers, diskWillDo)
+        .choose(Address.of(request.getOrigin()), peers, level.usesDisk(), nodes::takesBlocks)
         .forEach(place -> targets.addHolders(place.toWire()));
     return targets.build();
   }
@@ -198,7 +252,7 @@ public final class MasterState {
               .setBytes(held.getSum()));
     }
     Map<Address, LongSummaryStatistics> onDisk = new LinkedHashMap<>();
-    nodes.keySet().forEach(node -> onDisk.put(node, sizesAt(new Place.Disk(node))));
+    nodes.live().forEach(node -> onDisk.put(node, sizesAt(new Place.Disk(node))));
     shuffles
         .values()
         .forEach(
@@ -228,8 +282,8 @@ public final class MasterState {
 
   /** Returns whether this is the output that readers get. */
   public synchronized boolean offer(String container, MapOutput output) {
-    Address node = requireNonNull(nodes.get(roster.member(container).node()));
-    return outputsOf(output.getShuffle()).offer(node, output);
+    Address node = roster.member(container).node();
+    return !nodes.isLost(node) && outputsOf(output.getShuffle()).offer(nodes.enter(node), output);
   }
 
   /** Chooses the outputs of one task, all at once, and returns those that they displace. */
@@ -245,7 +299,9 @@ public final class MasterState {
                 displaced.add(earlier);
                 epoch++;
               });
-      shuffle.offer(nodes.computeIfAbsent(node, same -> same), output);
+      if (!nodes.isLost(node)) {
+        shuffle.offer(nodes.enter(node), output);
+      }
     }
     return displaced;
   }
@@ -275,6 +331,7 @@ public final class MasterState {
   public synchronized void forget(BlockGroup group) {
     blocks.removeAll(group);
     leases.endAll(group);
+    replicaNeeds.forget(group);
     if (group.kind() == GroupKind.SHUFFLE && shuffles.remove(group.id()) != null) {
       epoch++;
     }

@@ -12,6 +12,11 @@ public sealed interface Place {
   /** A machine that holds part of an input file. */
   record Host(String name) implements Place {}
 
+  /** Returns the node of an executor's memory. A disk has its own accessor. */
+  default Address node() {
+    return ((Memory) this).member().node();
+  }
+
   /** Describes an executor's memory or a node's disk. */
   default Holder.Builder toWire() {
     if (this instanceof Memory memory) {
@@ -21,6 +26,6 @@ public sealed interface Place {
           .setExecutor(member.address().toWire())
           .setNode(member.node().toWire());
     }
-    return Holder.newBuilder().setNode(((Disk) this).node().toWire());
+    return Holder.newBuilder().setNode(node().toWire());
   }
 }

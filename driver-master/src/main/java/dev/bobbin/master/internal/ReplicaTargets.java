@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /**
  * Chooses where replicas go: to another node, on another rack if there is one, and to each of those
@@ -33,7 +34,7 @@ final class ReplicaTargets {
    *
    * @param disks whether a node without any of the {@code peers} will do
    */
-  List<Place> choose(Address origin, List<Member> peers, boolean disks) {
+  List<Place> choose(Address origin, List<Member> peers, boolean disks, Predicate<Address> usable) {
     List<Place> places = new ArrayList<>();
     peers.forEach(peer -> places.add(new Place.Memory(peer)));
     if (disks) {
@@ -41,7 +42,7 @@ final class ReplicaTargets {
     }
     Map<Integer, List<Place>> byRank =
         places.stream()
-            .filter(place -> !nodeOf(place).equals(origin))
+            .filter(place -> !place.node().equals(origin) && usable.test(place.node()))
             .collect(
                 groupingBy(
                     place -> rank(place, origin), TreeMap::new, toCollection(ArrayList::new)));
@@ -50,19 +51,13 @@ final class ReplicaTargets {
     Set<Address> taken = new HashSet<>();
     return byRank.values().stream()
         .flatMap(List::stream)
-        .filter(place -> taken.add(nodeOf(place)))
+        .filter(place -> taken.add(place.node()))
         .limit(CHOICES)
         .toList();
   }
 
   private int rank(Place place, Address origin) {
-    boolean sameRack = Objects.equals(racks.get(nodeOf(place)), racks.get(origin));
+    boolean sameRack = Objects.equals(racks.get(place.node()), racks.get(origin));
     return (sameRack ? 2 : 0) + (place instanceof Place.Memory ? 0 : 1);
-  }
-
-  private static Address nodeOf(Place place) {
-    return place instanceof Place.Memory memory
-        ? memory.member().node()
-        : ((Place.Disk) place).node();
   }
 }

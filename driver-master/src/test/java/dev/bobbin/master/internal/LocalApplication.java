@@ -11,6 +11,7 @@ import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.memory.MemoryBudget;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.auth.Identity;
@@ -19,6 +20,7 @@ import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.testing.Ids;
+import dev.bobbin.protocol.testing.Wire;
 import dev.bobbin.service.internal.NodeServer;
 import dev.bobbin.service.internal.ServiceSettings;
 import dev.bobbin.storage.BlockManager;
@@ -27,7 +29,6 @@ import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleWriter;
 import dev.bobbin.storage.StorageStatus;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -40,6 +41,7 @@ import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
 import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -78,6 +80,8 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   public final Configuration conf = new Configuration(false);
   private final Secret secret = Secret.random();
   private final Map<Integer, NodeServer> nodes = new HashMap<>();
+  private final Map<Integer, Integer> ports = new HashMap<>();
+  private final Map<Integer, Wire> wires = new HashMap<>();
   private final List<Executor> executors = new ArrayList<>();
   private Path folder;
   private MasterServer master;
@@ -91,6 +95,13 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     conf.set(
         CommonConfigurationKeysPublic.NET_TOPOLOGY_NODE_SWITCH_MAPPING_IMPL_KEY,
         NumberedRacks.class.getName());
+    conf.set(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
+    conf.set("bobbin.service.disk-reserve-percent", "0");
+    conf.set("bobbin.service.port", "0");
+    conf.set("bobbin.service.disk-threads", "2");
+    conf.set("bobbin.service.open-files", "64");
+    conf.set("bobbin.service.index-cache", "1m");
+    conf.set("bobbin.node.timeout", "1s");
     settings.forEach(conf::set);
   }
 
@@ -101,13 +112,16 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   @Override
-  public void afterEach(ExtensionContext context) {
+  public void afterEach(ExtensionContext context) throws IOException {
     try {
       audit();
     } finally {
       executors.forEach(executor -> executor.blocks().close());
       master.close();
       nodes.values().forEach(NodeServer::close);
+      for (Wire wire : wires.values()) {
+        wire.close();
+      }
     }
     assertThat(executors)
         .allSatisfy(executor -> assertThat(blockBytes(executor.storage())).isZero());
@@ -209,12 +223,46 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     nodes.remove(node).close();
   }
 
+  /**
+   * Starts a node that was stopped. Without its recovery state, it is a new store on the old port.
+   */
+  public void restartNode(int node, boolean recover) {
+    if (!recover) {
+      FileUtil.fullyDeleteContents(recoveryDir(node).toFile());
+    }
+    NodeServer server = startNode(node);
+    if (!recover) {
+      server.applicationStarted(Ids.application(1).toString(), secret);
+    }
+    nodes.put(node, server);
+  }
+
+  /** Starts a new node, which everyone reaches through a wire. */
+  public Wire nodeOnWire(int node) throws IOException {
+    nodes.put(node, startNode(node));
+    wires.put(node, new Wire(address(node)));
+    return wires.get(node);
+  }
+
+  public Address address(int node) {
+    NodeServer server = nodes.computeIfAbsent(node, this::startNode);
+    return new Address(
+        host(node),
+        wires.containsKey(node) ? wires.get(node).port() : server.port(),
+        server.store());
+  }
+
+  public List<Path> localDirs(int node) {
+    Path disks = folder.resolve("disks").resolve("node" + node);
+    return List.of(disks.resolve("a"), disks.resolve("b"));
+  }
+
   public List<String> fileNames() {
-    return fileNamesUnder(folder);
+    return fileNamesUnder(folder.resolve("disks"));
   }
 
   public List<String> fileNames(int node) {
-    return fileNamesUnder(folder.resolve("node" + node));
+    return fileNamesUnder(localDirs(node).get(0).getParent());
   }
 
   public Path fileOf(BlockId block) {
@@ -225,28 +273,36 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   private Placement placement(int node, Address masterAddress) {
-    String host = "127.0.0." + (node + 1);
-    NodeServer server =
-        nodes.computeIfAbsent(
-            node,
-            number ->
-                new NodeServer(
-                    new ServiceSettings(
-                        List.of(folder.resolve("node" + number)),
-                        new InetSocketAddress(host, 0),
-                        2,
-                        64,
-                        64,
-                        1 << 20,
-                        Settings.SERVICE_MAX_BLOCK.get(conf),
-                        Settings.SERVICE_MERGE_RATE.get(conf))));
+    Address address = address(node);
     Identity self = Ids.container(1, 1, ++containers);
-    server.applicationStarted(self.application(), secret);
+    nodes.get(node).applicationStarted(self.application(), secret);
     return new Placement(
         self,
         secret,
         masterAddress,
-        new Address(host, server.port()),
-        List.of(folder.resolve(self.container())));
+        address,
+        List.of(folder.resolve("disks").resolve(self.container())));
+  }
+
+  private NodeServer startNode(int node) {
+    for (Path dir : localDirs(node)) {
+      Io.run(() -> Files.createDirectories(dir));
+    }
+    Io.run(() -> Files.createDirectories(recoveryDir(node)));
+    Configuration own = new Configuration(conf);
+    own.set(YarnConfiguration.NM_BIND_HOST, host(node));
+    own.setInt("bobbin.service.port", ports.getOrDefault(node, 0));
+    NodeServer server =
+        new NodeServer(ServiceSettings.read(own, localDirs(node), recoveryDir(node)));
+    ports.put(node, server.port());
+    return server;
+  }
+
+  private Path recoveryDir(int node) {
+    return folder.resolve("recovery" + node);
+  }
+
+  private static String host(int node) {
+    return "127.0.0." + (node + 1);
   }
 }

@@ -38,6 +38,7 @@ public record ContainerStorage(
     MemoryStore memory,
     Encoding encoding,
     BlockCache cache,
+    Replicator replicator,
     BlockSender sender,
     ShuffleContext shuffles,
     Broadcasts broadcasts,
@@ -75,17 +76,18 @@ public record ContainerStorage(
     Duration timeout = Settings.NETWORK_TIMEOUT.get(conf);
     Counters counters = new Counters();
 
-    Transport transport = new Transport("io", 1 + (cores - 1) / CORES_PER_EVENT_LOOP);
+    Transport transport = new Transport("io", 1 + (cores - 1) / CORES_PER_EVENT_LOOP, conf);
     RpcClient client = new RpcClient(transport, placement.self(), placement.secret(), timeout);
     MasterClient master = new MasterClient(client, placement.master());
-    NodeClient nodes = new NodeClient(client, placement.node());
+    NodeClient nodes =
+        new NodeClient(client, master, counters, placement.node(), Settings.NODE_TIMEOUT.get(conf));
     BlockReporter reporter = new BlockReporter(master::heartbeat, counters);
 
     BlockKeeper keeper = new BlockKeeper(nodes, reporter, counters);
     MemoryStore memory = new MemoryStore(budget, keeper);
-    BlockFinder finder = new BlockFinder(nodes, master, reporter, memory, timeout);
-    BlockCache cache =
-        new BlockCache(memory, keeper, finder, new Replicator(memory, master, keeper));
+    BlockFinder finder = new BlockFinder(nodes, master, reporter, memory, counters, timeout);
+    Replicator replicator = new Replicator(memory, master, keeper);
+    BlockCache cache = new BlockCache(memory, keeper, finder, replicator);
     ShuffleContext shuffles =
         new ShuffleContext(
             memory,
@@ -107,6 +109,7 @@ public record ContainerStorage(
         memory,
         encoding,
         cache,
+        replicator,
         new BlockSender(memory, reporter, counters),
         shuffles,
         broadcasts,

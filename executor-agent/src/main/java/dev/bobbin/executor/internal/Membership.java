@@ -5,6 +5,7 @@ import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Session;
@@ -47,7 +48,7 @@ public final class Membership implements AutoCloseable {
               storage.transport(),
               "peers",
               new InetSocketAddress(host, 0),
-              RpcServer.Bounds.inContainer(WORKER_THREADS),
+              Bounds.inContainer(WORKER_THREADS),
               Gatekeeper.forAttempt(
                   placement.self(), placement.secret(), caller -> new PeerSession(storage, tasks)));
       storage.master().register(new Address(host, listening.port()), placement.node(), taskSlots);

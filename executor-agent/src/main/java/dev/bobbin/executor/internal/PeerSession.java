@@ -1,11 +1,14 @@
 package dev.bobbin.executor.internal;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.cache.ReplicaSink;
+import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.RestoreReplica;
 import java.io.IOException;
 
 /**
@@ -24,6 +27,16 @@ record PeerSession(ContainerStorage storage, Session others) implements Session 
             .getRemoveBlocks()
             .getGroupsList()
             .forEach(group -> storage.remove(BlockGroup.of(group)));
+        yield Reply.ok();
+      }
+      case RESTORE_REPLICA -> {
+        RestoreReplica order = request.getRestoreReplica();
+        storage
+            .replicator()
+            .restore(
+                BlockId.parse(order.getBlock()),
+                StorageLevel.valueOf(order.getLevel()),
+                Address.of(order.getNode()));
         yield Reply.ok();
       }
       case RETIRE -> {

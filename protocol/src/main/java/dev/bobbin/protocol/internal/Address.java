@@ -2,15 +2,23 @@ package dev.bobbin.protocol.internal;
 
 import dev.bobbin.protocol.internal.wire.Endpoint;
 
-/** Where a server listens. A node is known by the address of its service. */
-public record Address(String host, int port) {
+/**
+ * Where a server listens. A node is known by the address of its service.
+ *
+ * @param store the identity of a node's store, so that one which has lost its blocks is another
+ *     node; zero for any
+ */
+public record Address(String host, int port, long store) {
+  public Address(String host, int port) {
+    this(host, port, 0);
+  }
 
   public static Address of(Endpoint endpoint) {
-    return new Address(endpoint.getHost(), endpoint.getPort());
+    return new Address(endpoint.getHost(), endpoint.getPort(), endpoint.getStore());
   }
 
   public Endpoint toWire() {
-    return Endpoint.newBuilder().setHost(host).setPort(port).build();
+    return Endpoint.newBuilder().setHost(host).setPort(port).setStore(store).build();
   }
 
   /** The inverse of {@link #toString}. */

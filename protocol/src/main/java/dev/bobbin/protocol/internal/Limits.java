@@ -11,6 +11,9 @@ public final class Limits {
   /** Maps in one fetch request, so that it fits a message to the service. */
   public static final int MAX_MAPS_PER_FETCH = 1 << 16;
 
+  /** Maps that one request may have a node look for, so that it holds a worker only briefly. */
+  public static final int MAX_MAPS_PER_CHECK = 256;
+
   /** Spills of one map task, so that its commit fits a message to the service. */
   public static final int MAX_SPILLS = 1 << 14;
 

@@ -66,7 +66,13 @@ public final class StatusException extends StorageException {
   /** Whether the bytes that were asked for are not to be had from where they were asked. */
   public boolean meansDataLoss() {
     return switch (status) {
-      case NOT_FOUND, CORRUPT, IO_ERROR, UNAVAILABLE, DEADLINE_EXCEEDED, UNKNOWN_APPLICATION ->
+      case NOT_FOUND,
+          CORRUPT,
+          IO_ERROR,
+          UNAVAILABLE,
+          DEADLINE_EXCEEDED,
+          UNKNOWN_APPLICATION,
+          STORE_REPLACED ->
           true;
       default -> false;
     };

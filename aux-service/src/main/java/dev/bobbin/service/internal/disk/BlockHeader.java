@@ -6,6 +6,7 @@ import dev.bobbin.protocol.internal.format.FormatTag;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -22,11 +23,9 @@ record BlockHeader(long length, long stamp) {
     return new BlockHeader(length, ThreadLocalRandom.current().nextLong());
   }
 
-  void write(FileChannel file) throws IOException {
-    FileIo.write(
-        file,
-        Checksums.seal(TAG.write(ByteBuffer.allocate(BYTES)).putLong(length).putLong(stamp)),
-        0);
+  void write(GrowingFile file) throws IOException {
+    file.write(
+        Checksums.seal(TAG.write(ByteBuffer.allocate(BYTES)).putLong(length).putLong(stamp)), 0);
   }
 
   static BlockHeader read(FileChannel file, String name) throws IOException {
@@ -34,10 +33,16 @@ record BlockHeader(long length, long stamp) {
     TAG.check(bytes, name);
     BlockHeader header = new BlockHeader(bytes.getLong(), bytes.getLong());
     long present = file.size() - BYTES;
-    if (present < header.length) {
+    if (header.length < 0 || present < header.length) {
       throw StatusException.corrupt(
           name + " is cut short: it has " + present + " of " + header.length + " bytes");
     }
     return header;
+  }
+
+  static BlockHeader read(Path path) throws IOException {
+    try (FileChannel file = FileChannel.open(path)) {
+      return read(file, path.getFileName().toString());
+    }
   }
 }

@@ -1,6 +1,7 @@
 package dev.bobbin.service.internal.disk;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -8,18 +9,15 @@ import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.Status;
-import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
@@ -55,63 +53,46 @@ public final class DiskStore {
     this.indexes = indexes;
   }
 
-  /** A block being written. Closing it before {@link #commit} leaves nothing behind. */
-  public final class Put implements Closeable {
-    private final BlockId block;
-    private final Path temporary;
-    private final FileChannel file;
-    private long written;
-
-    private Put(BlockId block, Path temporary) throws IOException {
-      this.block = block;
-      this.temporary = temporary;
-      file = FileChannel.open(temporary, StandardOpenOption.WRITE);
-    }
-
-    public void write(ByteBuffer bytes) throws IOException {
-      checkNotFenced();
-      int count = bytes.remaining();
-      checkSize(block, written + count);
-      FileIo.write(file, bytes, BlockHeader.BYTES + written);
-      written += count;
-    }
-
-    /**
-     * Makes the block visible, and returns the length of the copy that the store now holds.
-     *
-     * @param length what the writer says it sent; only a spill may have more, its segment table
-     */
-    public long commit(long length) throws IOException {
-      boolean spill = block instanceof BlockId.TempShuffle;
-      if (spill ? length < 0 || length > written : length != written) {
-        throw StatusException.corrupt(
-            block.name() + " should have " + length + " bytes, but " + written + " arrived");
-      }
-      BlockHeader.fresh(length).write(file);
-      file.close();
-      if (spill) {
-        whileAlive(() -> Files.move(temporary, temporary.resolveSibling(block.name())));
-        return length;
-      }
-      return publish(block, length, () -> rename(temporary, block));
-    }
-
-    @Override
-    public void close() throws IOException {
-      try (file) {
-        Files.deleteIfExists(temporary);
-      }
-    }
+  /** Starts to store a cached partition, a broadcast piece or a spill of this container's. */
+  public BlockPut putBytes(BlockId block, String container) throws IOException {
+    return BlockPut.whole(this, checkPuttable(block), container);
   }
 
-  /** Starts to store a cached partition, a broadcast piece or a spill of this container's. */
-  public Put putBytes(BlockId block, String container) throws IOException {
+  /**
+   * As {@link #putBytes}, for one part of several. Returns nothing if the parts before it are not
+   * here.
+   */
+  public Optional<BlockPut> putPart(
+      BlockId block, String container, BlockId.TempLocal upload, long offset) throws IOException {
+    checkNotFenced();
+    return BlockPut.part(this, checkPuttable(block), container, upload, offset);
+  }
+
+  private static BlockId checkPuttable(BlockId block) {
     if (!(block instanceof BlockId.Partition
         || block instanceof BlockId.BroadcastPiece
         || block instanceof BlockId.TempShuffle)) {
       throw StatusException.invalid(block.name() + " is not a kind of block that can be put");
     }
-    return new Put(block, createTemporary(block, container));
+    return block;
+  }
+
+  /**
+   * Returns the length of a block, or of one of this container's spills, if it is here and its
+   * header is sound.
+   */
+  public OptionalLong lengthOf(BlockId block, String container) throws IOException {
+    Optional<Path> file =
+        block instanceof BlockId.TempShuffle
+            ? files.findTemporary(block, container)
+            : files.find(block);
+    try {
+      return file.isPresent()
+          ? OptionalLong.of(BlockHeader.read(file.get()).length())
+          : OptionalLong.empty();
+    } catch (StatusException | NoSuchFileException damagedOrRemoved) {
+      return OptionalLong.empty();
+    }
   }
 
   /** Opens a block's contents. They stay readable until closed, even if the block is removed. */
@@ -159,8 +140,9 @@ public final class DiskStore {
   }
 
   /**
-   * Joins a container's spills into a map output, deletes them, and returns the output's length. A
-   * lone spill is renamed, not copied.
+   * Joins a container's spills into a map output, deletes them, and returns the output's length.
+   * The spills stay whole until the output is, so a commit that failed or was cut short can be
+   * repeated.
    */
   public long commitMapOutput(
       BlockId.ShuffleData output, int partitions, List<BlockId> spills, String container)
@@ -170,40 +152,59 @@ public final class DiskStore {
         || !spills.stream().allMatch(BlockId.TempShuffle.class::isInstance)) {
       throw StatusException.invalid("A commit names temp_shuffle blocks, each once");
     }
-    List<Path> spillFiles =
-        spills.stream()
-            .map(spill -> files.findTemporary(spill, container).orElseThrow(() -> notFound(spill)))
-            .toList();
-    List<Path> leftovers = new ArrayList<>(spillFiles);
+    OptionalLong length = lengthOf(output, container);
+    if (length.isEmpty()) {
+      List<Path> spillFiles = new ArrayList<>();
+      for (BlockId spill : spills) {
+        spillFiles.add(files.findTemporary(spill, container).orElseThrow(() -> notFound(spill)));
+      }
+      length = OptionalLong.of(join(output, partitions, spillFiles, container));
+    }
+    for (BlockId spill : spills) {
+      remove(spill, container);
+    }
+    return length.getAsLong();
+  }
+
+  /**
+   * A lone spill is renamed as it is, not copied: a data file may have bytes after its contents.
+   */
+  private long join(BlockId.ShuffleData output, int partitions, List<Path> spills, String container)
+      throws IOException {
+    SpillJoiner joiner = new SpillJoiner(spills, partitions);
+    checkSize(output, joiner.length());
+    boolean inPlace = spills.size() == 1 && files.canGrow(spills.get(0), 0);
+    Path data = inPlace ? spills.get(0) : createUnfinished(output, joiner.length());
+    List<Path> unfinished = new ArrayList<>(inPlace ? List.of() : List.of(data));
     try {
-      SpillJoiner joiner = new SpillJoiner(spillFiles, partitions);
-      checkSize(output, joiner.length());
-      Path data = spillFiles.size() == 1 ? spillFiles.get(0) : createTemporary(output, container);
-      leftovers.add(data);
-      BlockHeader header = joiner.writeData(data);
-      Path index = createTemporary(indexOf(output), container);
-      leftovers.add(index);
-      joiner.writeIndex(index, header);
+      BlockHeader header;
+      try (GrowingFile file = inPlace ? null : files.openForWriting(data)) {
+        header = file == null ? BlockHeader.read(data) : joiner.writeData(file);
+      }
+      Path index = whileAlive(() -> files.createBeside(data));
+      unfinished.add(index);
+      try (GrowingFile file = files.openForWriting(index)) {
+        joiner.writeIndex(file, header);
+      }
       return publish(
           output,
+          container,
           header.length(),
           () -> {
             unlink(indexOf(output));
-            rename(index, indexOf(output));
-            rename(data, output);
+            files.publish(index, indexOf(output));
+            files.publish(data, output);
           });
     } finally {
-      for (Path leftover : leftovers) {
-        Files.deleteIfExists(leftover);
-      }
+      unfinished.forEach(files::deleteTemporary);
     }
   }
 
-  /** Removes a block, a map output with its index, or one of this container's spills. */
+  /** Removes a block, a map output with its index, or one of this container's temporary blocks. */
   public void remove(BlockId block, String container) throws IOException {
     checkNotFenced();
-    if (block instanceof BlockId.TempShuffle) {
-      delete(files.findTemporary(block, container));
+    if (BlockGroup.of(block).isEmpty()) {
+      files.findTemporary(block, container).ifPresent(files::deleteTemporary);
     } else {
       removePublished(block);
     }
@@ -214,10 +215,37 @@ public final class DiskStore {
     for (BlockId block : files.list(group::contains)) {
       removePublished(block);
     }
+    openFiles.forgetAll(files, group::contains);
+  }
+
+  public Set<BlockGroup> groups() {
+    return files.list(block -> true).stream()
+        .map(BlockGroup::of)
+        .flatMap(Optional::stream)
+        .collect(toSet());
+  }
+
+  /** Returns what counts against the application's quota. */
+  public long usedBytes() {
+    return files.usedBytes();
+  }
+
+  /**
+   * Sweeps out what an earlier run of the service left half-written. Call it once, before anything
+   * else.
+   */
+  public void recover() {
+    files.recover();
+    Set<BlockId> blocks = new HashSet<>(files.list(block -> true));
+    for (BlockId block : blocks) {
+      if (!blocks.contains(ownerOf(block))) {
+        files.deleteBlock(block);
+      }
+    }
   }
 
   /** Removes all that a container began and did not commit. */
-  public void removeSpills(String container) throws IOException {
+  public void removeTemporaries(String container) throws IOException {
     files.deleteTemporaries(container);
   }
 
@@ -227,11 +255,22 @@ public final class DiskStore {
     files.force(output);
   }
 
+  /** Returns whether both files of a map output are here, and open as they should. */
+  public boolean isSound(BlockId.ShuffleData output, int partitions) {
+    openFiles.forget(files, output);
+    try (FileRange opened = getPartitions(output, partitions, 0, 1)) {
+      return contains(indexOf(output));
+    } catch (IOException | UncheckedIOException | StatusException e) {
+      checkNotFenced();
+      return false;
+    }
+  }
+
   public boolean contains(BlockId block) {
     return files.find(block).isPresent();
   }
 
-  public List<BlockId.ShuffleData> mapOutputs() throws IOException {
+  public List<BlockId.ShuffleData> mapOutputs() {
     return files.list(BlockId.ShuffleData.class::isInstance).stream()
         .map(BlockId.ShuffleData.class::cast)
         .toList();
@@ -246,13 +285,14 @@ public final class DiskStore {
     fenced = true;
   }
 
-  void deleteAll() throws IOException {
+  void deleteAll() {
     lifetime.writeLock().lock();
     try {
       files.deleteAll();
     } finally {
       lifetime.writeLock().unlock();
-      openFiles.forgetAll(files);
+      openFiles.forgetAll(files, block -> true);
+      indexes.forgetAll(files);
     }
   }
 
@@ -267,10 +307,7 @@ public final class DiskStore {
   }
 
   private void removePublished(BlockId block) throws IOException {
-    BlockId owner =
-        block instanceof BlockId.ShuffleIndex index
-            ? new BlockId.ShuffleData(index.shuffle(), index.map(), index.attempt())
-            : block;
+    BlockId owner = ownerOf(block);
     withLockOn(
         owner,
         () -> {
@@ -282,55 +319,50 @@ public final class DiskStore {
   }
 
   /** Runs the renames unless the block exists, and returns the length of the copy that won. */
-  private long publish(BlockId block, long length, NodeStorage.Chore renames) throws IOException {
+  long publish(BlockId block, String container, long length, NodeStorage.Chore renames)
+      throws IOException {
     long[] winner = {length};
-    whileAlive(
-        () ->
-            withLockOn(
-                block,
-                () -> {
-                  Optional<Path> existing = files.find(block);
-                  if (existing.isPresent()) {
-                    winner[0] = Files.size(existing.get()) - BlockHeader.BYTES;
-                  } else {
-                    renames.run();
-                    // A file that vanished behind the store's back may still be open.
-                    openFiles.forget(files, block);
-                  }
-                }));
-    return winner[0];
+    return whileAlive(
+        () -> {
+          withLockOn(
+              block,
+              () -> {
+                OptionalLong existing = lengthOf(block, container);
+                if (existing.isPresent()) {
+                  winner[0] = existing.getAsLong();
+                } else {
+                  // A damaged file may be in the way, and one that vanished may still be open.
+                  files.deleteBlock(block);
+                  renames.run();
+                  openFiles.forget(files, block);
+                }
+              });
+          return winner[0];
+        });
   }
 
-  private Path createTemporary(BlockId block, String container) throws IOException {
-    lifetime.readLock().lock();
-    try {
-      checkNotFenced();
-      return files.createTemporary(block, container);
-    } finally {
-      lifetime.readLock().unlock();
-    }
+  Path createUnfinished(BlockId block, long bytes) throws IOException {
+    return whileAlive(() -> files.createUnfinished(block, bytes));
   }
 
-  private void rename(Path temporary, BlockId block) throws IOException {
-    Files.move(temporary, files.destination(temporary, block), StandardCopyOption.ATOMIC_MOVE);
+  Path keepFor(String container, Path file, BlockId block) throws IOException {
+    return whileAlive(() -> files.keepFor(container, file, block));
   }
 
-  private void unlink(BlockId block) throws IOException {
-    delete(files.find(block));
+  private void unlink(BlockId block) {
+    files.deleteBlock(block);
     openFiles.forget(files, block);
   }
 
-  private static void delete(Optional<Path> file) throws IOException {
-    if (file.isPresent()) {
-      Files.deleteIfExists(file.get());
-    }
+  private interface Creation<T> {
+    T run() throws IOException;
   }
 
-  private void whileAlive(NodeStorage.Chore change) throws IOException {
+  private <T> T whileAlive(Creation<T> creation) throws IOException {
     lifetime.readLock().lock();
     try {
       checkNotFenced();
-      change.run();
+      return creation.run();
     } finally {
       lifetime.readLock().unlock();
     }
@@ -353,7 +385,7 @@ public final class DiskStore {
     }
   }
 
-  private void checkSize(BlockId block, long bytes) {
+  void checkSize(BlockId block, long bytes) {
     if (bytes > maxBlockBytes) {
       throw StatusException.invalid(
           "%s is larger than the limit of %,d bytes for a block. Use more partitions, or raise %s on the nodes."
@@ -361,10 +393,16 @@ public final class DiskStore {
     }
   }
 
-  private void checkNotFenced() {
+  void checkNotFenced() {
     if (fenced) {
       throw new StatusException(Status.FENCED, "This attempt of the application has ended");
     }
+  }
+
+  private static BlockId ownerOf(BlockId block) {
+    return block instanceof BlockId.ShuffleIndex index
+        ? new BlockId.ShuffleData(index.shuffle(), index.map(), index.attempt())
+        : block;
   }
 
   static BlockId indexOf(BlockId.ShuffleData output) {

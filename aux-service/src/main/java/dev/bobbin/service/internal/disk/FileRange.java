@@ -31,6 +31,28 @@ public final class FileRange implements Reply.Source {
     return end - position;
   }
 
+  /** Returns a number that tells this file from any other of its name. */
+  public long version() {
+    return file.header().stamp();
+  }
+
+  /** Returns a source of the {@link #version} and then this range, which closes with it. */
+  public Reply.Source afterVersion() {
+    ByteBuffer version = ByteBuffer.allocate(Long.BYTES).putLong(0, version());
+    return new Reply.Source() {
+      @Override
+      public boolean fill(Batch batch) throws IOException {
+        batch.write(version);
+        return FileRange.this.fill(batch);
+      }
+
+      @Override
+      public void close() {
+        FileRange.this.close();
+      }
+    };
+  }
+
   /** Returns up to this many of the next bytes, and stays where it is. */
   public ByteBuffer peek(int bytes) throws IOException {
     return readAhead(ByteBuffer.allocate((int) Math.min(bytes, remaining())));
@@ -67,13 +89,14 @@ public final class FileRange implements Reply.Source {
 
   @Override
   public boolean fill(Batch batch) throws IOException {
-    int length = (int) Math.max(0, Math.min(remaining(), batch.room()));
+    int length = (int) Math.min(remaining(), batch.roomToTransfer());
     if (length >= SENDFILE_BYTES) {
       openFiles.load(file, position, length);
       file.retain();
       batch.transfer(
           file.channel(), position, length, () -> openFiles.releaseWithoutBlocking(file));
     } else {
+      length = (int) Math.max(0, Math.min(remaining(), batch.room()));
       batch.read(file.channel(), position, length);
     }
     position += length;

@@ -12,13 +12,14 @@ import java.time.Duration;
 
 /**
  * The index pages that were read lately, up to a size in bytes. Pages are keyed by their data
- * file's stamp, so one can never be stale, and those of removed files just age out.
+ * file's stamp, so one can never be stale, and those of removed files age out or go with their
+ * store.
  */
 final class IndexCache {
   /** A key, a page and Caffeine's node, beside the offsets. */
   private static final int ENTRY_OVERHEAD_BYTES = 160;
 
-  private record Key(long stamp, int page) {}
+  private record Key(DiskBlockManager files, long stamp, int page) {}
 
   private final Cache<Key, IndexPage> pages;
 
@@ -49,6 +50,10 @@ final class IndexCache {
     return page;
   }
 
+  void forgetAll(DiskBlockManager files) {
+    pages.asMap().keySet().removeIf(key -> key.files() == files);
+  }
+
   private IndexPage cachedPage(
       OpenFile data,
       BlockId.ShuffleData output,
@@ -56,7 +61,7 @@ final class IndexCache {
       int partitions,
       int partition)
       throws IOException {
-    Key key = new Key(data.header().stamp(), IndexPage.numberFor(partition));
+    Key key = new Key(files, data.header().stamp(), IndexPage.numberFor(partition));
     IndexPage page = pages.getIfPresent(key);
     if (page == null) {
       BlockId index = DiskStore.indexOf(output);

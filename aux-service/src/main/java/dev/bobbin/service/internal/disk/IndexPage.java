@@ -57,7 +57,7 @@ final class IndexPage {
   }
 
   /** Writes a whole index; {@code offsets} has one entry more than there are partitions. */
-  static void writeAll(FileChannel file, long[] offsets, BlockHeader data) throws IOException {
+  static void writeAll(GrowingFile file, long[] offsets, BlockHeader data) throws IOException {
     int partitions = offsets.length - 1;
     ByteBuffer page = ByteBuffer.allocate(FULL_BYTES);
     for (int first = 0; first < partitions; first += PARTITIONS) {
@@ -65,7 +65,7 @@ final class IndexPage {
       for (int i = first; i <= Math.min(partitions, first + PARTITIONS); i++) {
         page.putLong(offsets[i]);
       }
-      FileIo.write(file, Checksums.seal(page), (long) numberFor(first) * FULL_BYTES);
+      file.write(Checksums.seal(page), (long) numberFor(first) * FULL_BYTES);
     }
   }
 

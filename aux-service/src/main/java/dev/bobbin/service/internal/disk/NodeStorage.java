@@ -1,14 +1,14 @@
 package dev.bobbin.service.internal.disk;
 
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What the stores of all applications on a node share: its folders and the read caches. */
+/** What the stores of all applications on a node share: its disks and the read caches. */
 public final class NodeStorage implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeStorage.class);
 
@@ -18,35 +18,46 @@ public final class NodeStorage implements AutoCloseable {
     void run() throws IOException;
   }
 
-  private final List<Path> roots;
+  private final List<LocalDisk> disks;
+  private final StorageLimits limits;
   private final Executor janitor;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
-  private final long maxBlockBytes;
+  private int writeOffsSeen;
 
-  /** The janitor must run its tasks one at a time, in order. */
+  /**
+   * Sweeps out what an earlier run of the service left, which the NodeManager never does.
+   *
+   * @param attempts for each application that is still running, the attempt whose files stay
+   * @param janitor must run its tasks one at a time, in order
+   */
   public NodeStorage(
-      List<Path> localDirs,
-      int maxOpenFiles,
-      long indexCacheBytes,
-      long maxBlockBytes,
-      Executor janitor) {
-    this.maxBlockBytes = maxBlockBytes;
-    this.roots = localDirs.stream().map(dir -> dir.resolve("bobbin")).toList();
+      List<Path> localDirs, StorageLimits limits, Map<String, Integer> attempts, Executor janitor) {
+    this.limits = limits;
     this.janitor = janitor;
-    openFiles = new OpenFiles(maxOpenFiles, this::inBackground);
-    indexes = new IndexCache(indexCacheBytes);
+    openFiles = new OpenFiles(limits.openFiles(), this::inBackground);
+    indexes = new IndexCache(limits.indexCacheBytes());
+    disks = localDirs.stream().map(dir -> new LocalDisk(dir, limits, this::inBackground)).toList();
+    disks.forEach(disk -> disk.start(attempts));
   }
 
   /** Returns an attempt's store. Its folders appear with its first block. */
   public DiskStore open(String application, int attempt) {
-    return new DiskStore(
-        new DiskBlockManager(roots, application, attempt), openFiles, indexes, maxBlockBytes);
+    return open(
+        new DiskBlockManager(
+            disks, application, attempt, new Quota(application, limits.quotaBytes())));
   }
 
-  /** Returns a store of its own in a subfolder of another. It must be destroyed first. */
+  /**
+   * Returns a store in a subfolder of another, which takes no more than half of their quota. It
+   * must be destroyed first.
+   */
   public DiskStore openWithin(DiskStore outer, String folder) {
-    return new DiskStore(outer.files().within(folder), openFiles, indexes, maxBlockBytes);
+    return open(outer.files().within(folder));
+  }
+
+  private DiskStore open(DiskBlockManager files) {
+    return new DiskStore(files, openFiles, indexes, limits.maxBlockBytes());
   }
 
   /** Fences a store at once, and deletes its files in the background. */
@@ -55,25 +66,16 @@ public final class NodeStorage implements AutoCloseable {
     inBackground(store::deleteAll);
   }
 
-  /**
-   * Deletes what an earlier run of the service left, which the NodeManager never does. Call it
-   * before any store is opened. The folders are moved aside now and emptied in the background.
-   */
-  public void sweep() {
-    for (Path root : roots) {
-      try {
-        List<Path> leftovers = Folders.list(root);
-        if (!leftovers.isEmpty()) {
-          Path trash = Files.createTempDirectory(root, "trash");
-          for (Path leftover : leftovers) {
-            Files.move(leftover, trash.resolve(leftover.getFileName()));
-          }
-          inBackground(() -> Folders.deleteTree(trash));
-        }
-      } catch (IOException e) {
-        LOG.warn("Cannot sweep {}: {}", root, e.toString());
-      }
+  /** Looks at the health of the disks. Call it every few seconds, from one thread. */
+  public void probeDisks() {
+    disks.forEach(LocalDisk::checkPresent);
+    int writeOffs = disks.stream().mapToInt(LocalDisk::life).sum();
+    if (writeOffs != writeOffsSeen) {
+      writeOffsSeen = writeOffs;
+      // An open file would keep an operator from unmounting the disk.
+      openFiles.forgetAll();
     }
+    disks.forEach(LocalDisk::probe);
   }
 
   public void inBackground(Chore chore) {

@@ -13,6 +13,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -113,8 +114,12 @@ final class OpenFiles implements AutoCloseable {
     cache.invalidate(new Key(files, block));
   }
 
-  void forgetAll(DiskBlockManager files) {
-    cache.asMap().keySet().removeIf(key -> key.files() == files);
+  void forgetAll(DiskBlockManager files, Predicate<BlockId> blocks) {
+    cache.asMap().keySet().removeIf(key -> key.files() == files && blocks.test(key.block()));
+  }
+
+  void forgetAll() {
+    cache.invalidateAll();
   }
 
   @Override

@@ -9,7 +9,6 @@ import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.List;
 
 /**
@@ -44,31 +43,23 @@ final class SpillJoiner {
     return offsets[partitions];
   }
 
-  /** Turns a lone spill into the data file in place, or joins the spills into an empty file. */
-  BlockHeader writeData(Path target) throws IOException {
-    BlockHeader header = BlockHeader.fresh(length());
-    try (FileChannel data = FileChannel.open(target, StandardOpenOption.WRITE)) {
-      if (spills.contains(target)) {
-        data.truncate(BlockHeader.BYTES + header.length());
-      } else {
-        long[] cursors = offsets.clone();
-        ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
-        for (Path spill : spills) {
-          copy(spill, data, cursors, buffer);
-        }
-      }
-      header.write(data);
+  /** Joins the spills into an empty file. */
+  BlockHeader writeData(GrowingFile data) throws IOException {
+    long[] cursors = offsets.clone();
+    ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
+    for (Path spill : spills) {
+      copy(spill, data, cursors, buffer);
     }
+    BlockHeader header = BlockHeader.fresh(length());
+    header.write(data);
     return header;
   }
 
-  void writeIndex(Path target, BlockHeader data) throws IOException {
-    try (FileChannel index = FileChannel.open(target, StandardOpenOption.WRITE)) {
-      IndexPage.writeAll(index, offsets, data);
-    }
+  void writeIndex(GrowingFile index, BlockHeader data) throws IOException {
+    IndexPage.writeAll(index, offsets, data);
   }
 
-  private void copy(Path spill, FileChannel data, long[] cursors, ByteBuffer buffer)
+  private void copy(Path spill, GrowingFile data, long[] cursors, ByteBuffer buffer)
       throws IOException {
     try (FileChannel file = FileChannel.open(spill)) {
       long[] readPosition = {BlockHeader.BYTES};
@@ -85,10 +76,8 @@ final class SpillJoiner {
                 }
               }
               int count = (int) Math.min(left, buffer.remaining());
-              FileIo.write(
-                  data,
-                  buffer.slice(buffer.position(), count),
-                  BlockHeader.BYTES + cursors[partition]);
+              data.write(
+                  buffer.slice(buffer.position(), count), BlockHeader.BYTES + cursors[partition]);
               buffer.position(buffer.position() + count);
               cursors[partition] += count;
               left -= count;

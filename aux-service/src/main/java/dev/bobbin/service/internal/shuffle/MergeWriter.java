@@ -2,6 +2,7 @@ package dev.bobbin.service.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.format.SegmentTable;
+import dev.bobbin.service.internal.disk.BlockPut;
 import dev.bobbin.service.internal.disk.DiskStore;
 import dev.bobbin.service.internal.disk.FileRange;
 import java.io.ByteArrayOutputStream;
@@ -36,7 +37,7 @@ final class MergeWriter implements Closeable {
   private final BlockId spill = new BlockId.TempShuffle(UUID.randomUUID());
   private final List<Input> inputs = new ArrayList<>();
   private final ByteBuffer output = ByteBuffer.allocate(OUTPUT_BYTES);
-  private final DiskStore.Put put;
+  private final BlockPut put;
 
   /** {@code pace} hears of each write, and may wait, or throw to stop the merge. */
   MergeWriter(DiskStore originals, DiskStore target, MergedOutput merged, IntConsumer pace)
@@ -134,5 +135,6 @@ final class MergeWriter implements Closeable {
   public void close() throws IOException {
     inputs.forEach(input -> input.range().close());
     put.close();
+    target.remove(spill, OWNER);
   }
 }

@@ -29,7 +29,11 @@ final class MergedFetch implements AutoCloseable {
   private long[] lengths = new long[0];
   private int slot;
 
-  MergedFetch(DiskStore store, MergedOutput merged, BitSet wanted, int start, int end) {
+  /** What is still to be left out of the bytes of the one member that is wanted. */
+  private long skip;
+
+  MergedFetch(DiskStore store, MergedOutput merged, BitSet wanted, int start, int end, long skip) {
+    this.skip = skip;
     this.store = store;
     this.merged = merged;
     this.wanted = wanted;
@@ -75,6 +79,10 @@ final class MergedFetch implements AutoCloseable {
     long bytes = 0;
     for (boolean more = true; more; ) {
       int member = slot++;
+      long skipped = Math.min(skip, lengths[member]);
+      requireNonNull(rest).skip(skipped);
+      lengths[member] -= skipped;
+      skip -= skipped;
       while (slot < lengths.length && lengths[slot] == 0 && !needsHeader(slot)) {
         slot++;
       }

@@ -25,6 +25,7 @@ final class ShuffleFetch implements Reply.Source {
   private final byte[] header = new byte[SegmentHeader.MAX_BYTES];
   private @Nullable MergedFetch merged;
   private @Nullable FileRange sending;
+  private final long skip;
 
   ShuffleFetch(ShuffleStore store, FetchShuffle request) {
     this.store = store;
@@ -37,6 +38,10 @@ final class ShuffleFetch implements Reply.Source {
     partitions = request.getPartitions();
     start = request.getStartPartition();
     end = request.getEndPartition();
+    skip = request.getSkip();
+    if (skip < 0 || (skip > 0 && request.getMapsCount() != 1)) {
+      throw StatusException.invalid("Only a fetch of one map can skip bytes");
+    }
     if (start < 0 || start >= end || end > partitions) {
       throw StatusException.invalid(
           "Partitions %d until %d are not a range within %d".formatted(start, end, partitions));
@@ -58,6 +63,9 @@ final class ShuffleFetch implements Reply.Source {
         if (!sending.fill(batch)) {
           sending.close();
           sending = null;
+          if (batch.isOverdue()) {
+            break;
+          }
         }
       } else if (merged != null) {
         sending = merged.next(batch);
@@ -77,7 +85,8 @@ final class ShuffleFetch implements Reply.Source {
     MergedOutput holder = store.holderOf(output);
     if (holder != null) {
       merged =
-          new MergedFetch(store.merged, holder, wanted.takeAllIn(holder, partitions), start, end);
+          new MergedFetch(
+              store.merged, holder, wanted.takeAllIn(holder, partitions), start, end, skip);
       return true;
     }
     try {
@@ -90,6 +99,7 @@ final class ShuffleFetch implements Reply.Source {
       return true;
     }
     wanted.takeFirst();
+    sending.skip(skip);
     batch.write(
         header,
         0,

@@ -2,16 +2,21 @@ package dev.bobbin.service.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Reply;
+import dev.bobbin.protocol.internal.wire.CheckOutputs;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
+import dev.bobbin.protocol.internal.wire.MissingOutputs;
 import dev.bobbin.protocol.internal.wire.PartitionSizes;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.disk.DiskStore;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -33,6 +38,7 @@ public final class ShuffleStore {
   private final Merger merger;
   private final MergeCatalog catalog;
   private volatile boolean loaded;
+  private boolean counted;
 
   /** It touches no disk until it is first used. */
   public ShuffleStore(DiskStore originals, DiskStore merged, Merger merger) {
@@ -51,16 +57,31 @@ public final class ShuffleStore {
       BlockId.ShuffleData output, int partitions, List<BlockId> spills, String container)
       throws IOException {
     load();
-    long length = originals.commitMapOutput(output, partitions, spills, container);
+    OptionalLong length = mergedLength(output);
+    if (length.isEmpty()) {
+      long committed = originals.commitMapOutput(output, partitions, spills, container);
+      // An earlier commit may have been merged just now.
+      length = mergedLength(output);
+      if (length.isEmpty()) {
+        if (merger.isOn()) {
+          catalog.offer(output, partitions, committed, System.nanoTime());
+        }
+        return committed;
+      }
+      originals.remove(output, container);
+    }
+    for (BlockId spill : spills) {
+      if (spill instanceof BlockId.TempShuffle) {
+        originals.remove(spill, container);
+      }
+    }
+    return length.getAsLong();
+  }
+
+  private OptionalLong mergedLength(BlockId.ShuffleData output) {
     MergedOutput holder = catalog.holderOf(output);
     int slot = holder == null ? -1 : holder.slotOf(output);
-    if (holder != null && slot >= 0) {
-      originals.remove(output, container);
-      return holder.length(slot);
-    } else if (merger.isOn()) {
-      catalog.offer(output, partitions, length, System.nanoTime());
-    }
-    return length;
+    return holder == null || slot < 0 ? OptionalLong.empty() : OptionalLong.of(holder.length(slot));
   }
 
   public Reply.Source fetch(FetchShuffle request) throws IOException {
@@ -71,6 +92,32 @@ public final class ShuffleStore {
   public PartitionSizes measure(MeasureShuffle request) throws IOException {
     load();
     return ShuffleSizes.of(this, request);
+  }
+
+  public MissingOutputs check(CheckOutputs request) throws IOException {
+    load();
+    int partitions = Limits.checkPartitions(request.getPartitions());
+    WantedOutputs wanted =
+        new WantedOutputs(
+            request.getShuffle(),
+            request.getMapsList(),
+            request.getAttemptsList(),
+            Limits.MAX_MAPS_PER_CHECK);
+    MissingOutputs.Builder missing = MissingOutputs.newBuilder();
+    for (BlockId.ShuffleData output; (output = wanted.peek()) != null; ) {
+      MergedOutput holder = catalog.holderOf(output);
+      if (holder == null) {
+        if (!originals.isSound(output, partitions) && catalog.holderOf(output) == null) {
+          missing.addMaps(output.map()).addAttempts(output.attempt());
+        }
+        wanted.takeFirst();
+      } else if (merged.isSound(holder.id, MergedOutput.sections(holder.partitions()))) {
+        wanted.takeAllIn(holder, partitions);
+      } else {
+        drop(holder);
+      }
+    }
+    return missing.build();
   }
 
   /** Stops serving an output's merged copy. Call it before the original is removed. */
@@ -167,10 +214,10 @@ public final class ShuffleStore {
   }
 
   /**
-   * Rebuilds the catalog from the files. Where an output is in two places, its original or its
-   * later merge counts.
+   * Recovers both stores and rebuilds the catalog from the files, the first time that it is called.
+   * Where an output is in two places, its original or its later merge counts.
    */
-  private void load() throws IOException {
+  public void load() throws IOException {
     if (loaded) {
       return;
     }
@@ -178,12 +225,16 @@ public final class ShuffleStore {
       if (loaded) {
         return;
       }
-      merged.removeSpills(MergeWriter.OWNER);
+      if (!counted) {
+        originals.recover();
+        merged.recover();
+        counted = true;
+      }
       for (BlockId.ShuffleData id :
           merged.mapOutputs().stream().sorted(MergedOutput.ORDER.reversed()).toList()) {
         try {
           restore(MergedOutput.read(merged, id));
-        } catch (StatusException e) {
+        } catch (IOException | UncheckedIOException | StatusException e) {
           LOG.warn("Dropping a merged output: {}", e.getMessage());
           merged.remove(id, MergeWriter.OWNER);
         }

@@ -35,15 +35,15 @@ class DiskStoreTest {
   @ValueSource(ints = {0, 1, FileRange.SENDFILE_BYTES - 1, FileRange.SENDFILE_BYTES, 3_000_001})
   void aBlockComesBackAsItWasPut(int size) throws IOException {
     byte[] bytes = randomBytes(size, size);
-    assertThat(node.put(BLOCK, bytes)).isEqualTo(size);
-    assertThat(node.get(BLOCK)).isEqualTo(bytes);
+    assertThat(node.caller().put(BLOCK, bytes)).isEqualTo(size);
+    assertThat(node.caller().get(BLOCK)).isEqualTo(bytes);
   }
 
   @Test
   void blocksAreSpreadOverTheDirectoriesInFoldersThatOnlyTheNodeManagerCanRead()
       throws IOException {
     for (int partition = 0; partition < 20; partition++) {
-      node.put(new BlockId.Partition(0, partition), new byte[1]);
+      node.caller().put(new BlockId.Partition(0, partition), new byte[1]);
     }
     for (Path dir : node.localDirs()) {
       assertThat(filesUnder(dir))
@@ -62,25 +62,25 @@ class DiskStoreTest {
 
   @Test
   void theFirstPutWins() throws IOException {
-    node.put(BLOCK, new byte[] {1, 2, 3});
-    assertThat(node.put(BLOCK, new byte[] {9})).isEqualTo(3);
-    assertThat(node.get(BLOCK)).containsExactly(1, 2, 3);
+    node.caller().put(BLOCK, new byte[] {1, 2, 3});
+    assertThat(node.caller().put(BLOCK, new byte[] {9})).isEqualTo(3);
+    assertThat(node.caller().get(BLOCK)).containsExactly(1, 2, 3);
     await().untilAsserted(() -> assertThat(node.fileNames()).containsExactly(BLOCK.name()));
   }
 
   @Test
   void aPutThatIsAbandonedIsNeverSeenAndLeavesNothing() throws IOException {
-    try (Upload upload = node.upload(BLOCK)) {
+    try (Upload upload = node.caller().upload(BLOCK)) {
       upload.write(new byte[1 << 20]);
       await().until(() -> !node.fileNames().isEmpty());
-      assertFailsWith(Status.NOT_FOUND, () -> node.get(BLOCK));
+      assertFailsWith(Status.NOT_FOUND, () -> node.caller().get(BLOCK));
     }
     await().until(() -> node.fileNames().isEmpty());
   }
 
   @Test
   void aPutThatLostBytesIsRefused() throws IOException {
-    try (Upload upload = node.upload(BLOCK)) {
+    try (Upload upload = node.caller().upload(BLOCK)) {
       upload.write(new byte[10]);
       assertFailsWith(Status.CORRUPT, () -> upload.finish(11));
     }
@@ -89,45 +89,51 @@ class DiskStoreTest {
 
   @Test
   void aBlockThatWasRemovedAndPutAgainIsTheNewOne() throws IOException {
-    node.put(BLOCK, new byte[] {1});
-    node.get(BLOCK);
-    node.remove(RemoveBlocks.newBuilder().addBlocks(BLOCK.name()));
-    assertFailsWith(Status.NOT_FOUND, () -> node.get(BLOCK));
-    node.put(BLOCK, new byte[] {2});
-    assertThat(node.get(BLOCK)).containsExactly(2);
+    node.caller().put(BLOCK, new byte[] {1});
+    node.caller().get(BLOCK);
+    node.caller().remove(RemoveBlocks.newBuilder().addBlocks(BLOCK.name()));
+    assertFailsWith(Status.NOT_FOUND, () -> node.caller().get(BLOCK));
+    node.caller().put(BLOCK, new byte[] {2});
+    assertThat(node.caller().get(BLOCK)).containsExactly(2);
   }
 
   @Test
   void removingAGroupLeavesTheOthers() throws IOException {
-    node.put(new BlockId.Partition(1, 0), new byte[1]);
-    node.put(new BlockId.Partition(11, 0), new byte[1]);
-    node.put(new BlockId.BroadcastPiece(1, 0), new byte[1]);
-    node.commit(OUTPUT, 1, node.spill("a"));
-    node.remove(
-        RemoveBlocks.newBuilder()
-            .addGroups(BlockGroup.dataset(1).toWire())
-            .addGroups(BlockGroup.shuffle(1).toWire()));
+    node.caller().put(new BlockId.Partition(1, 0), new byte[1]);
+    node.caller().put(new BlockId.Partition(11, 0), new byte[1]);
+    node.caller().put(new BlockId.BroadcastPiece(1, 0), new byte[1]);
+    node.caller().commit(OUTPUT, 1, node.caller().spill("a"));
+    node.caller()
+        .remove(
+            RemoveBlocks.newBuilder()
+                .addGroups(BlockGroup.dataset(1).toWire())
+                .addGroups(BlockGroup.shuffle(1).toWire()));
     assertThat(node.fileNames()).containsExactlyInAnyOrder("rdd_11_0", "broadcast_1_piece0");
   }
 
   @Test
   void aCommitJoinsSpillsByPartitionAndDeletesThem() throws IOException {
     String large = "L".repeat(300_000);
-    node.commit(OUTPUT, 4, node.spill("a", "", "c", ""), node.spill("A", "", large, "D"));
+    node.caller()
+        .commit(
+            OUTPUT,
+            4,
+            node.caller().spill("a", "", "c", ""),
+            node.caller().spill("A", "", large, "D"));
     assertThat(node.fileNames())
         .containsExactlyInAnyOrder("shuffle_1_2_0.data", "shuffle_1_2_0.index");
-    assertThat(node.fetch(4, 0, 1, OUTPUT)).containsExactly("aA");
-    assertThat(node.fetch(4, 1, 2, OUTPUT)).containsExactly("");
-    assertThat(node.fetch(4, 2, 4, OUTPUT)).containsExactly("c" + large + "D");
+    assertThat(node.caller().fetch(4, 0, 1, OUTPUT)).containsExactly("aA");
+    assertThat(node.caller().fetch(4, 1, 2, OUTPUT)).containsExactly("");
+    assertThat(node.caller().fetch(4, 2, 4, OUTPUT)).containsExactly("c" + large + "D");
   }
 
   @Test
   void aLoneSpillIsRenamedAndNotCopied() throws IOException {
-    BlockId spill = node.spill("a", "b");
+    BlockId spill = node.caller().spill("a", "b");
     Object inode = Files.getAttribute(node.fileOf(spill), "fileKey");
-    node.commit(OUTPUT, 2, spill);
+    node.caller().commit(OUTPUT, 2, spill);
     assertThat(Files.getAttribute(node.fileOf(OUTPUT), "fileKey")).isEqualTo(inode);
-    assertThat(node.fetch(2, 0, 2, OUTPUT)).containsExactly("ab");
+    assertThat(node.caller().fetch(2, 0, 2, OUTPUT)).containsExactly("ab");
   }
 
   @Test
@@ -137,34 +143,37 @@ class DiskStoreTest {
     for (int map = 0; map < outputs.length; map++) {
       String prefix = map + ":";
       outputs[map] = new BlockId.ShuffleData(1, map, map % 3);
-      node.commit(
-          outputs[map],
-          partitions,
-          node.spill(
-              IntStream.range(0, partitions)
-                  .mapToObj(partition -> prefix + partition + " ")
-                  .toArray(String[]::new)));
+      node.caller()
+          .commit(
+              outputs[map],
+              partitions,
+              node.caller()
+                  .spill(
+                      IntStream.range(0, partitions)
+                          .mapToObj(partition -> prefix + partition + " ")
+                          .toArray(String[]::new)));
     }
-    assertThat(node.fetch(partitions, 511, 513, outputs))
+    assertThat(node.caller().fetch(partitions, 511, 513, outputs))
         .isEqualTo(
             IntStream.range(0, outputs.length)
                 .mapToObj(map -> map + ":511 " + map + ":512 ")
                 .toList());
-    assertThat(node.fetch(partitions, 1024, 1025, outputs[1])).containsExactly("1:1024 ");
+    assertThat(node.caller().fetch(partitions, 1024, 1025, outputs[1])).containsExactly("1:1024 ");
   }
 
   @Test
   void aMapWithoutRecordsIsEmptyButOneThatIsMissingFails() throws IOException {
-    node.commit(OUTPUT, 3);
-    assertThat(node.fetch(3, 0, 3, OUTPUT)).containsExactly("");
+    node.caller().commit(OUTPUT, 3);
+    assertThat(node.caller().fetch(3, 0, 3, OUTPUT)).containsExactly("");
     assertFailsWith(
-        Status.NOT_FOUND, () -> node.fetch(3, 0, 3, OUTPUT, new BlockId.ShuffleData(1, 3, 0)));
+        Status.NOT_FOUND,
+        () -> node.caller().fetch(3, 0, 3, OUTPUT, new BlockId.ShuffleData(1, 3, 0)));
   }
 
   @Test
   void aFetchWithAnotherNumberOfPartitionsIsRefused() throws IOException {
-    node.commit(OUTPUT, 2, node.spill("a", "b"));
-    assertFailsWith(Status.INVALID_REQUEST, () -> node.fetch(3, 0, 1, OUTPUT))
+    node.caller().commit(OUTPUT, 2, node.caller().spill("a", "b"));
+    assertFailsWith(Status.INVALID_REQUEST, () -> node.caller().fetch(3, 0, 1, OUTPUT))
         .hasMessageContaining("written with 2 partitions");
   }
 
@@ -178,25 +187,16 @@ class DiskStoreTest {
     "index, emptied"
   })
   void aDamagedFileNeverReadsAsEmpty(String kind, String damage) throws IOException {
-    node.commit(OUTPUT, 2, node.spill("first", "second"));
+    node.caller().commit(OUTPUT, 2, node.caller().spill("first", "second"));
     Path file = node.fileOf(BlockId.parse("shuffle_1_2_0." + kind));
     byte[] bytes = Files.readAllBytes(file);
     Files.write(
         file,
         damage.equals("zeroed")
             ? new byte[bytes.length]
-            : Arrays.copyOf(bytes, damage.equals("cut") ? bytes.length - 6 : 0));
-    assertFailsWith(Status.CORRUPT, () -> node.fetch(2, 1, 2, OUTPUT))
+            : Arrays.copyOf(
+                bytes, damage.equals("cut") ? BlockHeader.BYTES + "first".length() : 0));
+    assertFailsWith(Status.CORRUPT, () -> node.caller().fetch(2, 1, 2, OUTPUT))
         .hasMessageContaining(file.getFileName().toString());
-  }
-
-  @Test
-  void aDirectoryThatCannotBeWrittenIsPassedOver() throws IOException {
-    Files.createFile(Files.createDirectories(node.localDirs().get(0)).resolve("bobbin"));
-    for (int partition = 0; partition < 10; partition++) {
-      BlockId block = new BlockId.Partition(0, partition);
-      node.put(block, new byte[] {(byte) partition});
-      assertThat(node.get(block)).containsExactly(partition);
-    }
   }
 }

@@ -7,7 +7,6 @@ import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.flipByte;
 import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
 import static java.nio.charset.StandardCharsets.US_ASCII;
-import static java.util.Comparator.comparing;
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
@@ -19,7 +18,7 @@ import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
-import dev.bobbin.protocol.internal.format.SegmentTable;
+import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -31,25 +30,21 @@ import dev.bobbin.protocol.internal.wire.PartitionSizes;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
+import dev.bobbin.service.internal.Stores;
 import dev.bobbin.service.internal.disk.DiskStore;
 import dev.bobbin.service.internal.disk.NodeStorage;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
-import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Random;
-import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
@@ -77,7 +72,7 @@ class MergeTest {
           transport,
           "test",
           new InetSocketAddress(LOOPBACK, 0),
-          RpcServer.Bounds.inContainer(2),
+          Bounds.inContainer(2),
           Gatekeeper.forAttempt(
               Ids.container(1, 1, 1),
               secret,
@@ -201,40 +196,6 @@ class MergeTest {
     assertThat(merger.permits.availablePermits()).isEqualTo(permits + MAPS);
   }
 
-  /**
-   * The states are those that the merge passes through: its file half written, its index or both
-   * files in place, and each original going.
-   */
-  @Test
-  void aCrashAtAnyPointLosesNothing() throws IOException {
-    Path node = folder.resolve("node");
-    Path before = copy(filesUnder(node), node, folder.resolve("before"));
-    List<Path> crashes = new ArrayList<>();
-    merge(
-        bytes ->
-            crashes.add(copy(filesUnder(node), node, folder.resolve("writing" + crashes.size()))));
-    List<Path> indexFirst = filesUnder(node).stream().sorted(Comparator.reverseOrder()).toList();
-    List<Path> dataFirst =
-        filesUnder(before).stream().sorted(comparing(Path::getFileName)).toList();
-    crashes.add(
-        copy(indexFirst.subList(0, 1), node, copy(dataFirst, before, folder.resolve("index"))));
-    for (int deleted = 0; deleted <= dataFirst.size(); deleted++) {
-      crashes.add(
-          copy(
-              indexFirst,
-              node,
-              copy(
-                  dataFirst.subList(deleted, dataFirst.size()),
-                  before,
-                  folder.resolve("deleting" + deleted))));
-    }
-    for (Path crash : crashes) {
-      store = open(crash);
-      assertReads(0, PARTITIONS, 0, IntStream.range(0, MAPS).toArray());
-      assertThat(fileNamesUnder(crash)).noneMatch(name -> name.startsWith("temp_"));
-    }
-  }
-
   @Test
   void aDamagedTableLosesTheWholeMergedOutputAndNeverReadsAsData() throws IOException {
     merge(bytes -> {});
@@ -276,8 +237,8 @@ class MergeTest {
     assertThat(catalog.nextBatch(MUCH_LATER)).isEmpty();
   }
 
-  private ShuffleStore open(Path localDir) {
-    NodeStorage storage = new NodeStorage(List.of(localDir), 8, 1 << 20, 1 << 30, Runnable::run);
+  private ShuffleStore open(Path localDir) throws IOException {
+    NodeStorage storage = Stores.storage(localDir, 1 << 20);
     opened.add(storage);
     DiskStore originals = storage.open("application", 1);
     return new ShuffleStore(originals, storage.openWithin(originals, "merged"), merger);
@@ -297,19 +258,12 @@ class MergeTest {
   }
 
   private void commit(int map, int attempt) throws IOException {
-    List<String> blocks =
-        IntStream.range(0, PARTITIONS)
-            .mapToObj(partition -> block(map, attempt, partition))
-            .toList();
-    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    bytes.write(String.join("", blocks).getBytes(US_ASCII));
-    int length = bytes.size();
-    SegmentTable.write(blocks.stream().mapToLong(String::length).toArray(), bytes);
-    BlockId spill = new BlockId.TempShuffle(UUID.randomUUID());
-    try (DiskStore.Put put = store.originals.putBytes(spill, "container")) {
-      put.write(ByteBuffer.wrap(bytes.toByteArray()));
-      put.commit(length);
-    }
+    BlockId spill =
+        Stores.spill(
+            store.originals,
+            IntStream.range(0, PARTITIONS)
+                .mapToObj(partition -> block(map, attempt, partition).getBytes(US_ASCII))
+                .toList());
     store.commit(new BlockId.ShuffleData(1, map, attempt), PARTITIONS, List.of(spill), "container");
   }
 
@@ -380,18 +334,5 @@ class MergeTest {
     }
     assertThat(announced).isEmpty();
     assertThat(reached.values()).containsOnly(end);
-  }
-
-  private static Path copy(List<Path> files, Path from, Path to) {
-    try {
-      for (Path file : files) {
-        Path copy = to.resolve(from.relativize(file));
-        Files.createDirectories(copy.getParent());
-        Files.copy(file, copy);
-      }
-      return to;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

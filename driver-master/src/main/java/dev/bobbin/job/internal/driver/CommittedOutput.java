@@ -28,6 +28,8 @@ public final class CommittedOutput implements JobOutput {
   private final Path folder;
   private final FileSystem fileSystem;
   private final boolean overwrite;
+  private final AttemptLedger ledger;
+  private final boolean follows;
   private final JobConf conf;
   private final String attemptPrefix;
   private final TaskAttemptContext job;
@@ -36,8 +38,14 @@ public final class CommittedOutput implements JobOutput {
   private boolean accepted;
 
   public CommittedOutput(
-      Configuration jobConf, Path folder, boolean overwrite, ApplicationAttemptId application)
+      Configuration jobConf,
+      Path folder,
+      boolean overwrite,
+      ApplicationAttemptId application,
+      AttemptLedger ledger)
       throws IOException {
+    this.ledger = ledger;
+    follows = application.getAttemptId() > 1;
     this.folder = folder;
     this.overwrite = overwrite;
     fileSystem = OutputParts.withoutChecksumFiles(folder.getFileSystem(jobConf));
@@ -111,6 +119,9 @@ public final class CommittedOutput implements JobOutput {
 
   @Override
   public OutputParts open(int parts) throws IOException {
+    if (follows) {
+      deleteAttempts(conf, folder);
+    }
     // Something may have appeared there since the job was submitted.
     check(conf, folder, overwrite || opened);
     opened = true;
@@ -139,19 +150,32 @@ public final class CommittedOutput implements JobOutput {
   @Override
   public void commit() throws IOException {
     if (accepted) {
-      for (FileStatus old : overwrite ? fileSystem.listStatus(folder) : new FileStatus[0]) {
-        if (!old.getPath().getName().equals(FileOutputCommitter.PENDING_DIR_NAME)) {
-          fileSystem.delete(old.getPath(), true);
-        }
-      }
-      committer.commitJob(job);
-      fileSystem.create(new Path(folder, FileOutputCommitter.SUCCEEDED_FILE_NAME)).close();
+      ledger.beginCommit();
+      finishCommit();
     }
+  }
+
+  /** Does what is left of a commit, which an earlier attempt may have begun. */
+  public void finishCommit() throws IOException {
+    opened = true;
+    ledger.once(
+        "cleared",
+        () -> {
+          for (FileStatus old : overwrite ? fileSystem.listStatus(folder) : new FileStatus[0]) {
+            if (!old.getPath().getName().equals(FileOutputCommitter.PENDING_DIR_NAME)) {
+              fileSystem.delete(old.getPath(), true);
+            }
+          }
+        });
+    if (fileSystem.exists(committer.getJobAttemptPath(job))) {
+      committer.commitJob(job);
+    }
+    fileSystem.create(new Path(folder, FileOutputCommitter.SUCCEEDED_FILE_NAME)).close();
   }
 
   @Override
   public void close() throws IOException {
-    if (opened) {
+    if ((opened || follows) && ledger.isCurrent()) {
       deleteAttempts(conf, folder);
     }
   }

@@ -119,6 +119,11 @@ public final class EventLog implements Session, Progress {
     }
   }
 
+  /** Returns once the follower has all that was printed so far, or is gone. */
+  public synchronized void flush() {
+    awaitBacklogBelow(1);
+  }
+
   /** Returns once the follower has heard everything, or is gone. */
   public synchronized void end(String failure, Map<String, Long> counters) {
     ended = true;

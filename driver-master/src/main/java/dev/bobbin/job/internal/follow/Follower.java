@@ -7,6 +7,7 @@ import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.FollowJob;
 import dev.bobbin.protocol.internal.wire.JobEvent;
 import dev.bobbin.protocol.internal.wire.JobEvents;
@@ -17,6 +18,7 @@ import java.io.OutputStream;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 
 /**
@@ -31,12 +33,18 @@ public final class Follower implements AutoCloseable {
    */
   public record End(String failure, Map<String, Long> counters) {}
 
-  private final Transport transport = new Transport("follow", 1);
+  private final Transport transport;
   private final RpcClient client;
   private long nextEvent;
 
-  public Follower(ApplicationId application, Secret secret, Duration timeout) {
-    client = new RpcClient(transport, Identity.outsideClient(application), secret, timeout);
+  public Follower(ApplicationId application, Secret secret, Configuration conf) {
+    transport = new Transport("follow", 1, conf);
+    client =
+        new RpcClient(
+            transport,
+            Identity.outsideClient(application),
+            secret,
+            Settings.NETWORK_TIMEOUT.get(conf));
   }
 
   /**
@@ -66,6 +74,11 @@ public final class Follower implements AutoCloseable {
       }
     }
     return Optional.empty();
+  }
+
+  /** Prepares for the driver of a new attempt, which numbers its events anew. */
+  public void startOver() {
+    nextEvent = 0;
   }
 
   private void acknowledgeEnd(Address master) {

@@ -1,10 +1,13 @@
 package dev.bobbin.job.internal.yarn;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.task.ExecutorMain;
 import dev.bobbin.executor.internal.task.StackTraces;
 import dev.bobbin.job.JobMain;
 import dev.bobbin.job.StageFailedException;
+import dev.bobbin.job.internal.driver.AttemptLedger;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.driver.JobOutput;
 import dev.bobbin.job.internal.driver.PrintedOutput;
@@ -16,12 +19,15 @@ import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.OptionalInt;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.ShutdownHookManager;
 import org.apache.hadoop.yarn.api.protocolrecords.RegisterApplicationMasterResponse;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
@@ -49,6 +55,7 @@ public final class ApplicationMaster {
   private final LaunchPlan plan;
   private final EventLog events;
   private final MasterServer master;
+  private final ApplicationAttemptId attempt;
   private final AMRMClient<ContainerRequest> resourceManager = AMRMClient.createAMRMClient();
 
   private ApplicationMaster(Configuration conf, LaunchPlan plan) {
@@ -58,6 +65,9 @@ public final class ApplicationMaster {
         new EventLog(
             !plan.detached(), this::hasFollower, Settings.NETWORK_TIMEOUT.get(conf), System.out);
     master = new MasterServer(conf, events);
+    attempt =
+        ContainerId.fromString(master.storage().placement().self().container())
+            .getApplicationAttemptId();
   }
 
   public static void main(String[] args) {
@@ -84,18 +94,37 @@ public final class ApplicationMaster {
   }
 
   private void run() throws IOException, YarnException {
+    AttemptLedger ledger = new AttemptLedger(conf, plan.staging(), attempt.getAttemptId());
     resourceManager.init(conf);
     resourceManager.start();
     RegisterApplicationMasterResponse registered =
         resourceManager.registerApplicationMaster(
             master.address().host(), master.address().port(), "");
     String failure = "";
-    try (ExecutorPool executors = startExecutors(registered.getMaximumResourceCapability())) {
-      runJob(executors);
+    try (EarlierAttempts earlier =
+        new EarlierAttempts(ledger, master, Settings.NETWORK_TIMEOUT.get(conf))) {
+      OptionalInt committing = ledger.takeOver();
+      if (committing.isPresent()) {
+        events.notice("Finishing the commit that attempt " + committing.getAsInt() + " began");
+        try (CommittedOutput output =
+            outputOf(
+                ApplicationAttemptId.newInstance(attempt.getApplicationId(), committing.getAsInt()),
+                ledger)) {
+          output.finishCommit();
+        }
+      } else {
+        try (ExecutorPool executors = startExecutors(registered.getMaximumResourceCapability())) {
+          runJob(executors, ledger);
+        }
+      }
     } catch (StageFailedException e) {
       failure = String.valueOf(e.getMessage());
     } catch (Throwable e) {
       failure = StackTraces.of(e);
+    }
+    if (!failure.isEmpty()
+        && (ShutdownHookManager.get().isShutdownInProgress() || !ledger.isCurrent())) {
+      stepDown("This attempt was stopped. " + failure);
     }
     LOG.info("The job {}", failure.isEmpty() ? "has succeeded" : "has failed: " + failure);
     master.storage().reporter().heartbeat();
@@ -105,6 +134,18 @@ public final class ApplicationMaster {
         failure,
         "");
     plan.staging().getFileSystem(conf).delete(plan.staging(), true);
+  }
+
+  /** Ends this attempt without a verdict on the job, which a later attempt may still finish. */
+  private static void stepDown(String reason) {
+    System.err.println(reason);
+    Runtime.getRuntime().halt(1);
+  }
+
+  private CommittedOutput outputOf(ApplicationAttemptId writer, AttemptLedger ledger)
+      throws IOException {
+    return new CommittedOutput(
+        conf, requireNonNull(plan.output()), plan.overwrite(), writer, ledger);
   }
 
   private ExecutorPool startExecutors(Resource largest) throws IOException {
@@ -134,7 +175,7 @@ public final class ApplicationMaster {
     Supplier<ContainerLaunchContext> context =
         () -> {
           ContainerLaunchContext launch =
-              JvmLaunch.context(ExecutorMain.class, memory, plan.files(), forExecutors);
+              JvmLaunch.context(ExecutorMain.class, memory, plan.files(), forExecutors, conf);
           master.prepareContainer(launch);
           return launch;
         };
@@ -142,22 +183,18 @@ public final class ApplicationMaster {
         conf,
         master,
         events,
+        ApplicationMaster::stepDown,
         listener -> new Containers(conf, resourceManager, size, context, listener));
   }
 
-  private void runJob(ExecutorPool executors) throws Exception {
+  private void runJob(ExecutorPool executors, AttemptLedger ledger) throws Exception {
     JobMain main =
         Class.forName(plan.mainClass()).asSubclass(JobMain.class).getConstructor().newInstance();
-    Path folder = plan.output();
     JobOutput output =
-        folder == null
-            ? new PrintedOutput(conf, new Path(plan.staging(), "output"), events::print)
-            : new CommittedOutput(
-                conf,
-                folder,
-                plan.overwrite(),
-                ContainerId.fromString(master.storage().placement().self().container())
-                    .getApplicationAttemptId());
+        plan.output() == null
+            ? new PrintedOutput(
+                conf, new Path(plan.staging(), "output-" + attempt.getAttemptId()), events::print)
+            : outputOf(attempt, ledger);
     StageRunner runner =
         new StageRunner(
             new RunnerContext(
@@ -170,6 +207,8 @@ public final class ApplicationMaster {
                 Runtime.getRuntime().maxMemory() / 8));
     try (output) {
       main.run(new RunningJob(conf, master, runner, output, events::print), plan.arguments());
+      // An attempt that only finishes this commit prints nothing.
+      events.flush();
       output.commit();
     }
   }

@@ -8,7 +8,9 @@ import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
@@ -16,6 +18,8 @@ import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
@@ -36,12 +40,20 @@ final class Containers implements AutoCloseable {
   private static final Duration IDLE_PAUSE = Duration.ofSeconds(1);
   private static final int LAUNCH_THREADS = 8;
 
+  /** For a container to fetch its files and report to the master. */
+  private static final Duration START_TIMEOUT = Duration.ofMinutes(10);
+
   /** Hears of containers that were not released, on threads that must not be held up. */
   interface Listener {
     void ended(String container, int exitStatus, String diagnostics);
 
     /** No more executors can be had. */
     void failed(String reason);
+
+    void nodeChanged(NodeId node, NodeState state);
+
+    /** The ResourceManager has ended this attempt, or cannot be reached. */
+    void dismissed(String reason);
   }
 
   private final AMRMClient<ContainerRequest> resourceManager;
@@ -55,6 +67,7 @@ final class Containers implements AutoCloseable {
 
   // Guarded by this.
   private final Map<String, Container> held = new HashMap<>();
+  private final Map<String, Long> startingSince = new HashMap<>();
   private int target;
   private int requested;
   private boolean closed;
@@ -85,6 +98,14 @@ final class Containers implements AutoCloseable {
     }
   }
 
+  /**
+   * Notes that a container has reported to the master, and returns its node if it is one of these.
+   */
+  synchronized Optional<NodeId> started(String container) {
+    startingSince.remove(container);
+    return Optional.ofNullable(held.get(container)).map(Container::getNodeId);
+  }
+
   /** Gives a container back, and with {@code replace} asks for another. */
   synchronized void release(String container, boolean replace) {
     Container released = held.remove(container);
@@ -99,7 +120,15 @@ final class Containers implements AutoCloseable {
     try {
       while (awaitNextBeat()) {
         AllocateResponse response = resourceManager.allocate(0);
+        response
+            .getUpdatedNodes()
+            .forEach(node -> listener.nodeChanged(node.getNodeId(), node.getNodeState()));
         response.getAllocatedContainers().forEach(this::allocated);
+        overdue()
+            .forEach(
+                id ->
+                    abandon(
+                        id, "It had not started after " + START_TIMEOUT.toMinutes() + " minutes"));
         response
             .getCompletedContainersStatuses()
             .forEach(
@@ -110,9 +139,28 @@ final class Containers implements AutoCloseable {
                         status.getDiagnostics()));
       }
     } catch (IOException | YarnException | InterruptedException | RuntimeException e) {
-      listener.failed(
-          "The ResourceManager does not serve this application any more: " + e.getMessage());
+      if (!isClosed()) {
+        listener.dismissed(
+            "The ResourceManager does not serve this attempt any more: " + e.getMessage());
+      }
     }
+  }
+
+  private synchronized boolean isClosed() {
+    return closed;
+  }
+
+  private synchronized List<String> overdue() {
+    startingSince.keySet().retainAll(held.keySet());
+    return startingSince.entrySet().stream()
+        .filter(start -> System.nanoTime() - start.getValue() > START_TIMEOUT.toNanos())
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  private void abandon(String container, String reason) {
+    release(container, true);
+    listener.ended(container, ContainerExitStatus.INVALID, reason);
   }
 
   private synchronized boolean awaitNextBeat() throws InterruptedException {
@@ -133,6 +181,7 @@ final class Containers implements AutoCloseable {
     requested--;
     resourceManager.removeContainerRequest(request);
     held.put(container.getId().toString(), container);
+    startingSince.put(container.getId().toString(), System.nanoTime());
     launches.execute(() -> launch(container));
   }
 
@@ -144,11 +193,7 @@ final class Containers implements AutoCloseable {
     } catch (InvalidAuxServiceException e) {
       listener.failed(Placement.serviceMissing(container.getNodeId().toString(), serviceName));
     } catch (IOException | YarnException | RuntimeException e) {
-      release(id, true);
-      listener.ended(
-          id,
-          ContainerExitStatus.INVALID,
-          "It could not be started on " + container.getNodeId() + ": " + e.getMessage());
+      abandon(id, "It could not be started on " + container.getNodeId() + ": " + e.getMessage());
     }
   }
 

@@ -11,6 +11,17 @@ import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 record ExecutorEnd(String summary, String details, boolean blameless) {
   static final ExecutorEnd RETIRED = new ExecutorEnd("The executor was idle", "", true);
 
+  static ExecutorEnd nodeLost(String container, String details) {
+    return new ExecutorEnd("Executor " + container + " was lost with its node", details, true);
+  }
+
+  static ExecutorEnd drained(String container) {
+    return new ExecutorEnd(
+        "Executor " + container + " was released, because YARN is decommissioning its node",
+        "",
+        true);
+  }
+
   static ExecutorEnd silence(String container) {
     return new ExecutorEnd("Executor " + container + " stopped answering", "", false);
   }
@@ -21,7 +32,7 @@ record ExecutorEnd(String summary, String details, boolean blameless) {
       case ContainerExitStatus.PREEMPTED ->
           new ExecutorEnd(executor + " was preempted", diagnostics, true);
       case ContainerExitStatus.ABORTED, ContainerExitStatus.DISKS_FAILED ->
-          new ExecutorEnd(executor + " was lost with its node", diagnostics, true);
+          nodeLost(container, diagnostics);
       case ContainerExitStatus.KILLED_EXCEEDED_PMEM ->
           new ExecutorEnd(
               executor + " was killed by YARN for using more than --executor-memory",

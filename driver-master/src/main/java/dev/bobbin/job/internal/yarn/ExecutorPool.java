@@ -10,6 +10,7 @@ import dev.bobbin.job.internal.schedule.Progress;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
+import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
@@ -21,17 +22,23 @@ import dev.bobbin.protocol.internal.wire.TaskFailure;
 import dev.bobbin.protocol.internal.wire.TaskOutcome;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.NodeState;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -63,6 +70,9 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
     long idleSince = System.nanoTime();
     boolean available = true;
 
+    /** Set while it finishes its tasks on a node that is being decommissioned. */
+    boolean draining;
+
     Worker(Member member) {
       this.member = member;
     }
@@ -70,6 +80,7 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
 
   private final MasterServer master;
   private final Progress progress;
+  private final Consumer<String> dismissal;
   private final int maxExecutors;
   private final int cores;
   private final int maxFailedStarts;
@@ -82,6 +93,8 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   private final IdentityHashMap<Launch, CompletableFuture<Response>> calls =
       new IdentityHashMap<>();
   private final Queue<Ended> ended = new ArrayDeque<>();
+  private final Map<NodeId, Address> nodes = new HashMap<>();
+  private final Set<NodeId> decommissioning = new HashSet<>();
   private @Nullable String failure;
   private int failedStarts;
   private boolean gathered;
@@ -90,7 +103,9 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
       Configuration conf,
       MasterServer master,
       Progress progress,
+      Consumer<String> dismissal,
       Function<Containers.Listener, Containers> yarn) {
+    this.dismissal = dismissal;
     this.master = master;
     this.progress = progress;
     maxExecutors = Settings.EXECUTORS.get(conf);
@@ -235,8 +250,19 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
       workers.put(member.container(), fresh);
       failedStarts = 0;
       fresh.end.thenAccept(end -> bury(fresh, end));
+      containers
+          .started(member.container())
+          .ifPresent(
+              node -> {
+                nodes.put(node, member.node());
+                setDraining(node, decommissioning.contains(node));
+              });
     } else if (worker != null) {
       worker.available = false;
+      worker.draining = false;
+      if (master.state().isLost(member.node())) {
+        worker.end.complete(ExecutorEnd.nodeLost(member.container(), ""));
+      }
       worker.end.completeOnTimeout(
           ExecutorEnd.silence(member.container()), DIAGNOSIS_WAIT.toMillis(), MILLISECONDS);
     }
@@ -272,21 +298,61 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
     notifyAll();
   }
 
-  private synchronized List<Worker> takeIdle(Duration timeout) {
-    List<Worker> idle =
-        workers.values().stream()
-            .filter(
-                worker ->
-                    worker.available
-                        && worker.running == 0
-                        && System.nanoTime() - worker.idleSince >= timeout.toNanos())
-            .toList();
-    idle.forEach(worker -> worker.available = false);
+  @Override
+  public void dismissed(String reason) {
+    dismissal.accept(reason);
+  }
+
+  @Override
+  public void nodeChanged(NodeId node, NodeState state) {
+    Address address = setDraining(node, state == NodeState.DECOMMISSIONING);
+    // A node that is unhealthy runs no containers, but may well serve its blocks.
+    if (address != null && state.isInactiveState()) {
+      master.loseNode(address, "YARN reports it as " + state);
+    }
+  }
+
+  /**
+   * Returns the node's service, if it has had an executor. An executor that has begun to drain does
+   * not come back.
+   */
+  private synchronized @Nullable Address setDraining(NodeId node, boolean draining) {
+    if (draining) {
+      decommissioning.add(node);
+    } else {
+      decommissioning.remove(node);
+    }
+    Address address = nodes.get(node);
+    if (address != null) {
+      master.state().setDraining(address, draining);
+      for (Worker worker : workers.values()) {
+        if (draining && worker.available && worker.member.node().equals(address)) {
+          worker.available = false;
+          worker.draining = true;
+        }
+      }
+    }
+    return address;
+  }
+
+  private synchronized Map<Worker, ExecutorEnd> takeIdle(Duration timeout) {
+    Map<Worker, ExecutorEnd> idle = new LinkedHashMap<>();
+    for (Worker worker : workers.values()) {
+      if (worker.running == 0
+          && (worker.draining
+              || (worker.available && System.nanoTime() - worker.idleSince >= timeout.toNanos()))) {
+        idle.put(
+            worker,
+            worker.draining ? ExecutorEnd.drained(worker.member.container()) : ExecutorEnd.RETIRED);
+        worker.available = false;
+        worker.draining = false;
+      }
+    }
     return idle;
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // What could not be saved is computed again.
-  private void retire(Worker worker) {
+  private void retire(Worker worker, ExecutorEnd end) {
     LOG.info("Releasing {}, which is idle", worker.member.container());
     master
         .client()
@@ -295,7 +361,7 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
         .whenComplete(
             (response, problem) -> {
               master.lose(worker.member.container());
-              worker.end.complete(ExecutorEnd.RETIRED);
+              worker.end.complete(end);
             });
   }
 

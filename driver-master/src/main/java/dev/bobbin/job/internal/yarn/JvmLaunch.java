@@ -1,37 +1,39 @@
 package dev.bobbin.job.internal.yarn;
 
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.master.internal.LaunchContexts;
+import dev.bobbin.protocol.internal.settings.Settings;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.ApplicationConstants;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 
 /** How a job's containers start their JVM. */
 public final class JvmLaunch {
-  /** The class path and the user's options, as a Java argument file, which no shell reads. */
+  /** The user's options, as a Java argument file, which no shell reads. */
   public static final String ARGUMENTS_FILE = "__bobbin__/java-arguments";
 
   public static final String LOGGING_FILE = "__bobbin__/log4j.properties";
+
+  /** The folder of the JARs, which go on the class path in the order in which they are shipped. */
+  public static final String JARS = "__bobbin__/lib/";
 
   /** Below this the serial collector is as fast as any, and needs the least memory of its own. */
   private static final long PARALLEL_GC_HEAP_MB = 2048;
 
   private JvmLaunch() {}
 
-  /** Returns the contents of {@link #ARGUMENTS_FILE}. */
-  public static String arguments(List<String> classPath, String javaOptions) {
-    return "-cp " + String.join(":", classPath) + "\n" + javaOptions + "\n";
-  }
-
   public static ContainerLaunchContext context(
       Class<?> main,
       ContainerMemory memory,
       List<LaunchPlan.Shipped> files,
-      Credentials credentials) {
+      Credentials credentials,
+      Configuration conf) {
     String logs = ApplicationConstants.LOG_DIR_EXPANSION_VAR;
     // YARN puts the command between double quotes, hence the backslashes.
     List<String> command =
@@ -54,7 +56,16 @@ public final class JvmLaunch {
             "@" + ARGUMENTS_FILE,
             main.getName(),
             ">'" + logs + "/stdout' 2>'" + logs + "/stderr'");
-    Map<String, String> environment = Map.of("LC_ALL", "C.UTF-8", "MALLOC_ARENA_MAX", "2");
+    String jars =
+        files.stream()
+            .map(LaunchPlan.Shipped::link)
+            .filter(link -> link.startsWith(JARS))
+            .collect(joining(":"));
+    // Hadoop looks for ssl-server.xml and ssl-client.xml on the class path: among --files, or else
+    // the node's.
+    String classPath = Settings.TLS.get(conf) ? jars + ":.:$HADOOP_CONF_DIR" : jars;
+    Map<String, String> environment =
+        Map.of("CLASSPATH", classPath, "LC_ALL", "C.UTF-8", "MALLOC_ARENA_MAX", "2");
     return ContainerLaunchContext.newInstance(
         files.stream().collect(toMap(LaunchPlan.Shipped::link, LaunchPlan.Shipped::toResource)),
         environment,

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Transport;
@@ -20,6 +21,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
 
 class EventLogTest {
@@ -38,9 +40,9 @@ class EventLogTest {
                 transport,
                 "test",
                 new InetSocketAddress(LOOPBACK, 0),
-                RpcServer.Bounds.inContainer(1),
+                Bounds.inContainer(1),
                 Gatekeeper.forAttempt(Ids.container(1, 1, 1), secret, caller -> log));
-        Follower follower = new Follower(Ids.application(1), secret, Duration.ofSeconds(30))) {
+        Follower follower = new Follower(Ids.application(1), secret, new Configuration(false))) {
       CompletableFuture<Void> driver =
           CompletableFuture.runAsync(
               () -> {

@@ -16,7 +16,6 @@ import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.util.List;
 import java.util.Optional;
 import org.slf4j.Logger;
@@ -90,10 +89,9 @@ public final class PieceFetcher {
         () -> {
           ChunkedByteBuffer.Builder builder = new ChunkedByteBuffer.Builder();
           try (download) {
-            download.transferTo(builder);
+            new FrameReader(download).copyFrames(builder);
           }
           ChunkedByteBuffer frames = builder.build();
-          new FrameReader(frames.open()).transferTo(OutputStream.nullOutputStream());
           return LazyRecords.from(List.of(frames).iterator(), () -> {});
         });
   }

@@ -4,6 +4,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
@@ -52,6 +54,7 @@ public final class BlockFinder {
   private final MasterClient master;
   private final BlockReporter reporter;
   private final MemoryStore memory;
+  private final Counters counters;
   private final Duration patience;
 
   public BlockFinder(
@@ -59,7 +62,9 @@ public final class BlockFinder {
       MasterClient master,
       BlockReporter reporter,
       MemoryStore memory,
+      Counters counters,
       Duration patience) {
+    this.counters = counters;
     this.patience = patience;
     this.nodes = nodes;
     this.master = master;
@@ -116,7 +121,12 @@ public final class BlockFinder {
     try {
       buffers.grow((long) window + FrameWriter.MAX_BUFFER_BYTES);
       Records<T> records =
-          whenNotBusy(() -> decode.apply(nodes.getBytes(copy.holder(), block, window)));
+          whenNotBusy(
+              () ->
+                  decode.apply(
+                      copy.onDisk()
+                          ? nodes.getBytes(copy.node(), block, window)
+                          : nodes.getFromExecutor(copy.holder(), block, window)));
       return Optional.of(
           LazyRecords.of(
               () -> next(block, copy, records),
@@ -171,6 +181,7 @@ public final class BlockFinder {
       LOG.warn("Cannot read {} from {}: {}", block.name(), copy.holder(), failure.getMessage());
     }
     if (copy.onDisk()) {
+      counters.add(Counter.DAMAGED_ON_DISK, failure.status() == Status.CORRUPT ? 1 : 0);
       if (failure.status() == Status.CORRUPT || failure.status() == Status.IO_ERROR) {
         // The first put wins, so a damaged file would otherwise keep a good one out.
         nodes.discard(copy.holder(), List.of(block));

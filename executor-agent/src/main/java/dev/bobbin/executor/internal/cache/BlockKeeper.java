@@ -5,9 +5,9 @@ import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.NodeClient;
+import dev.bobbin.executor.internal.cluster.NodeUpload;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.memory.MemoryStore;
-import dev.bobbin.protocol.internal.rpc.Upload;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.function.Consumer;
@@ -39,10 +39,9 @@ public record BlockKeeper(NodeClient nodes, BlockReporter reporter, Counters cou
 
   /** Puts on this node's disk the frames that {@code contents} writes. */
   void write(BlockId block, Consumer<OutputStream> contents) {
-    try (Upload upload = nodes.putBytes(block)) {
+    try (NodeUpload upload = nodes.putBytes(block)) {
       contents.accept(upload);
-      reporter.onDisk(
-          block, nodes.ownNode(), upload.finish(upload.written()).getBlockStored().getLength());
+      reporter.onDisk(block, nodes.ownNode(), upload.finish(upload.written()));
     }
   }
 }

@@ -5,6 +5,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
+import dev.bobbin.executor.internal.format.FrameReader;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
@@ -40,38 +41,49 @@ public final class Replicator {
 
   /** The caller keeps a block that is in memory pinned. */
   void replicate(BlockId block, StorageLevel level, boolean inMemory) {
-    for (Holder target : master.placeReplica(level.usesDisk())) {
-      if ((inMemory
-              && target.hasExecutor()
-              && toMemory(block, level, Address.of(target.getExecutor())))
-          || (level.usesDisk() && toDisk(block, level, Address.of(target.getNode())))) {
-        keeper.counters().add(Counter.REPLICAS, 1);
-        return;
+    keeper
+        .counters()
+        .add(
+            copy(block, level, inMemory, keeper.nodes().ownNode())
+                ? Counter.REPLICAS
+                : Counter.REPLICAS_MISSED,
+            1);
+  }
+
+  /** Copies a block that has lost its second copy, and returns once the master knows. */
+  public void restore(BlockId block, StorageLevel level, Address origin) {
+    if (copy(block, level, memory.contains(block), origin)) {
+      keeper.counters().add(Counter.REPLICAS_RESTORED, 1);
+      keeper.reporter().heartbeat();
+    }
+  }
+
+  private boolean copy(BlockId block, StorageLevel level, boolean inMemory, Address origin) {
+    for (Holder target : master.placeReplica(block, level, origin)) {
+      if (inMemory
+          && target.hasExecutor()
+          && push(block, level, origin, Address.of(target.getExecutor())).isPresent()) {
+        return true;
+      }
+      Address node = Address.of(target.getNode());
+      OptionalLong length =
+          level.usesDisk() ? push(block, level, origin, node) : OptionalLong.empty();
+      if (length.isPresent()) {
+        keeper.reporter().onDisk(block, node, length.getAsLong());
+        return true;
       }
     }
-    keeper.counters().add(Counter.REPLICAS_MISSED, 1);
+    return false;
   }
 
-  private boolean toMemory(BlockId block, StorageLevel level, Address executor) {
-    return push(block, level, executor).isPresent();
-  }
-
-  private boolean toDisk(BlockId block, StorageLevel level, Address node) {
-    OptionalLong length = push(block, level, node);
-    length.ifPresent(bytes -> keeper.reporter().onDisk(block, node, bytes));
-    return length.isPresent();
-  }
-
-  private OptionalLong push(BlockId block, StorageLevel level, Address target) {
+  private OptionalLong push(BlockId block, StorageLevel level, Address origin, Address target) {
     NodeClient nodes = keeper.nodes();
     try (Reservation buffers = memory.reserveForTask();
         InputStream frames =
-            memory
-                .getBytes(block)
-                .orElseGet(() -> nodes.getBytes(nodes.ownNode(), block, WINDOW_BYTES));
+            memory.getBytes(block).orElseGet(() -> nodes.getBytes(origin, block, WINDOW_BYTES));
         Upload upload = nodes.putReplica(target, block, level)) {
       buffers.grow(WINDOW_BYTES + FrameWriter.MAX_BUFFER_BYTES);
-      frames.transferTo(upload);
+      new FrameReader(frames).copyFrames(upload);
       return OptionalLong.of(upload.finish(upload.written()).getBlockStored().getLength());
     } catch (IOException | StatusException e) {
       StatusException failure = StatusException.of(e);

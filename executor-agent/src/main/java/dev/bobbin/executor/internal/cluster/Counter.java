@@ -8,6 +8,7 @@ public enum Counter {
   CACHE_OVERFLOWS("cacheOverflows"),
   REPLICAS("replicas"),
   REPLICAS_MISSED("replicasMissed"),
+  REPLICAS_RESTORED("replicasRestored"),
   PEER_BYTES_SENT("peerBytesSent"),
   SPILLS("spills"),
   SHUFFLE_BYTES_WRITTEN("shuffleBytesWritten"),
@@ -17,6 +18,9 @@ public enum Counter {
   SHUFFLE_LOOKUPS("shuffleLookups"),
   BROADCAST_BYTES("broadcastBytes"),
   BROADCAST_BYTES_REMOTE("broadcastBytesRemote"),
+  NODE_RETRIES("nodeRetries"),
+  DAMAGED_ON_WIRE("damagedOnWire"),
+  DAMAGED_ON_DISK("damagedOnDisk"),
   TASKS_RUN("tasksRun"),
   TASKS_RERUN("tasksRerun");
 

@@ -1,9 +1,11 @@
 package dev.bobbin.executor.internal.cluster;
 
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
+import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -27,19 +29,27 @@ import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.SuspectNode;
 import dev.bobbin.protocol.internal.wire.UnregisterExecutor;
 import dev.bobbin.protocol.internal.wire.Usage;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
 import dev.bobbin.storage.StorageStatus;
+import java.time.Duration;
 import java.util.List;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The calls that a BlockManager makes to the BlockManagerMaster. */
 public final class MasterClient {
+  private static final Logger LOG = LoggerFactory.getLogger(MasterClient.class);
   private static final long MAX_PAUSE_MILLIS = 100;
   private static final int LOCATIONS_WINDOW_BYTES = 256 << 10;
+  private static final Duration PROBE_TIME = Duration.ofSeconds(15);
 
   private final RpcClient client;
   private final Address master;
+  private volatile Set<Address> lostNodes = Set.of();
 
   public MasterClient(RpcClient client, Address master) {
     this.client = client;
@@ -61,7 +71,31 @@ public final class MasterClient {
   }
 
   public HeartbeatAck heartbeat(Heartbeat heartbeat) {
-    return call(Request.newBuilder().setHeartbeat(heartbeat)).getHeartbeatAck();
+    HeartbeatAck ack = call(Request.newBuilder().setHeartbeat(heartbeat)).getHeartbeatAck();
+    Set<Address> before = lostNodes;
+    lostNodes = ack.getLostNodesList().stream().map(Address::of).collect(toSet());
+    // A machine that is off closes no connection, so its readers would wait out their timeout.
+    lostNodes.stream().filter(node -> !before.contains(node)).forEach(client::disconnect);
+    return ack;
+  }
+
+  /** Returns what the last heartbeat's answer said. */
+  boolean hasLost(Address node) {
+    return lostNodes.contains(node);
+  }
+
+  /** Has the master look at a node, and lose it if it cannot reach it either. */
+  void suspect(Address node) {
+    try {
+      client.await(
+          client.send(
+              master,
+              Request.newBuilder().setSuspectNode(SuspectNode.newBuilder().setNode(node.toWire()))),
+          master,
+          PROBE_TIME);
+    } catch (StatusException e) {
+      LOG.warn("Cannot tell the master that {} is out of reach: {}", node, e.getMessage());
+    }
   }
 
   /**
@@ -88,8 +122,13 @@ public final class MasterClient {
   }
 
   /** Returns where a replica could go, best first. */
-  public List<Holder> placeReplica(boolean diskWillDo) {
-    return call(Request.newBuilder().setPlaceReplica(PlaceReplica.newBuilder().setDisk(diskWillDo)))
+  public List<Holder> placeReplica(BlockId block, StorageLevel level, Address origin) {
+    return call(Request.newBuilder()
+            .setPlaceReplica(
+                PlaceReplica.newBuilder()
+                    .setBlock(block.name())
+                    .setLevel(level.name())
+                    .setOrigin(origin.toWire())))
         .getHolders()
         .getHoldersList();
   }

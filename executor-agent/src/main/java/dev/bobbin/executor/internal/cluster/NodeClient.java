@@ -10,38 +10,63 @@ import dev.bobbin.protocol.internal.rpc.Upload;
 import dev.bobbin.protocol.internal.wire.CommitMapOutput;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.GetBlock;
-import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
+import java.io.InputStream;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The calls that a container makes to the nodes' services. */
+/**
+ * The calls that a container makes to the nodes' services. They outlast a restart or an overload;
+ * see {@link Retries}.
+ */
 public final class NodeClient {
   private static final Logger LOG = LoggerFactory.getLogger(NodeClient.class);
 
-  private final RpcClient client;
-  private final Address ownNode;
+  /** The slowest that a node is taken to be at joining spills. */
+  private static final long JOIN_BYTES_PER_SECOND = 4 << 20;
 
-  public NodeClient(RpcClient client, Address ownNode) {
+  private final RpcClient client;
+  private final MasterClient master;
+  private final Counters counters;
+  private final Address ownNode;
+  private final Duration patience;
+
+  public NodeClient(
+      RpcClient client,
+      MasterClient master,
+      Counters counters,
+      Address ownNode,
+      Duration patience) {
     this.client = client;
+    this.master = master;
+    this.counters = counters;
     this.ownNode = ownNode;
+    this.patience = patience;
   }
 
   public Address ownNode() {
     return ownNode;
   }
 
-  public Upload putBytes(BlockId block) {
-    return client.upload(
-        ownNode, Request.newBuilder().setPutBlock(PutBlock.newBuilder().setBlock(block.name())));
+  public Retries retries(Address node) {
+    return new Retries(client, master, counters, node, patience);
   }
 
-  /** Starts to send a block to another node or, since they answer alike, to an executor. */
+  public NodeUpload putBytes(BlockId block) {
+    return new NodeUpload(client, this, block);
+  }
+
+  /**
+   * Starts to send a block to another node or, since they answer alike, to an executor. It is tried
+   * once.
+   */
   public Upload putReplica(Address target, BlockId block, StorageLevel level) {
     return client.upload(
         target,
@@ -49,16 +74,20 @@ public final class NodeClient {
             .setPutBlock(PutBlock.newBuilder().setBlock(block.name()).setLevel(level.name())));
   }
 
-  /** Starts to read a block from a node or, since they answer alike, from an executor. */
-  public Download getBytes(Address holder, BlockId block, int window) {
+  public InputStream getBytes(Address node, BlockId block, int window) {
+    return new NodeDownload(client, node, block, window, retries(node), counters);
+  }
+
+  /** Starts to read a block from an executor's memory. It is tried once. */
+  public InputStream getFromExecutor(Address executor, BlockId block, int window) {
     return client.download(
-        holder,
+        executor,
         Request.newBuilder().setGetBlock(GetBlock.newBuilder().setBlock(block.name())),
         window);
   }
 
-  /** Returns the length of the output. */
-  public long commit(BlockId.ShuffleData output, int partitions, List<BlockId> spills) {
+  /** Returns the length of the output, which should be about {@code bytes}. */
+  public long commit(BlockId.ShuffleData output, int partitions, List<BlockId> spills, long bytes) {
     CommitMapOutput.Builder commit =
         CommitMapOutput.newBuilder()
             .setShuffle(output.shuffle())
@@ -66,34 +95,70 @@ public final class NodeClient {
             .setAttempt(output.attempt())
             .setPartitions(partitions)
             .addAllSpills(names(spills));
-    return client
-        .call(ownNode, Request.newBuilder().setCommitMapOutput(commit))
+    return call(
+            ownNode,
+            Request.newBuilder().setCommitMapOutput(commit),
+            Duration.ofSeconds(bytes / JOIN_BYTES_PER_SECOND))
         .getBlockStored()
         .getLength();
   }
 
+  /** It is tried once: only the caller knows how far it got. */
   public Download fetch(Address node, FetchShuffle request, int window) {
     return client.download(node, Request.newBuilder().setFetchShuffle(request), window);
   }
 
-  public CompletableFuture<Response> measure(Address node, MeasureShuffle.Builder request) {
-    return client.send(node, Request.newBuilder().setMeasureShuffle(request));
+  public Response call(Address node, Request.Builder request) {
+    return call(node, request, Duration.ZERO);
   }
 
-  public Response await(CompletableFuture<Response> answer, Address node) {
-    return client.await(answer, node);
+  /** Sends a request now, and returns what waits for its answer as {@link #call} does. */
+  public Supplier<Response> start(Address node, Request.Builder request) {
+    CompletableFuture<Response> first = client.send(node, request);
+    return () -> await(first, node, request, Duration.ZERO);
+  }
+
+  private Response call(Address node, Request.Builder request, Duration extra) {
+    return await(client.send(node, request), node, request, extra);
+  }
+
+  private Response await(
+      CompletableFuture<Response> answer, Address node, Request.Builder request, Duration extra) {
+    for (Retries retries = retries(node); ; answer = client.send(node, request)) {
+      try {
+        return client.await(answer, node, extra);
+      } catch (StatusException e) {
+        retries.after(e);
+      }
+    }
   }
 
   /** Removes blocks that nobody wants. If that fails, they go when the application ends. */
   public void discard(Address node, List<? extends BlockId> blocks) {
+    // A task that was cancelled cleans up too.
+    boolean interrupted = Thread.interrupted();
     try {
-      client.call(
+      call(
           node,
           Request.newBuilder()
               .setRemoveBlocks(RemoveBlocks.newBuilder().addAllBlocks(names(blocks))));
     } catch (StatusException e) {
       LOG.warn("Cannot remove {} blocks from {}: {}", blocks.size(), node, e.getMessage());
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
+  }
+
+  /** Removes a block from this container's node, once a call that may be creating it has ended. */
+  void discardAfter(CompletableFuture<Response> creating, BlockId block) {
+    try {
+      client.await(creating, ownNode);
+    } catch (StatusException e) {
+      LOG.debug("The last part of {} failed", block.name(), e);
+    }
+    discard(ownNode, List.of(block));
   }
 
   private static List<String> names(List<? extends BlockId> blocks) {

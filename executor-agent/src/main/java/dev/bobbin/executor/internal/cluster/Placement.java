@@ -56,11 +56,12 @@ public record Placement(
         Arrays.stream(variable(Environment.LOCAL_DIRS.key()).split(","))
             .map(dir -> Path.of(dir, container))
             .toList();
+    ServiceMetadata node = ServiceMetadata.decode(metadata);
     return new Placement(
         Identity.of(ContainerId.fromString(container)),
         Secret.of(secret),
         master,
-        new Address(host, ServiceMetadata.decode(metadata).port()),
+        new Address(host, node.port(), node.store()),
         localDirs);
   }
 

@@ -1,8 +1,11 @@
 package dev.bobbin.executor.internal.format;
 
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.Checksums;
+import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
 
@@ -12,11 +15,16 @@ import java.util.zip.CRC32C;
  * of buffers serve all the blocks of a fetch.
  */
 public final class FrameReader extends BulkInputStream {
+  /** After this many different wrong versions of one frame, the wire is no use either. */
+  private static final int MAX_READS = 4;
+
   private final InputStream in;
   private final CRC32C crc = new CRC32C();
   private byte[] frame = new byte[Frame.HEADER_BYTES];
   private byte[] decompressed = new byte[0];
   private byte[] assembled = new byte[0];
+  private int frameBytes;
+  private boolean sourceFailed;
 
   // The unread part of the current frame.
   private byte[] plain = frame;
@@ -104,19 +112,65 @@ public final class FrameReader extends BulkInputStream {
     return count;
   }
 
-  private boolean nextFrame() {
-    int headerBytes = fill(0, Frame.HEADER_BYTES);
-    if (headerBytes == 0) {
+  /** Copies the rest as frames, each once its checksum has passed. */
+  public void copyFrames(OutputStream out) throws IOException {
+    while (receiveFrame()) {
+      out.write(frame, 0, frameBytes);
+    }
+  }
+
+  /** The same wrong bytes twice are what the disk holds. */
+  private boolean receiveFrame() {
+    int earlierBytes = 0;
+    for (int reads = 1; ; reads++) {
+      try {
+        boolean received = readFrame();
+        if (reads > 1) {
+          ((Rereadable) in).repaired();
+        }
+        return received;
+      } catch (StatusException e) {
+        if (sourceFailed || !(in instanceof Rereadable source)) {
+          throw e;
+        }
+        int wrongBytes = Checksums.of(frame, 0, frameBytes);
+        if (reads > 1 && wrongBytes == earlierBytes) {
+          throw StatusException.corrupt(
+              e.getMessage() + ". It came the same way twice, so the damage is on disk");
+        } else if (reads == MAX_READS) {
+          throw new StatusException(
+              Status.UNAVAILABLE,
+              "A frame was damaged on the wire " + reads + " times in a row",
+              e);
+        }
+        earlierBytes = wrongBytes;
+        source.reread(frameBytes);
+      }
+    }
+  }
+
+  private boolean readFrame() {
+    frameBytes = 0;
+    if (!fill(Frame.HEADER_BYTES)) {
+      if (frameBytes > 0) {
+        throw StatusException.corrupt("The data ends inside a frame header");
+      }
       return false;
-    } else if (headerBytes < Frame.HEADER_BYTES) {
-      throw StatusException.corrupt("The data ends inside a frame header");
     }
     int stored = Frame.storedLength(frame);
     frame = atLeast(frame, Frame.HEADER_BYTES + stored);
-    if (fill(Frame.HEADER_BYTES, stored) < stored) {
+    if (!fill(stored)) {
       throw StatusException.corrupt("The data ends inside a frame");
     }
     Frame.verify(frame, stored, crc);
+    return true;
+  }
+
+  private boolean nextFrame() {
+    if (!receiveFrame()) {
+      return false;
+    }
+    int stored = frameBytes - Frame.HEADER_BYTES;
     if (Frame.kind(frame) == Frame.PLAIN) {
       plain = frame;
       position = Frame.HEADER_BYTES;
@@ -131,10 +185,14 @@ public final class FrameReader extends BulkInputStream {
     return true;
   }
 
-  private int fill(int offset, int length) {
+  /** Adds this many bytes to the frame, and returns whether they were there. */
+  private boolean fill(int length) {
     try {
-      return in.readNBytes(frame, offset, length);
-    } catch (IOException e) {
+      int read = in.readNBytes(frame, frameBytes, length);
+      frameBytes += read;
+      return read == length;
+    } catch (IOException | StatusException e) {
+      sourceFailed = true;
       throw StatusException.of(e);
     }
   }

@@ -8,6 +8,7 @@ import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import dev.bobbin.executor.internal.format.FrameReader;
 import dev.bobbin.executor.internal.format.FrameWriter;
+import dev.bobbin.executor.internal.format.Rereadable;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.Limits;
@@ -35,23 +36,35 @@ final class FetchCursor implements RecordCursor {
   private static final int MAX_WINDOW_BYTES = 4 << 20;
 
   private final ShuffleContext context;
+  private final Shuffle<?, ?> shuffle;
   private final Queue<NodeFetch> unsent;
   private final Deque<NodeFetch> open = new ArrayDeque<>();
   private final Reservation buffers;
   private final int window;
   private final RawRecord record = new RawRecord();
-  private final FrameReader frames =
-      new FrameReader(
-          new BulkInputStream() {
-            @Override
-            protected int readSome(byte[] target, int offset, int length) {
-              return open.isEmpty() ? -1 : open.getFirst().read(target, offset, length);
-            }
-          });
+  private final FrameReader frames = new FrameReader(new CurrentSegment());
+
+  private final class CurrentSegment extends BulkInputStream implements Rereadable {
+    @Override
+    protected int readSome(byte[] target, int offset, int length) {
+      return open.isEmpty() ? -1 : open.getFirst().read(target, offset, length);
+    }
+
+    @Override
+    public void reread(int bytes) {
+      open.getFirst().reread(bytes);
+    }
+
+    @Override
+    public void repaired() {
+      open.getFirst().repaired();
+    }
+  }
 
   FetchCursor(ShuffleContext context, Shuffle<?, ?> shuffle, Selection selection) {
     this.context = context;
-    unsent = plan(context.locations().of(shuffle.id()), shuffle, selection);
+    this.shuffle = shuffle;
+    unsent = plan(context.locations().of(shuffle.id()), selection);
     int width = Math.max(1, Math.min(MAX_OPEN_FETCHES, unsent.size()));
     window =
         (int)
@@ -62,8 +75,7 @@ final class FetchCursor implements RecordCursor {
     buffers.grow((long) width * window + FrameWriter.MAX_BUFFER_BYTES);
   }
 
-  private static Queue<NodeFetch> plan(
-      ShuffleLocations locations, Shuffle<?, ?> shuffle, Selection selection) {
+  private Queue<NodeFetch> plan(ShuffleLocations locations, Selection selection) {
     if (selection.startMap() > locations.getMaps()
         || (selection.endMap() > locations.getMaps() && selection.endMap() != Integer.MAX_VALUE)) {
       throw new IllegalArgumentException(
@@ -87,7 +99,7 @@ final class FetchCursor implements RecordCursor {
         for (int i = from; i < Math.min(end, from + Limits.MAX_MAPS_PER_FETCH); i++) {
           request.addMaps(node.getMaps(i)).addAttempts(node.getAttempts(i));
         }
-        fetches.add(new NodeFetch(node, request.build()));
+        fetches.add(new NodeFetch(context, node, request.build()));
       }
     }
     // So that the reducers of a stage do not all start on the same node.
@@ -129,11 +141,7 @@ final class FetchCursor implements RecordCursor {
       NodeFetch fetch = unsent.remove();
       open.addLast(fetch);
       context.counters().add(Counter.SHUFFLE_FETCHES, 1);
-      try {
-        fetch.send(context.nodes(), window);
-      } catch (StatusException e) {
-        throw failed(fetch, e);
-      }
+      fetch.send(window);
     }
   }
 
@@ -142,9 +150,11 @@ final class FetchCursor implements RecordCursor {
       return failure;
     }
     BlockId.ShuffleData output = fetch.current();
-    context.locations().withdraw(output.shuffle(), fetch.suspects(failure));
-    if (failure.status() == Status.CORRUPT) {
-      context.nodes().discard(fetch.node(), List.of(output));
+    LostOutputs lost = new LostOutputs(context, shuffle, fetch.allOutputs());
+    if (failure.status() == Status.CORRUPT && fetch.isWithinSegment()) {
+      lost.withdraw(output);
+    } else {
+      lost.withdrawAfter(failure, output);
     }
     return Losses.of(
         BlockGroup.shuffle(output.shuffle()),

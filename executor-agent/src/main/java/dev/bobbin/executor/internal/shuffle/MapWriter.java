@@ -3,12 +3,12 @@ package dev.bobbin.executor.internal.shuffle;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.NodeUpload;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.format.SegmentTable;
-import dev.bobbin.protocol.internal.rpc.Upload;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleWriter;
@@ -30,6 +30,7 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
   private final CRC32C crc = new CRC32C();
   private final List<BlockId> spills = new ArrayList<>();
   private boolean open = true;
+  private long spilledBytes;
 
   public MapWriter(ShuffleContext context, Shuffle<K, V> shuffle, int map, int attempt) {
     this.context = context;
@@ -78,7 +79,7 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
     if (buffer.records().size() > 0) {
       spill();
     }
-    long size = context.nodes().commit(output, partitions, spills);
+    long size = context.nodes().commit(output, partitions, spills, spilledBytes);
     spills.clear();
     context.counters().add(Counter.SHUFFLE_BYTES_WRITTEN, size);
     return MapOutput.newBuilder()
@@ -107,16 +108,16 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
     spills.add(spill);
     try (buffer;
         Reservation scratch = context.memory().reserveForTask();
-        Upload upload = context.nodes().putBytes(spill)) {
+        NodeUpload upload = context.nodes().putBytes(spill)) {
       scratch.grow(FrameWriter.MAX_BUFFER_BYTES + (long) partitions * (Integer.BYTES + Long.BYTES));
       long[] lengths = writeSegments(buffer.records(), upload);
       long length = upload.written();
       Io.run(() -> SegmentTable.write(lengths, upload));
-      upload.finish(length);
+      spilledBytes += upload.finish(length);
     }
   }
 
-  private long[] writeSegments(RecordBuffer records, Upload upload) {
+  private long[] writeSegments(RecordBuffer records, NodeUpload upload) {
     records.sortByTag(partitions);
     FrameWriter frames = context.encoding().frames(upload);
     RawRecord record = new RawRecord();

@@ -3,146 +3,201 @@ package dev.bobbin.executor.internal.shuffle;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.executor.internal.cluster.NodeClient;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Retries;
 import dev.bobbin.executor.internal.format.BulkInputStream;
-import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.executor.internal.format.Rereadable;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
-import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
-import dev.bobbin.protocol.internal.wire.Status;
-import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.Queue;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request to one node, read as one segment after another. Reading gives -1 at the end of each,
- * until {@link #nextSegment} moves on.
+ * What one node has of a selection, read as one segment after another. Reading gives -1 at the end
+ * of each, until {@link #nextSegment} moves on.
+ *
+ * <p>That takes one request, unless the answer breaks off. Then the rest of the current segment is
+ * asked for, and after it what is outstanding of the other maps, so each byte is given out once. A
+ * map's bytes are the same whether or not the node has merged them meanwhile.
  */
-final class NodeFetch extends BulkInputStream {
+final class NodeFetch extends BulkInputStream implements Rereadable {
+  private final ShuffleContext context;
   private final NodeOutputs node;
-  private final FetchShuffle request;
-  private @Nullable Download download;
+  private final FetchShuffle whole;
+  private final Retries retries;
   private final int[] maps;
 
-  /** For each map, the partition up to which headers have come. */
-  private final int[] reached;
+  /** For each map, the partition up to which it has been read to the end. */
+  private final int[] done;
 
-  private final Queue<SegmentHeader> announced = new ArrayDeque<>();
-  private int unfinished;
-
-  /** The index of the map whose bytes are being read, or -1 between segments. */
-  private int reading = -1;
-
+  private int window;
+  private @Nullable FetchAnswer answer;
+  private boolean answerIsRestOfSegment;
+  private @Nullable SegmentHeader segment;
   private long left;
   private long bytes;
 
   /** {@code node} lists all of the shuffle's outputs there, of which the request names some. */
-  NodeFetch(NodeOutputs node, FetchShuffle request) {
+  NodeFetch(ShuffleContext context, NodeOutputs node, FetchShuffle request) {
+    this.context = context;
     this.node = node;
-    this.request = request;
+    whole = request;
+    retries = context.nodes().retries(node());
     maps = new int[request.getMapsCount()];
     Arrays.setAll(maps, request::getMaps);
-    reached = new int[maps.length];
-    Arrays.fill(reached, request.getStartPartition());
-    unfinished = maps.length;
+    done = new int[maps.length];
+    Arrays.fill(done, request.getStartPartition());
   }
 
   Address node() {
     return Address.of(node.getNode());
   }
 
+  NodeOutputs allOutputs() {
+    return node;
+  }
+
   long bytesRead() {
     return bytes;
   }
 
-  void send(NodeClient nodes, int window) {
-    download = nodes.fetch(node(), request, window);
+  /** Sends the request ahead of its turn. */
+  void send(int windowBytes) {
+    window = windowBytes;
+    try {
+      ask(whole);
+    } catch (StatusException e) {
+      // It is asked again when its turn comes, and that failure counts.
+      answer = null;
+    }
   }
 
   /** Moves to the next segment; false once all that was asked for has come. */
   boolean nextSegment() {
-    Download in = requireNonNull(download);
-    reading = -1;
-    if (announced.isEmpty() && unfinished == 0) {
-      if (in.hasMore()) {
-        throw StatusException.corrupt("The answer holds more than was asked for");
+    if (segment != null) {
+      done[indexOf(segment)] = segment.end();
+      segment = null;
+      retries.progressed();
+    }
+    if (answerIsRestOfSegment) {
+      close();
+    }
+    while (true) {
+      try {
+        if (answer == null && !askForOutstanding()) {
+          return false;
+        }
+        segment = requireNonNull(answer).nextSegment();
+        if (segment != null) {
+          left = segment.length();
+          return true;
+        }
+        close();
+      } catch (StatusException e) {
+        close();
+        retries.after(e);
       }
-      return false;
     }
-    for (boolean more = announced.isEmpty(); more; ) {
-      SegmentHeader header = Io.call(() -> SegmentHeader.read(in));
-      expect(header);
-      more = header.moreFollow();
-    }
-    SegmentHeader header = announced.remove();
-    reading = Arrays.binarySearch(maps, header.map());
-    left = header.length();
-    return true;
-  }
-
-  private void expect(SegmentHeader header) {
-    int index = Arrays.binarySearch(maps, header.map());
-    if (index < 0
-        || header.start() != reached[index]
-        || header.end() > request.getEndPartition()
-        || announced.size() == SegmentHeader.MAX_RUN) {
-      throw StatusException.corrupt("The answer has " + header + ", which is not due");
-    }
-    reached[index] = header.end();
-    unfinished -= header.end() == request.getEndPartition() ? 1 : 0;
-    announced.add(header);
   }
 
   @Override
   protected int readSome(byte[] target, int offset, int length) {
-    if (left == 0) {
-      return -1;
+    while (left > 0) {
+      try {
+        int read =
+            (answer != null ? answer : askForRestOfSegment())
+                .read(target, offset, (int) Math.min(length, left));
+        left -= read;
+        bytes += read;
+        retries.progressed();
+        return read;
+      } catch (StatusException e) {
+        close();
+        retries.after(e);
+      }
     }
-    int read = requireNonNull(download).read(target, offset, (int) Math.min(length, left));
-    if (read < 0) {
-      throw StatusException.corrupt("The answer ends " + left + " bytes early");
+    return -1;
+  }
+
+  @Override
+  public void reread(int count) {
+    close();
+    left += count;
+    bytes -= count;
+  }
+
+  @Override
+  public void repaired() {
+    context.counters().add(Counter.DAMAGED_ON_WIRE, 1);
+  }
+
+  /** Asks for the maps that have got least far, and returns false if all are done. */
+  private boolean askForOutstanding() {
+    int start = Arrays.stream(done).min().orElseThrow();
+    if (start == whole.getEndPartition()) {
+      return false;
     }
-    left -= read;
-    bytes += read;
-    return read;
+    FetchShuffle.Builder request =
+        whole.toBuilder().clearMaps().clearAttempts().setStartPartition(start);
+    IntStream.range(0, maps.length)
+        .filter(index -> done[index] == start)
+        .forEach(index -> request.addMaps(maps[index]).addAttempts(whole.getAttempts(index)));
+    ask(request.build());
+    return true;
+  }
+
+  private FetchAnswer askForRestOfSegment() {
+    SegmentHeader current = requireNonNull(segment);
+    FetchAnswer rest =
+        ask(
+            whole.toBuilder()
+                .clearMaps()
+                .clearAttempts()
+                .addMaps(current.map())
+                .addAttempts(whole.getAttempts(indexOf(current)))
+                .setStartPartition(current.start())
+                .setEndPartition(current.end())
+                .setSkip(current.length() - left)
+                .build());
+    answerIsRestOfSegment = true;
+    return rest;
+  }
+
+  private FetchAnswer ask(FetchShuffle request) {
+    answer = new FetchAnswer(context.nodes().fetch(node(), request, window), request);
+    return answer;
+  }
+
+  private int indexOf(SegmentHeader header) {
+    return Arrays.binarySearch(maps, header.map());
+  }
+
+  boolean isWithinSegment() {
+    return segment != null;
   }
 
   /** Returns the output that was being read, or was due next. */
   BlockId.ShuffleData current() {
     int index =
-        reading >= 0
-            ? reading
+        segment != null
+            ? indexOf(segment)
             : IntStream.range(0, maps.length)
-                .filter(i -> reached[i] < request.getEndPartition())
+                .filter(i -> done[i] < whole.getEndPartition())
                 .findFirst()
                 .orElse(maps.length - 1);
-    return new BlockId.ShuffleData(
-        request.getShuffle(), request.getMaps(index), request.getAttempts(index));
-  }
-
-  /**
-   * Returns the outputs that a failure casts doubt on: damage is one file's, anything else the
-   * node's.
-   */
-  NodeOutputs suspects(StatusException failure) {
-    return failure.status() == Status.CORRUPT
-        ? NodeOutputs.newBuilder()
-            .setNode(node.getNode())
-            .addMaps(current().map())
-            .addAttempts(current().attempt())
-            .build()
-        : node;
+    return new BlockId.ShuffleData(whole.getShuffle(), maps[index], whole.getAttempts(index));
   }
 
   @Override
   public void close() {
-    if (download != null) {
-      download.close();
+    if (answer != null) {
+      answer.close();
+      answer = null;
     }
+    answerIsRestOfSegment = false;
   }
 }

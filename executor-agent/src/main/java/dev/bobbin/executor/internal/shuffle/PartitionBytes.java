@@ -8,12 +8,13 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.PartitionSizes;
+import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.storage.Shuffle;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /**
  * Asks the nodes, whose indexes are the only record of it, how many bytes each partition of a
@@ -23,7 +24,7 @@ public final class PartitionBytes {
   /** Each answer has a number for every partition, so few are awaited at once. */
   private static final int MAX_OPEN_CALLS = 4;
 
-  private record Call(NodeOutputs node, CompletableFuture<Response> answer) {}
+  private record Call(NodeOutputs node, Supplier<Response> answer) {}
 
   private final ShuffleContext context;
   private final Shuffle<?, ?> shuffle;
@@ -41,15 +42,11 @@ public final class PartitionBytes {
   }
 
   private long[] measure() {
-    try {
-      context.locations().of(shuffle.id()).getNodesList().forEach(this::ask);
-      while (!open.isEmpty()) {
-        add(open.remove());
-      }
-      return totals;
-    } finally {
-      open.forEach(call -> call.answer().cancel(false));
+    context.locations().of(shuffle.id()).getNodesList().forEach(this::ask);
+    while (!open.isEmpty()) {
+      add(open.remove());
     }
+    return totals;
   }
 
   private void ask(NodeOutputs node) {
@@ -65,20 +62,27 @@ public final class PartitionBytes {
               .setPartitions(shuffle.partitions())
               .addAllMaps(node.getMapsList().subList(from, to))
               .addAllAttempts(node.getAttemptsList().subList(from, to));
-      open.add(new Call(node, context.nodes().measure(Address.of(node.getNode()), request)));
+      open.add(
+          new Call(
+              node,
+              context
+                  .nodes()
+                  .start(
+                      Address.of(node.getNode()),
+                      Request.newBuilder().setMeasureShuffle(request))));
     }
   }
 
   private void add(Call call) {
     Address node = Address.of(call.node().getNode());
     try {
-      PartitionSizes sizes = context.nodes().await(call.answer(), node).getPartitionSizes();
+      PartitionSizes sizes = call.answer().get().getPartitionSizes();
       Arrays.setAll(totals, partition -> totals[partition] + sizes.getBytes(partition));
     } catch (StatusException e) {
       if (!e.meansDataLoss()) {
         throw e;
       }
-      context.locations().withdraw(shuffle.id(), call.node());
+      new LostOutputs(context, shuffle, call.node()).withdrawAfter(e, null);
       throw Losses.of(
           BlockGroup.shuffle(shuffle.id()),
           "Cannot measure shuffle " + shuffle.id() + " on " + node + ": " + e.getMessage(),

@@ -43,6 +43,12 @@ public record Identity(String application, int attempt, String container) {
     return new Identity(application.toString(), 0, "");
   }
 
+  public static void checkContainer(String container) {
+    if (!CONTAINER.matcher(container).matches()) {
+      throw new IllegalArgumentException("The container id is not one of YARN's");
+    }
+  }
+
   public boolean isContainer() {
     return !container.isEmpty();
   }

@@ -16,6 +16,19 @@ public final class Checksums {
     return (int) crc.getValue();
   }
 
+  /**
+   * A check for the few numbers of a header on the wire, where a CRC's set-up would cost more than
+   * the header.
+   */
+  public static int ofNumbers(long first, long second, long third) {
+    return (int) (mix(mix(mix(first) + second) + third) >>> 32);
+  }
+
+  private static long mix(long value) {
+    long mixed = (value + 1) * 0x9e3779b97f4a7c15L;
+    return (mixed ^ (mixed >>> 32)) * 0xd6e8feb86659fd93L;
+  }
+
   /** Appends the checksum of all that was put into a heap buffer, and flips it. */
   public static ByteBuffer seal(ByteBuffer buffer) {
     return buffer.putInt(of(buffer.array(), buffer.arrayOffset(), buffer.position())).flip();

@@ -3,19 +3,20 @@ package dev.bobbin.protocol.internal.format;
 import java.nio.ByteBuffer;
 
 /** What a node's service tells every container through YARN. It holds nothing secret. */
-public record ServiceMetadata(int port, int protocolVersion) {
+public record ServiceMetadata(int port, int protocolVersion, long store) {
   private static final FormatTag TAG = new FormatTag("Bobbin service metadata", 0x424f424d, 1);
 
   public ByteBuffer encode() {
-    return TAG.write(ByteBuffer.allocate(FormatTag.BYTES + 2 * Integer.BYTES))
+    return TAG.write(ByteBuffer.allocate(FormatTag.BYTES + 2 * Integer.BYTES + Long.BYTES))
         .putInt(port)
         .putInt(protocolVersion)
+        .putLong(store)
         .flip();
   }
 
   public static ServiceMetadata decode(ByteBuffer data) {
     ByteBuffer in = data.duplicate();
     TAG.check(in, "The aux service's metadata");
-    return new ServiceMetadata(in.getInt(), in.getInt());
+    return new ServiceMetadata(in.getInt(), in.getInt(), in.getLong());
   }
 }

@@ -1,5 +1,7 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.bobbin.protocol.internal.StatusException;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -23,29 +25,67 @@ public final class Batch extends OutputStream {
   /** Bytes that are not copied take no memory, and weigh this many times less. */
   private static final int UNCOPIED_DISCOUNT = 8;
 
+  /**
+   * What a range that is not copied counts for at least, which bounds the files that such ranges
+   * keep open.
+   */
+  private static final int MIN_RANGE_FOOTPRINT = 16 << 10;
+
+  /** Lets the last header of a batch fit its buffer. */
+  private static final int SLACK_BYTES = 64;
+
+  private static final long TIME_SLICE = MILLISECONDS.toNanos(10);
+
   private final ByteBufAllocator allocator;
   private final int call;
   private final int limit;
+  private final int maxWeight;
+  private final boolean zeroCopy;
+  private final long started = System.nanoTime();
   private final List<ReferenceCounted> packets = new ArrayList<>();
   private @Nullable ByteBuf open;
   private int size;
-  private int uncopied;
+  private int weight;
+  private long footprint;
 
-  Batch(ByteBufAllocator allocator, int call, int limit) {
+  /**
+   * Starts an empty batch.
+   *
+   * @param share the memory that it may take
+   * @param zeroCopy false where the bytes have to pass through TLS
+   */
+  Batch(ByteBufAllocator allocator, int call, int limit, int share, boolean zeroCopy) {
     this.allocator = allocator;
     this.call = call;
     this.limit = limit;
+    this.zeroCopy = zeroCopy;
+    maxWeight = Math.min(share, MAX_BYTES / UNCOPIED_DISCOUNT) - SLACK_BYTES;
   }
 
-  /** Returns how many more bytes are wanted. A source may pass that by a header or a record. */
+  /**
+   * Returns how many more bytes are wanted as copies. A source may pass that by a header or a
+   * record.
+   */
   public int room() {
-    return Math.min(limit - size, MAX_BYTES - weight() * UNCOPIED_DISCOUNT);
+    return Math.min(limit - size, maxWeight - weight);
+  }
+
+  /** Returns how many more bytes {@link #transfer} could take, which with TLS is none. */
+  public int roomToTransfer() {
+    return zeroCopy
+        ? Math.min(limit - size, (maxWeight + SLACK_BYTES - weight) * UNCOPIED_DISCOUNT)
+        : 0;
+  }
+
+  /** Returns whether a slow disk has made this step long enough. */
+  public boolean isOverdue() {
+    return System.nanoTime() - started > TIME_SLICE;
   }
 
   @Override
   public void write(int value) {
     buffer().writeByte(value);
-    size++;
+    copied(1);
   }
 
   @Override
@@ -56,7 +96,7 @@ public final class Batch extends OutputStream {
   /** Copies, and consumes, what remains of the buffer. */
   public void write(ByteBuffer bytes) {
     int end = bytes.limit();
-    size += bytes.remaining();
+    copied(bytes.remaining());
     while (bytes.position() < end) {
       ByteBuf buffer = buffer();
       buffer.writeBytes(bytes.limit(Math.min(end, bytes.position() + buffer.writableBytes())));
@@ -75,7 +115,7 @@ public final class Batch extends OutputStream {
         throw StatusException.corrupt("A file ends at byte " + position + ", before byte " + end);
       }
       position += read;
-      size += read;
+      copied(read);
     }
   }
 
@@ -91,9 +131,19 @@ public final class Batch extends OutputStream {
     append(region, length);
   }
 
-  /** Sends part of a direct buffer that never changes, without a copy. */
+  /**
+   * Sends as much as is wanted of a direct buffer that never changes, without a copy, and consumes
+   * that.
+   */
   void share(ByteBuffer bytes) {
-    append(Unpooled.wrappedBuffer(bytes), bytes.remaining());
+    int count = Math.min(Math.max(room(), roomToTransfer()), bytes.remaining());
+    append(Unpooled.wrappedBuffer(bytes.slice(bytes.position(), count)), count);
+    bytes.position(bytes.position() + count);
+  }
+
+  private void copied(int bytes) {
+    size += bytes;
+    weight += bytes;
   }
 
   private void append(ReferenceCounted bytes, int length) {
@@ -102,13 +152,21 @@ public final class Batch extends OutputStream {
     packets.add(Packet.finishData(header, call, length));
     packets.add(bytes);
     size += length;
-    uncopied += length;
+    weight += length / UNCOPIED_DISCOUNT;
+    footprint += Math.max(MIN_RANGE_FOOTPRINT, zeroCopy ? length / UNCOPIED_DISCOUNT : length);
   }
 
   private ByteBuf buffer() {
     if (open == null || !open.isWritable()) {
+      // What follows a range is mostly a header and the next range, so the first buffer there is
+      // small.
+      int capacity =
+          open == null && !packets.isEmpty()
+              ? Capacity.MIN_SHARE_BYTES
+              : Math.min(Transport.BUFFER_BYTES, maxWeight + SLACK_BYTES);
       seal();
-      open = Packet.startData(allocator, Transport.BUFFER_BYTES);
+      open = Packet.startData(allocator, capacity);
+      footprint += capacity;
     }
     return open;
   }
@@ -124,9 +182,9 @@ public final class Batch extends OutputStream {
     return size;
   }
 
-  /** Returns what counts against the bound on unsent bytes. */
-  int weight() {
-    return size - uncopied + uncopied / UNCOPIED_DISCOUNT;
+  /** Returns what counts against the bound on buffers. */
+  long footprint() {
+    return footprint;
   }
 
   /** Hands over the packets, which the caller must write in order or release. */

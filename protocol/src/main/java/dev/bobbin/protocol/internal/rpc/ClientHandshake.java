@@ -17,22 +17,32 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.handler.ssl.NotSslRecordException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.security.GeneralSecurityException;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import javax.net.ssl.SSLHandshakeException;
+import org.apache.hadoop.security.ssl.SSLFactory;
 import org.jspecify.annotations.Nullable;
 
 /** The client's side of the handshake. It gives way to a {@link ClientConnection} on success. */
 final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> {
+  private static final Duration TIMEOUT = Duration.ofSeconds(10);
+
   private final CompletableFuture<ClientConnection> result = new CompletableFuture<>();
   private final PacketDecoder decoder = new PacketDecoder();
   private final Address server;
   private final Secret secret;
   private final Hello hello;
   private final Runnable onClose;
+  private final @Nullable Tls tls;
   private @Nullable Transcript transcript;
 
-  private ClientHandshake(Address server, Identity self, Secret secret, Runnable onClose) {
+  private ClientHandshake(
+      @Nullable Tls tls, Address server, Identity self, Secret secret, Runnable onClose) {
+    this.tls = tls;
     this.server = server;
     this.secret = secret;
     this.onClose = onClose;
@@ -45,6 +55,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
             .setAttempt(self.attempt())
             .setContainer(self.container())
             .setNonce(Transcript.nonce())
+            .setStore(server.store())
             .build();
   }
 
@@ -56,7 +67,8 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
       Identity self,
       Secret secret,
       Runnable onClose) {
-    ClientHandshake handshake = new ClientHandshake(server, self, secret, onClose);
+    Tls tls = transport.tlsFor(SSLFactory.Mode.CLIENT);
+    ClientHandshake handshake = new ClientHandshake(tls, server, self, secret, onClose);
     if (resolved.isUnresolved()) {
       handshake.fail(Status.UNAVAILABLE, "the host name is unknown");
       return handshake.result;
@@ -64,7 +76,11 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     ChannelInitializer<Channel> pipeline =
         new ChannelInitializer<>() {
           @Override
-          protected void initChannel(Channel channel) {
+          protected void initChannel(Channel channel) throws IOException, GeneralSecurityException {
+            channel.config().setRecvByteBufAllocator(new ReadBuffers(Integer.MAX_VALUE));
+            if (tls != null) {
+              channel.pipeline().addLast(tls.newHandler(SSLFactory.Mode.CLIENT));
+            }
             channel.pipeline().addLast(handshake.decoder, handshake);
           }
         };
@@ -93,7 +109,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
                 Packet.hangUp(context.channel());
               }
             },
-            Transcript.TIMEOUT.toMillis(),
+            TIMEOUT.toMillis(),
             MILLISECONDS);
   }
 
@@ -108,6 +124,9 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
       if (version < Transport.OLDEST_VERSION || version > Transport.VERSION) {
         throw new StatusException(
             Status.UNSUPPORTED_VERSION, "the server chose protocol version " + version);
+      }
+      if (tls != null) {
+        tls.checkHost(context.channel(), server.host());
       }
       transcript = new Transcript(hello.toByteString(), message.payload());
       Proof proof =
@@ -127,15 +146,24 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
 
   @Override
   public void channelInactive(ChannelHandlerContext context) {
-    fail(Status.UNAVAILABLE, "the server closed the connection");
+    // As a server does when too many are at their handshake.
+    fail(Status.BUSY, "the server closed the connection");
   }
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
     StatusException failure = StatusException.of(cause);
-    fail(
-        failure.status() == Status.IO_ERROR ? Status.UNAVAILABLE : failure.status(),
-        String.valueOf(failure.getMessage()));
+    Status status = failure.status();
+    if (failure.getCause() instanceof NotSslRecordException) {
+      failure = Doorway.mismatch(false);
+      status = failure.status();
+    } else if (status == Status.IO_ERROR) {
+      status =
+          failure.getCause() instanceof SSLHandshakeException
+              ? Status.UNAUTHENTICATED
+              : Status.BUSY;
+    }
+    fail(status, String.valueOf(failure.getMessage()));
     Packet.hangUp(context.channel());
   }
 

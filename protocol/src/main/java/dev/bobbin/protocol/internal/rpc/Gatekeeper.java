@@ -15,6 +15,11 @@ public interface Gatekeeper {
   /** Returns what serves a caller who has proved it, or throws {@link StatusException}. */
   Session admit(Identity caller);
 
+  /** Returns the identity of the store behind this port, if there is one. */
+  default long store() {
+    return 0;
+  }
+
   /** Admits one attempt's containers, and the application's clients outside the cluster. */
   static Gatekeeper forAttempt(Identity self, Secret secret, Function<Identity, Session> sessions) {
     return new Gatekeeper() {

@@ -12,11 +12,12 @@ import io.netty.channel.ChannelFutureListener;
 import java.nio.ByteBuffer;
 
 /**
- * What a connection carries: {@code i32 length, u8 type, i32 call}, then that many bytes. A message
- * is Protobuf followed by a CRC32C of the packet so far; data is block bytes as they are.
+ * What a connection carries: {@code i32 length, u8 type, i32 call, i32 check of these}, then that
+ * many bytes. A message is Protobuf followed by a CRC32C of the packet so far; data is block bytes
+ * as they are.
  */
 sealed interface Packet {
-  int HEADER_BYTES = 9;
+  int HEADER_BYTES = 13;
 
   /** The call that handshake messages belong to. */
   int NO_CALL = 0;
@@ -50,8 +51,7 @@ sealed interface Packet {
           return type;
         }
       }
-      throw StatusException.invalid(
-          "The peer does not speak Bobbin's protocol: packet type " + code);
+      throw StatusException.invalid("There is no packet type " + code);
     }
   }
 
@@ -78,6 +78,7 @@ sealed interface Packet {
         .putInt(size + Checksums.BYTES)
         .put((byte) type.code)
         .putInt(call)
+        .putInt(Checksums.ofNumbers(size + Checksums.BYTES, type.code, call))
         .put(message.toByteArray());
     return Unpooled.wrappedBuffer(Checksums.seal(packet));
   }
@@ -89,10 +90,12 @@ sealed interface Packet {
 
   /** Fills in the header, for the data in the buffer and {@code following} bytes sent after it. */
   static ByteBuf finishData(ByteBuf buffer, int call, int following) {
+    int length = buffer.writerIndex() - HEADER_BYTES + following;
     return buffer
-        .setInt(0, buffer.writerIndex() - HEADER_BYTES + following)
+        .setInt(0, length)
         .setByte(4, Type.DATA.code)
-        .setInt(5, call);
+        .setInt(5, call)
+        .setInt(9, Checksums.ofNumbers(length, Type.DATA.code, call));
   }
 
   /** Sends a message; if that fails, the pipeline hears of it and closes the connection. */

@@ -25,6 +25,11 @@ final class PacketDecoder extends ByteToMessageDecoder {
     authenticated = true;
   }
 
+  /** Returns the memory that an unfinished message holds. */
+  int gatheredBytes() {
+    return internalBuffer().capacity();
+  }
+
   @Override
   protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
     if (broken) {
@@ -53,8 +58,13 @@ final class PacketDecoder extends ByteToMessageDecoder {
   private void decodePacket(ByteBuf in, List<Object> out) {
     int start = in.readerIndex();
     int length = in.getInt(start);
-    Packet.Type type = Packet.Type.of(in.getByte(start + 4));
+    byte code = in.getByte(start + 4);
     int call = in.getInt(start + 5);
+    if (in.getInt(start + 9) != Checksums.ofNumbers(length, code, call)) {
+      throw StatusException.corrupt(
+          "A packet was damaged on the wire, or the peer does not speak Bobbin's protocol");
+    }
+    Packet.Type type = Packet.Type.of(code);
     if (type == Packet.Type.DATA && authenticated && length >= 0) {
       in.skipBytes(Packet.HEADER_BYTES);
       dataCall = call;

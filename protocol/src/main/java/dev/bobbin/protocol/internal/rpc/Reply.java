@@ -31,9 +31,8 @@ public sealed interface Reply extends Closeable {
   static Source sharing(ByteBuffer bytes) {
     ByteBuffer rest = bytes.duplicate();
     return batch -> {
-      int count = Math.min(batch.room(), rest.remaining());
-      batch.share(rest.slice(rest.position(), count));
-      return rest.position(rest.position() + count).hasRemaining();
+      batch.share(rest);
+      return rest.hasRemaining();
     };
   }
 

@@ -9,23 +9,33 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.zip.CRC32C;
+import org.apache.hadoop.security.ssl.SSLFactory;
 
 /**
  * Calls servers as one identity, over one connection to each. Every failure is a {@link
  * StatusException}, and every wait ends after the timeout.
  */
 public final class RpcClient implements AutoCloseable {
-  /** YARN may start a container before it has told the node's service of the application. */
-  private static final Duration UNKNOWN_APPLICATION_GRACE = Duration.ofSeconds(5);
+  /**
+   * YARN may start a container before it has told the node's service of the application, and a
+   * handshake may be cut.
+   */
+  private static final Set<Status> WORTH_ANOTHER_DIAL =
+      Set.of(Status.UNKNOWN_APPLICATION, Status.BUSY, Status.CORRUPT);
 
-  private static final long RETRY_MILLIS = 100;
+  private static final Duration DIAL_AGAIN_FOR = Duration.ofSeconds(5);
 
   private final Transport transport;
   private final Identity self;
@@ -36,6 +46,7 @@ public final class RpcClient implements AutoCloseable {
       new ConcurrentHashMap<>();
 
   public RpcClient(Transport transport, Identity self, Secret secret, Duration timeout) {
+    transport.tlsFor(SSLFactory.Mode.CLIENT);
     this.transport = transport;
     this.self = self;
     this.secret = secret;
@@ -77,12 +88,35 @@ public final class RpcClient implements AutoCloseable {
     return new Upload(await(connect(server).copy(), server), request.build(), timeout);
   }
 
+  public Payload newPayload(int maxBytes) {
+    return transport.newPayload(maxBytes);
+  }
+
+  /** Starts an upload of just these bytes. Cancelling the result cancels the call. */
+  @SuppressWarnings(
+      "FutureReturnValueIgnored") // A write that fails closes the connection, which fails the call.
+  public CompletableFuture<Response> send(
+      Address server, Request.Builder request, Payload payload, UploadEnd.Builder end) {
+    ClientConnection connection = await(connect(server).copy(), server);
+    CompletableFuture<Response> response = new CompletableFuture<>();
+    int call = connection.start(request.build(), response, ByteBuf::release, () -> {});
+    CRC32C crc = new CRC32C();
+    payload.writeTo(connection.channel(), call, crc);
+    connection.send(Packet.Type.UPLOAD_END, call, end.setChecksum((int) crc.getValue()).build());
+    return response;
+  }
+
   /** Waits for what {@link #send} returned, and cancels it if the wait fails. */
   public <T> T await(CompletableFuture<T> result, Address server) {
     return ClientConnection.await(result, server, timeout);
   }
 
-  /** Fails the calls to a server that is known to be gone. */
+  /** As {@link #await(CompletableFuture, Address)}, for work that is known to take longer. */
+  public <T> T await(CompletableFuture<T> result, Address server, Duration extra) {
+    return ClientConnection.await(result, server, timeout.plus(extra));
+  }
+
+  /** Fails the calls to a server that is gone or silent. The next call connects anew. */
   @SuppressWarnings("FutureReturnValueIgnored") // A connection that never opened needs no closing.
   public void disconnect(Address server) {
     CompletableFuture<ClientConnection> connection = connections.remove(server);
@@ -105,7 +139,7 @@ public final class RpcClient implements AutoCloseable {
     Runnable forget = () -> connections.remove(server, fresh);
     // Resolved here, because a name look-up would block the event loop.
     InetSocketAddress resolved = new InetSocketAddress(server.host(), server.port());
-    dial(server, resolved, forget, UNKNOWN_APPLICATION_GRACE.toMillis() / RETRY_MILLIS)
+    dial(server, resolved, forget, OptionalLong.empty())
         .whenComplete(
             (connection, failure) -> {
               if (failure == null) {
@@ -119,18 +153,22 @@ public final class RpcClient implements AutoCloseable {
   }
 
   private CompletableFuture<ClientConnection> dial(
-      Address server, InetSocketAddress resolved, Runnable onClose, long retries) {
+      Address server, InetSocketAddress resolved, Runnable onClose, OptionalLong failingSince) {
     return ClientHandshake.dial(transport, server, resolved, self, secret, onClose)
         .exceptionallyCompose(
             failure -> {
-              if (retries == 0
-                  || StatusException.of(failure).status() != Status.UNKNOWN_APPLICATION) {
+              long since = failingSince.orElseGet(System::nanoTime);
+              if (System.nanoTime() - since > DIAL_AGAIN_FOR.toNanos()
+                  || !WORTH_ANOTHER_DIAL.contains(StatusException.of(failure).status())) {
                 return CompletableFuture.failedFuture(failure);
               }
               Executor later =
-                  CompletableFuture.delayedExecutor(RETRY_MILLIS, MILLISECONDS, transport.loops());
+                  CompletableFuture.delayedExecutor(
+                      ThreadLocalRandom.current().nextInt(50, 250),
+                      MILLISECONDS,
+                      transport.loops());
               return CompletableFuture.runAsync(() -> {}, later)
-                  .thenCompose(ignored -> dial(server, resolved, onClose, retries - 1));
+                  .thenCompose(ignored -> dial(server, resolved, onClose, OptionalLong.of(since)));
             });
   }
 

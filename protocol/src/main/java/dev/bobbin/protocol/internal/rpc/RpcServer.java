@@ -1,38 +1,44 @@
 package dev.bobbin.protocol.internal.rpc;
 
-import dev.bobbin.protocol.internal.Limits;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.bobbin.protocol.internal.StatusException;
-import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.wire.Status;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import java.net.InetSocketAddress;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.Future;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.apache.hadoop.security.ssl.SSLFactory;
+import org.jspecify.annotations.Nullable;
 
 /** Listens on a port, authenticates each connection, and runs its calls on worker threads. */
 public final class RpcServer implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(RpcServer.class);
+  /** Past this, the connection that has been at its handshake longest makes way. */
+  private static final int MAX_HANDSHAKES = 1024;
 
-  /** The bounds of a server. Calls and buffers are bounded per connection. */
-  public record Bounds(int workerThreads, int connections, int messageBytes) {
-    /** For a server that only its own application can use. */
-    public static Bounds inContainer(int workerThreads) {
-      return new Bounds(workerThreads, 1 << 16, Limits.MAX_MESSAGE_BYTES);
-    }
-  }
+  private static final int HANDSHAKE_READ_BYTES = 2 << 10;
+
+  /** How much of its {@link Bounds} a server is using. */
+  public record Load(int connections, int streams, long bufferedBytes, int waitingSteps) {}
 
   private final Set<Channel> connections = ConcurrentHashMap.newKeySet();
-  private final ThreadPoolExecutor workers;
+  private final Set<Channel> handshaking = new LinkedHashSet<>();
+  private final @Nullable Tls tls;
+  private final Bounds bounds;
+  private final Gatekeeper gatekeeper;
+  private final Capacity capacity;
+  private final FairScheduler workers;
   private final Channel listener;
+  private final Future<?> redispatch;
 
   public RpcServer(
       Transport transport,
@@ -40,49 +46,80 @@ public final class RpcServer implements AutoCloseable {
       InetSocketAddress address,
       Bounds bounds,
       Gatekeeper gatekeeper) {
-    // A call is queued at most once at a time, so the bounds on calls also bound this queue.
-    workers = Threads.pool(name, bounds.workerThreads());
+    this.bounds = bounds;
+    this.gatekeeper = gatekeeper;
+    tls = transport.tlsFor(SSLFactory.Mode.SERVER);
+    capacity = new Capacity(bounds);
+    workers = new FairScheduler(name, bounds);
     ChannelInitializer<Channel> accept =
         new ChannelInitializer<>() {
           @Override
           protected void initChannel(Channel channel) {
-            connections.add(channel);
-            channel.closeFuture().addListener(closed -> connections.remove(channel));
-            if (connections.size() > bounds.connections()) {
-              LOG.warn(
-                  "Refused {}: {} connections are open",
-                  channel.remoteAddress(),
-                  bounds.connections());
-              Packet.hangUp(channel);
-              return;
-            }
-            PacketDecoder decoder = new PacketDecoder();
-            channel
-                .pipeline()
-                .addLast(
-                    decoder,
-                    new ServerHandshake(
-                        gatekeeper,
-                        session -> {
-                          decoder.authenticated(bounds.messageBytes());
-                          return new ServerConnection(channel, session, workers);
-                        }));
+            accept(channel);
           }
         };
     ChannelFuture bound =
         transport.server().childHandler(accept).bind(address).awaitUninterruptibly();
     if (!bound.isSuccess()) {
-      workers.shutdown();
+      workers.close();
       throw new StatusException(
           Status.IO_ERROR,
           "Cannot listen on " + address + ": " + bound.cause().getMessage(),
           bound.cause());
     }
     listener = bound.channel();
+    redispatch = listener.eventLoop().scheduleWithFixedDelay(workers::dispatch, 1, 1, SECONDS);
+  }
+
+  private void accept(Channel channel) {
+    connections.add(channel);
+    beginHandshake(channel);
+    channel
+        .closeFuture()
+        .addListener(
+            closed -> {
+              connections.remove(channel);
+              endHandshake(channel);
+            });
+    ReadBuffers reads = new ReadBuffers(HANDSHAKE_READ_BYTES);
+    channel.config().setRecvByteBufAllocator(reads);
+    Doorway doorway = new Doorway(tls);
+    PacketDecoder decoder = new PacketDecoder();
+    BiFunction<Identity, Session, ServerConnection> admit =
+        (caller, session) -> {
+          capacity.admit(caller);
+          channel
+              .closeFuture()
+              .addListener(closed -> capacity.connections.giveBack(caller.application(), 1));
+          endHandshake(channel);
+          channel.pipeline().remove(doorway);
+          reads.limitTo(capacity::share);
+          decoder.authenticated(bounds.messageBytes());
+          return new ServerConnection(channel, decoder, caller, session, workers, capacity);
+        };
+    channel.pipeline().addLast(doorway, decoder, new ServerHandshake(gatekeeper, admit));
+  }
+
+  private synchronized void beginHandshake(Channel channel) {
+    handshaking.add(channel);
+    if (handshaking.size() > MAX_HANDSHAKES) {
+      Channel oldest = handshaking.iterator().next();
+      handshaking.remove(oldest);
+      Packet.hangUp(oldest);
+    }
+  }
+
+  private synchronized void endHandshake(Channel channel) {
+    handshaking.remove(channel);
   }
 
   public int port() {
     return ((InetSocketAddress) listener.localAddress()).getPort();
+  }
+
+  public Load load() {
+    return new Load(
+        connections.size(), capacity.streams.used(), capacity.buffered(), workers.waiting());
   }
 
   /** Starts to close the connections of these callers, which ends their calls. Never blocks. */
@@ -106,12 +143,13 @@ public final class RpcServer implements AutoCloseable {
 
   @Override
   public void close() {
+    redispatch.cancel(false);
     listener.close().awaitUninterruptibly();
     for (Channel channel : List.copyOf(connections)) {
       channel.close().awaitUninterruptibly();
       // The pipeline hears of the close in a later task, and queues the calls' clean-up then.
       channel.eventLoop().submit(() -> {}).awaitUninterruptibly();
     }
-    Threads.drain(workers);
+    workers.close();
   }
 }

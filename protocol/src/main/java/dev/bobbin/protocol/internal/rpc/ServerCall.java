@@ -8,12 +8,10 @@ import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
-import io.netty.util.ReferenceCounted;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -23,30 +21,35 @@ import org.slf4j.LoggerFactory;
  * One call on a server. The event loop tells it what arrived; it does the work in short steps on
  * worker threads, one step at a time, and holds no thread while it waits.
  */
-final class ServerCall implements Runnable {
+final class ServerCall implements FairScheduler.Steps {
   private static final Logger LOG = LoggerFactory.getLogger(ServerCall.class);
 
   private final ServerConnection connection;
   private final int id;
+  private final Runnable onEnd;
 
   // Guarded by this.
   private final List<ByteBuf> received = new ArrayList<>();
   private @Nullable UploadEnd uploadEnd;
   private long credit;
   private boolean cancelled;
+  private boolean shed;
   private boolean scheduled;
   private boolean woken;
   private boolean ended;
 
   // Touched only by the running step.
-  private final List<ReferenceCounted> lastPackets = new ArrayList<>();
+
   private final CRC32C uploaded = new CRC32C();
   private ByteString request;
   private @Nullable Reply reply;
-  private int lastBytes;
+  private @Nullable Batch lastBatch;
   private long sent;
 
-  ServerCall(ServerConnection connection, Packet.Message request) {
+  private volatile long lastProgress = System.nanoTime();
+
+  ServerCall(ServerConnection connection, Packet.Message request, Runnable onEnd) {
+    this.onEnd = onEnd;
     this.connection = connection;
     this.id = request.call();
     this.request = request.payload();
@@ -75,54 +78,55 @@ final class ServerCall implements Runnable {
     wake();
   }
 
+  synchronized boolean isScheduled() {
+    return scheduled;
+  }
+
+  /** Ends the call if it has been waiting this long for its caller. */
+  synchronized void shedIfStalled(long now, long patience) {
+    if (!scheduled && now - lastProgress >= patience) {
+      shed = true;
+      wake();
+    }
+  }
+
   /** Makes sure that a step starts after now. */
   synchronized void wake() {
     woken = true;
     if (!scheduled && !ended) {
       scheduled = true;
-      try {
-        connection.workers().execute(this);
-      } catch (RejectedExecutionException serverClosed) {
-        cancelled = true;
+      if (!connection.schedule(this)) {
         end(null);
       }
     }
   }
 
-  /**
-   * It keeps its thread while no other call waits for one, because a hand-off costs more than a
-   * step.
-   */
   @Override
-  public void run() {
-    do {
-      runStep();
-    } while (continues());
-  }
-
-  private synchronized boolean continues() {
-    if (woken && !ended && connection.noCallIsWaiting()) {
-      return true;
+  public boolean step() {
+    runStep();
+    synchronized (this) {
+      scheduled = woken && !ended;
+      return scheduled;
     }
-    scheduled = false;
-    if (woken) {
-      wake();
-    }
-    return false;
   }
 
   private void runStep() {
     boolean abandoned;
+    boolean stalled;
     synchronized (this) {
       woken = false;
       abandoned = cancelled;
+      stalled = shed;
     }
     try {
-      Response.Builder response = abandoned ? null : step();
+      if (stalled) {
+        throw new StatusException(Status.BUSY, "The call was ended, because it had stalled");
+      }
+      Response.Builder response = abandoned ? null : advance();
       if (abandoned || response != null) {
         end(response == null ? null : response.setStatus(Status.OK).setSent(sent));
       }
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
+    } catch (IOException | RuntimeException | Error e) {
       StatusException failure = StatusException.of(e);
       if (failure.status() == Status.INTERNAL) {
         LOG.error("A request failed unexpectedly", e);
@@ -135,9 +139,13 @@ final class ServerCall implements Runnable {
   }
 
   /** Returns the response, once there is one. */
-  private Response.@Nullable Builder step() throws IOException {
+  private Response.@Nullable Builder advance() throws IOException {
     if (reply == null) {
+      if (!connection.hasRoomToSend()) {
+        return null;
+      }
       reply = open();
+      lastProgress = System.nanoTime();
     }
     if (reply instanceof Reply.Sink sink) {
       return drainInto(sink);
@@ -185,6 +193,9 @@ final class ServerCall implements Runnable {
       buffers.forEach(ByteBuf::release);
       connection.consumed(bytes);
     }
+    if (bytes > 0) {
+      lastProgress = System.nanoTime();
+    }
     if (end == null) {
       return null;
     }
@@ -206,13 +217,13 @@ final class ServerCall implements Runnable {
       more = source.fill(batch);
     } finally {
       sent += batch.size();
+      lastProgress = System.nanoTime();
       if (more) {
-        connection.send(id, batch.packets(), batch.weight(), false);
+        connection.send(batch);
         addCredit(-batch.size());
       } else {
         // Sent in one write with the response; before an error, it shows how far the source got.
-        lastPackets.addAll(batch.packets());
-        lastBytes = batch.weight();
+        lastBatch = batch;
       }
     }
     return more ? null : Response.newBuilder();
@@ -231,10 +242,13 @@ final class ServerCall implements Runnable {
     } catch (IOException | RuntimeException e) {
       LOG.warn("Cannot clean up after a request", e);
     }
-    if (response != null) {
-      lastPackets.add(Packet.encode(Packet.Type.RESPONSE, id, response.build()));
-    }
-    connection.send(id, lastPackets, lastBytes, true);
+    onEnd.run();
+    Batch last = lastBatch;
+    connection.respond(
+        id,
+        last == null ? List.of() : last.packets(),
+        last == null ? 0 : last.footprint(),
+        response);
   }
 
   private void releaseRequest() {

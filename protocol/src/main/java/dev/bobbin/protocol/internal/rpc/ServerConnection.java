@@ -1,53 +1,86 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.wire.Credit;
+import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ReferenceCounted;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executor;
-import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * The calls of one authenticated connection, and its back-pressure.
  *
- * <p>Downloads pause while too much waits to be sent. Reading from the socket pauses while too much
- * waits for a worker, or while the caller leaves its responses unread. Both clear by themselves,
- * since workers never wait for the caller and a client always drains its socket.
+ * <p>Calls pause while the connection's share of buffers waits to be sent. Reading from the socket
+ * pauses while as much waits for a worker. Both clear by themselves, since workers never wait for
+ * the caller and a client always drains its socket. A caller that stalls loses its call, and one
+ * that is silent its connection.
  */
 final class ServerConnection extends ChannelInboundHandlerAdapter {
   private static final Logger LOG = LoggerFactory.getLogger(ServerConnection.class);
 
   static final int MAX_CALLS = 1024;
-  private static final long MAX_UNSENT_BYTES = 512 << 10;
-  private static final long MAX_BACKLOG_BYTES = 512 << 10;
+
+  /** A message's buffer, promise and place in the queue. */
+  private static final int MESSAGE_OVERHEAD_BYTES = 256;
+
+  /** A congested network is slow to take bytes, which is not the caller's doing. */
+  private static final int PATIENCE_WITH_NETWORK = 3;
 
   private final Channel channel;
+  private final PacketDecoder decoder;
+  private final Identity caller;
   private final Session session;
-  private final ThreadPoolExecutor workers;
+  private final FairScheduler workers;
+  private final Capacity capacity;
+  private final boolean encrypted;
   private final AtomicLong unsent = new AtomicLong();
+  private final AtomicBoolean awaitsRoom = new AtomicBoolean();
 
   // Confined to the event loop.
   private final Map<Integer, ServerCall> calls = new HashMap<>();
+  private final Future<?> watch;
   private long backlog;
+  private long gathered;
+  private int writing;
+  private long lastActive = System.nanoTime();
 
-  ServerConnection(Channel channel, Session session, ThreadPoolExecutor workers) {
+  ServerConnection(
+      Channel channel,
+      PacketDecoder decoder,
+      Identity caller,
+      Session session,
+      FairScheduler workers,
+      Capacity capacity) {
     this.channel = channel;
+    this.decoder = decoder;
+    this.caller = caller;
     this.session = session;
     this.workers = workers;
+    this.capacity = capacity;
+    encrypted = channel.pipeline().get(SslHandler.class) != null;
+    watch = channel.eventLoop().scheduleWithFixedDelay(this::shedStalled, 1, 1, SECONDS);
   }
 
   @Override
@@ -87,12 +120,32 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
     }
   }
 
+  @Override
+  public void channelReadComplete(ChannelHandlerContext context) {
+    if (writing == 0) {
+      lastActive = System.nanoTime();
+    }
+    setGathered(channel.isActive() ? decoder.gatheredBytes() : 0);
+  }
+
   private void start(Packet.Message message) {
     if (calls.size() >= 2 * MAX_CALLS) {
       // Clients keep to MAX_CALLS; the slack is for calls that they have just cancelled.
       throw new StatusException(Status.BUSY, "More than " + MAX_CALLS + " calls at once");
     }
-    ServerCall call = new ServerCall(this, message);
+    int slots = capacity.openStream(caller, message.payload().size());
+    if (slots == 0) {
+      respond(
+          message.call(),
+          List.of(),
+          0,
+          Response.newBuilder()
+              .setStatus(Status.BUSY)
+              .setError("The server is at its bound of streams"));
+      return;
+    }
+    ServerCall call =
+        new ServerCall(this, message, () -> capacity.streams.giveBack(caller.application(), slots));
     calls.put(message.call(), call);
     addBacklog(message.payload().size());
     call.wake();
@@ -100,11 +153,46 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
 
   private void addBacklog(long bytes) {
     backlog += bytes;
-    channel.config().setAutoRead(backlog < MAX_BACKLOG_BYTES);
+    capacity.buffer(bytes);
+    channel.config().setAutoRead(backlog < capacity.share());
+  }
+
+  private void setGathered(long bytes) {
+    long more = bytes - gathered;
+    gathered = bytes;
+    account(more, bytes);
+  }
+
+  /**
+   * Hangs up if the server has run out of buffers and this connection holds more than a share can
+   * explain.
+   */
+  private void account(long bytes, long holding) {
+    if (!capacity.buffer(bytes) && holding > 4 * Capacity.MIN_SHARE_BYTES) {
+      Packet.hangUp(channel);
+    }
+  }
+
+  private void shedStalled() {
+    long patience = capacity.patience();
+    long now = System.nanoTime();
+    boolean working = false;
+    for (ServerCall call : calls.values()) {
+      working |= call.isScheduled();
+      call.shedIfStalled(now, patience);
+    }
+    if (working && writing == 0) {
+      lastActive = now;
+    } else if ((now - lastActive) / (writing > 0 ? PATIENCE_WITH_NETWORK : 1) >= patience) {
+
+      Packet.hangUp(channel);
+    }
   }
 
   @Override
   public void channelInactive(ChannelHandlerContext context) {
+    watch.cancel(false);
+    setGathered(0);
     calls.values().forEach(ServerCall::cancel);
   }
 
@@ -113,10 +201,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
     StatusException failure = StatusException.of(cause);
     // A reset is how a killed container says goodbye.
     if (failure.status() != Status.IO_ERROR) {
-      LOG.warn(
-          "Closing the connection of {}: {}",
-          channel.attr(ServerHandshake.CALLER).get(),
-          failure.getMessage());
+      LOG.warn("Closing the connection of {}: {}", caller, failure.getMessage());
     }
     Packet.hangUp(channel);
   }
@@ -127,20 +212,22 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
     return session;
   }
 
-  Executor workers() {
-    return workers;
-  }
-
-  boolean noCallIsWaiting() {
-    return workers.getQueue().isEmpty();
+  /** Returns false if the server has closed. */
+  boolean schedule(ServerCall call) {
+    return workers.submit(caller.application(), call);
   }
 
   Batch newBatch(int call, int limit) {
-    return new Batch(channel.alloc(), call, limit);
+    return new Batch(channel.alloc(), call, limit, capacity.share(), !encrypted);
   }
 
+  /** If there is none, every call is woken when there may be. */
   boolean hasRoomToSend() {
-    return unsent.get() < MAX_UNSENT_BYTES;
+    if (unsent.get() < capacity.share()) {
+      return true;
+    }
+    awaitsRoom.set(true);
+    return unsent.get() < capacity.share();
   }
 
   /** Notes that workers are done with this many received bytes. */
@@ -150,31 +237,54 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
     }
   }
 
+  void send(Batch batch) {
+    write(batch.packets(), batch.footprint(), () -> {});
+  }
+
   /**
-   * Writes packets with nothing between them. A call that ends counts against the bound on calls
-   * until its last packet is on the socket.
+   * Ends a call, which counts against the bound on calls until its last packet is on the socket.
    */
+  void respond(
+      int call, List<ReferenceCounted> data, long footprint, Response.@Nullable Builder response) {
+    List<ReferenceCounted> packets = new ArrayList<>(data);
+    if (response != null) {
+      ByteBuf message = Packet.encode(Packet.Type.RESPONSE, call, response.build());
+      packets.add(message);
+      footprint += message.readableBytes() + MESSAGE_OVERHEAD_BYTES;
+    }
+    write(packets, footprint, () -> calls.remove(call));
+  }
+
+  /** Writes packets with nothing between them. */
   @SuppressWarnings("FutureReturnValueIgnored") // The last write fails if an earlier one does.
-  void send(int call, List<ReferenceCounted> packets, int bytes, boolean endsCall) {
-    unsent.addAndGet(bytes);
+  private void write(List<ReferenceCounted> packets, long footprint, Runnable afterwards) {
+    account(footprint, unsent.addAndGet(footprint));
     channel
         .eventLoop()
         .execute(
             () -> {
+              if (writing++ == 0) {
+                lastActive = System.nanoTime();
+              }
               ChannelFuture last = channel.newSucceededFuture();
               for (ReferenceCounted packet : packets) {
                 last = channel.write(packet).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
               }
               last.addListener(
-                  written -> {
-                    if (endsCall) {
-                      calls.remove(call);
-                    }
-                    if (unsent.getAndAdd(-bytes) >= MAX_UNSENT_BYTES) {
-                      calls.values().forEach(ServerCall::wake);
-                    }
+                  done -> {
+                    afterwards.run();
+                    written(footprint);
                   });
               channel.flush();
             });
+  }
+
+  private void written(long footprint) {
+    writing--;
+    lastActive = System.nanoTime();
+    capacity.buffer(-footprint);
+    if (unsent.addAndGet(-footprint) < capacity.share() && awaitsRoom.getAndSet(false)) {
+      calls.values().forEach(ServerCall::wake);
+    }
   }
 }

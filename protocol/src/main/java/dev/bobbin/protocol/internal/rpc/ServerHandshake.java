@@ -19,8 +19,9 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.util.AttributeKey;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.concurrent.ScheduledFuture;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,15 +31,19 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
   static final AttributeKey<Identity> CALLER = AttributeKey.valueOf("bobbin.caller");
   private static final Logger LOG = LoggerFactory.getLogger(ServerHandshake.class);
 
+  /** A client that is cut off, having been slow to start, dials again. */
+  private static final Duration TIMEOUT = Duration.ofSeconds(5);
+
   private record Challenged(Identity caller, Secret secret, Transcript transcript) {}
 
   private final Gatekeeper gatekeeper;
-  private final Function<Session, ServerConnection> connections;
+  private final BiFunction<Identity, Session, ServerConnection> connections;
   private @Nullable Challenged challenged;
   private @Nullable ScheduledFuture<?> deadline;
   private boolean refused;
 
-  ServerHandshake(Gatekeeper gatekeeper, Function<Session, ServerConnection> connections) {
+  ServerHandshake(
+      Gatekeeper gatekeeper, BiFunction<Identity, Session, ServerConnection> connections) {
     this.gatekeeper = gatekeeper;
     this.connections = connections;
   }
@@ -48,10 +53,7 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     deadline =
         context
             .executor()
-            .schedule(
-                () -> Packet.hangUp(context.channel()),
-                Transcript.TIMEOUT.toMillis(),
-                MILLISECONDS);
+            .schedule(() -> Packet.hangUp(context.channel()), TIMEOUT.toMillis(), MILLISECONDS);
   }
 
   @Override
@@ -88,6 +90,11 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
                   Transport.OLDEST_VERSION,
                   Transport.VERSION));
     }
+    if (hello.getStore() != 0 && hello.getStore() != gatekeeper.store()) {
+      throw new StatusException(
+          Status.STORE_REPLACED,
+          "The node's store is a new one: its NodeManager has restarted without recovery");
+    }
     Identity caller =
         new Identity(hello.getApplication(), hello.getAttempt(), hello.getContainer());
     Secret secret = gatekeeper.secretOf(caller);
@@ -102,7 +109,7 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     // Set first, so that whoever revokes the caller after its admission finds this connection.
     context.channel().attr(CALLER).set(challenged.caller());
     Session session = gatekeeper.admit(challenged.caller());
-    context.pipeline().replace(this, "calls", connections.apply(session));
+    context.pipeline().replace(this, "calls", connections.apply(challenged.caller(), session));
     ByteString mac = challenged.transcript().sign(Transcript.Side.SERVER, challenged.secret());
     Packet.send(
         context.channel(),
@@ -118,8 +125,9 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     }
     refused = true;
     StatusException failure = StatusException.of(cause);
-    // A container often connects before YARN has told the service of its application.
-    if (failure.status() != Status.UNKNOWN_APPLICATION) {
+    // A container often connects before YARN has told the service of its application, and a busy
+    // server is no news.
+    if (failure.status() != Status.UNKNOWN_APPLICATION && failure.status() != Status.BUSY) {
       LOG.warn("Refused {}: {}", context.channel().remoteAddress(), failure.getMessage());
     }
     Refusal refusal =

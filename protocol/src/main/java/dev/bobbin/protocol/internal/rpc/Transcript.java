@@ -8,7 +8,6 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
-import java.time.Duration;
 import java.util.Locale;
 
 /**
@@ -17,7 +16,7 @@ import java.util.Locale;
  */
 record Transcript(ByteString hello, ByteString challenge) {
   static final int MAGIC = 0x424f4242;
-  static final Duration TIMEOUT = Duration.ofSeconds(10);
+
   private static final int NONCE_BYTES = 16;
   private static final SecureRandom RANDOM = new SecureRandom();
 

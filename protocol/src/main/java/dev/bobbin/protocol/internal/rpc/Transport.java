@@ -3,11 +3,11 @@ package dev.bobbin.protocol.internal.rpc;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.settings.Settings;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.PoolArenaMetric;
 import io.netty.buffer.PooledByteBufAllocator;
-import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -18,6 +18,9 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.ssl.SSLFactory;
+import org.jspecify.annotations.Nullable;
 
 /** The event loops and the buffer pool that one process's clients and servers share. */
 public final class Transport implements AutoCloseable {
@@ -29,9 +32,6 @@ public final class Transport implements AutoCloseable {
   /** The size of pooled buffers for block bytes. */
   static final int BUFFER_BYTES = 64 << 10;
 
-  /** The most that is taken from a socket at once. */
-  private static final int MAX_READ_BYTES = 256 << 10;
-
   private static final int PAGE_BYTES = 8 << 10;
 
   /** Chunks of 1 MiB, small enough for a container of 256 MiB. */
@@ -40,8 +40,15 @@ public final class Transport implements AutoCloseable {
   private final boolean epoll = Epoll.isAvailable();
   private final EventLoopGroup loops;
   private final PooledByteBufAllocator allocator;
+  private final @Nullable Tls tls;
 
+  /** Without TLS. */
   public Transport(String name, int threads) {
+    this(name, threads, new Configuration(false));
+  }
+
+  public Transport(String name, int threads, Configuration conf) {
+    tls = Settings.TLS.get(conf) ? new Tls(conf) : null;
     loops =
         new MultiThreadIoEventLoopGroup(
             threads,
@@ -63,6 +70,11 @@ public final class Transport implements AutoCloseable {
         .sum();
   }
 
+  /** Returns the direct memory that the pool has taken. */
+  public long bufferMemory() {
+    return allocator.metric().usedDirectMemory();
+  }
+
   EventLoopGroup loops() {
     return loops;
   }
@@ -73,7 +85,6 @@ public final class Transport implements AutoCloseable {
         .channel(epoll ? EpollServerSocketChannel.class : NioServerSocketChannel.class)
         .option(ChannelOption.SO_REUSEADDR, true)
         .childOption(ChannelOption.ALLOCATOR, allocator)
-        .childOption(ChannelOption.RECVBUF_ALLOCATOR, readBuffers())
         .childOption(ChannelOption.SO_KEEPALIVE, true)
         .childOption(ChannelOption.TCP_NODELAY, true);
   }
@@ -83,17 +94,27 @@ public final class Transport implements AutoCloseable {
         .group(loops)
         .channel(epoll ? EpollSocketChannel.class : NioSocketChannel.class)
         .option(ChannelOption.ALLOCATOR, allocator)
-        .option(ChannelOption.RECVBUF_ALLOCATOR, readBuffers())
         .option(ChannelOption.SO_KEEPALIVE, true)
         .option(ChannelOption.TCP_NODELAY, true);
   }
 
-  private static AdaptiveRecvByteBufAllocator readBuffers() {
-    return new AdaptiveRecvByteBufAllocator(256, 2 << 10, MAX_READ_BYTES);
+  /** Returns null if TLS is off. The first call for a side reads files. */
+  @Nullable Tls tlsFor(SSLFactory.Mode side) {
+    if (tls != null) {
+      tls.load(side);
+    }
+    return tls;
+  }
+
+  Payload newPayload(int maxBytes) {
+    return new Payload(allocator, Math.max(1, maxBytes / BUFFER_BYTES));
   }
 
   @Override
   public void close() {
     loops.shutdownGracefully(0, 5, SECONDS).awaitUninterruptibly();
+    if (tls != null) {
+      tls.close();
+    }
   }
 }

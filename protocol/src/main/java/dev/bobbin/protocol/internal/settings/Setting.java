@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.util.StringUtils.TraditionalBinaryPrefix;
 
@@ -72,6 +73,17 @@ public record Setting<T>(
         defaultValue.name(),
         choices.stream().map(Enum::name).collect(joining(", ", "one of ", "")),
         text -> choices.stream().filter(choice -> choice.name().equalsIgnoreCase(text)).findAny());
+  }
+
+  static Setting<Boolean> flag(String key, boolean defaultValue) {
+    return new Setting<>(
+        key,
+        Boolean.toString(defaultValue),
+        "true or false",
+        text ->
+            Stream.of(true, false)
+                .filter(value -> value.toString().equalsIgnoreCase(text))
+                .findAny());
   }
 
   static Setting<String> text(String key, String defaultValue, String allowed, String regex) {

@@ -14,6 +14,16 @@ public final class Settings {
       Setting.number("bobbin.service.disk-threads", 8, 1, 256);
   public static final Setting<Integer> SERVICE_CONNECTIONS =
       Setting.number("bobbin.service.max-connections", 4096, 1, 1_000_000);
+  public static final Setting<Integer> SERVICE_STREAMS =
+      Setting.number("bobbin.service.max-streams", 4096, 8, 1_000_000);
+  public static final Setting<Long> SERVICE_BUFFERS =
+      Setting.size("bobbin.service.buffer-memory", "32m", "1m", "16g");
+  public static final Setting<Duration> SERVICE_IDLE =
+      Setting.time("bobbin.service.idle-timeout", "120s", "1s", "1h");
+  public static final Setting<Long> SERVICE_QUOTA =
+      Setting.size("bobbin.service.application-quota", "0", "0", "1p");
+  public static final Setting<Integer> SERVICE_RESERVE =
+      Setting.number("bobbin.service.disk-reserve-percent", 2, 0, 90);
   public static final Setting<Integer> SERVICE_OPEN_FILES =
       Setting.number("bobbin.service.open-files", 2048, 1, 1_000_000);
   public static final Setting<Long> SERVICE_INDEX_CACHE =
@@ -34,6 +44,9 @@ public final class Settings {
       Setting.choice("bobbin.memory.compression", Compression.NONE);
   public static final Setting<Duration> NETWORK_TIMEOUT =
       Setting.time("bobbin.network.timeout", "120s", "1s", "1h");
+  public static final Setting<Duration> NODE_TIMEOUT =
+      Setting.time("bobbin.node.timeout", "90s", "1s", "1h");
+  public static final Setting<Boolean> TLS = Setting.flag("bobbin.tls", false);
   public static final Setting<Duration> EXECUTOR_TIMEOUT =
       Setting.time("bobbin.executor.timeout", "120s", "3s", "1h");
   public static final Setting<Integer> MEMORY_PERCENT =
@@ -51,6 +64,8 @@ public final class Settings {
       Setting.size("bobbin.executor.memory", "512m", "256m", "1t");
   public static final Setting<Long> DRIVER_MEMORY =
       Setting.size("bobbin.driver.memory", "512m", "256m", "1t");
+  public static final Setting<Integer> DRIVER_ATTEMPTS =
+      Setting.number("bobbin.driver.attempts", 2, 1, 100);
   public static final Setting<String> JAVA_OPTIONS =
       Setting.text("bobbin.java-options", "", "JVM options, separated by blanks", "(?s)(-.*)?");
   public static final Setting<String> STAGING_DIR =
@@ -68,6 +83,11 @@ public final class Settings {
           SERVICE_PORT,
           SERVICE_DISK_THREADS,
           SERVICE_CONNECTIONS,
+          SERVICE_STREAMS,
+          SERVICE_BUFFERS,
+          SERVICE_IDLE,
+          SERVICE_QUOTA,
+          SERVICE_RESERVE,
           SERVICE_OPEN_FILES,
           SERVICE_INDEX_CACHE,
           SERVICE_MAX_BLOCK,
@@ -76,6 +96,8 @@ public final class Settings {
           COMPRESSION,
           MEMORY_COMPRESSION,
           NETWORK_TIMEOUT,
+          NODE_TIMEOUT,
+          TLS,
           EXECUTOR_TIMEOUT,
           MEMORY_PERCENT,
           OFF_HEAP_MEMORY,
@@ -84,6 +106,7 @@ public final class Settings {
           EXECUTOR_IDLE,
           EXECUTOR_MEMORY,
           DRIVER_MEMORY,
+          DRIVER_ATTEMPTS,
           JAVA_OPTIONS,
           STAGING_DIR,
           PARTITIONS,

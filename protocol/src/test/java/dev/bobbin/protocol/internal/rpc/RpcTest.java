@@ -6,12 +6,10 @@ import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import com.google.protobuf.MessageLite;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
-import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.protocol.internal.wire.BlockStored;
 import dev.bobbin.protocol.internal.wire.Challenge;
 import dev.bobbin.protocol.internal.wire.GetBlock;
@@ -25,15 +23,11 @@ import dev.bobbin.protocol.internal.wire.UploadEnd;
 import dev.bobbin.protocol.internal.wire.Welcome;
 import dev.bobbin.protocol.testing.Ids;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufUtil;
-import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
@@ -56,7 +50,7 @@ class RpcTest {
           transport,
           "test",
           new InetSocketAddress(LOOPBACK, 0),
-          new RpcServer.Bounds(2, 16, 4096),
+          new Bounds(2, 2, 16, 64, 32 << 20, 4096, Duration.ofMinutes(2)),
           Gatekeeper.forAttempt(SERVER, secret, caller -> request -> session.serve(request)));
   private final Address address = new Address(LOOPBACK, server.port());
 
@@ -96,17 +90,14 @@ class RpcTest {
     try (ServerSocket impostor = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       Address there = new Address(LOOPBACK, impostor.getLocalPort());
       CompletableFuture<Response> call = client.send(there, Request.newBuilder());
-      try (Socket socket = impostor.accept()) {
-        receive(socket);
-        send(
-            socket,
-            Packet.Type.CHALLENGE,
-            Challenge.newBuilder().setVersion(Transport.VERSION).build());
+      try (RawPeer peer = new RawPeer(impostor.accept())) {
+        peer.receive();
+        peer.send(
+            Packet.Type.CHALLENGE, Challenge.newBuilder().setVersion(Transport.VERSION).build());
         // Reflects the client's own proof.
-        send(
-            socket,
+        peer.send(
             Packet.Type.WELCOME,
-            Welcome.newBuilder().setMac(Proof.parseFrom(receive(socket)).getMac()).build());
+            Welcome.newBuilder().setMac(Proof.parseFrom(peer.receive()).getMac()).build());
         assertFailsWith(Status.UNAUTHENTICATED, () -> client.await(call, there))
             .hasMessageContaining("the server does not have");
       }
@@ -115,16 +106,15 @@ class RpcTest {
 
   @Test
   void aClientFromTheFutureIsToldWhichVersionsTheServerSpeaks() throws IOException {
-    try (Socket socket = new Socket(LOOPBACK, server.port())) {
-      send(
-          socket,
+    try (RawPeer peer = RawPeer.dial(server)) {
+      peer.send(
           Packet.Type.HELLO,
           Hello.newBuilder()
               .setMagic(Transcript.MAGIC)
               .setLowestVersion(90)
               .setHighestVersion(99)
               .build());
-      Refusal refusal = Refusal.parseFrom(receive(socket));
+      Refusal refusal = Refusal.parseFrom(peer.receive());
       assertThat(refusal.getStatus()).isEqualTo(Status.UNSUPPORTED_VERSION);
       assertThat(refusal.getReason()).contains("90 to 99", "1 to " + Transport.VERSION);
     }
@@ -132,10 +122,10 @@ class RpcTest {
 
   @Test
   void aRequestBeforeTheHandshakeEndsOnlyThatConnection() throws IOException {
-    try (Socket socket = new Socket(LOOPBACK, server.port())) {
-      send(socket, Packet.Type.REQUEST, Request.getDefaultInstance());
-      assertThat(Refusal.parseFrom(receive(socket)).getStatus()).isEqualTo(Status.INVALID_REQUEST);
-      assertThat(socket.getInputStream().read()).isEqualTo(-1);
+    try (RawPeer peer = RawPeer.dial(server)) {
+      peer.send(Packet.Type.REQUEST, Request.getDefaultInstance());
+      assertThat(Refusal.parseFrom(peer.receive()).getStatus()).isEqualTo(Status.INVALID_REQUEST);
+      assertThat(peer.socket().getInputStream().read()).isEqualTo(-1);
     }
     assertThat(client.call(address, Request.newBuilder()).getStatus()).isEqualTo(Status.OK);
   }
@@ -277,19 +267,5 @@ class RpcTest {
     try (stranger) {
       assertFailsWith(status, () -> stranger.call(address, Request.newBuilder()));
     }
-  }
-
-  private static void send(Socket socket, Packet.Type type, MessageLite message)
-      throws IOException {
-    socket
-        .getOutputStream()
-        .write(ByteBufUtil.getBytes(Packet.encode(type, Packet.NO_CALL, message)));
-  }
-
-  private static byte[] receive(Socket socket) throws IOException {
-    DataInputStream in = new DataInputStream(socket.getInputStream());
-    int length = in.readInt();
-    in.skipNBytes(Packet.HEADER_BYTES - Integer.BYTES);
-    return Arrays.copyOf(in.readNBytes(length), length - Checksums.BYTES);
   }
 }

@@ -1,0 +1,63 @@
+package dev.bobbin.service.internal;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.disk.BlockPut;
+import java.io.IOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+
+/**
+ * The containers of one attempt that have ended, or that their master has lost though they may
+ * still run.
+ */
+final class FencedContainers {
+  /** A container that was fenced this many containers ago has long been killed. */
+  private static final int REMEMBERED = 1024;
+
+  private final Set<String> containers = new LinkedHashSet<>();
+  private final ReadWriteLock publishing = new ReentrantReadWriteLock();
+
+  synchronized void add(String container) {
+    containers.add(container);
+    if (containers.size() > REMEMBERED) {
+      containers.remove(containers.iterator().next());
+    }
+  }
+
+  /** YARN can start a container again under its id. */
+  synchronized void remove(String container) {
+    containers.remove(container);
+  }
+
+  /** As {@link #add}, and waits until no block of these containers' can appear any more. */
+  void addAndAwait(List<String> lost) {
+    if (!lost.isEmpty()) {
+      publishing.writeLock().lock();
+      try {
+        lost.forEach(this::add);
+      } finally {
+        publishing.writeLock().unlock();
+      }
+    }
+  }
+
+  synchronized void check(String container) {
+    if (containers.contains(container)) {
+      throw new StatusException(Status.FENCED, container + " has ended, or was declared lost");
+    }
+  }
+
+  long commitUnlessFenced(String container, BlockPut put, long length) throws IOException {
+    publishing.readLock().lock();
+    try {
+      check(container);
+      return put.commit(length);
+    } finally {
+      publishing.readLock().unlock();
+    }
+  }
+}

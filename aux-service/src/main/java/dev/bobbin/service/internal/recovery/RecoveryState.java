@@ -1,0 +1,127 @@
+package dev.bobbin.service.internal.recovery;
+
+import dev.bobbin.protocol.internal.StatusException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The files {@code node} and {@code application_<id>} in the service's recovery folder. Each is
+ * forced to disk and appears by rename.
+ *
+ * <p>Trouble here never stops the service. A record that cannot be read or written costs, at the
+ * next restart, the blocks that it stood for.
+ */
+public final class RecoveryState {
+  private static final Logger LOG = LoggerFactory.getLogger(RecoveryState.class);
+  private static final String NODE_FILE = "node";
+  private static final String UNFINISHED = ".new";
+  private static final int MAX_RECORD_BYTES = 4096;
+
+  private final @Nullable Path folder;
+
+  /** Without a folder, recovery is off and nothing is kept. */
+  public RecoveryState(@Nullable Path folder) {
+    this.folder = folder;
+  }
+
+  /** Returns a new identity if there is none to be read. */
+  public NodeRecord loadNode() {
+    return Optional.ofNullable(folder)
+        .flatMap(present -> read(present.resolve(NODE_FILE), NodeRecord::decode))
+        .orElseGet(NodeRecord::fresh);
+  }
+
+  public Map<String, ApplicationRecord> loadApplications() {
+    Map<String, ApplicationRecord> applications = new HashMap<>();
+    if (folder != null) {
+      try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, "application_*")) {
+        for (Path file : files) {
+          String name = file.getFileName().toString();
+          Optional<ApplicationRecord> found =
+              name.endsWith(UNFINISHED) ? Optional.empty() : read(file, ApplicationRecord::decode);
+          found.ifPresentOrElse(record -> applications.put(name, record), () -> forget(name));
+        }
+      } catch (IOException e) {
+        LOG.warn("Cannot read the registrations in {}: {}", folder, e.toString());
+      }
+    }
+    return applications;
+  }
+
+  public void save(NodeRecord node) {
+    write(NODE_FILE, node.encode());
+  }
+
+  public void save(String application, ApplicationRecord record) {
+    write(application, record.encode());
+  }
+
+  public void forget(String application) {
+    try {
+      if (folder != null) {
+        Files.deleteIfExists(folder.resolve(application));
+      }
+    } catch (IOException e) {
+      LOG.warn("Cannot delete the record of {}: {}", application, e.toString());
+    }
+  }
+
+  private static <T> Optional<T> read(Path file, BiFunction<ByteBuffer, Path, T> decoder) {
+    try (InputStream in = Files.newInputStream(file)) {
+      return Optional.of(decoder.apply(ByteBuffer.wrap(in.readNBytes(MAX_RECORD_BYTES)), file));
+    } catch (NoSuchFileException firstStart) {
+      return Optional.empty();
+    } catch (IOException | StatusException e) {
+      LOG.warn("Starting without {}: {}", file, e.getMessage());
+      return Optional.empty();
+    }
+  }
+
+  private void write(String name, ByteBuffer record) {
+    if (folder == null) {
+      return;
+    }
+    Path unfinished = folder.resolve(name + UNFINISHED);
+    try {
+      try (FileChannel file =
+          FileChannel.open(
+              unfinished,
+              Set.of(
+                  StandardOpenOption.CREATE,
+                  StandardOpenOption.TRUNCATE_EXISTING,
+                  StandardOpenOption.WRITE),
+              PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
+        while (record.hasRemaining()) {
+          file.write(record);
+        }
+        file.force(true);
+      }
+      Files.move(unfinished, folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
+      try (FileChannel entries = FileChannel.open(folder)) {
+        entries.force(true);
+      }
+    } catch (IOException e) {
+      LOG.warn(
+          "Cannot write {}, so a restart would lose blocks: {}",
+          folder.resolve(name),
+          e.toString());
+    }
+  }
+}

@@ -1,0 +1,46 @@
+package dev.bobbin.service.internal;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.format.SegmentTable;
+import dev.bobbin.service.internal.disk.BlockPut;
+import dev.bobbin.service.internal.disk.DiskStore;
+import dev.bobbin.service.internal.disk.NodeStorage;
+import dev.bobbin.service.internal.disk.StorageLimits;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/** For tests that use a store without a server. */
+public final class Stores {
+  public static final String CONTAINER = "container";
+
+  private Stores() {}
+
+  /** It keeps what attempt 1 of "application" has in the folder. */
+  public static NodeStorage storage(Path localDir, long indexCacheBytes) throws IOException {
+    return new NodeStorage(
+        List.of(Files.createDirectories(localDir)),
+        new StorageLimits(8, indexCacheBytes, 1 << 30, 0, 100, 0, 0),
+        Map.of("application", 1),
+        Runnable::run);
+  }
+
+  public static BlockId spill(DiskStore store, List<byte[]> partitions) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    partitions.forEach(bytes::writeBytes);
+    int length = bytes.size();
+    SegmentTable.write(
+        partitions.stream().mapToLong(partition -> partition.length).toArray(), bytes);
+    BlockId spill = new BlockId.TempShuffle(UUID.randomUUID());
+    try (BlockPut put = store.putBytes(spill, CONTAINER)) {
+      put.write(ByteBuffer.wrap(bytes.toByteArray()));
+      put.commit(length);
+    }
+    return spill;
+  }
+}

@@ -1,0 +1,93 @@
+package dev.bobbin.cli.internal;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.StandardOpenOption;
+import java.util.function.Consumer;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedOutputStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job's standard output across attempts of its driver. A new attempt prints from the start, so
+ * what the terminal has had is held back. If it turns out to differ, it is printed after all, with
+ * a notice.
+ */
+final class PrintedOnce extends OutputStream {
+  private final OutputStream out;
+  private final Consumer<String> notice;
+  private final CRC32C shownChecksum = new CRC32C();
+  private long shown;
+  private @Nullable FileChannel held;
+
+  PrintedOnce(OutputStream out, Consumer<String> notice) {
+    this.out = out;
+    this.notice = notice;
+  }
+
+  void startOver() throws IOException {
+    close();
+    if (shown > 0) {
+      held =
+          FileChannel.open(
+              Files.createTempFile("bobbin-", ".out"),
+              StandardOpenOption.READ,
+              StandardOpenOption.WRITE,
+              StandardOpenOption.DELETE_ON_CLOSE);
+    }
+  }
+
+  @Override
+  public void write(int value) throws IOException {
+    write(new byte[] {(byte) value}, 0, 1);
+  }
+
+  @Override
+  public void write(byte[] bytes, int offset, int length) throws IOException {
+    int repeated = 0;
+    if (held != null) {
+      repeated = (int) Math.min(length, shown - held.size());
+      Channels.newOutputStream(held).write(bytes, offset, repeated);
+      if (held.size() == shown) {
+        compare();
+      }
+    }
+    out.write(bytes, offset + repeated, length - repeated);
+    shownChecksum.update(bytes, offset + repeated, length - repeated);
+    shown += length - repeated;
+  }
+
+  /**
+   * Settles what is held back. Call it when the job has succeeded, in case it printed less this
+   * time.
+   */
+  void compare() throws IOException {
+    FileChannel again = held;
+    if (again != null && again.size() > 0) {
+      CRC32C checksum = new CRC32C();
+      Channels.newInputStream(again.position(0))
+          .transferTo(new CheckedOutputStream(OutputStream.nullOutputStream(), checksum));
+      if (again.size() != shown || checksum.getValue() != shownChecksum.getValue()) {
+        notice.accept(
+            "This attempt prints something else. The %,d bytes before this point are an earlier attempt's; all of this one's follow."
+                .formatted(shown));
+        shownChecksum.reset();
+        shown =
+            Channels.newInputStream(again.position(0))
+                .transferTo(new CheckedOutputStream(out, shownChecksum));
+      }
+    }
+    close();
+  }
+
+  @Override
+  public void close() throws IOException {
+    if (held != null) {
+      held.close();
+      held = null;
+    }
+  }
+}

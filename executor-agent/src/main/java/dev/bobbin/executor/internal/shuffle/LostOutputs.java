@@ -1,0 +1,88 @@
+package dev.bobbin.executor.internal.shuffle;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.CheckOutputs;
+import dev.bobbin.protocol.internal.wire.MissingOutputs;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.storage.Shuffle;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Works out which of a node's map outputs a failure has cost, and tells the master, so that one
+ * recovery covers them all.
+ */
+record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs onNode) {
+  /** For damage that is known to be within one output. */
+  void withdraw(BlockId.ShuffleData damaged) {
+    context.counters().add(Counter.DAMAGED_ON_DISK, 1);
+    withdraw(just(damaged));
+    context.nodes().discard(node(), List.of(damaged));
+  }
+
+  /**
+   * Asks the node what it lacks, since a disk takes many outputs with it, and leaves many others.
+   *
+   * @param suspect withdrawn if the node finds no fault; with none, all are
+   */
+  void withdrawAfter(StatusException failure, BlockId.@Nullable ShuffleData suspect) {
+    NodeOutputs lost = onNode;
+    if (failure.status() == Status.NOT_FOUND
+        || failure.status() == Status.CORRUPT
+        || failure.status() == Status.IO_ERROR) {
+      context.counters().add(Counter.DAMAGED_ON_DISK, failure.status() == Status.CORRUPT ? 1 : 0);
+      NodeOutputs missing = askWhatIsMissing();
+      lost = missing.getMapsCount() > 0 ? missing : suspect == null ? onNode : just(suspect);
+    }
+    withdraw(lost);
+  }
+
+  private NodeOutputs askWhatIsMissing() {
+    NodeOutputs.Builder missing = NodeOutputs.newBuilder().setNode(onNode.getNode());
+    try {
+      for (int from = 0; from < onNode.getMapsCount(); from += Limits.MAX_MAPS_PER_CHECK) {
+        int to = Math.min(from + Limits.MAX_MAPS_PER_CHECK, onNode.getMapsCount());
+        CheckOutputs.Builder check =
+            CheckOutputs.newBuilder()
+                .setShuffle(shuffle.id())
+                .setPartitions(shuffle.partitions())
+                .addAllMaps(onNode.getMapsList().subList(from, to))
+                .addAllAttempts(onNode.getAttemptsList().subList(from, to));
+        MissingOutputs found =
+            context
+                .nodes()
+                .call(node(), Request.newBuilder().setCheckOutputs(check))
+                .getMissingOutputs();
+        missing.addAllMaps(found.getMapsList()).addAllAttempts(found.getAttemptsList());
+      }
+      return missing.build();
+    } catch (StatusException e) {
+      if (!e.meansDataLoss()) {
+        throw e;
+      }
+      return onNode;
+    }
+  }
+
+  private NodeOutputs just(BlockId.ShuffleData output) {
+    return NodeOutputs.newBuilder()
+        .setNode(onNode.getNode())
+        .addMaps(output.map())
+        .addAttempts(output.attempt())
+        .build();
+  }
+
+  private void withdraw(NodeOutputs outputs) {
+    context.locations().withdraw(shuffle.id(), outputs);
+  }
+
+  private Address node() {
+    return Address.of(onNode.getNode());
+  }
+}

@@ -1,0 +1,72 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelFutureListener;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.CRC32C;
+
+/**
+ * Bytes to upload, in pooled buffers. They can be sent any number of times, until this is closed.
+ */
+public final class Payload implements AutoCloseable {
+  private static final int BYTES_PER_BUFFER = Transport.BUFFER_BYTES - Packet.HEADER_BYTES;
+
+  private final ByteBufAllocator allocator;
+  private final int capacity;
+  private final List<ByteBuf> buffers = new ArrayList<>();
+  private int size;
+
+  Payload(ByteBufAllocator allocator, int maxBuffers) {
+    this.allocator = allocator;
+    capacity = maxBuffers * BYTES_PER_BUFFER;
+  }
+
+  public int size() {
+    return size;
+  }
+
+  public boolean isFull() {
+    return size == capacity;
+  }
+
+  /** Takes as many of the bytes as fit, and returns how many. */
+  public int add(byte[] bytes, int offset, int length) {
+    int taken = Math.min(length, capacity - size);
+    for (int end = offset + taken; offset < end; ) {
+      if (size % BYTES_PER_BUFFER == 0) {
+        buffers.add(Packet.startData(allocator, Transport.BUFFER_BYTES));
+      }
+      ByteBuf last = buffers.get(buffers.size() - 1);
+      int count = Math.min(end - offset, last.writableBytes());
+      last.writeBytes(bytes, offset, count);
+      offset += count;
+      size += count;
+    }
+    return taken;
+  }
+
+  /** Adds the bytes to a checksum, and queues them on the connection without a flush. */
+  ChannelFuture writeTo(Channel channel, int call, CRC32C crc) {
+    ChannelFuture last = channel.newSucceededFuture();
+    for (ByteBuf buffer : buffers) {
+      crc.update(buffer.nioBuffer(Packet.HEADER_BYTES, buffer.writerIndex() - Packet.HEADER_BYTES));
+      last =
+          channel
+              .write(Packet.finishData(buffer, call, 0).retainedDuplicate())
+              .addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
+    }
+    return last;
+  }
+
+  /** Empties it. It can be filled again. */
+  @Override
+  public void close() {
+    buffers.forEach(ByteBuf::release);
+    buffers.clear();
+    size = 0;
+  }
+}

@@ -1,0 +1,68 @@
+package dev.bobbin.protocol.internal.rpc;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.protocol.internal.wire.Status;
+import io.netty.channel.Channel;
+import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.util.EnumMap;
+import java.util.Locale;
+import java.util.Map;
+import javax.net.ssl.SSLSession;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.ssl.SSLFactory;
+
+/**
+ * TLS for one process, with the keys that Hadoop's {@code ssl-server.xml} and {@code
+ * ssl-client.xml} name.
+ */
+final class Tls implements AutoCloseable {
+  private final Configuration conf;
+  private final Map<SSLFactory.Mode, SSLFactory> factories = new EnumMap<>(SSLFactory.Mode.class);
+
+  Tls(Configuration conf) {
+    this.conf = conf;
+  }
+
+  /** Reads one side's files, if that has not been done. Call it before an event loop needs them. */
+  synchronized SSLFactory load(SSLFactory.Mode side) {
+    return factories.computeIfAbsent(side, this::read);
+  }
+
+  private SSLFactory read(SSLFactory.Mode side) {
+    SSLFactory factory = new SSLFactory(side, conf);
+    try {
+      factory.init();
+      return factory;
+    } catch (IOException | GeneralSecurityException e) {
+      factory.destroy();
+      throw new IllegalArgumentException(
+          "%s is on, but ssl-%s.xml does not lead to usable keys: %s"
+              .formatted(Settings.TLS.key(), side.name().toLowerCase(Locale.ROOT), e.getMessage()),
+          e);
+    }
+  }
+
+  SslHandler newHandler(SSLFactory.Mode side) throws IOException, GeneralSecurityException {
+    SslHandler handler = new SslHandler(load(side).createSSLEngine());
+    // Bobbin's own handshake has a deadline, which covers this one.
+    handler.setHandshakeTimeoutMillis(0);
+    return handler;
+  }
+
+  void checkHost(Channel channel, String host) {
+    SSLSession session = channel.pipeline().get(SslHandler.class).engine().getSession();
+    if (!load(SSLFactory.Mode.CLIENT).getHostnameVerifier().verify(host, session)) {
+      throw new StatusException(
+          Status.UNAUTHENTICATED, "the server's certificate is not for " + host);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    factories.values().forEach(SSLFactory::destroy);
+    factories.clear();
+  }
+}

@@ -1,0 +1,64 @@
+package dev.bobbin.protocol.testing;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+
+/** A self-signed key, in a store that serves to trust it too. */
+public record Certificate(Path store) {
+  private static final String PASSWORD = "for-tests";
+
+  public static Certificate create(Path store, String host)
+      throws IOException, InterruptedException {
+    Process keytool =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
+                "-genkeypair",
+                "-keyalg",
+                "RSA",
+                "-keysize",
+                "2048",
+                "-dname",
+                "CN=" + host,
+                "-storetype",
+                "JKS",
+                "-keystore",
+                store.toString(),
+                "-storepass",
+                PASSWORD,
+                "-keypass",
+                PASSWORD)
+            .redirectErrorStream(true)
+            .start();
+    String said = new String(keytool.getInputStream().readAllBytes(), UTF_8);
+    assertThat(keytool.waitFor()).as(said).isZero();
+    return new Certificate(store);
+  }
+
+  /** Returns what belongs in {@code ssl-server.xml} and {@code ssl-client.xml}. */
+  public Map<String, String> files() {
+    return Map.of(
+        "ssl.server.keystore.location",
+        store.toString(),
+        "ssl.server.keystore.password",
+        PASSWORD,
+        "ssl.client.truststore.location",
+        store.toString(),
+        "ssl.client.truststore.password",
+        PASSWORD);
+  }
+
+  /**
+   * Switches TLS on. Where the class path lacks those two files, Hadoop takes their keys from the
+   * configuration.
+   */
+  public Map<String, String> settings() {
+    Map<String, String> settings = new HashMap<>(files());
+    settings.put("bobbin.tls", "true");
+    return settings;
+  }
+}
