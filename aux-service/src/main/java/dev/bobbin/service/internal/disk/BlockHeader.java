@@ -30,7 +30,7 @@ record BlockHeader(long length, long stamp) {
 
   static BlockHeader read(FileChannel file, String name) throws IOException {
     ByteBuffer bytes = Checksums.verify(FileIo.read(file, ByteBuffer.allocate(BYTES), 0), name);
-    TAG.check(bytes, name);
+    TAG.check(bytes, name, 2 * Long.BYTES);
     BlockHeader header = new BlockHeader(bytes.getLong(), bytes.getLong());
     long present = file.size() - BYTES;
     if (header.length < 0 || present < header.length) {

@@ -1,5 +1,7 @@
 package dev.bobbin.service.internal.shuffle;
 
+import dev.bobbin.protocol.internal.StatusException;
+import java.util.stream.IntStream;
 import static java.util.Comparator.comparingInt;
 
 import dev.bobbin.block.BlockId;
@@ -71,6 +73,9 @@ final class MergedOutput {
       long[] keys = new long[bytes.remaining() / MEMBER_BYTES];
       long[] lengths = new long[keys.length];
       bytes.asLongBuffer().get(keys).get(lengths);
+if (keys.length == 0 || !IntStream.range(0, keys.length).allMatch(slot -> (int) keys[slot] >= 0 && lengths[slot] >= 0 && keys[slot] > (slot == 0 ? -1 : keys[slot - 1]))) {
+  throw StatusException.corrupt(id.name() + " has an impossible list of members");
+}
       return new MergedOutput(id, keys, lengths);
     }
   }

@@ -1,5 +1,7 @@
 package dev.bobbin.job.internal.schedule;
 
+import java.util.LinkedHashSet;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
@@ -32,6 +34,12 @@ public final class StageRunner {
   private final RunnerContext context;
   private final MasterState master;
 
+/**
+ * Freed output of stages that are not deterministic, which a recovery has brought back. It stays until the driver's call ends: making it again for a second reader would drop the first, and so on for ever.
+ */
+private final Set<Data> irreplaceable = new LinkedHashSet<>();
+
+
   public StageRunner(RunnerContext context) {
     this.context = context;
     this.master = context.master();
@@ -41,7 +49,7 @@ public final class StageRunner {
   public List<ByteString> run(StagePlan stage) {
     ByteString[] results = new ByteString[stage.tasks];
     long[] bytes = {0};
-    complete(
+try { complete(
         stage,
         () -> {
           BitSet unfinished = stage.allTasks();
@@ -55,27 +63,19 @@ public final class StageRunner {
                 "The results of '%s' take more than the driver's limit of %,d bytes. Write them to the output, or raise %s."
                     .formatted(stage.name, context.maxResultBytes(), Settings.DRIVER_MEMORY.key()));
           }
-          results[partition] = result;
-        });
+          results[partition] = result; }); } finally { dropIrreplaceable(); }
     return List.of(results);
   }
 
   /** Looks at a shuffle from the driver, having made again whatever of it is lost. */
   public <T> T inspect(Data shuffle, Supplier<T> look) {
     shuffle.checkReadable("The driver");
-    for (int tries = 1; ; tries++) {
-      restore(shuffle);
-      try {
-        return look.get();
-      } catch (DataLostException e) {
-        if (tries >= context.tries()) {
-          throw e;
-        }
-      }
-    }
-  }
+    try {
+for (int tries = 1; ; tries++) { restore(shuffle); try { return look.get(); } catch (DataLostException e) { if (tries >= context.tries()) { throw e; } } }
+} finally { dropIrreplaceable(); }
+}
 
-  public void free(Data data) {
+public void free(Data data) {
     data.freed = true;
     drop(data);
   }
@@ -109,8 +109,8 @@ public final class StageRunner {
     } finally {
       for (Data data : touched) {
         if (--data.users == 0 && data.freed) {
-          drop(data);
-        }
+ if (data.is(GroupKind.SHUFFLE) && !data.producer().deterministic) { irreplaceable.add(data); } else { drop(data); }
+}
       }
     }
   }
@@ -201,7 +201,12 @@ public final class StageRunner {
     }
   }
 
-  private void drop(Data data) {
+  private void dropIrreplaceable() {
+irreplaceable.forEach(this::drop);
+irreplaceable.clear();
+}
+
+private void drop(Data data) {
     if (data.stored) {
       data.stored = false;
       context.cluster().remove(data.group);

@@ -1,5 +1,8 @@
 package dev.bobbin.executor.internal.format;
 
+import dev.bobbin.protocol.internal.wire.Status;import net.jpountz.lz4.LZ4Exception;
+import com.github.luben.zstd.ZstdException;
+
 import com.github.luben.zstd.Zstd;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
@@ -92,13 +95,13 @@ final class Frame {
   /** Decompresses a verified frame that is not {@link #PLAIN}. */
   static void decompress(byte[] frame, int stored, byte[] plain) {
     int expected = plainLength(frame);
-    long length =
-        kind(frame) == LZ4
-            ? Lz4.FACTORY
-                .safeDecompressor()
-                .decompress(frame, HEADER_BYTES, stored, plain, 0, expected)
-            : Zstd.decompressByteArray(plain, 0, expected, frame, HEADER_BYTES, stored);
-    if (length != expected) {
+    long length;
+try {
+  length = kind(frame) == LZ4 ? Lz4.FACTORY.safeDecompressor().decompress(frame, HEADER_BYTES, stored, plain, 0, expected) : Zstd.decompressByteArray(plain, 0, expected, frame, HEADER_BYTES, stored);
+} catch (LZ4Exception | ZstdException e) {
+  throw new StatusException(Status.CORRUPT, "A frame cannot be decompressed: " + e.getMessage(), e);
+}
+if (length != expected) {
       throw StatusException.corrupt("A frame holds " + length + " bytes instead of " + expected);
     }
   }

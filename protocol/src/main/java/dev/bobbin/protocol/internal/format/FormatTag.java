@@ -31,4 +31,12 @@ public record FormatTag(String format, int magic, int version) {
               .formatted(resource, foundVersion, version));
     }
   }
+
+/** As {@link #check(ByteBuffer, Object)}, where at least this many bytes must follow. */
+public void check(ByteBuffer in, Object resource, int following) {
+  check(in, resource);
+  if (in.remaining() < following) {
+    throw StatusException.corrupt(resource + " is cut short");
+  }
+}
 }

@@ -5,9 +5,10 @@ import java.nio.ByteBuffer;
 /** What a node's service tells every container through YARN. It holds nothing secret. */
 public record ServiceMetadata(int port, int protocolVersion, long store) {
   private static final FormatTag TAG = new FormatTag("Bobbin service metadata", 0x424f424d, 1);
+private static final int FIELD_BYTES = 2 * Integer.BYTES + Long.BYTES;
 
   public ByteBuffer encode() {
-    return TAG.write(ByteBuffer.allocate(FormatTag.BYTES + 2 * Integer.BYTES + Long.BYTES))
+    return TAG.write(ByteBuffer.allocate(FormatTag.BYTES + FIELD_BYTES))
         .putInt(port)
         .putInt(protocolVersion)
         .putLong(store)
@@ -16,7 +17,7 @@ public record ServiceMetadata(int port, int protocolVersion, long store) {
 
   public static ServiceMetadata decode(ByteBuffer data) {
     ByteBuffer in = data.duplicate();
-    TAG.check(in, "The aux service's metadata");
+    TAG.check(in, "The aux service's metadata", FIELD_BYTES);
     return new ServiceMetadata(in.getInt(), in.getInt(), in.getLong());
   }
 }

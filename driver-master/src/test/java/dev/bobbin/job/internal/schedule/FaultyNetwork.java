@@ -1,0 +1,70 @@
+package dev.bobbin.job.internal.schedule;
+
+import java.util.Random;
+import dev.bobbin.protocol.internal.wire.Status;
+import java.util.List;
+import java.util.function.Supplier;
+import dev.bobbin.protocol.internal.StatusException;
+import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+/** Holds what is due to happen, and lets it happen in an order that a seed decides. */
+final class FaultyNetwork {
+  final Random random;
+  private final List<Runnable> due = new ArrayList<>();
+
+  FaultyNetwork(Random random) {
+    this.random = random;
+  }
+
+  void later(Runnable event) {
+    due.add(event);
+  }
+
+  /** Returns false if nothing was due. */
+  boolean step() {
+    if (due.isEmpty()) {
+      return false;
+    }
+    due.remove(random.nextInt(due.size())).run();
+    return true;
+  }
+
+  /** The request may be dropped, delayed or repeated, and the answer dropped. */
+  <T> T call(Supplier<T> request) {
+    switch (random.nextInt(12)) {
+      case 0 -> {}
+      case 1 -> later(() -> unheard(request));
+      case 2 -> unheard(request);
+      case 3 -> {
+        later(() -> unheard(request));
+        return request.get();
+      }
+      default -> {
+        return request.get();
+      }
+    }
+    throw new StatusException(Status.UNAVAILABLE, "No answer");
+  }
+
+  /** Repeats what calls until it gets through. A refusal ends it. */
+  static void persistently(Runnable calls) {
+    while (true) {
+      try {
+        calls.run();
+        return;
+      } catch (StatusException e) {
+        if (e.status() != Status.UNAVAILABLE) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static void unheard(Supplier<?> request) {
+    try {
+      Object unused = request.get();
+    } catch (StatusException e) {
+      assertThat(e.status()).isEqualTo(Status.FENCED);
+    }
+  }
+}
