@@ -26,6 +26,7 @@
     <module>runtime</module>
     <module>examples</module>
     <module>cli</module>
+    <module>hadoop-daemons</module>
     <module>integration-tests</module>
     <module>spark-jars/4.3.0</module>
     <module>benchmarks</module>
@@ -331,6 +332,12 @@
       <id>heavy</id>
       <properties>
         <skipped.tag>no-such-tag</skipped.tag>
+      </properties>
+    </profile>
+    <profile>
+      <id>hadoop-3.4</id>
+      <properties>
+        <hadoop.version>3.4.3</hadoop.version>
       </properties>
     </profile>
   </profiles>

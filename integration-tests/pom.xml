@@ -36,6 +36,20 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <!-- Only so that it is built first. -->
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-hadoop-daemons</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <scope>test</scope>
@@ -72,6 +86,7 @@
           </environmentVariables>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <systemPropertyVariables>
+            <hadoop.daemons>${maven.multiModuleProjectDirectory}/hadoop-daemons/target/${hadoop.version}</hadoop.daemons>
             <bobbin.checkout>${maven.multiModuleProjectDirectory}</bobbin.checkout>
             <bobbin.test.jar>${project.build.directory}/${project.build.finalName}-tests.jar</bobbin.test.jar>
           </systemPropertyVariables>

@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
 import java.util.function.ToDoubleFunction;
 
 /** Reducers fetch a whole shuffle from one node. */
@@ -25,6 +26,8 @@ final class FetchSuite {
 
   /** What runs once per request takes this long to be compiled. */
   private static final Duration WARM_UP = Duration.ofSeconds(10);
+
+  private static final int FLOODING_REDUCERS = 16;
 
   private final Lab lab;
   private final Lab.Bobbin unmerged;
@@ -68,6 +71,11 @@ final class FetchSuite {
     }
     if (lab.wants("fetch-cold")) {
       cold(new Blocks(4, lab.size(2000, 40), lab.size(200, 10), 4 << 10));
+    }
+    if (lab.wants("fetch-shared")) {
+      shared(
+          new Blocks(5, lab.size(100, 5), lab.size(20, 5), 64 << 10),
+          new Blocks(6, lab.size(1000, 40), lab.size(64, 10), 64 << 10));
     }
     return rows;
   }
@@ -158,6 +166,52 @@ final class FetchSuite {
             List.of(storing),
             pass -> Math.max(0.01, pass.cpuSeconds()),
             0));
+  }
+
+  /**
+   * A small job's cold fetch, alone and while another application's many reducers keep the disk
+   * busy.
+   */
+  private void shared(Blocks small, Blocks large) throws Exception {
+    Lab.Bobbin node = lab.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
+    Worker neighbour = lab.container(node.port(), 1);
+    node.container().ask("store", small);
+    neighbour.ask("store", large);
+    flush();
+    long digest = large.digest(Blocks.SAMPLED);
+    Lab.Side<Pass> alone = bobbin(node, small);
+    Lab.Side<Pass> beside =
+        thorough -> {
+          FutureTask<Double> flood =
+              new FutureTask<>(() -> neighbour.time(digest, "flood", large, FLOODING_REDUCERS));
+          long reads = node.node().readCalls();
+          new Thread(flood).start();
+          while (!flood.isDone() && node.node().readCalls() < reads + large.maps() / 4) {
+            Thread.sleep(1);
+          }
+          Pass pass = alone.run(thorough);
+          if (flood.isDone() && !thorough) {
+            System.err.println(
+                "The large job ended before the small one, so this pass flatters Bobbin");
+          }
+          flood.get();
+          return pass;
+        };
+    List<List<Pass>> passes =
+        lab.alternate(
+            "fetch-shared",
+            WARM_UP.dividedBy(2),
+            5,
+            List.of(uncached(node.localDir(), beside), uncached(node.localDir(), alone)));
+    ToDoubleFunction<Pass> rate = pass -> small.count() * (small.bytes() / 1e6) / pass.seconds();
+    rows.add(
+        new Row(
+            "fetch-shared",
+            "MB/s",
+            Row.Series.of(passes.get(0), rate),
+            Row.Series.of(passes.get(1), rate),
+            "the same job alone",
+            0.4));
   }
 
   private static Row againstUnmerged(

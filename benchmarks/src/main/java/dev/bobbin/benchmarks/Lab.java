@@ -37,6 +37,7 @@ final class Lab implements AutoCloseable {
   static final Map<String, String> SPARK_ON_LOOPBACK =
       Map.of("SPARK_LOCAL_IP", "127.0.0.1", "SPARK_LOCAL_HOSTNAME", "localhost");
 
+  private static final String CONTAINER_JARS = HOME.root() + "/lib/container/*";
   private static final String SERVER_HEAP = "-Xmx1g";
   private static final String EXECUTOR_HEAP = "-Xmx2g";
 
@@ -47,9 +48,10 @@ final class Lab implements AutoCloseable {
   }
 
   /** A node's service, and a container that is master and executor at once. */
-  record Bobbin(Worker node, Worker container, Path localDir) {}
+  record Bobbin(Worker node, Worker container, Path localDir, long port) {}
 
   final Path folder = Files.createTempDirectory("bobbin-benchmarks");
+  private final Secret secret = Secret.random();
   private final boolean tiny;
   private final int rounds;
   private final List<String> only;
@@ -93,25 +95,29 @@ final class Lab implements AutoCloseable {
 
   Bobbin bobbin(String... serviceSettings) throws IOException {
     Path localDir = Files.createTempDirectory(folder, "node");
-    HexFormat hex = HexFormat.of();
-    Secret secret = Secret.random();
-    String hadoop = HOME.root() + "/lib/container/*";
     Worker node =
-        start(HOME.serviceJar() + ":" + hadoop, List.of(SERVER_HEAP), "bobbin.BobbinNode");
+        start(HOME.serviceJar() + ":" + CONTAINER_JARS, List.of(SERVER_HEAP), "bobbin.BobbinNode");
     long port =
         node.ask(
                 "start",
                 localDir,
-                hex.formatHex(ServiceData.encode(secret).array()),
+                HexFormat.of().formatHex(ServiceData.encode(secret).array()),
                 String.join(" ", serviceSettings))[0];
+    return new Bobbin(node, container(port, 0), localDir, port);
+  }
+
+  /** Starts a container of application 0 or 1. */
+  Worker container(long nodePort, int application) throws IOException {
     Worker container =
-        start(hadoop, List.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), "bobbin.BobbinContainer");
+        start(
+            CONTAINER_JARS, List.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), "bobbin.BobbinContainer");
     container.ask(
         "start",
         Files.createTempDirectory(folder, "container"),
-        hex.formatHex(secret.toBytes()),
-        port);
-    return new Bobbin(node, container, localDir);
+        HexFormat.of().formatHex(secret.toBytes()),
+        nodePort,
+        application);
+    return container;
   }
 
   Worker sparkServer(String main) throws IOException {
@@ -178,7 +184,7 @@ final class Lab implements AutoCloseable {
     }
   }
 
-  <T extends AutoCloseable> T keep(T resource) {
+  private <T extends AutoCloseable> T keep(T resource) {
     opened.push(resource);
     return resource;
   }

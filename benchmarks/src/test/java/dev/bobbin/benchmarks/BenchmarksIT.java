@@ -36,6 +36,7 @@ class BenchmarksIT {
             "fetch-1m",
             "fetch-cpu",
             "fetch-cold",
+            "fetch-shared",
             "write-200",
             "write-5000",
             "cache-get",

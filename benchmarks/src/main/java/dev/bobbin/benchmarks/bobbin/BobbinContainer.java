@@ -34,6 +34,7 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.jspecify.annotations.Nullable;
 
@@ -59,9 +60,11 @@ final class BobbinContainer implements Commands.Handler {
           start(
               Path.of(arguments.get(0)),
               Secret.of(HexFormat.of().parseHex(arguments.get(1))),
-              number.applyAsInt(2));
+              number.applyAsInt(2),
+              BobbinNode.APPLICATIONS.get(number.applyAsInt(3)));
       case "store" -> store(Blocks.parse(arguments.get(0)));
-      case "fetch" -> fetch(Blocks.parse(arguments.get(0)), number.applyAsInt(1));
+      case "fetch" -> fetch(Blocks.parse(arguments.get(0)), number.applyAsInt(1), Blocks.THREADS);
+      case "flood" -> fetch(Blocks.parse(arguments.get(0)), Blocks.SAMPLED, number.applyAsInt(1));
       case "write" -> write(number.applyAsInt(0), number.applyAsInt(1));
       case "get" -> get(number.applyAsInt(0), number.applyAsInt(1));
       case "put", "read" ->
@@ -75,7 +78,7 @@ final class BobbinContainer implements Commands.Handler {
     };
   }
 
-  private long[] start(Path folder, Secret secret, int port) {
+  private long[] start(Path folder, Secret secret, int port, ApplicationId application) {
     Configuration conf = new Configuration();
     conf.setInt(Settings.EXECUTOR_CORES.key(), Blocks.THREADS);
     BiFunction<Integer, Address, Placement> placement =
@@ -83,7 +86,7 @@ final class BobbinContainer implements Commands.Handler {
             new Placement(
                 Identity.of(
                     ContainerId.newContainerId(
-                        ApplicationAttemptId.newInstance(BobbinNode.APPLICATION, 1), container)),
+                        ApplicationAttemptId.newInstance(application, 1), container)),
                 secret,
                 masterAddress,
                 new Address("127.0.0.1", port),
@@ -115,9 +118,9 @@ final class BobbinContainer implements Commands.Handler {
         });
   }
 
-  private long[] fetch(Blocks shape, int stride) throws Exception {
+  private long[] fetch(Blocks shape, int stride, int threads) throws Exception {
     return Commands.timed(
-        Blocks.THREADS,
+        threads,
         shape.reducers(),
         reducer -> {
           long sum = 0;

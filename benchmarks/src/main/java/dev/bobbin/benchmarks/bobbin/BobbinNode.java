@@ -6,6 +6,7 @@ import dev.bobbin.service.BobbinService;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -13,7 +14,8 @@ import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
 
 /** The service, from its own JAR, driven as a NodeManager drives it. */
 final class BobbinNode {
-  static final ApplicationId APPLICATION = ApplicationId.newInstance(1, 1);
+  static final List<ApplicationId> APPLICATIONS =
+      List.of(ApplicationId.newInstance(1, 1), ApplicationId.newInstance(1, 2));
 
   private BobbinNode() {}
 
@@ -33,9 +35,13 @@ final class BobbinNode {
           BobbinService service = new BobbinService();
           service.init(conf);
           service.start();
-          service.initializeApplication(
-              new ApplicationInitializationContext(
-                  "user", APPLICATION, ByteBuffer.wrap(HexFormat.of().parseHex(arguments.get(1)))));
+          for (ApplicationId application : APPLICATIONS) {
+            service.initializeApplication(
+                new ApplicationInitializationContext(
+                    "user",
+                    application,
+                    ByteBuffer.wrap(HexFormat.of().parseHex(arguments.get(1)))));
+          }
           return new long[] {ServiceMetadata.decode(service.getMetaData()).port()};
         });
   }

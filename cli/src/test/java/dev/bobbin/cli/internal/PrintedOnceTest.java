@@ -1,13 +1,15 @@
 package dev.bobbin.cli.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
-import java.io.IOException;
 import org.junit.jupiter.params.provider.CsvSource;
-import java.util.ArrayList;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 class PrintedOnceTest {
   @ParameterizedTest
   @CsvSource({
@@ -17,7 +19,8 @@ class PrintedOnceTest {
     "abc, abXdef, abcabXdef, 1",
     "abc, ab, abcab, 1"
   })
-  void aLaterAttemptIsPrintedOnlyWhereItIsNewOrDiffers(String first, String second, String shown, int notices) throws IOException {
+  void aLaterAttemptIsPrintedOnlyWhereItIsNewOrDiffers(
+      String first, String second, String shown, int notices) throws IOException {
     ByteArrayOutputStream terminal = new ByteArrayOutputStream();
     List<String> noticed = new ArrayList<>();
     try (PrintedOnce out = new PrintedOnce(terminal, noticed::add)) {

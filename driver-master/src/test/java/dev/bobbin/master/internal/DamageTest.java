@@ -1,38 +1,38 @@
 package dev.bobbin.master.internal;
 
-import dev.bobbin.master.internal.LocalApplication.Executor;
-import org.apache.hadoop.fs.FileUtil;
-import org.junit.jupiter.params.provider.EnumSource;
-import dev.bobbin.storage.Records;
-import java.util.Map;
-import dev.bobbin.codec.Pair;
-import java.nio.file.Path;
-import java.util.List;
-import java.nio.file.Files;
-import dev.bobbin.block.BlockId;
-import dev.bobbin.storage.DataLostException;
-import java.io.IOException;
-import dev.bobbin.executor.internal.cluster.Counter;
-import dev.bobbin.codec.Codecs;
-import java.util.Random;
-import java.util.concurrent.atomic.AtomicInteger;
-import dev.bobbin.storage.Shuffle;
-import dev.bobbin.protocol.testing.Wire;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.Arrays;
-import org.junit.jupiter.api.Test;
-import dev.bobbin.block.StorageLevel;
-import java.util.stream.IntStream;
-import java.util.function.Supplier;
-import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.codec.Codecs;
+import dev.bobbin.codec.Pair;
+import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication.Executor;
+import dev.bobbin.protocol.testing.Wire;
+import dev.bobbin.storage.DataLostException;
+import dev.bobbin.storage.Records;
+import dev.bobbin.storage.Shuffle;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.hadoop.fs.FileUtil;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Bytes that change on a disk or on the wire. Compression is off, so only checksums can notice. */
 class DamageTest {
@@ -44,7 +44,12 @@ class DamageTest {
   private static final int FRAME_BOUNDARY = 28 + 12 + (64 << 10);
 
   enum Damage {
-    ZEROED, EMPTIED, CUT, CUT_AT_A_FRAME, FLIPPED, DELETED;
+    ZEROED,
+    EMPTIED,
+    CUT,
+    CUT_AT_A_FRAME,
+    FLIPPED,
+    DELETED;
 
     void doTo(Path file) throws IOException {
       byte[] bytes = Files.readAllBytes(file);
@@ -52,7 +57,8 @@ class DamageTest {
         case ZEROED -> Files.write(file, new byte[bytes.length]);
         case EMPTIED -> Files.write(file, new byte[0]);
         case CUT -> Files.write(file, Arrays.copyOf(bytes, bytes.length / 2));
-        case CUT_AT_A_FRAME -> Files.write(file, Arrays.copyOf(bytes, Math.min(FRAME_BOUNDARY, bytes.length - 1)));
+        case CUT_AT_A_FRAME ->
+            Files.write(file, Arrays.copyOf(bytes, Math.min(FRAME_BOUNDARY, bytes.length - 1)));
         case FLIPPED -> flipByte(file, bytes.length / 2);
         case DELETED -> Files.delete(file);
       }
@@ -70,10 +76,20 @@ class DamageTest {
     damage.doTo(application.fileOf(BLOCK));
     AtomicInteger computed = new AtomicInteger();
 
-    assertThat(readAsATask(() -> executor.blocks().getOrCompute(BLOCK, StorageLevel.DISK_ONLY, Codecs.LONG, () -> {
-      computed.incrementAndGet();
-      return ROWS.iterator();
-    }))).isEqualTo(ROWS);
+    assertThat(
+            readAsATask(
+                () ->
+                    executor
+                        .blocks()
+                        .getOrCompute(
+                            BLOCK,
+                            StorageLevel.DISK_ONLY,
+                            Codecs.LONG,
+                            () -> {
+                              computed.incrementAndGet();
+                              return ROWS.iterator();
+                            })))
+        .isEqualTo(ROWS);
     assertThat(computed).hasValue(1);
   }
 
@@ -84,13 +100,22 @@ class DamageTest {
     application.executor(2);
     executor.blocks().putValues(BLOCK, StorageLevel.DISK_ONLY_2, Codecs.LONG, ROWS.iterator());
     damage.doTo(filesOn(1).get(0));
-// Making the replica left the file open, and so readable though deleted.
-application.stopNode(1);
-application.restartNode(1, true);
+    // Making the replica left the file open, and so readable though deleted.
+    application.stopNode(1);
+    application.restartNode(1, true);
 
-    assertThat(readAsATask(() -> executor.blocks().getValues(BLOCK, Codecs.LONG).orElseThrow())).isEqualTo(ROWS);
+    assertThat(readAsATask(() -> executor.blocks().getValues(BLOCK, Codecs.LONG).orElseThrow()))
+        .isEqualTo(ROWS);
 
-    await().until(() -> application.master().state().counters().getOrDefault(Counter.REPLICAS_RESTORED.key(), 0L) == 1);
+    await()
+        .until(
+            () ->
+                application
+                        .master()
+                        .state()
+                        .counters()
+                        .getOrDefault(Counter.REPLICAS_RESTORED.key(), 0L)
+                    == 1);
     assertThat(application.master().state().placesOf(BLOCK)).hasSize(2);
   }
 
@@ -130,7 +155,11 @@ application.restartNode(1, true);
 
     assertThat(application.master().state().missingMaps(1).stream())
         .hasSizeBetween(1, 11)
-        .isEqualTo(IntStream.range(0, 12).filter(map -> onIt.contains("shuffle_1_" + map + "_0.data")).boxed().toList());
+        .isEqualTo(
+            IntStream.range(0, 12)
+                .filter(map -> onIt.contains("shuffle_1_" + map + "_0.data"))
+                .boxed()
+                .toList());
   }
 
   @ParameterizedTest
@@ -143,7 +172,8 @@ application.restartNode(1, true);
 
     assertThat(keys(executor)).isEqualTo(ROWS);
 
-    assertThat(executor.count(Counter.DAMAGED_ON_WIRE) + executor.count(Counter.NODE_RETRIES)).isEqualTo(1);
+    assertThat(executor.count(Counter.DAMAGED_ON_WIRE) + executor.count(Counter.NODE_RETRIES))
+        .isEqualTo(1);
     assertThat(executor.count(Counter.DAMAGED_ON_DISK)).isZero();
   }
 
@@ -156,7 +186,8 @@ application.restartNode(1, true);
     assertThat(executor.count(Counter.NODE_RETRIES)).isEqualTo(1);
     wire.toClient.flipAfter(100_000);
 
-    assertThat(executor.blocks().getValues(BLOCK, Codecs.LONG).orElseThrow().stream().toList()).isEqualTo(ROWS);
+    assertThat(executor.blocks().getValues(BLOCK, Codecs.LONG).orElseThrow().stream().toList())
+        .isEqualTo(ROWS);
     assertThat(executor.count(Counter.DAMAGED_ON_WIRE)).isEqualTo(1);
     assertThat(executor.count(Counter.DAMAGED_ON_DISK)).isZero();
   }
@@ -174,7 +205,10 @@ application.restartNode(1, true);
     assertThat(executor.count(Counter.NODE_RETRIES)).isGreaterThanOrEqualTo(20);
   }
 
-  /** Damage in the middle of a block fails the read that meets it, and the next try finds a good copy. */
+  /**
+   * Damage in the middle of a block fails the read that meets it, and the next try finds a good
+   * copy.
+   */
   private static List<Long> readAsATask(Supplier<Records<Long>> open) {
     try (Records<Long> records = open.get()) {
       return records.stream().toList();
@@ -188,11 +222,13 @@ application.restartNode(1, true);
   }
 
   private void writeMaps(Executor executor, int maps) {
-    application.writeMaps(executor, SHUFFLE, maps, (out, map) -> ROWS.forEach(row -> out.write(row, row)));
+    application.writeMaps(
+        executor, SHUFFLE, maps, (out, map) -> ROWS.forEach(row -> out.write(row, row)));
   }
 
   private static List<Long> keys(Executor reader) {
-    try (Records<Pair<Long, Long>> records = reader.blocks().reader(SHUFFLE, 0).partitions(0, 2).records()) {
+    try (Records<Pair<Long, Long>> records =
+        reader.blocks().reader(SHUFFLE, 0).partitions(0, 2).records()) {
       return records.stream().map(Pair::key).sorted().toList();
     }
   }

@@ -1,8 +1,7 @@
 package dev.bobbin.master.internal;
 
-import java.util.concurrent.Phaser;
-import static dev.bobbin.protocol.testing.Fixtures.inParallel;
 import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static dev.bobbin.protocol.testing.Fixtures.inParallel;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toMap;
@@ -31,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.Phaser;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -117,30 +117,34 @@ class ShuffleTest {
   }
 
   @Test
-void ofTwoAttemptsThatRaceEveryReaderSeesTheSameWholeOne() throws Exception {
-  int maps = 20;
-  application.master().state().registerShuffle(SHUFFLE.id(), maps);
-  List<Executor> executors = List.of(application.executor(1), application.executor(1));
-  List<Pair<String, Long>> won = Collections.synchronizedList(new ArrayList<>());
-  Phaser together = new Phaser(2);
-  inParallel(2, attempt -> {
-    for (int map = 0; map < maps; map++) {
-      List<Pair<String, Long>> records = records(2 * map + attempt, 100);
-      try (MapOutputWriter<String, Long> writer = executors.get(attempt).blocks().writer(SHUFFLE, map, attempt)) {
-        records.forEach(record -> writer.write(record.key(), record.value()));
-        together.arriveAndAwaitAdvance();
-        won.addAll(writer.commit() ? records : List.of());
-      }
+  void ofTwoAttemptsThatRaceEveryReaderSeesTheSameWholeOne() throws Exception {
+    int maps = 20;
+    application.master().state().registerShuffle(SHUFFLE.id(), maps);
+    List<Executor> executors = List.of(application.executor(1), application.executor(1));
+    List<Pair<String, Long>> won = Collections.synchronizedList(new ArrayList<>());
+    Phaser together = new Phaser(2);
+    inParallel(
+        2,
+        attempt -> {
+          for (int map = 0; map < maps; map++) {
+            List<Pair<String, Long>> records = records(2 * map + attempt, 100);
+            try (MapOutputWriter<String, Long> writer =
+                executors.get(attempt).blocks().writer(SHUFFLE, map, attempt)) {
+              records.forEach(record -> writer.write(record.key(), record.value()));
+              together.arriveAndAwaitAdvance();
+              won.addAll(writer.commit() ? records : List.of());
+            }
+          }
+        });
+    assertThat(won).hasSize(maps * 100);
+    for (Executor reader : executors) {
+      assertThat(readAll(reader).stream().sorted(ORDER).toList())
+          .isEqualTo(won.stream().sorted(ORDER).toList());
     }
-  });
-  assertThat(won).hasSize(maps * 100);
-  for (Executor reader : executors) {
-    assertThat(readAll(reader).stream().sorted(ORDER).toList()).isEqualTo(won.stream().sorted(ORDER).toList());
+    assertThat(application.fileNames()).hasSize(2 * maps);
   }
-  assertThat(application.fileNames()).hasSize(2 * maps);
-}
 
-@Test
+  @Test
   void aWriterThatIsClosedWithoutACommitLeavesNothing() {
     application.master().state().registerShuffle(SHUFFLE.id(), 1);
     Executor executor = application.executor(1, TINY_BUDGET);

@@ -1,12 +1,12 @@
 package dev.bobbin.service.internal.disk;
 
-import java.util.stream.IntStream;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.protocol.internal.format.FormatTag;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.util.stream.IntStream;
 
 /**
  * Part of an {@code .index} file, which says where each partition starts in its {@code .data} file.
@@ -19,7 +19,7 @@ final class IndexPage {
   private static final int PARTITIONS = 512;
   private static final FormatTag TAG = new FormatTag("a Bobbin shuffle index", 0x424f4249, 1);
   private static final int FIELD_BYTES = Long.BYTES + 2 * Integer.BYTES;
-private static final int OVERHEAD = FormatTag.BYTES + FIELD_BYTES + Checksums.BYTES;
+  private static final int OVERHEAD = FormatTag.BYTES + FIELD_BYTES + Checksums.BYTES;
   private static final int FULL_BYTES = OVERHEAD + (PARTITIONS + 1) * Long.BYTES;
 
   private final int number;
@@ -76,27 +76,29 @@ private static final int OVERHEAD = FormatTag.BYTES + FIELD_BYTES + Checksums.BY
         Checksums.verify(
             FileIo.read(file, ByteBuffer.allocate(FULL_BYTES), (long) number * FULL_BYTES), name);
     TAG.check(page, name, FIELD_BYTES);
-long stamp = page.getLong();
-int partitions = page.getInt();
-if (stamp != data.stamp() || page.getInt() != number) {
-  throw StatusException.corrupt(name + " is not the index of its data file");
-}
-long[] offsets = new long[page.remaining() / Long.BYTES];
-page.asLongBuffer().get(offsets);
-if (!divide(offsets, (long) number * PARTITIONS, partitions, data.length())) {
-  throw StatusException.corrupt(name + " has offsets that do not fit its data file");
-}
-return new IndexPage(number, partitions, offsets);
+    long stamp = page.getLong();
+    int partitions = page.getInt();
+    if (stamp != data.stamp() || page.getInt() != number) {
+      throw StatusException.corrupt(name + " is not the index of its data file");
+    }
+    long[] offsets = new long[page.remaining() / Long.BYTES];
+    page.asLongBuffer().get(offsets);
+    if (!divide(offsets, (long) number * PARTITIONS, partitions, data.length())) {
+      throw StatusException.corrupt(name + " has offsets that do not fit its data file");
+    }
+    return new IndexPage(number, partitions, offsets);
   }
 
-/** Returns whether these can be the offsets of a page that starts at partition {@code first}. */
-private static boolean divide(long[] offsets, long first, int partitions, long dataLength) {
-  int count = offsets.length - 1;
-  if (count < 1 || count != Math.min(PARTITIONS, partitions - first)) {
-    return false;
+  /** Returns whether these can be the offsets of a page that starts at partition {@code first}. */
+  private static boolean divide(long[] offsets, long first, int partitions, long dataLength) {
+    int count = offsets.length - 1;
+    if (count < 1 || count != Math.min(PARTITIONS, partitions - first)) {
+      return false;
+    }
+    return (first == 0 ? offsets[0] == 0 : offsets[0] >= 0)
+        && (first + count == partitions
+            ? offsets[count] == dataLength
+            : offsets[count] <= dataLength)
+        && IntStream.range(0, count).allMatch(i -> offsets[i] <= offsets[i + 1]);
   }
-  return (first == 0 ? offsets[0] == 0 : offsets[0] >= 0)
-      && (first + count == partitions ? offsets[count] == dataLength : offsets[count] <= dataLength)
-      && IntStream.range(0, count).allMatch(i -> offsets[i] <= offsets[i + 1]);
-}
 }

@@ -1,10 +1,9 @@
 package dev.bobbin.service.internal.shuffle;
 
-import dev.bobbin.protocol.internal.StatusException;
-import java.util.stream.IntStream;
 import static java.util.Comparator.comparingInt;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.protocol.internal.format.FormatTag;
 import dev.bobbin.service.internal.disk.DiskStore;
@@ -15,6 +14,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.SortedMap;
+import java.util.stream.IntStream;
 
 /**
  * Many map outputs in one, laid out by partition, so that a reducer's share of them is one long
@@ -73,9 +73,15 @@ final class MergedOutput {
       long[] keys = new long[bytes.remaining() / MEMBER_BYTES];
       long[] lengths = new long[keys.length];
       bytes.asLongBuffer().get(keys).get(lengths);
-if (keys.length == 0 || !IntStream.range(0, keys.length).allMatch(slot -> (int) keys[slot] >= 0 && lengths[slot] >= 0 && keys[slot] > (slot == 0 ? -1 : keys[slot - 1]))) {
-  throw StatusException.corrupt(id.name() + " has an impossible list of members");
-}
+      if (keys.length == 0
+          || !IntStream.range(0, keys.length)
+              .allMatch(
+                  slot ->
+                      (int) keys[slot] >= 0
+                          && lengths[slot] >= 0
+                          && keys[slot] > (slot == 0 ? -1 : keys[slot - 1]))) {
+        throw StatusException.corrupt(id.name() + " has an impossible list of members");
+      }
       return new MergedOutput(id, keys, lengths);
     }
   }

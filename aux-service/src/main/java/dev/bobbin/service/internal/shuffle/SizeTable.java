@@ -45,7 +45,9 @@ final class SizeTable {
               table.array(), table.arrayOffset() + Integer.BYTES, size - Integer.BYTES);
       for (int i = 0; i < count; i++) {
         lengths[i] = Varints.read(in);
-if (lengths[i] < 0) { throw StatusException.corrupt(file.name() + " has a negative length in a table"); }
+        if (lengths[i] < 0) {
+          throw StatusException.corrupt(file.name() + " has a negative length in a table");
+        }
       }
       range.skip(size + Checksums.BYTES);
     }

@@ -1,7 +1,5 @@
 package dev.bobbin.job.internal.schedule;
 
-import java.util.LinkedHashSet;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
@@ -16,6 +14,7 @@ import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -34,11 +33,12 @@ public final class StageRunner {
   private final RunnerContext context;
   private final MasterState master;
 
-/**
- * Freed output of stages that are not deterministic, which a recovery has brought back. It stays until the driver's call ends: making it again for a second reader would drop the first, and so on for ever.
- */
-private final Set<Data> irreplaceable = new LinkedHashSet<>();
-
+  /**
+   * Freed output of stages that are not deterministic, which a recovery has brought back. It stays
+   * until the driver's call ends: making it again for a second reader would drop the first, and so
+   * on for ever.
+   */
+  private final Set<Data> irreplaceable = new LinkedHashSet<>();
 
   public StageRunner(RunnerContext context) {
     this.context = context;
@@ -49,21 +49,28 @@ private final Set<Data> irreplaceable = new LinkedHashSet<>();
   public List<ByteString> run(StagePlan stage) {
     ByteString[] results = new ByteString[stage.tasks];
     long[] bytes = {0};
-try { complete(
-        stage,
-        () -> {
-          BitSet unfinished = stage.allTasks();
-          unfinished.andNot(stage.finished);
-          return unfinished;
-        },
-        (result, partition) -> {
-          bytes[0] += result.size() - (results[partition] == null ? 0 : results[partition].size());
-          if (bytes[0] > context.maxResultBytes()) {
-            throw new StageFailedException(
-                "The results of '%s' take more than the driver's limit of %,d bytes. Write them to the output, or raise %s."
-                    .formatted(stage.name, context.maxResultBytes(), Settings.DRIVER_MEMORY.key()));
-          }
-          results[partition] = result; }); } finally { dropIrreplaceable(); }
+    try {
+      complete(
+          stage,
+          () -> {
+            BitSet unfinished = stage.allTasks();
+            unfinished.andNot(stage.finished);
+            return unfinished;
+          },
+          (result, partition) -> {
+            bytes[0] +=
+                result.size() - (results[partition] == null ? 0 : results[partition].size());
+            if (bytes[0] > context.maxResultBytes()) {
+              throw new StageFailedException(
+                  "The results of '%s' take more than the driver's limit of %,d bytes. Write them to the output, or raise %s."
+                      .formatted(
+                          stage.name, context.maxResultBytes(), Settings.DRIVER_MEMORY.key()));
+            }
+            results[partition] = result;
+          });
+    } finally {
+      dropIrreplaceable();
+    }
     return List.of(results);
   }
 
@@ -71,11 +78,22 @@ try { complete(
   public <T> T inspect(Data shuffle, Supplier<T> look) {
     shuffle.checkReadable("The driver");
     try {
-for (int tries = 1; ; tries++) { restore(shuffle); try { return look.get(); } catch (DataLostException e) { if (tries >= context.tries()) { throw e; } } }
-} finally { dropIrreplaceable(); }
-}
+      for (int tries = 1; ; tries++) {
+        restore(shuffle);
+        try {
+          return look.get();
+        } catch (DataLostException e) {
+          if (tries >= context.tries()) {
+            throw e;
+          }
+        }
+      }
+    } finally {
+      dropIrreplaceable();
+    }
+  }
 
-public void free(Data data) {
+  public void free(Data data) {
     data.freed = true;
     drop(data);
   }
@@ -109,8 +127,12 @@ public void free(Data data) {
     } finally {
       for (Data data : touched) {
         if (--data.users == 0 && data.freed) {
- if (data.is(GroupKind.SHUFFLE) && !data.producer().deterministic) { irreplaceable.add(data); } else { drop(data); }
-}
+          if (data.is(GroupKind.SHUFFLE) && !data.producer().deterministic) {
+            irreplaceable.add(data);
+          } else {
+            drop(data);
+          }
+        }
       }
     }
   }
@@ -202,11 +224,11 @@ public void free(Data data) {
   }
 
   private void dropIrreplaceable() {
-irreplaceable.forEach(this::drop);
-irreplaceable.clear();
-}
+    irreplaceable.forEach(this::drop);
+    irreplaceable.clear();
+  }
 
-private void drop(Data data) {
+  private void drop(Data data) {
     if (data.stored) {
       data.stored = false;
       context.cluster().remove(data.group);

@@ -1,19 +1,19 @@
 package dev.bobbin.job.internal.driver;
 
-
-import java.nio.file.Files;
-import org.junit.jupiter.api.Test;
-import dev.bobbin.protocol.internal.Address;
-import dev.bobbin.protocol.testing.Ids;
-import org.junit.jupiter.api.io.TempDir;
-import java.io.IOException;
-import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
-import org.apache.hadoop.conf.Configuration;
-import dev.bobbin.executor.internal.task.OutputParts;
+import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
+
+import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.testing.Ids;
+import java.io.IOException;
+import java.nio.file.Files;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Two attempts of one application, of which the first may still be running. */
 class CommittedOutputTest {
@@ -73,7 +73,12 @@ class CommittedOutputTest {
   }
 
   private CommittedOutput output(int attempt, AttemptLedger ledger) throws IOException {
-    return new CommittedOutput(conf, new Path(out.toUri()), true, ApplicationAttemptId.newInstance(Ids.application(1), attempt), ledger);
+    return new CommittedOutput(
+        conf,
+        new Path(out.toUri()),
+        true,
+        ApplicationAttemptId.newInstance(Ids.application(1), attempt),
+        ledger);
   }
 
   private AttemptLedger ledger(int attempt) throws IOException {

@@ -1,37 +1,42 @@
 package dev.bobbin.job.internal.schedule;
 
-import dev.bobbin.protocol.internal.wire.TaskSuccess;
-import dev.bobbin.protocol.internal.wire.MapOutput;
-import java.util.Map;
-import java.util.List;
-import dev.bobbin.protocol.internal.wire.TaskOutcome;
-import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.StatusException;
-import java.util.Set;
-import java.util.ArrayDeque;
-import dev.bobbin.protocol.internal.wire.TaskFailure;
-import dev.bobbin.master.internal.Member;
-import java.util.Random;
-import dev.bobbin.protocol.internal.wire.Status;
-import dev.bobbin.protocol.internal.wire.ShuffleLocations;
-import java.time.Duration;
-import java.util.Collection;
-import java.util.LinkedHashMap;
-import dev.bobbin.protocol.internal.format.EncodedLocations;
-import dev.bobbin.protocol.internal.Address;
-import java.util.Queue;
-import java.util.HashSet;
-import com.google.protobuf.ByteString;
-import dev.bobbin.protocol.internal.BlockGroup;
-import dev.bobbin.master.internal.MasterState;
-import java.util.Optional;
-import java.util.HashMap;
-import dev.bobbin.master.internal.StoredOutput;
-import dev.bobbin.protocol.internal.wire.RunTask;
-import java.util.ArrayList;
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-/** The real master's state among simulated executors and nodes, which a seed delays, crashes and cuts off. */
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.bobbin.block.BlockId;
+import dev.bobbin.master.internal.MasterState;
+import dev.bobbin.master.internal.Member;
+import dev.bobbin.master.internal.StoredOutput;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.format.EncodedLocations;
+import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.RunTask;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.TaskFailure;
+import dev.bobbin.protocol.internal.wire.TaskOutcome;
+import dev.bobbin.protocol.internal.wire.TaskSuccess;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Random;
+import java.util.Set;
+
+/**
+ * The real master's state among simulated executors and nodes, which a seed delays, crashes and
+ * cuts off.
+ */
 final class FaultyCluster implements Cluster, Progress {
   static final int MAX_FAULTS = 8;
   private static final int MAX_STEPS = 50_000;
@@ -97,7 +102,8 @@ final class FaultyCluster implements Cluster, Progress {
   }
 
   ShuffleLocations locations(BlockGroup shuffle) {
-    return EncodedLocations.decode(ByteString.copyFrom(master.locateShuffle(shuffle.id())).toByteArray());
+    return EncodedLocations.decode(
+        ByteString.copyFrom(master.locateShuffle(shuffle.id())).toByteArray());
   }
 
   @Override
@@ -127,10 +133,16 @@ final class FaultyCluster implements Cluster, Progress {
       case 2 -> loseNode(node);
       case 3 -> {
         disks.remove(node);
-        executors.values().stream().filter(executor -> executor.member.node().equals(node)).forEach(this::crash);
+        executors.values().stream()
+            .filter(executor -> executor.member.node().equals(node))
+            .forEach(this::crash);
         network.later(() -> network.later(() -> loseNode(node)));
       }
-      default -> disks.getOrDefault(node, new HashMap<>()).keySet().removeIf(block -> network.random.nextBoolean());
+      default ->
+          disks
+              .getOrDefault(node, new HashMap<>())
+              .keySet()
+              .removeIf(block -> network.random.nextBoolean());
     }
   }
 
@@ -141,7 +153,12 @@ final class FaultyCluster implements Cluster, Progress {
 
   private void lose(Member member) {
     if (master.lose(member.container()).isPresent()) {
-      network.later(() -> startExecutor(disks.isEmpty() || network.random.nextBoolean() ? startNode() : pick(disks.keySet())));
+      network.later(
+          () ->
+              startExecutor(
+                  disks.isEmpty() || network.random.nextBoolean()
+                      ? startNode()
+                      : pick(disks.keySet())));
     }
   }
 
@@ -162,7 +179,8 @@ final class FaultyCluster implements Cluster, Progress {
       master.reviveNode(node);
     }
     int number = executors.size();
-    Member member = new Member("executor" + number, new Address(node.host(), number), node, 1 + number % 2);
+    Member member =
+        new Member("executor" + number, new Address(node.host(), number), node, 1 + number % 2);
     executors.put(member, new SimulatedExecutor(this, member));
     master.register(member, "");
   }
@@ -184,10 +202,11 @@ final class FaultyCluster implements Cluster, Progress {
       return false;
     }
     running.add(launch);
-    network.later(() -> {
-      Optional<TaskOutcome> outcome = execute(launch);
-      network.later(() -> answer(launch, outcome));
-    });
+    network.later(
+        () -> {
+          Optional<TaskOutcome> outcome = execute(launch);
+          network.later(() -> answer(launch, outcome));
+        });
     return true;
   }
 
@@ -202,14 +221,21 @@ final class FaultyCluster implements Cluster, Progress {
     TaskOutcome.Builder outcome = TaskOutcome.newBuilder();
     try {
       results.add(executor.run(stage, task));
-      TaskSuccess.Builder success = TaskSuccess.newBuilder().setResult(ByteString.copyFromUtf8(Integer.toString(results.size() - 1)));
-for (Data shuffle : stage.writes) {
-  success.addMapOutputs(MapOutput.newBuilder().setShuffle(shuffle.group.id()).setMap(task.getPartition()).setAttempt(task.getAttempt()));
-}
-outcome.setSuccess(success);
-} catch (SimulatedExecutor.Lost e) {
-outcome.setFailure(TaskFailure.newBuilder().setLost(e.group.toWire()).setStackTrace(e.getMessage()));
-} catch (StatusException e) {
+      TaskSuccess.Builder success =
+          TaskSuccess.newBuilder()
+              .setResult(ByteString.copyFromUtf8(Integer.toString(results.size() - 1)));
+      for (Data shuffle : stage.writes) {
+        success.addMapOutputs(
+            MapOutput.newBuilder()
+                .setShuffle(shuffle.group.id())
+                .setMap(task.getPartition())
+                .setAttempt(task.getAttempt()));
+      }
+      outcome.setSuccess(success);
+    } catch (SimulatedExecutor.Lost e) {
+      outcome.setFailure(
+          TaskFailure.newBuilder().setLost(e.group.toWire()).setStackTrace(e.getMessage()));
+    } catch (StatusException e) {
       assertThat(e.status()).as(e.getMessage()).isEqualTo(Status.FENCED);
       return Optional.empty();
     }
@@ -221,7 +247,11 @@ outcome.setFailure(TaskFailure.newBuilder().setLost(e.group.toWire()).setStackTr
       ended.add(new Ended(launch, outcome.get(), false));
     } else {
       lose(launch.executor());
-      ended.add(new Ended(launch, TaskOutcome.newBuilder().setFailure(TaskFailure.getDefaultInstance()).build(), false));
+      ended.add(
+          new Ended(
+              launch,
+              TaskOutcome.newBuilder().setFailure(TaskFailure.getDefaultInstance()).build(),
+              false));
     }
   }
 
@@ -269,7 +299,7 @@ outcome.setFailure(TaskFailure.newBuilder().setLost(e.group.toWire()).setStackTr
   public void want(int tasks) {}
 
   @Override
-public void tasksDone(String stage, int done, int tasks, Duration elapsed) {}
+  public void tasksDone(String stage, int done, int tasks, Duration elapsed) {}
 
   @Override
   public void notice(String text) {}

@@ -1,12 +1,14 @@
 package dev.bobbin.job.internal.schedule;
 
-import java.util.Random;
-import dev.bobbin.protocol.internal.wire.Status;
-import java.util.List;
-import java.util.function.Supplier;
-import dev.bobbin.protocol.internal.StatusException;
-import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Status;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Supplier;
+
 /** Holds what is due to happen, and lets it happen in an order that a seed decides. */
 final class FaultyNetwork {
   final Random random;

@@ -1,9 +1,11 @@
 package dev.bobbin.job.internal.schedule;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
 /**
  * Stands for the records of a simulated block.
  *
@@ -16,8 +18,11 @@ record Provenance(long digest, Map<String, Integer> generations) {
     long digest = task.hashCode();
     for (Provenance input : inputs) {
       digest += input.digest * input.digest * 31;
-      input.generations.forEach((origin, attempt) ->
-          assertThat(generations.computeIfAbsent(origin, same -> attempt)).as("generations never mix: %s in %s", origin, task).isEqualTo(attempt));
+      input.generations.forEach(
+          (origin, attempt) ->
+              assertThat(generations.computeIfAbsent(origin, same -> attempt))
+                  .as("generations never mix: %s in %s", origin, task)
+                  .isEqualTo(attempt));
     }
     return new Provenance(digest, generations);
   }

@@ -1,23 +1,27 @@
 package dev.bobbin.job.internal.schedule;
 
-import java.util.Map;
-import java.util.List;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import dev.bobbin.master.internal.Place;
-import java.util.LinkedHashMap;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
-import dev.bobbin.protocol.internal.BlockGroup;
-import java.util.HashMap;
-import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.protocol.internal.wire.RunTask;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
 import java.util.ArrayList;
-/** Runs tasks on {@link Provenance} for data. It reports with the real reporter, and caches locations by epoch. */
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Runs tasks on {@link Provenance} for data. It reports with the real reporter, and caches
+ * locations by epoch.
+ */
 final class SimulatedExecutor {
   private static final int BLOCKS_IN_MEMORY = 3;
 
@@ -48,7 +52,10 @@ final class SimulatedExecutor {
   SimulatedExecutor(FaultyCluster cluster, Member member) {
     this.cluster = cluster;
     this.member = member;
-    reporter = new BlockReporter(beat -> cluster.network.call(() -> cluster.master.heartbeat(member.container(), beat)), new Counters());
+    reporter =
+        new BlockReporter(
+            beat -> cluster.network.call(() -> cluster.master.heartbeat(member.container(), beat)),
+            new Counters());
   }
 
   void heartbeat() {
@@ -68,7 +75,10 @@ final class SimulatedExecutor {
       result = result.asGeneration(stage.name + task.getPartition(), task.getAttempt());
     }
     for (Data shuffle : stage.writes) {
-      cluster.store(member, new BlockId.ShuffleData(shuffle.group.id(), task.getPartition(), task.getAttempt()), result);
+      cluster.store(
+          member,
+          new BlockId.ShuffleData(shuffle.group.id(), task.getPartition(), task.getAttempt()),
+          result);
     }
     return result;
   }
@@ -97,7 +107,10 @@ final class SimulatedExecutor {
     List<Provenance> outputs = new ArrayList<>();
     for (NodeOutputs node : known.locations.getNodesList()) {
       for (int i = 0; i < node.getMapsCount(); i++) {
-        Provenance output = cluster.read(Address.of(node.getNode()), new BlockId.ShuffleData(shuffle.id(), node.getMaps(i), node.getAttempts(i)));
+        Provenance output =
+            cluster.read(
+                Address.of(node.getNode()),
+                new BlockId.ShuffleData(shuffle.id(), node.getMaps(i), node.getAttempts(i)));
         // Now and then a node that is well cannot be reached.
         if (output == null || cluster.strikes(300)) {
           withdraw(shuffle, node);
@@ -111,11 +124,15 @@ final class SimulatedExecutor {
 
   private void withdraw(BlockGroup shuffle, NodeOutputs node) {
     located.remove(shuffle.id());
-    WithdrawMapOutputs request = WithdrawMapOutputs.newBuilder().setShuffle(shuffle.id()).setOutputs(node).build();
-    FaultyNetwork.persistently(() -> cluster.network.call(() -> {
-      cluster.master.withdraw(member.container(), request);
-      return request;
-    }));
+    WithdrawMapOutputs request =
+        WithdrawMapOutputs.newBuilder().setShuffle(shuffle.id()).setOutputs(node).build();
+    FaultyNetwork.persistently(
+        () ->
+            cluster.network.call(
+                () -> {
+                  cluster.master.withdraw(member.container(), request);
+                  return request;
+                }));
   }
 
   private Provenance getOrCompute(Data cache, int partition) {
@@ -135,7 +152,10 @@ final class SimulatedExecutor {
 
   private Provenance find(BlockId block) {
     for (Place place : cluster.master.placesOf(block)) {
-      Provenance value = place instanceof Place.Memory peer ? cluster.read(peer.member(), block) : cluster.read(place.node(), block);
+      Provenance value =
+          place instanceof Place.Memory peer
+              ? cluster.read(peer.member(), block)
+              : cluster.read(place.node(), block);
       if (value != null) {
         return value;
       } else if (place instanceof Place.Disk) {

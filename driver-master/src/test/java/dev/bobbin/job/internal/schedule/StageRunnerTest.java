@@ -112,19 +112,19 @@ class StageRunnerTest {
   }
 
   @Test
-void twoReadersOfAFreedRandomShuffleAreMadeAgainFromOneGeneration() {
-  Data random = cluster.shuffle("random", 1, false);
-  Data left = cluster.shuffle("left", 1, true, random);
-  Data right = cluster.shuffle("right", 1, true, random);
-  cluster.runner.free(random);
-  cluster.killNode(0);
-  cluster.takeRuns();
-  cluster.run("join", 1, left, right);
-  assertThat(cluster.takeRuns()).containsExactly("random0", "left0", "right0", "join0");
-  assertFailsWith(Status.NOT_FOUND, () -> cluster.master.missingMaps(random.group.id()));
-}
+  void twoReadersOfAFreedRandomShuffleAreMadeAgainFromOneGeneration() {
+    Data random = cluster.shuffle("random", 1, false);
+    Data left = cluster.shuffle("left", 1, true, random);
+    Data right = cluster.shuffle("right", 1, true, random);
+    cluster.runner.free(random);
+    cluster.killNode(0);
+    cluster.takeRuns();
+    cluster.run("join", 1, left, right);
+    assertThat(cluster.takeRuns()).containsExactly("random0", "left0", "right0", "join0");
+    assertFailsWith(Status.NOT_FOUND, () -> cluster.master.missingMaps(random.group.id()));
+  }
 
-@Test
+  @Test
   void aLostCachePartitionBringsBackItsFreedSource() {
     Data source = cluster.shuffle("source", 1, true);
     Data cache = cluster.cache("cache", 3, source);

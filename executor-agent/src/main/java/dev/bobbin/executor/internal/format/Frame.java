@@ -1,14 +1,14 @@
 package dev.bobbin.executor.internal.format;
 
-import dev.bobbin.protocol.internal.wire.Status;import net.jpountz.lz4.LZ4Exception;
-import com.github.luben.zstd.ZstdException;
-
 import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdException;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.protocol.internal.settings.Compression;
+import dev.bobbin.protocol.internal.wire.Status;
 import java.util.HexFormat;
 import java.util.zip.CRC32C;
+import net.jpountz.lz4.LZ4Exception;
 import net.jpountz.lz4.LZ4Factory;
 
 /**
@@ -96,12 +96,18 @@ final class Frame {
   static void decompress(byte[] frame, int stored, byte[] plain) {
     int expected = plainLength(frame);
     long length;
-try {
-  length = kind(frame) == LZ4 ? Lz4.FACTORY.safeDecompressor().decompress(frame, HEADER_BYTES, stored, plain, 0, expected) : Zstd.decompressByteArray(plain, 0, expected, frame, HEADER_BYTES, stored);
-} catch (LZ4Exception | ZstdException e) {
-  throw new StatusException(Status.CORRUPT, "A frame cannot be decompressed: " + e.getMessage(), e);
-}
-if (length != expected) {
+    try {
+      length =
+          kind(frame) == LZ4
+              ? Lz4.FACTORY
+                  .safeDecompressor()
+                  .decompress(frame, HEADER_BYTES, stored, plain, 0, expected)
+              : Zstd.decompressByteArray(plain, 0, expected, frame, HEADER_BYTES, stored);
+    } catch (LZ4Exception | ZstdException e) {
+      throw new StatusException(
+          Status.CORRUPT, "A frame cannot be decompressed: " + e.getMessage(), e);
+    }
+    if (length != expected) {
       throw StatusException.corrupt("A frame holds " + length + " bytes instead of " + expected);
     }
   }

@@ -32,11 +32,11 @@ public record FormatTag(String format, int magic, int version) {
     }
   }
 
-/** As {@link #check(ByteBuffer, Object)}, where at least this many bytes must follow. */
-public void check(ByteBuffer in, Object resource, int following) {
-  check(in, resource);
-  if (in.remaining() < following) {
-    throw StatusException.corrupt(resource + " is cut short");
+  /** As {@link #check(ByteBuffer, Object)}, where at least this many bytes must follow. */
+  public void check(ByteBuffer in, Object resource, int following) {
+    check(in, resource);
+    if (in.remaining() < following) {
+      throw StatusException.corrupt(resource + " is cut short");
+    }
   }
-}
 }

@@ -18,7 +18,7 @@ public final class ServiceData {
   public static Secret decode(ByteBuffer data) {
     ByteBuffer in = data.duplicate();
     TAG.check(in, "The service data", Secret.BYTES);
-byte[] secret = new byte[Secret.BYTES];
+    byte[] secret = new byte[Secret.BYTES];
     in.get(secret);
     return Secret.of(secret);
   }

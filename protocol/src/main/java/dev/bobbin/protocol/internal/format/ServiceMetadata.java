@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 /** What a node's service tells every container through YARN. It holds nothing secret. */
 public record ServiceMetadata(int port, int protocolVersion, long store) {
   private static final FormatTag TAG = new FormatTag("Bobbin service metadata", 0x424f424d, 1);
-private static final int FIELD_BYTES = 2 * Integer.BYTES + Long.BYTES;
+  private static final int FIELD_BYTES = 2 * Integer.BYTES + Long.BYTES;
 
   public ByteBuffer encode() {
     return TAG.write(ByteBuffer.allocate(FormatTag.BYTES + FIELD_BYTES))

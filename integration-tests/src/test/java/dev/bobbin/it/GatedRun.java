@@ -1,0 +1,106 @@
+package dev.bobbin.it;
+
+import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.bobbin.it.jobs.GatedJob;
+import dev.bobbin.it.jobs.Gates;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** One {@link GatedJob} on the real cluster, as a test steers it. */
+final class GatedRun {
+  private static final Duration PATIENCE = Duration.ofMinutes(3);
+
+  private final Path folder;
+  private final Gates gates;
+  private final Bobbin.Run run;
+
+  /** All gates are closed to begin with. */
+  GatedRun(RealCluster cluster, Path folder, Object... options) throws IOException {
+    this.folder = folder;
+    gates = new Gates(Files.createDirectory(folder.resolve("gates")).toString());
+    run =
+        cluster
+            .bobbin()
+            .submit(
+                GatedJob.class,
+                Stream.concat(
+                        Stream.of(options),
+                        Stream.of(
+                            "--executors",
+                            3,
+                            "--out",
+                            folder.resolve("out"),
+                            "--report",
+                            folder.resolve("report.json"),
+                            "--",
+                            gates.folder()))
+                    .toArray());
+  }
+
+  /** Opens the gates before this one, and returns once this many have come to it. */
+  List<Gates.Visit> runUpTo(Gates.Gate gate, int visitors) throws IOException {
+    for (Gates.Gate earlier : EnumSet.range(Gates.Gate.START, gate)) {
+      if (earlier != gate) {
+        gates.open(earlier);
+      }
+    }
+    return await(gate.name())
+        .atMost(PATIENCE)
+        .failFast(() -> assertThat(run.process().isAlive()).as(run::err).isTrue())
+        .until(() -> visits(gate), visits -> visits.size() >= visitors);
+  }
+
+  void open(Gates.Gate gate) throws IOException {
+    gates.open(gate);
+  }
+
+  List<Gates.Visit> visits(Gates.Gate gate) {
+    return gates.visits(gate);
+  }
+
+  Gates.Visit driver() {
+    return visits(Gates.Gate.START).stream()
+        .filter(visit -> visit.process().isPresent())
+        .findAny()
+        .orElseThrow();
+  }
+
+  /** Returns a node that has an executor at this gate, and not the driver. */
+  int nodeWithoutDriver(Gates.Gate gate) {
+    return visits(gate).stream()
+        .mapToInt(Gates.Visit::node)
+        .filter(node -> node != driver().node())
+        .findFirst()
+        .orElseThrow();
+  }
+
+  void awaitNotice(String text) {
+    await().atMost(PATIENCE).untilAsserted(() -> assertThat(run.err()).contains(text));
+  }
+
+  String err() {
+    return run.err();
+  }
+
+  /** Opens all gates, checks the job's output, and returns its counters. */
+  Map<String, Long> finish() throws IOException, InterruptedException {
+    for (Gates.Gate gate : Gates.Gate.values()) {
+      gates.open(gate);
+    }
+    assertThat(run.exitsWith(0).lines()).containsExactly(GatedJob.GREETING);
+    assertThat(Bobbin.parts(folder.resolve("out"))).isEqualTo(GatedJob.expectedOutput());
+    assertThat(fileNamesUnder(folder.resolve("out")))
+        .hasSize(GatedJob.REDUCERS + 1)
+        .contains("_SUCCESS");
+    return Bobbin.counters(folder.resolve("report.json"));
+  }
+}

@@ -1,0 +1,254 @@
+package dev.bobbin.it;
+
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.bobbin.executor.internal.format.Io;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.ipc.RPC;
+import org.apache.hadoop.yarn.api.records.ApplicationReport;
+import org.apache.hadoop.yarn.api.records.DecommissionType;
+import org.apache.hadoop.yarn.api.records.YarnApplicationState;
+import org.apache.hadoop.yarn.client.ClientRMProxy;
+import org.apache.hadoop.yarn.client.api.YarnClient;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocol;
+import org.apache.hadoop.yarn.server.api.protocolrecords.RefreshNodesRequest;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ParameterContext;
+import org.junit.jupiter.api.extension.ParameterResolver;
+
+/**
+ * A ResourceManager and NodeManagers as processes, deployed from {@code conf/}. Node <i>n</i> is
+ * {@code noden}, at 127.0.0.<i>n</i>.
+ */
+final class RealCluster implements AutoCloseable {
+  /** Room for an executor and a driver. */
+  private static final String NODE_MEGABYTES = "640";
+
+  private static final String QUEUES = "yarn.scheduler.capacity.";
+  private static final String PREEMPTION = "yarn.resourcemanager.monitor.capacity.preemption.";
+
+  final List<Integer> nodes;
+  private final Daemons daemons;
+  private final Map<String, String> site = new HashMap<>();
+  private final Set<Integer> withoutRecovery = new HashSet<>();
+
+  /** Gives tests the one cluster of three nodes that they share, and mends it after each. */
+  static final class Shared implements ParameterResolver, AfterEachCallback {
+    @Override
+    public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
+      return parameter.getParameter().getType() == RealCluster.class;
+    }
+
+    @Override
+    public RealCluster resolveParameter(ParameterContext parameter, ExtensionContext context) {
+      return context
+          .getRoot()
+          .getStore(ExtensionContext.Namespace.GLOBAL)
+          .computeIfAbsent(
+              RealCluster.class,
+              type -> Io.call(() -> new RealCluster(new Daemons(), List.of(2, 3, 4), Map.of())),
+              RealCluster.class);
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) throws IOException, YarnException {
+      context
+          .getRoot()
+          .getStore(ExtensionContext.Namespace.GLOBAL)
+          .get(RealCluster.class, RealCluster.class)
+          .mend();
+    }
+  }
+
+  /** It closes the daemons, also if it cannot start. */
+  RealCluster(Daemons daemons, List<Integer> nodes, Map<String, String> settings)
+      throws IOException {
+    this.daemons = daemons;
+    this.nodes = nodes;
+    try {
+      Configuration deployed = new Configuration(false);
+      deployed.addResource(Bobbin.HOME.conf("yarn-site.xml").toUri().toURL());
+      deployed.forEach(property -> site.put(property.getKey(), property.getValue()));
+      site.put(
+          YarnConfiguration.NM_AUX_SERVICES + ".bobbin.classpath",
+          Bobbin.HOME.serviceJar().toString());
+      configureResourceManager();
+      configureNodeManagers();
+      site.putAll(settings);
+      daemons.configure("yarn-site.xml", site);
+      daemons.start("rm", "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager");
+      for (int node : nodes) {
+        launchNode(node, true);
+      }
+      daemons.awaitPort(
+          "rm", "127.0.0.1", conf().getSocketAddr(YarnConfiguration.RM_ADDRESS, "", 0).getPort());
+      nodes.forEach(this::awaitNode);
+    } catch (IOException | RuntimeException e) {
+      daemons.close();
+      throw e;
+    }
+  }
+
+  private void configureResourceManager() throws IOException {
+    site.put(YarnConfiguration.RM_HOSTNAME, "localhost");
+    for (String address : List.of("", "scheduler.", "resource-tracker.", "admin.", "webapp.")) {
+      site.put(
+          YarnConfiguration.RM_PREFIX + address + "address", "localhost:" + Daemons.freePort());
+    }
+    site.put(
+        YarnConfiguration.RM_NODES_EXCLUDE_FILE_PATH, Files.createFile(excludeFile()).toString());
+    site.put(YarnConfiguration.RM_SCHEDULER_MINIMUM_ALLOCATION_MB, "128");
+    site.put(YarnConfiguration.RM_NM_HEARTBEAT_INTERVAL_MS, "250");
+    site.put(YarnConfiguration.RESOURCEMANAGER_CONNECT_RETRY_INTERVAL_MS, "500");
+    site.put(YarnConfiguration.RM_SCHEDULER_ENABLE_MONITORS, "true");
+    site.put(PREEMPTION + "monitoring_interval", "500");
+    site.put(PREEMPTION + "max_wait_before_kill", "500");
+    site.put(PREEMPTION + "total_preemption_per_round", "1");
+    site.put(PREEMPTION + "natural_termination_factor", "1");
+    daemons.configure(
+        "capacity-scheduler.xml",
+        Map.of(
+            QUEUES + "root.queues", "default,urgent",
+            QUEUES + "root.default.capacity", "35",
+            QUEUES + "root.default.user-limit-factor", "-1",
+            QUEUES + "root.urgent.capacity", "65",
+            QUEUES + "maximum-am-resource-percent", "1"));
+  }
+
+  private void configureNodeManagers() {
+    site.put("hadoop.tmp.dir", daemons.folder() + "/${yarn.nodemanager.hostname}");
+    site.put(YarnConfiguration.NM_LOCAL_DIRS, "${hadoop.tmp.dir}/a,${hadoop.tmp.dir}/b");
+    site.put(YarnConfiguration.NM_LOG_DIRS, "${hadoop.tmp.dir}/logs");
+    site.put(YarnConfiguration.NM_PMEM_MB, NODE_MEGABYTES);
+    site.put(YarnConfiguration.NM_VMEM_CHECK_ENABLED, "false");
+    site.put(YarnConfiguration.NM_MEMORY_RESOURCE_ENFORCED, "false");
+    site.put(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
+    site.put(YarnConfiguration.NM_ENV_WHITELIST, String.join(",", daemons.environment().keySet()));
+    site.put("bobbin.service.disk-reserve-percent", "0");
+    site.put("bobbin.staging-dir", "file:" + daemons.folder().resolve("staging"));
+    site.put("bobbin.driver.memory", "256m");
+    site.put("bobbin.executor.memory", "384m");
+    // The jobs are over before optimizing would pay.
+    site.put("bobbin.java-options", "-XX:TieredStopAtLevel=1");
+  }
+
+  Bobbin bobbin() {
+    return new Bobbin(daemons.environment());
+  }
+
+  void startNode(int node, boolean recovery) throws IOException {
+    launchNode(node, recovery);
+    awaitNode(node);
+  }
+
+  private void launchNode(int node, boolean recovery) throws IOException {
+    if (!recovery) {
+      withoutRecovery.add(node);
+    }
+    daemons.start(
+        name(node),
+        "-Dyarn.nodemanager.hostname=" + name(node),
+        "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
+        "-D" + YarnConfiguration.NM_RECOVERY_ENABLED + "=" + recovery);
+  }
+
+  private void awaitNode(int node) {
+    daemons.awaitPort(name(node), "127.0.0." + node, YarnConfiguration.DEFAULT_NM_WEBAPP_PORT);
+  }
+
+  /** Its containers keep running. */
+  void killNodeManager(int node) {
+    daemons.kill(name(node));
+  }
+
+  void killNode(int node) {
+    daemons.killWithChildren(name(node));
+  }
+
+  /** Starts to decommission these nodes gracefully, and takes back all others. */
+  void decommission(int... leaving) throws IOException, YarnException {
+    Files.write(excludeFile(), IntStream.of(leaving).mapToObj(node -> "127.0.0." + node).toList());
+    ResourceManagerAdministrationProtocol admin =
+        ClientRMProxy.createRMProxy(conf(), ResourceManagerAdministrationProtocol.class);
+    try {
+      admin.refreshNodes(RefreshNodesRequest.newInstance(DecommissionType.GRACEFUL, 600));
+    } finally {
+      RPC.stopProxy(admin);
+    }
+  }
+
+  /** Ends what is running, and returns once every node is up again and holds nothing. */
+  void mend() throws IOException, YarnException {
+    killApplications();
+    decommission();
+    for (int node : nodes) {
+      if (withoutRecovery.remove(node)) {
+        killNode(node);
+      }
+      if (!daemons.isRunning(name(node))) {
+        startNode(node, true);
+      }
+    }
+    await()
+        .atMost(Duration.ofSeconds(60))
+        .untilAsserted(() -> assertThat(nodes).flatMap(this::blockFiles).isEmpty());
+  }
+
+  void killApplications() throws IOException, YarnException {
+    try (YarnClient yarn = YarnClient.createYarnClient()) {
+      yarn.init(conf());
+      yarn.start();
+      for (ApplicationReport report :
+          yarn.getApplications(
+              EnumSet.of(YarnApplicationState.ACCEPTED, YarnApplicationState.RUNNING))) {
+        yarn.killApplication(report.getApplicationId());
+      }
+    }
+  }
+
+  List<Path> blockFiles(int node) {
+    return Stream.of("a", "b")
+        .flatMap(
+            disk ->
+                filesUnder(daemons.folder().resolve(name(node)).resolve(disk).resolve("bobbin"))
+                    .stream())
+        .filter(file -> !file.endsWith("probe"))
+        .toList();
+  }
+
+  private Configuration conf() {
+    Configuration conf = new YarnConfiguration();
+    site.forEach(conf::set);
+    return conf;
+  }
+
+  private Path excludeFile() {
+    return daemons.folder().resolve("excluded");
+  }
+
+  private static String name(int node) {
+    return "node" + node;
+  }
+
+  @Override
+  public void close() {
+    daemons.close();
+  }
+}
