@@ -1,5 +1,10 @@
 package dev.bobbin.executor.internal.format;
 
+import java.nio.file.Files;
+import org.junit.jupiter.params.provider.ValueSource;
+import java.nio.file.Path;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -82,4 +87,19 @@ class FramesTest {
   private static List<String> read(byte[] frames) {
     return format(Compression.NONE).read(new ByteArrayInputStream(frames)).stream().toList();
   }
+
+/** The files were written by the first version of the format, and never change. */
+@ParameterizedTest
+@ValueSource(strings = {"NONE", "LZ4", "ZSTD"})
+void whatFormatVersionOneStoredOpensWhole(String compression) throws IOException {
+  Path file = Path.of("src/test/formats/1", compression + ".frames");
+  List<String> written = List.of("", "a record", "one that spans frames ".repeat(3000));
+  List<String> read = new ArrayList<>();
+  try (FrameReader reader = new FrameReader(Files.newInputStream(file))) {
+    while (reader.nextRecord()) {
+      read.add(new String(reader.record(), reader.recordStart(), reader.recordEnd() - reader.recordStart(), UTF_8));
+    }
+  }
+  assertThat(read).isEqualTo(written);
+}
 }
