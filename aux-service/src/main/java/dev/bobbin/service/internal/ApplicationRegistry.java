@@ -40,6 +40,7 @@ final class ApplicationRegistry implements Gatekeeper {
   private final Object recording = new Object();
   private final Map<String, Registration> applications = new HashMap<>();
   private final Set<String> unrecorded = new HashSet<>();
+  private @Nullable String beingRecorded;
 
   ApplicationRegistry(
       long identity,
@@ -142,10 +143,10 @@ final class ApplicationRegistry implements Gatekeeper {
     Session session = new StoreSession(store, caller.container());
     AtomicBoolean recorded = new AtomicBoolean();
     return request -> {
-      if (!recorded.get()) {
+      if (!recorded.get() && awaitsRecording(caller.application())) {
         record(caller.application());
-        recorded.set(true);
       }
+      recorded.set(true);
       return session.serve(request);
     };
   }
@@ -157,6 +158,10 @@ final class ApplicationRegistry implements Gatekeeper {
     }
   }
 
+  private synchronized boolean awaitsRecording(String application) {
+    return unrecorded.contains(application) || application.equals(beingRecorded);
+  }
+
   private void record(String application) {
     synchronized (recording) {
       Registration current;
@@ -165,11 +170,15 @@ final class ApplicationRegistry implements Gatekeeper {
           return;
         }
         current = applications.get(application);
+        beingRecorded = application;
       }
       if (current == null) {
         recovery.forget(application);
       } else {
         recovery.save(application, new ApplicationRecord(current.attempt(), current.secret()));
+      }
+      synchronized (this) {
+        beingRecorded = null;
       }
     }
   }

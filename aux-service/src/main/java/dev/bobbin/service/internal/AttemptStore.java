@@ -2,6 +2,7 @@ package dev.bobbin.service.internal;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.service.internal.disk.DiskStore;
 import dev.bobbin.service.internal.disk.NodeStorage;

@@ -14,9 +14,13 @@ import dev.bobbin.service.internal.recovery.ApplicationRecord;
 import dev.bobbin.service.internal.recovery.NodeRecord;
 import dev.bobbin.service.internal.recovery.RecoveryState;
 import dev.bobbin.service.internal.shuffle.Merger;
+import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,10 +32,7 @@ public final class NodeServer implements AutoCloseable {
   private static final int MAX_EVENT_LOOPS = 4;
   private static final Duration PROBE_PAUSE = Duration.ofSeconds(2);
 
-  /**
-   * Deletes and closes files. Its queue holds one entry per container or file that YARN or a cache
-   * let go.
-   */
+  /** Deletes files. Its queue holds one entry per container or application that has ended. */
   private final ExecutorService janitor = Threads.pool("janitor", 1);
 
   /**
@@ -56,21 +57,26 @@ public final class NodeServer implements AutoCloseable {
             Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()),
             settings.conf());
     RecoveryState recovery = new RecoveryState(settings.recovery());
-    NodeRecord earlier = recovery.loadNode();
+    // Under another address this is another node to the masters, which has missed their removals.
+    Optional<NodeRecord> earlier =
+        recovery.loadNode().filter(node -> keepsPort(node, settings.address()));
+    NodeRecord identity = earlier.orElseGet(NodeRecord::fresh);
     Map<String, ApplicationRecord> applications = recovery.loadApplications();
     storage =
         new NodeStorage(
             settings.localDirs(),
             settings.limits(),
             applications.entrySet().stream()
+                .filter(any -> earlier.isPresent())
                 .collect(toMap(Map.Entry::getKey, entry -> entry.getValue().attempt())),
+            recovery,
             janitor);
     prober = Threads.repeat("disk-probe", PROBE_PAUSE, storage::probeDisks);
     merger = new Merger(settings.mergeBytesPerSecond());
-    registry = new ApplicationRegistry(earlier.store(), storage, merger, recovery, recorder);
+    registry = new ApplicationRegistry(identity.store(), storage, merger, recovery, recorder);
     applications.forEach(registry::restore);
     try {
-      server = listen(settings, earlier.port());
+      server = listen(settings, identity.port());
     } catch (StatusException e) {
       closeBelowServer();
       throw new IllegalArgumentException(
@@ -79,7 +85,7 @@ public final class NodeServer implements AutoCloseable {
       closeBelowServer();
       throw e;
     }
-    recovery.save(new NodeRecord(earlier.store(), port()));
+    recovery.save(new NodeRecord(identity.store(), port()));
     LOG.info(
         "Bobbin listens on port {} ({}) and stores blocks in {}. {}",
         port(),
@@ -91,22 +97,36 @@ public final class NodeServer implements AutoCloseable {
   }
 
   /** Where any port will do, the earlier one comes first: running containers know no other. */
-  private RpcServer listen(ServiceSettings settings, int earlierPort) {
-    InetSocketAddress address = settings.address();
-    if (address.getPort() == 0 && earlierPort != 0) {
-      try {
-        return listen(settings, new InetSocketAddress(address.getAddress(), earlierPort));
-      } catch (StatusException e) {
-        LOG.warn(
-            "Running applications lose their blocks here, because the port has to change: {}",
-            e.getMessage());
-      }
+  private static boolean keepsPort(NodeRecord earlier, InetSocketAddress wanted) {
+    boolean keeps =
+        earlier.port() == 0
+            || (wanted.getPort() == 0
+                ? isFree(wanted.getAddress(), earlier.port())
+                : wanted.getPort() == earlier.port());
+    if (!keeps) {
+      LOG.warn(
+          "Running applications lose their blocks here, because the port is no longer {}",
+          earlier.port());
     }
-    return listen(settings, address);
+    return keeps;
   }
 
-  private RpcServer listen(ServiceSettings settings, InetSocketAddress address) {
-    return new RpcServer(transport, "service-disk", address, settings.bounds(), registry);
+  private static boolean isFree(InetAddress host, int port) {
+    try (ServerSocket trial = new ServerSocket(port, 1, host)) {
+      return trial.isBound();
+    } catch (IOException taken) {
+      return false;
+    }
+  }
+
+  private RpcServer listen(ServiceSettings settings, int earlierPort) {
+    InetSocketAddress address = settings.address();
+    return new RpcServer(
+        transport,
+        "service-disk",
+        earlierPort == 0 ? address : new InetSocketAddress(address.getAddress(), earlierPort),
+        settings.bounds(),
+        registry);
   }
 
   public int port() {

@@ -65,6 +65,7 @@ public record ServiceSettings(
             Limits.MAX_SERVICE_MESSAGE_BYTES,
             Settings.SERVICE_IDLE.get(conf)),
         new StorageLimits(
+            Math.max(1, Settings.SERVICE_DISK_THREADS.get(conf) / 2),
             Settings.SERVICE_OPEN_FILES.get(conf),
             Math.min(mostMemory, Settings.SERVICE_INDEX_CACHE.get(conf)),
             Settings.SERVICE_MAX_BLOCK.get(conf),

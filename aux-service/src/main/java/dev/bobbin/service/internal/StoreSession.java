@@ -86,7 +86,7 @@ record StoreSession(AttemptStore store, String container) implements Session {
       public Response.Builder finish(UploadEnd end) throws IOException {
         return end.getMore()
             ? Response.newBuilder()
-            : stored(store.fenced.commitUnlessFenced(container, put, end.getLength()));
+            : stored(store.fenced.publish(container, () -> put.commit(end.getLength())));
       }
 
       @Override

@@ -111,6 +111,7 @@ class CrashTest {
   private synchronized void copy(Operation operation, Path path, BlockId underWay, Call repeat)
       throws IOException {
     if (operation != Operation.OPEN_TO_READ
+        && operation != Operation.LIST
         && path.toString().matches("(?!.*/(recovery|probe)).*")) {
       seen.add(operation);
       Path copy = copies.resolve(Integer.toString(crashes.size()));

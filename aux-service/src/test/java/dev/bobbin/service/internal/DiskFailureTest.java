@@ -16,6 +16,7 @@ import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.service.internal.WatchedFileSystem.Operation;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.apache.hadoop.fs.FileUtil;
@@ -71,8 +73,7 @@ class DiskFailureTest {
   void aDirectoryThatTurnsReadOnlyIsStillReadAndIsUsedAgainWhenItIsWell() throws IOException {
     putMore(30);
     List<String> before = fileNamesUnder(disk(0));
-    failOn(
-        disk(0), EnumSet.complementOf(EnumSet.of(Operation.OPEN_TO_READ)), "Read-only file system");
+    failOn(disk(0), EnumSet.range(Operation.CREATE, Operation.DELETE), "Read-only file system");
 
     putMore(30);
 
@@ -88,18 +89,43 @@ class DiskFailureTest {
     node.caller().put(block, new byte[] {1});
     assertThat(node.caller().get(block)).containsExactly(1);
     Path stubborn = diskOf(node.fileOf(block));
-    failOn(
-        stubborn,
-        EnumSet.complementOf(EnumSet.of(Operation.OPEN_TO_READ)),
-        "Read-only file system");
+    failOn(stubborn, EnumSet.range(Operation.CREATE, Operation.DELETE), "Read-only file system");
 
     node.caller().remove(RemoveBlocks.newBuilder().addBlocks(block.name()));
     node.caller().put(block, new byte[] {2});
+    node.stop();
     node.disks.hook = (operation, path) -> {};
+    node.start(Map.of());
     awaitUsed(stubborn);
-
-    node.restart(Map.of());
     assertThat(node.caller().get(block)).containsExactly(2);
+  }
+
+  @Test
+  void aMomentWithoutDescriptorsFailsOneRequestAndLosesNothing() throws IOException {
+    putMore(30);
+    node.container(2, 1).put(new BlockId.Partition(0, 0), new byte[1]);
+    node.container(3, 1).put(new BlockId.Partition(0, 0), new byte[1]);
+    CountDownLatch triedToDelete = new CountDownLatch(1);
+    node.disks.hook =
+        (operation, path) -> {
+          if (operation == Operation.LIST) {
+            if (path.toString().contains(Ids.application(3).toString())) {
+              triedToDelete.countDown();
+            }
+            throw new FileSystemException(path.toString(), null, "Too many open files");
+          }
+        };
+    assertFailsWith(
+        Status.IO_ERROR,
+        () ->
+            node.container(2, 1)
+                .remove(RemoveBlocks.newBuilder().addGroups(BlockGroup.dataset(0).toWire())));
+    node.server().applicationStopped(Ids.application(3).toString());
+    await().until(() -> triedToDelete.getCount() == 0);
+    node.disks.hook = (operation, path) -> {};
+
+    await().untilAsserted(() -> assertThat(node.files()).hasSize(31));
+    assertThat(unreadable()).isEmpty();
   }
 
   @Test

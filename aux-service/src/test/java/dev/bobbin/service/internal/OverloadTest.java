@@ -28,6 +28,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -145,6 +146,54 @@ class OverloadTest {
         assertThat(download.readAllBytes()).containsExactly(7);
       }
     }
+  }
+
+  @Test
+  void largeJoinsLeaveThreadsForReads() throws Exception {
+    String half = "x".repeat(9 << 20);
+    Caller other = node.container(2, 1);
+    BlockId[] spills = {node.caller().spill(half), node.caller().spill(half)};
+    BlockId[] otherSpills = {other.spill(half), other.spill(half)};
+    BlockId.ShuffleData output = new BlockId.ShuffleData(0, 0, 0);
+    other.put(BLOCK, new byte[] {7});
+    Semaphore disk = new Semaphore(0);
+    node.disks.hook =
+        (operation, path) -> disk.acquireUninterruptibly(operation == Operation.WRITE ? 1 : 0);
+    FutureTask<Integer> slow =
+        new FutureTask<>(
+            () -> {
+              node.caller().commit(output, 1, spills);
+              return node.caller().fetch(1, 0, 1, output).get(0).length();
+            });
+    new Thread(slow).start();
+    await().until(disk::hasQueuedThreads);
+
+    assertFailsWith(Status.BUSY, () -> other.commit(output, 1, otherSpills));
+    assertThat(other.get(BLOCK)).containsExactly(7);
+
+    disk.release(100_000);
+    assertThat(slow.get()).isEqualTo(2 * half.length());
+    other.commit(output, 1, otherSpills);
+  }
+
+  @Test
+  void filesAreClosedWhileADeletionHangs() throws IOException {
+    BlockId.ShuffleData[] outputs = commit(100, 1, 40_000);
+    node.container(2, 1).put(BLOCK, new byte[1]);
+    Semaphore disk = new Semaphore(0);
+    node.disks.hook =
+        (operation, path) -> disk.acquireUninterruptibly(operation == Operation.DELETE ? 1 : 0);
+    node.server().applicationStopped(Ids.application(2).toString());
+    await().until(disk::hasQueuedThreads);
+    for (int round = 0; round < 5; round++) {
+      assertThat(node.caller().fetch(1, 0, 1, outputs)).hasSize(100);
+    }
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(openFilesUnder(node.folder()))
+                    .hasSizeLessThanOrEqualTo(TestNode.OPEN_FILES));
+    disk.release(1000);
   }
 
   @Test

@@ -14,6 +14,8 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -22,6 +24,8 @@ import java.util.UUID;
 import org.apache.hadoop.fs.FileUtil;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RestartTest {
   private static final BlockId BLOCK = new BlockId.Partition(0, 0);
@@ -110,6 +114,24 @@ class RestartTest {
 
     assertThat(node.caller().get(BLOCK)).containsExactly(1);
     assertFailsWith(Status.NOT_FOUND, () -> node.container(2, 1).get(BLOCK));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void underANewIdentityOrPortNoOldBlockIsServed(boolean portTaken) throws IOException {
+    Address before = node.address();
+    node.caller().put(BLOCK, new byte[] {1});
+    node.stop();
+    if (!portTaken) {
+      flipByte(node.recoveryDir().resolve("node"), 10);
+    }
+    try (ServerSocket squatter =
+        new ServerSocket(portTaken ? before.port() : 0, 1, InetAddress.getLoopbackAddress())) {
+      node.start(Map.of());
+      assertThat(node.address().port()).isNotEqualTo(squatter.getLocalPort());
+    }
+    assertThat(node.address().store()).isNotEqualTo(before.store());
+    assertFailsWith(Status.NOT_FOUND, () -> node.caller().get(BLOCK));
   }
 
   /** The files were written by the first version of each format, and never change. */

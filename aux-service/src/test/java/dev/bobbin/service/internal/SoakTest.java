@@ -77,7 +77,7 @@ class SoakTest {
     }
   }
 
-  /** Returns the usage while every connection has a fetch open. */
+  /** Returns the usage at the end, while every connection is still open. */
   private SmallService.Usage run(int firstApplication, int maps, int containers, Duration time)
       throws IOException {
     List<Caller> callers = new ArrayList<>();

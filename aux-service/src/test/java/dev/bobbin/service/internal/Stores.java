@@ -6,6 +6,7 @@ import dev.bobbin.service.internal.disk.BlockPut;
 import dev.bobbin.service.internal.disk.DiskStore;
 import dev.bobbin.service.internal.disk.NodeStorage;
 import dev.bobbin.service.internal.disk.StorageLimits;
+import dev.bobbin.service.internal.recovery.RecoveryState;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,8 +26,9 @@ public final class Stores {
   public static NodeStorage storage(Path localDir, long indexCacheBytes) throws IOException {
     return new NodeStorage(
         List.of(Files.createDirectories(localDir)),
-        new StorageLimits(8, indexCacheBytes, 1 << 30, 0, 100, 0, 0),
+        new StorageLimits(1, 8, indexCacheBytes, 1 << 30, 0, 100, 0, 0),
         Map.of("application", 1),
+        new RecoveryState(null),
         Runnable::run);
   }
 

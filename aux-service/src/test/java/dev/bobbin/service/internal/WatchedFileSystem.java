@@ -22,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class WatchedFileSystem extends FileSystem {
   public enum Operation {
+    LIST,
     OPEN_TO_READ,
     CREATE,
     WRITE,

@@ -64,7 +64,8 @@ final class WatchedProvider extends FileSystemProvider {
       Path folder, DirectoryStream.Filter<? super Path> filter) throws IOException {
     List<Path> entries = new ArrayList<>();
     try (DirectoryStream<Path> listed =
-        real.newDirectoryStream(unwrap(folder), entry -> filter.accept(owner.wrap(entry)))) {
+        real.newDirectoryStream(
+            owner.before(Operation.LIST, folder), entry -> filter.accept(owner.wrap(entry)))) {
       listed.forEach(entry -> entries.add(owner.wrap(entry)));
     }
     return new DirectoryStream<>() {

@@ -16,7 +16,6 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
-import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.storage.BlockManager;
@@ -64,6 +63,7 @@ public final class MasterServer implements AutoCloseable {
   private final ContainerStorage storage;
   private final BlockManager blockManager;
   private final ExecutorService timer;
+  private CompletableFuture<?> revival = CompletableFuture.completedFuture(null);
 
   /**
    * Starts the master of this container's application. {@code clients} serves callers outside the
@@ -84,7 +84,7 @@ public final class MasterServer implements AutoCloseable {
     transport = new Transport("master-io", 1, conf);
     client = new RpcClient(transport, self.self(), self.secret(), networkTimeout);
     nodes = new NodeWatch(state, client, this::loseNode);
-    replicas = new ReplicaRestorer(state, client, networkTimeout);
+    replicas = new ReplicaRestorer(state, client, this::giveUpOn);
     server =
         new RpcServer(
             transport,
@@ -106,13 +106,9 @@ public final class MasterServer implements AutoCloseable {
     state
         .silentFor(executorTimeout)
         .forEach(member -> giveUpOn(member, "it has stopped sending heartbeats"));
-    if (state.isLost(placement.node())) {
+    if (state.isLost(placement.node()) && revival.isDone()) {
       // No new member may come to bring it back, and the driver has nowhere else to put its blocks.
-      try {
-        nodes.welcome(placement.node());
-      } catch (StatusException e) {
-        LOG.debug("The driver's node is still away", e);
-      }
+      revival = nodes.welcome(placement.node());
     }
   }
 
@@ -156,9 +152,10 @@ public final class MasterServer implements AutoCloseable {
     return placement.self().container();
   }
 
-  void register(Member member) {
-    nodes.welcome(member.node());
-    register(member, racks.of(member.node().host()));
+  CompletableFuture<?> register(Member member) {
+    return nodes
+        .welcome(member.node())
+        .thenRun(() -> register(member, racks.of(member.node().host())));
   }
 
   private synchronized void register(Member member, String rack) {
@@ -212,8 +209,7 @@ public final class MasterServer implements AutoCloseable {
   }
 
   private void removeFromMembers(BlockGroup group) {
-    Request.Builder request =
-        Request.newBuilder().setRemoveBlocks(RemoveBlocks.newBuilder().addGroups(group.toWire()));
+    Request.Builder request = nodes.removalOf(group);
     Map<Member, CompletableFuture<Response>> calls = new LinkedHashMap<>();
     // A member may be waiting for its node, to evict one of these blocks.
     long patience = networkTimeout.plus(nodeTimeout).toMillis();

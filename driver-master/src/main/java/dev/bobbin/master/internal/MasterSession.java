@@ -18,12 +18,15 @@ record MasterSession(MasterServer server, String container) implements Session {
     switch (request.getBodyCase()) {
       case REGISTER_EXECUTOR -> {
         RegisterExecutor details = request.getRegisterExecutor();
-        server.register(
-            new Member(
-                container,
-                Address.of(details.getExecutor()),
-                Address.of(details.getNode()),
-                details.getTaskSlots()));
+        return new Reply.Answer(
+            server
+                .register(
+                    new Member(
+                        container,
+                        Address.of(details.getExecutor()),
+                        Address.of(details.getNode()),
+                        details.getTaskSlots()))
+                .thenApply(registered -> response));
       }
       case UNREGISTER_EXECUTOR -> server.lose(container);
       case HEARTBEAT ->

@@ -1,6 +1,5 @@
 package dev.bobbin.master.internal;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.bobbin.executor.internal.cluster.NodeClient;
@@ -15,14 +14,15 @@ import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
@@ -33,22 +33,25 @@ import org.slf4j.LoggerFactory;
  * The master's dealings with the nodes' services.
  *
  * <p>A node that is lost misses removals. So it is emptied before it is used again, or a removed
- * block could win over a newer one of its name. For the same reason a node hears of lost containers
- * before it hears of a removal: they may still be running.
+ * block could win over a newer one of its name. For the same reason every removal names the
+ * containers that were lost lately: they may still be running, and about to put a replica.
  */
 final class NodeWatch implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeWatch.class);
   private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(15);
+  private static final int LOST_REMEMBERED = 256;
 
   private final MasterState state;
   private final RpcClient client;
   private final BiConsumer<Address, String> lose;
-  private final ExecutorService background = Threads.pool("nodes", 1);
+
+  /** Connecting can take long, so no worker does it. A thread serves one node or one member. */
+  private final ExecutorService background = Executors.newCachedThreadPool(Threads.named("nodes"));
+
   private final SingleFlight<Address> reviving = new SingleFlight<>();
   private final Map<Address, CompletableFuture<?>> probes = new ConcurrentHashMap<>();
 
-  /** The lost containers that each node has not acknowledged yet. */
-  private final Map<Address, Set<String>> unfenced = new ConcurrentHashMap<>();
+  private final Deque<String> lostLately = new ArrayDeque<>();
 
   NodeWatch(MasterState state, RpcClient client, BiConsumer<Address, String> lose) {
     this.state = state;
@@ -64,15 +67,13 @@ final class NodeWatch implements AutoCloseable {
     if (running != null) {
       return running;
     }
-    client
-        .send(node, request(RemoveBlocks.newBuilder()))
-        .orTimeout(PROBE_TIMEOUT.toMillis(), MILLISECONDS)
+    ask(node, RemoveBlocks.newBuilder())
         .whenComplete(
             (answer, failure) -> {
               if (failure != null && StatusException.of(failure).status() != Status.BUSY) {
                 lose.accept(
                     node,
-                    failure instanceof TimeoutException
+                    failure.getCause() instanceof TimeoutException
                         ? "it does not answer"
                         : String.valueOf(StatusException.of(failure).getMessage()));
               }
@@ -82,49 +83,46 @@ final class NodeWatch implements AutoCloseable {
     return verdict;
   }
 
-  /**
-   * Gets a node ready for a new member. It may wait for the node, and throws if that cannot be
-   * used.
-   */
-  void welcome(Address node) {
-    state.nodes().stream()
-        .filter(
-            earlier ->
-                earlier.store() != node.store()
-                    && earlier.host().equals(node.host())
-                    && earlier.port() == node.port())
-        .map(this::probe)
-        .forEach(CompletableFuture::join);
-    reviving.run(
-        node,
-        () -> {
-          if (state.isLost(node)) {
-            client.call(node, request(fencing(node).setEverything(true)));
-            state.reviveNode(node);
-            LOG.info("{} is back, and has been emptied", node);
-          }
-          return node;
-        });
+  /** Gets a node ready for a new member. The result fails if the node cannot be used. */
+  CompletableFuture<?> welcome(Address node) {
+    return CompletableFuture.allOf(
+            state.nodes().stream()
+                .filter(
+                    earlier ->
+                        earlier.store() != node.store()
+                            && earlier.host().equals(node.host())
+                            && earlier.port() == node.port())
+                .map(this::probe)
+                .toArray(CompletableFuture<?>[]::new))
+        .thenRunAsync(() -> reviving.run(node, () -> reviveIfLost(node)), background);
   }
 
-  /** Has a member's node refuse it. It never blocks. */
-  @SuppressWarnings(
-      "FutureReturnValueIgnored") // If the node does not hear now, it does with the next removal.
-  void fence(Member member) {
-    Address node = member.node();
-    unfenced.computeIfAbsent(node, same -> ConcurrentHashMap.newKeySet()).add(member.container());
-    try {
-      background.execute(
-          () -> {
-            RemoveBlocks.Builder fence = fencing(node);
-            client
-                .send(node, request(fence))
-                .orTimeout(PROBE_TIMEOUT.toMillis(), MILLISECONDS)
-                .thenRun(() -> acknowledged(node, fence));
-          });
-    } catch (RejectedExecutionException masterHasClosed) {
-      LOG.debug("Not fencing {}", member.container());
+  private Address reviveIfLost(Address node) {
+    if (state.isLost(node)) {
+      client.call(node, request(fencing().setEverything(true)));
+      state.reviveNode(node);
+      LOG.info("{} is back, and has been emptied", node);
     }
+    return node;
+  }
+
+  /**
+   * Has a member's node refuse it now, and everyone else from the next removal on. It never blocks.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // If the node does not hear now, it does then too.
+  synchronized void fence(Member member) {
+    lostLately.add(member.container());
+    if (lostLately.size() > LOST_REMEMBERED) {
+      lostLately.remove();
+    }
+    ask(member.node(), fencing());
+  }
+
+  private CompletableFuture<Response> ask(Address node, RemoveBlocks.Builder request) {
+    return CompletableFuture.completedFuture(request(request))
+        .thenComposeAsync(
+            sent -> client.send(node, sent).orTimeout(PROBE_TIMEOUT.toMillis(), MILLISECONDS),
+            background);
   }
 
   /**
@@ -134,13 +132,13 @@ final class NodeWatch implements AutoCloseable {
   void remove(BlockGroup group, NodeClient nodes) {
     List<Runnable> answers = new ArrayList<>();
     for (Address node : state.nodes()) {
-      RemoveBlocks.Builder removal = fencing(node).addGroups(group.toWire());
-      Supplier<Response> answer = nodes.start(node, request(removal));
+
+      Supplier<Response> answer = nodes.start(node, removalOf(group));
       answers.add(
           () -> {
             try {
               Response unused = answer.get();
-              acknowledged(node, removal);
+
             } catch (StatusException e) {
               lose.accept(node, "it did not remove " + group + ": " + e.getMessage());
             }
@@ -149,15 +147,12 @@ final class NodeWatch implements AutoCloseable {
     answers.forEach(Runnable::run);
   }
 
-  private RemoveBlocks.Builder fencing(Address node) {
-    return RemoveBlocks.newBuilder()
-        .addAllFenced(List.copyOf(unfenced.getOrDefault(node, Set.of())));
+  Request.Builder removalOf(BlockGroup group) {
+    return request(fencing().addGroups(group.toWire()));
   }
 
-  private void acknowledged(Address node, RemoveBlocks.Builder request) {
-    request
-        .getFencedList()
-        .forEach(container -> requireNonNull(unfenced.get(node)).remove(container));
+  private synchronized RemoveBlocks.Builder fencing() {
+    return RemoveBlocks.newBuilder().addAllFenced(lostLately);
   }
 
   private static Request.Builder request(RemoveBlocks.Builder removal) {
@@ -166,6 +161,6 @@ final class NodeWatch implements AutoCloseable {
 
   @Override
   public void close() {
-    Threads.drain(background);
+    background.shutdownNow();
   }
 }

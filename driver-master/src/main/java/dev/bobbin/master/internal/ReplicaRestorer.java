@@ -6,14 +6,17 @@ import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.RestoreReplica;
+import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BiConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,14 +27,14 @@ final class ReplicaRestorer implements AutoCloseable {
 
   private final MasterState state;
   private final RpcClient client;
-  private final Duration timeout;
+  private final BiConsumer<Member, String> giveUpOn;
   private final Lock copying = new ReentrantLock(true);
   private final ExecutorService thread;
 
-  ReplicaRestorer(MasterState state, RpcClient client, Duration timeout) {
+  ReplicaRestorer(MasterState state, RpcClient client, BiConsumer<Member, String> giveUpOn) {
     this.state = state;
     this.client = client;
-    this.timeout = timeout;
+    this.giveUpOn = giveUpOn;
     thread = Threads.repeat("replicas", PAUSE, this::restoreWhatIsDue);
   }
 
@@ -67,10 +70,15 @@ final class ReplicaRestorer implements AutoCloseable {
     calls.forEach(
         (order, call) -> {
           try {
-            // The member's own calls end after one timeout, and it should be the first to give up.
-            client.await(call, order.member().address(), timeout);
-          } catch (StatusException e) {
-            LOG.debug("{} still has one copy", order.block().name(), e);
+            // A copy takes as long as its size needs. The member's own calls have deadlines, and
+            // this one fails if it is lost.
+            call.join();
+          } catch (CompletionException e) {
+            StatusException failure = StatusException.of(e);
+            if (failure.status() == Status.UNAVAILABLE) {
+              giveUpOn.accept(order.member(), "it may still be copying " + order.block().name());
+            }
+            LOG.debug("{} still has one copy", order.block().name(), failure);
           }
         });
     return !calls.isEmpty();

@@ -14,6 +14,8 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.NodeUpload;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.rpc.Upload;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.MapOutputWriter;
@@ -221,6 +223,36 @@ class NodeFailureTest {
                       }
                     }));
     assertThat(application.master().state().placesOf(BLOCK)).isEmpty();
+  }
+
+  @Test
+  void afterARemovalALostExecutorCannotPutAReplicaAnywhere() {
+    Executor zombie = application.executor(1);
+    Executor peer = application.executor(2);
+    application.master().lose(zombie.id());
+    restart(2);
+
+    application.master().remove(BlockGroup.dataset(BLOCK.dataset()));
+
+    Member member =
+        application.master().state().members().stream()
+            .filter(any -> any.container().equals(peer.id()))
+            .findAny()
+            .orElseThrow();
+    for (Address target : List.of(member.node(), member.address())) {
+      assertFailsWith(
+          Status.FENCED,
+          () -> {
+            try (Upload upload =
+                zombie
+                    .storage()
+                    .shuffles()
+                    .nodes()
+                    .putReplica(target, BLOCK, StorageLevel.MEMORY_AND_DISK_2)) {
+              upload.finish(0);
+            }
+          });
+    }
   }
 
   @ParameterizedTest

@@ -5,6 +5,7 @@ import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
@@ -42,6 +43,7 @@ public final class Membership implements AutoCloseable {
     Placement placement = storage.placement();
     String host = placement.node().host();
     RpcServer listening = null;
+    FencedContainers fenced = new FencedContainers();
     try {
       listening =
           new RpcServer(
@@ -50,7 +52,9 @@ public final class Membership implements AutoCloseable {
               new InetSocketAddress(host, 0),
               Bounds.inContainer(WORKER_THREADS),
               Gatekeeper.forAttempt(
-                  placement.self(), placement.secret(), caller -> new PeerSession(storage, tasks)));
+                  placement.self(),
+                  placement.secret(),
+                  caller -> new PeerSession(storage, fenced, caller.container(), tasks)));
       storage.master().register(new Address(host, listening.port()), placement.node(), taskSlots);
     } catch (RuntimeException e) {
       if (listening != null) {

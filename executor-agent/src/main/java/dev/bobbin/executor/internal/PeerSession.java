@@ -5,6 +5,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.cache.ReplicaSink;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -14,15 +15,18 @@ import java.io.IOException;
 /**
  * Answers other containers' requests to read and put blocks in memory, and the master's removals.
  */
-record PeerSession(ContainerStorage storage, Session others) implements Session {
+record PeerSession(ContainerStorage storage, FencedContainers fenced, String caller, Session others)
+    implements Session {
 
   @Override
   public Reply serve(Request request) throws IOException {
     return switch (request.getBodyCase()) {
       case GET_BLOCK -> storage.sender().send(BlockId.parse(request.getGetBlock().getBlock()));
       case PUT_BLOCK ->
-          new ReplicaSink(request.getPutBlock(), storage.memory(), storage.reporter());
+          new ReplicaSink(
+              request.getPutBlock(), storage.memory(), storage.reporter(), fenced, caller);
       case REMOVE_BLOCKS -> {
+        fenced.addAndAwait(request.getRemoveBlocks().getFencedList());
         request
             .getRemoveBlocks()
             .getGroupsList()

@@ -61,7 +61,13 @@ public final class BlockPut implements Closeable {
     Path fresh = store.createUnfinished(block, offset + 2L * GrowingFile.STRIDE_BYTES);
     try {
       if (earlier != null) {
-        copy(earlier, offset, store.files().openForWriting(fresh));
+        store.copying(
+            upload,
+            offset,
+            () -> {
+              copy(earlier, offset, store.files().openForWriting(fresh));
+              return fresh;
+            });
         store.files().deleteTemporary(earlier);
       }
       return Optional.of(

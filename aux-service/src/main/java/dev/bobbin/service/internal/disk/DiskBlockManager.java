@@ -11,7 +11,6 @@ import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
-import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -213,6 +212,7 @@ final class DiskBlockManager {
     }
   }
 
+  /** A failure does not write the disk off: it may be no more than a moment without descriptors. */
   List<BlockId> list(Predicate<BlockId> wanted) {
     List<BlockId> blocks = new ArrayList<>();
     for (Volume volume : present()) {
@@ -226,7 +226,7 @@ final class DiskBlockManager {
           }
         }
       } catch (IOException e) {
-        volume.disk().writeOff(e);
+        throw StatusException.of(e);
       }
     }
     return blocks;
@@ -255,7 +255,7 @@ final class DiskBlockManager {
         }
         Folders.list(volume.folder().resolve(UNFINISHED)).forEach(this::deleteTemporary);
       } catch (IOException e) {
-        volume.disk().writeOff(e);
+        volume.disk().failed(e);
       }
     }
   }
@@ -270,21 +270,8 @@ final class DiskBlockManager {
     }
   }
 
-  /**
-   * Deletes the attempt's folders. A disk that fails at it is written off, and so emptied when it
-   * is well.
-   */
   void deleteAll() {
-    for (Volume volume : readable()) {
-      try {
-        Folders.deleteTree(volume.folder());
-        Files.deleteIfExists(requireNonNull(volume.folder().getParent()));
-      } catch (DirectoryNotEmptyException anotherStoreIsThere) {
-        // That store will remove the folder.
-      } catch (IOException e) {
-        volume.disk().writeOff(e);
-      }
-    }
+    readable().forEach(volume -> volume.disk().deleteEnded(volume.folder()));
   }
 
   static StatusException noRoom(String problem) {

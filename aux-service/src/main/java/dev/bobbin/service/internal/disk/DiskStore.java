@@ -41,12 +41,19 @@ public final class DiskStore {
   private final DiskBlockManager files;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
+  private final LongCopies longCopies;
   private final long maxBlockBytes;
   private final ConcurrentMap<BlockId, Boolean> blockLocks = new ConcurrentHashMap<>();
   private final ReadWriteLock lifetime = new ReentrantReadWriteLock();
   private volatile boolean fenced;
 
-  DiskStore(DiskBlockManager files, OpenFiles openFiles, IndexCache indexes, long maxBlockBytes) {
+  DiskStore(
+      DiskBlockManager files,
+      OpenFiles openFiles,
+      IndexCache indexes,
+      LongCopies longCopies,
+      long maxBlockBytes) {
+    this.longCopies = longCopies;
     this.maxBlockBytes = maxBlockBytes;
     this.files = files;
     this.openFiles = openFiles;
@@ -179,7 +186,10 @@ public final class DiskStore {
     try {
       BlockHeader header;
       try (GrowingFile file = inPlace ? null : files.openForWriting(data)) {
-        header = file == null ? BlockHeader.read(data) : joiner.writeData(file);
+        header =
+            file == null
+                ? BlockHeader.read(data)
+                : copying(output, joiner.length(), () -> joiner.writeData(file));
       }
       Path index = whileAlive(() -> files.createBeside(data));
       unfinished.add(index);
@@ -354,8 +364,12 @@ public final class DiskStore {
     openFiles.forget(files, block);
   }
 
-  private interface Creation<T> {
+  interface Creation<T> {
     T run() throws IOException;
+  }
+
+  <T> T copying(BlockId block, long bytes, Creation<T> copy) throws IOException {
+    return longCopies.run(this, block, bytes, copy);
   }
 
   private <T> T whileAlive(Creation<T> creation) throws IOException {

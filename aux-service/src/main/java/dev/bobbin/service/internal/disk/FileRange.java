@@ -90,7 +90,7 @@ public final class FileRange implements Reply.Source {
   @Override
   public boolean fill(Batch batch) throws IOException {
     int length = (int) Math.min(remaining(), batch.roomToTransfer());
-    if (length >= SENDFILE_BYTES) {
+    if (length >= SENDFILE_BYTES && openFiles.keepsUpWithClosing()) {
       openFiles.load(file, position, length);
       file.retain();
       batch.transfer(

@@ -1,6 +1,9 @@
 package dev.bobbin.service.internal.disk;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
+import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.FileStore;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -10,6 +13,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -28,6 +33,9 @@ final class LocalDisk {
   private static final Logger LOG = LoggerFactory.getLogger(LocalDisk.class);
   private static final int PROBE_BYTES = 4096;
 
+  /** Any more wait for the sweep at the next start. */
+  private static final int MAX_UNDELETED = 1024;
+
   private enum State {
     WELL,
     UNWRITABLE,
@@ -38,12 +46,19 @@ final class LocalDisk {
 
   private final Path localDir;
   private final StorageLimits limits;
+  private final WriteOffs writeOffs;
+  private final BlockingQueue<Path> undeleted = new LinkedBlockingQueue<>(MAX_UNDELETED);
   private final Consumer<NodeStorage.Chore> background;
   private final AtomicReference<State> state = new AtomicReference<>(State.UNWRITABLE);
   private final AtomicInteger life = new AtomicInteger();
   private volatile @Nullable FileStore space;
 
-  LocalDisk(Path localDir, StorageLimits limits, Consumer<NodeStorage.Chore> background) {
+  LocalDisk(
+      Path localDir,
+      StorageLimits limits,
+      WriteOffs writeOffs,
+      Consumer<NodeStorage.Chore> background) {
+    this.writeOffs = writeOffs;
     this.localDir = localDir;
     this.limits = limits;
     this.background = background;
@@ -52,6 +67,11 @@ final class LocalDisk {
 
   /** Sweeps out all but these attempts, and sees whether the disk is well. */
   void start(Map<String, Integer> attempts) {
+    if (writeOffs.isWrittenOff(localDir)) {
+      state.set(State.WRITTEN_OFF);
+      probe();
+      return;
+    }
     try {
       createRoot();
       List<Path> leftovers = new ArrayList<>();
@@ -119,13 +139,29 @@ final class LocalDisk {
     return failure;
   }
 
-  void writeOff(IOException cause) {
-    if (state.getAndSet(State.WRITTEN_OFF) != State.WRITTEN_OFF) {
+  synchronized void writeOff(IOException cause) {
+    if (isReadable()) {
+      writeOffs.setWrittenOff(localDir, true);
+      state.set(State.WRITTEN_OFF);
       life.incrementAndGet();
       LOG.warn(
           "The blocks in {} are lost, and it takes none until it is well: {}",
           localDir,
           cause.toString());
+    }
+  }
+
+  /** Deletes a folder of an attempt that has ended, now or once that works. */
+  void deleteEnded(Path folder) {
+    try {
+      Folders.deleteTree(folder);
+      Files.deleteIfExists(requireNonNull(folder.getParent()));
+    } catch (DirectoryNotEmptyException anotherStoreIsThere) {
+      // That store will remove the outer folder.
+    } catch (IOException e) {
+      if (!undeleted.offer(folder)) {
+        LOG.warn("Leaving {} until the next start: {}", folder, e.toString());
+      }
     }
   }
 
@@ -136,6 +172,10 @@ final class LocalDisk {
     checkPresent();
     State before = state.get();
     if (before == State.WELL) {
+      Path folder = undeleted.poll();
+      if (folder != null) {
+        background.accept(() -> deleteEnded(folder));
+      }
       return;
     }
     try {
@@ -143,6 +183,7 @@ final class LocalDisk {
         createRoot();
         discard(Folders.list(root));
         space = null;
+        writeOffs.setWrittenOff(localDir, false);
       }
       tryWriting();
       if (state.compareAndSet(before, State.WELL)) {

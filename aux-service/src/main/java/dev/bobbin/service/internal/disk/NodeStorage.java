@@ -23,6 +23,7 @@ public final class NodeStorage implements AutoCloseable {
   private final Executor janitor;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
+  private final LongCopies longCopies;
   private int writeOffsSeen;
 
   /**
@@ -32,12 +33,20 @@ public final class NodeStorage implements AutoCloseable {
    * @param janitor must run its tasks one at a time, in order
    */
   public NodeStorage(
-      List<Path> localDirs, StorageLimits limits, Map<String, Integer> attempts, Executor janitor) {
+      List<Path> localDirs,
+      StorageLimits limits,
+      Map<String, Integer> attempts,
+      WriteOffs writeOffs,
+      Executor janitor) {
     this.limits = limits;
     this.janitor = janitor;
-    openFiles = new OpenFiles(limits.openFiles(), this::inBackground);
+    openFiles = new OpenFiles(limits.openFiles());
+    longCopies = new LongCopies(limits.longCopies());
     indexes = new IndexCache(limits.indexCacheBytes());
-    disks = localDirs.stream().map(dir -> new LocalDisk(dir, limits, this::inBackground)).toList();
+    disks =
+        localDirs.stream()
+            .map(dir -> new LocalDisk(dir, limits, writeOffs, this::inBackground))
+            .toList();
     disks.forEach(disk -> disk.start(attempts));
   }
 
@@ -57,7 +66,7 @@ public final class NodeStorage implements AutoCloseable {
   }
 
   private DiskStore open(DiskBlockManager files) {
-    return new DiskStore(files, openFiles, indexes, limits.maxBlockBytes());
+    return new DiskStore(files, openFiles, indexes, longCopies, limits.maxBlockBytes());
   }
 
   /** Fences a store at once, and deletes its files in the background. */

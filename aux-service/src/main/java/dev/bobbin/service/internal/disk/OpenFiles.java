@@ -6,13 +6,14 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.function.Consumer;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Predicate;
 import org.slf4j.LoggerFactory;
 
@@ -20,14 +21,15 @@ import org.slf4j.LoggerFactory;
  * The files that were read lately, kept open up to a bound. The cache holds a reference to each.
  */
 final class OpenFiles implements AutoCloseable {
+  private static final int MAX_AWAITING_CLOSE = 64;
+
   private record Key(DiskBlockManager files, BlockId block) {}
 
   private final Cache<Key, OpenFile> cache;
-  private final Consumer<NodeStorage.Chore> background;
+  private final ThreadPoolExecutor closer = Threads.pool("closer", 1);
   private final FileChannel nowhere;
 
-  OpenFiles(int maxFiles, Consumer<NodeStorage.Chore> background) {
-    this.background = background;
+  OpenFiles(int maxFiles) {
     cache =
         Caffeine.newBuilder()
             .executor(Runnable::run)
@@ -75,13 +77,22 @@ final class OpenFiles implements AutoCloseable {
   /** Gives a reference back, on a thread that may wait for the disk. */
   void release(OpenFile file) {
     if (file.release()) {
-      try {
-        file.channel().close();
-      } catch (IOException e) {
-        LoggerFactory.getLogger(OpenFiles.class)
-            .warn("Cannot close a block's file: {}", e.toString());
-      }
+      close(file.channel());
     }
+  }
+
+  private static void close(FileChannel file) {
+    try {
+      file.close();
+    } catch (IOException e) {
+      LoggerFactory.getLogger(OpenFiles.class)
+          .warn("Cannot close a block's file: {}", e.toString());
+    }
+  }
+
+  /** Returns whether more files may be left for an event loop to give back. */
+  boolean keepsUpWithClosing() {
+    return closer.getQueue().size() < MAX_AWAITING_CLOSE;
   }
 
   /**
@@ -90,7 +101,7 @@ final class OpenFiles implements AutoCloseable {
    */
   void releaseWithoutBlocking(OpenFile file) {
     if (file.release()) {
-      background.accept(file.channel()::close);
+      closer.execute(() -> close(file.channel()));
     }
   }
 
@@ -125,6 +136,7 @@ final class OpenFiles implements AutoCloseable {
   @Override
   public void close() {
     cache.invalidateAll();
-    background.accept(nowhere::close);
+    Threads.drain(closer);
+    close(nowhere);
   }
 }

@@ -3,12 +3,14 @@ package dev.bobbin.service.internal.disk;
 /**
  * The bounds on what a node stores, and on what it keeps at hand to read it.
  *
+ * @param longCopies how many large joins may run at once
  * @param quotaBytes for each application; zero for none
  * @param offlinePercent how full YARN lets a disk get
  * @param offlineFreeBytes how little free space YARN lets a disk have
  * @param reservePercent how far Bobbin stays from both
  */
 public record StorageLimits(
+    int longCopies,
     int openFiles,
     long indexCacheBytes,
     long maxBlockBytes,

@@ -16,7 +16,7 @@ public record NodeRecord(long store, int port) {
   private static final FormatTag TAG = new FormatTag("a Bobbin node record", 0x424f424e, 1);
   private static final int FIELD_BYTES = Long.BYTES + Integer.BYTES;
 
-  static NodeRecord fresh() {
+  public static NodeRecord fresh() {
     return new NodeRecord(new SecureRandom().nextLong() | 1, 0);
   }
 

@@ -1,6 +1,9 @@
 package dev.bobbin.service.internal.recovery;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.service.internal.disk.WriteOffs;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -16,19 +19,20 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The files {@code node} and {@code application_<id>} in the service's recovery folder. Each is
- * forced to disk and appears by rename.
+ * The files {@code node}, {@code application_<id>} and {@code written-off_<disk>} in the service's
+ * recovery folder. Each is forced to disk and appears by rename.
  *
  * <p>Trouble here never stops the service. A record that cannot be read or written costs, at the
  * next restart, the blocks that it stood for.
  */
-public final class RecoveryState {
+public final class RecoveryState implements WriteOffs {
   private static final Logger LOG = LoggerFactory.getLogger(RecoveryState.class);
   private static final String NODE_FILE = "node";
   private static final String UNFINISHED = ".new";
@@ -41,11 +45,10 @@ public final class RecoveryState {
     this.folder = folder;
   }
 
-  /** Returns a new identity if there is none to be read. */
-  public NodeRecord loadNode() {
+  /** Returns nothing at the first start, or if the record is damaged. */
+  public Optional<NodeRecord> loadNode() {
     return Optional.ofNullable(folder)
-        .flatMap(present -> read(present.resolve(NODE_FILE), NodeRecord::decode))
-        .orElseGet(NodeRecord::fresh);
+        .flatMap(present -> read(present.resolve(NODE_FILE), NodeRecord::decode));
   }
 
   public Map<String, ApplicationRecord> loadApplications() {
@@ -71,6 +74,24 @@ public final class RecoveryState {
 
   public void save(String application, ApplicationRecord record) {
     write(application, record.encode());
+  }
+
+  @Override
+  public boolean isWrittenOff(Path localDir) {
+    return folder != null && Files.exists(folder.resolve(writeOffOf(localDir)));
+  }
+
+  @Override
+  public void setWrittenOff(Path localDir, boolean writtenOff) {
+    if (writtenOff) {
+      write(writeOffOf(localDir), ByteBuffer.allocate(0));
+    } else {
+      forget(writeOffOf(localDir));
+    }
+  }
+
+  private static String writeOffOf(Path localDir) {
+    return "written-off_" + UUID.nameUUIDFromBytes(localDir.toString().getBytes(UTF_8));
   }
 
   public void forget(String application) {

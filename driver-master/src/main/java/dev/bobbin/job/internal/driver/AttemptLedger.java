@@ -54,10 +54,20 @@ public final class AttemptLedger {
     return fileSystem.exists(token(attempt)) || fileSystem.exists(commit(attempt));
   }
 
+  void checkCurrent() throws IOException {
+    if (!isCurrent()) {
+      throw replaced();
+    }
+  }
+
   void beginCommit() throws IOException {
     if (!fileSystem.exists(token(attempt)) || !fileSystem.rename(token(attempt), commit(attempt))) {
-      throw new IOException("A later attempt of the application has taken over");
+      throw replaced();
     }
+  }
+
+  private static IOException replaced() {
+    return new IOException("A later attempt of the application has taken over");
   }
 
   /** Runs a step of the commit that must not be repeated once the next has begun. */

@@ -37,6 +37,9 @@ public final class CommittedOutput implements JobOutput {
   private boolean opened;
   private boolean accepted;
 
+  /** While set, the attempts' folder holds parts that a later attempt must still move. */
+  private boolean midCommit;
+
   public CommittedOutput(
       Configuration jobConf,
       Path folder,
@@ -53,6 +56,7 @@ public final class CommittedOutput implements JobOutput {
     // The second algorithm shows each task's part as soon as the task commits.
     conf.setInt(FileOutputCommitter.FILEOUTPUTCOMMITTER_ALGORITHM_VERSION, 1);
     conf.setBoolean(FileOutputCommitter.SUCCESSFUL_JOB_OUTPUT_DIR_MARKER, false);
+    conf.setBoolean(FileOutputCommitter.FILEOUTPUTCOMMITTER_CLEANUP_SKIPPED, true);
     conf.setInt(MRJobConfig.APPLICATION_ATTEMPT_ID, application.getAttemptId());
     attemptPrefix =
         application.getApplicationId().toString().replace("application", "attempt") + "_r";
@@ -119,6 +123,7 @@ public final class CommittedOutput implements JobOutput {
 
   @Override
   public OutputParts open(int parts) throws IOException {
+    ledger.checkCurrent();
     if (follows) {
       deleteAttempts(conf, folder);
     }
@@ -150,6 +155,7 @@ public final class CommittedOutput implements JobOutput {
   @Override
   public void commit() throws IOException {
     if (accepted) {
+      midCommit = true;
       ledger.beginCommit();
       finishCommit();
     }
@@ -158,6 +164,7 @@ public final class CommittedOutput implements JobOutput {
   /** Does what is left of a commit, which an earlier attempt may have begun. */
   public void finishCommit() throws IOException {
     opened = true;
+    midCommit = true;
     ledger.once(
         "cleared",
         () -> {
@@ -167,15 +174,16 @@ public final class CommittedOutput implements JobOutput {
             }
           }
         });
-    if (fileSystem.exists(committer.getJobAttemptPath(job))) {
-      committer.commitJob(job);
-    }
+    // The committer fails if the attempt's folder is gone.
+    ledger.once("moved", () -> committer.commitJob(job));
+    midCommit = false;
+    deleteAttempts(conf, folder);
     fileSystem.create(new Path(folder, FileOutputCommitter.SUCCEEDED_FILE_NAME)).close();
   }
 
   @Override
   public void close() throws IOException {
-    if ((opened || follows) && ledger.isCurrent()) {
+    if ((opened || follows) && !midCommit && ledger.isCurrent()) {
       deleteAttempts(conf, folder);
     }
   }

@@ -7,10 +7,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.bobbin.executor.internal.task.OutputParts;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.testing.Ids;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Files;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -29,6 +32,7 @@ class CommittedOutputTest {
     CommittedOutput second = written(2, ledger);
 
     assertThatThrownBy(first::commit).hasMessageContaining("later attempt");
+    assertThatThrownBy(() -> first.open(1)).hasMessageContaining("later attempt");
     first.close();
     second.commit();
 
@@ -36,7 +40,7 @@ class CommittedOutputTest {
   }
 
   @Test
-  void aCommitThatHasBegunIsFinishedByTheNextAttemptHoweverOftenItIsCutShort() throws IOException {
+  void aCommitThatHasBegunIsFinishedByTheNextAttemptAndMayBeFinishedTwice() throws IOException {
     Files.writeString(out.resolve("old"), "to be overwritten");
     AttemptLedger first = ledger(1);
     written(1, first);
@@ -47,6 +51,38 @@ class CommittedOutputTest {
       assertThat(later.takeOver()).hasValue(1);
       output(1, later).finishCommit();
       assertHoldsOutputOf(1);
+    }
+  }
+
+  @Test
+  void aCommitThatFailedKeepsItsPartsForTheNextAttempt() throws IOException {
+    conf.setClass("fs.file.impl", FailsToPublish.class, FileSystem.class);
+    conf.setBoolean("fs.file.impl.disable.cache", true);
+    try (CommittedOutput first = written(1, ledger(1))) {
+      assertThatThrownBy(first::commit).hasMessageContaining("Failed to rename");
+    }
+    conf.unset("fs.file.impl");
+    output(1, ledger(2)).finishCommit();
+    assertHoldsOutputOf(1);
+  }
+
+  @Test
+  void aCommitWhosePartsAreGoneFails() throws IOException {
+    AttemptLedger first = ledger(1);
+    written(1, first);
+    first.beginCommit();
+    CommittedOutput.deleteAttempts(conf, new Path(out.toUri()));
+    assertThatThrownBy(output(1, ledger(2))::finishCommit)
+        .isInstanceOf(FileNotFoundException.class);
+    assertThat(out).isEmptyDirectory();
+  }
+
+  /** Refuses to move a part into the output folder. */
+  static final class FailsToPublish extends RawLocalFileSystem {
+    @Override
+    public boolean rename(Path from, Path to) throws IOException {
+      return (!to.getName().startsWith("part-") || to.toString().contains("_temporary"))
+          && super.rename(from, to);
     }
   }
 

@@ -6,6 +6,7 @@ import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.memory.IncomingBlock;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.wire.BlockStored;
 import dev.bobbin.protocol.internal.wire.PutBlock;
@@ -14,6 +15,7 @@ import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import java.io.IOException;
 
 /**
  * Takes a peer's replica into this container's memory, or says as early as it can that there is no
@@ -23,9 +25,18 @@ public final class ReplicaSink implements Reply.Sink {
   private final BlockId block;
   private final IncomingBlock incoming;
   private final BlockReporter reporter;
+  private final FencedContainers fenced;
+  private final String sender;
   private long length;
 
-  public ReplicaSink(PutBlock request, MemoryStore memory, BlockReporter reporter) {
+  public ReplicaSink(
+      PutBlock request,
+      MemoryStore memory,
+      BlockReporter reporter,
+      FencedContainers fenced,
+      String sender) {
+    this.fenced = fenced;
+    this.sender = sender;
     block = BlockId.parse(request.getBlock());
     incoming = memory.receive(block, StorageLevel.valueOf(request.getLevel()));
     this.reporter = reporter;
@@ -40,8 +51,13 @@ public final class ReplicaSink implements Reply.Sink {
   }
 
   @Override
-  public Response.Builder finish(UploadEnd end) {
-    incoming.store();
+  public Response.Builder finish(UploadEnd end) throws IOException {
+    fenced.publish(
+        sender,
+        () -> {
+          incoming.store();
+          return block;
+        });
     reporter.flush();
     return Response.newBuilder().setBlockStored(BlockStored.newBuilder().setLength(length));
   }

@@ -1,12 +1,8 @@
 package dev.bobbin.executor.internal.format;
 
-import java.nio.file.Files;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.nio.file.Path;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bobbin.codec.Codecs;
@@ -15,6 +11,8 @@ import dev.bobbin.protocol.internal.wire.Status;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -24,6 +22,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FramesTest {
   private static final List<String> WORDS =
@@ -88,18 +87,23 @@ class FramesTest {
     return format(Compression.NONE).read(new ByteArrayInputStream(frames)).stream().toList();
   }
 
-/** The files were written by the first version of the format, and never change. */
-@ParameterizedTest
-@ValueSource(strings = {"NONE", "LZ4", "ZSTD"})
-void whatFormatVersionOneStoredOpensWhole(String compression) throws IOException {
-  Path file = Path.of("src/test/formats/1", compression + ".frames");
-  List<String> written = List.of("", "a record", "one that spans frames ".repeat(3000));
-  List<String> read = new ArrayList<>();
-  try (FrameReader reader = new FrameReader(Files.newInputStream(file))) {
-    while (reader.nextRecord()) {
-      read.add(new String(reader.record(), reader.recordStart(), reader.recordEnd() - reader.recordStart(), UTF_8));
+  /** The files were written by the first version of the format, and never change. */
+  @ParameterizedTest
+  @ValueSource(strings = {"NONE", "LZ4", "ZSTD"})
+  void whatFormatVersionOneStoredOpensWhole(String compression) throws IOException {
+    Path file = Path.of("src/test/formats/1", compression + ".frames");
+    List<String> written = List.of("", "a record", "one that spans frames ".repeat(3000));
+    List<String> read = new ArrayList<>();
+    try (FrameReader reader = new FrameReader(Files.newInputStream(file))) {
+      while (reader.nextRecord()) {
+        read.add(
+            new String(
+                reader.record(),
+                reader.recordStart(),
+                reader.recordEnd() - reader.recordStart(),
+                UTF_8));
+      }
     }
+    assertThat(read).isEqualTo(written);
   }
-  assertThat(read).isEqualTo(written);
-}
 }

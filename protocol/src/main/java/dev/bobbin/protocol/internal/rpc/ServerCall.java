@@ -181,7 +181,7 @@ final class ServerCall implements FairScheduler.Steps {
       received.clear();
       end = uploadEnd;
     }
-    long bytes = sizeOf(buffers);
+    long bytes = footprintOf(buffers);
     try {
       for (ByteBuf buffer : buffers) {
         for (ByteBuffer part : buffer.nioBuffers()) {
@@ -258,17 +258,17 @@ final class ServerCall implements FairScheduler.Steps {
 
   /** Returns whether there was anything to discard. */
   private synchronized boolean discardReceived() {
-    long bytes = sizeOf(received);
+    long bytes = footprintOf(received);
     received.forEach(ByteBuf::release);
     received.clear();
     connection.consumed(bytes);
     return bytes > 0;
   }
 
-  private static long sizeOf(List<ByteBuf> buffers) {
+  private static long footprintOf(List<ByteBuf> buffers) {
     long bytes = 0;
     for (ByteBuf buffer : buffers) {
-      bytes += buffer.readableBytes();
+      bytes += ServerConnection.footprintOf(buffer);
     }
     return bytes;
   }

@@ -9,6 +9,8 @@ import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
@@ -44,6 +46,8 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
 
   /** A message's buffer, promise and place in the queue. */
   private static final int MESSAGE_OVERHEAD_BYTES = 256;
+
+  private static final int SMALL_SLICE_BYTES = 4 << 10;
 
   /** A congested network is slow to take bytes, which is not the caller's doing. */
   private static final int PATIENCE_WITH_NETWORK = 3;
@@ -92,8 +96,9 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
       if (call == null) {
         data.bytes().release();
       } else {
-        addBacklog(data.bytes().readableBytes());
-        call.receive(data.bytes());
+        ByteBuf bytes = compact(data.bytes());
+        addBacklog(footprintOf(bytes));
+        call.receive(bytes);
       }
       return;
     }
@@ -151,9 +156,24 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
     call.wake();
   }
 
+  /** A small slice would keep the whole buffer that it was read into. */
+  private static ByteBuf compact(ByteBuf slice) {
+    if (slice.readableBytes() >= SMALL_SLICE_BYTES) {
+      return slice;
+    }
+    ByteBuf copy = Unpooled.wrappedBuffer(ByteBufUtil.getBytes(slice));
+    slice.release();
+    return copy;
+  }
+
+  /** Returns what received bytes count for until a worker is done with them. */
+  static long footprintOf(ByteBuf received) {
+    return (long) received.readableBytes() + MESSAGE_OVERHEAD_BYTES;
+  }
+
   private void addBacklog(long bytes) {
     backlog += bytes;
-    capacity.buffer(bytes);
+    account(bytes, backlog);
     channel.config().setAutoRead(backlog < capacity.share());
   }
 

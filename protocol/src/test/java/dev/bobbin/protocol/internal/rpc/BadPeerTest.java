@@ -11,6 +11,7 @@ import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.protocol.internal.wire.Proof;
+import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
@@ -24,6 +25,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -35,6 +37,7 @@ class BadPeerTest {
   private static final Identity CALLER = Ids.container(1, 1, 2);
 
   private final Secret secret = Secret.random();
+  private final Semaphore disk = new Semaphore(0);
   private final Transport transport = new Transport("test", 1);
   private final CompletableFuture<Response.Builder> bystandersAnswer = new CompletableFuture<>();
   private final RpcServer server =
@@ -47,9 +50,11 @@ class BadPeerTest {
               Ids.container(1, 1, 1),
               secret,
               caller ->
-                  request ->
-                      new Reply.Answer(
-                          caller.equals(CALLER) ? new CompletableFuture<>() : bystandersAnswer)));
+                  request -> {
+                    disk.acquireUninterruptibly(request.hasPutBlock() ? 1 : 0);
+                    return new Reply.Answer(
+                        caller.equals(CALLER) ? new CompletableFuture<>() : bystandersAnswer);
+                  }));
   private final Address address = new Address(LOOPBACK, server.port());
   private final RpcClient bystander =
       new RpcClient(transport, Ids.container(1, 1, 3), secret, Duration.ofSeconds(30));
@@ -117,6 +122,24 @@ class BadPeerTest {
           assertThat(stranger.socket().getInputStream().read()).isEqualTo(-1);
         }
       }
+    }
+  }
+
+  @Test
+  void packetsOfOneByteCountForTheMemoryThatTheyTake() throws IOException {
+    try (RawPeer member = RawPeer.dial(server).authenticate(CALLER, secret)) {
+      member.send(
+          Packet.Type.REQUEST,
+          Request.newBuilder().setPutBlock(PutBlock.getDefaultInstance()).build());
+      await().until(disk::hasQueuedThreads);
+      for (int packet = 0; packet < 100; packet++) {
+        member
+            .socket()
+            .getOutputStream()
+            .write(Arrays.copyOf(header(1, 8), Packet.HEADER_BYTES + 1));
+      }
+      await().until(() -> server.load().bufferedBytes() > 100 * 200);
+      disk.release();
     }
   }
 

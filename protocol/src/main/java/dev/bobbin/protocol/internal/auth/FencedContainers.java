@@ -1,8 +1,7 @@
-package dev.bobbin.service.internal;
+package dev.bobbin.protocol.internal.auth;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
-import dev.bobbin.service.internal.disk.BlockPut;
 import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -14,14 +13,19 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  * The containers of one attempt that have ended, or that their master has lost though they may
  * still run.
  */
-final class FencedContainers {
+public final class FencedContainers {
   /** A container that was fenced this many containers ago has long been killed. */
   private static final int REMEMBERED = 1024;
+
+  @FunctionalInterface
+  public interface Publication<T> {
+    T run() throws IOException;
+  }
 
   private final Set<String> containers = new LinkedHashSet<>();
   private final ReadWriteLock publishing = new ReentrantReadWriteLock();
 
-  synchronized void add(String container) {
+  public synchronized void add(String container) {
     containers.add(container);
     if (containers.size() > REMEMBERED) {
       containers.remove(containers.iterator().next());
@@ -29,12 +33,12 @@ final class FencedContainers {
   }
 
   /** YARN can start a container again under its id. */
-  synchronized void remove(String container) {
+  public synchronized void remove(String container) {
     containers.remove(container);
   }
 
   /** As {@link #add}, and waits until no block of these containers' can appear any more. */
-  void addAndAwait(List<String> lost) {
+  public void addAndAwait(List<String> lost) {
     if (!lost.isEmpty()) {
       publishing.writeLock().lock();
       try {
@@ -45,17 +49,18 @@ final class FencedContainers {
     }
   }
 
-  synchronized void check(String container) {
+  public synchronized void check(String container) {
     if (containers.contains(container)) {
       throw new StatusException(Status.FENCED, container + " has ended, or was declared lost");
     }
   }
 
-  long commitUnlessFenced(String container, BlockPut put, long length) throws IOException {
+  /** Lets a container's block appear, unless the container is fenced. */
+  public <T> T publish(String container, Publication<T> publication) throws IOException {
     publishing.readLock().lock();
     try {
       check(container);
-      return put.commit(length);
+      return publication.run();
     } finally {
       publishing.readLock().unlock();
     }
