@@ -97,4 +97,18 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>hadoop-3.4</id>
+      <dependencies>
+        <dependency>
+          <!-- What its MiniYARNCluster links to. -->
+          <groupId>junit</groupId>
+          <artifactId>junit</artifactId>
+          <version>4.13.2</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -60,6 +60,7 @@
         <include>org.apache.hadoop:hadoop-client-minicluster</include>
         <include>org.bouncycastle:*</include>
         <include>org.junit.jupiter:*</include>
+        <include>junit:junit</include>
         <include>org.opentest4j:*</include>
       </includes>
     </dependencySet>

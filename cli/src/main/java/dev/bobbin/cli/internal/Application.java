@@ -101,7 +101,9 @@ final class Application implements AutoCloseable {
         ApplicationReport report = yarn.getApplicationReport(id);
         if (isOver(report)) {
           return new Follower.End(explain(report, trouble), Map.of());
-        } else if (report.getYarnApplicationState() == YarnApplicationState.RUNNING) {
+        } else if (report.getYarnApplicationState() == YarnApplicationState.RUNNING
+            && report.getRpcPort() > 0) {
+          // Between two attempts, YARN may say RUNNING and give no port.
           if (report.getCurrentApplicationAttemptId().getAttemptId() > attempt) {
             attempt = report.getCurrentApplicationAttemptId().getAttemptId();
             terminal.notice("The driver was lost; attempt " + attempt + " takes over");
