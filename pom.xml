@@ -337,7 +337,8 @@
     <profile>
       <id>hadoop-3.4</id>
       <properties>
-        <hadoop.version>3.4.3</hadoop.version>
+        <!-- The last of its line with a shaded MiniYARNCluster. -->
+        <hadoop.version>3.4.2</hadoop.version>
       </properties>
     </profile>
   </profiles>

@@ -86,7 +86,7 @@
     <profile>
       <id>hadoop-3.4</id>
       <properties>
-        <hadoop.version>3.4.3</hadoop.version>
+        <hadoop.version>3.4.2</hadoop.version>
       </properties>
     </profile>
   </profiles>

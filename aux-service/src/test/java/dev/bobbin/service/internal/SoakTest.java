@@ -9,9 +9,11 @@ import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -22,8 +24,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -38,6 +40,8 @@ class SoakTest {
   @TempDir Path folder;
 
   private final Transport transport = new Transport("test", 2);
+  private final LongAdder fetches = new LongAdder();
+  private final LongAdder repeated = new LongAdder();
   private BufferedReader answers;
   private PrintWriter events;
 
@@ -67,6 +71,8 @@ class SoakTest {
 
       SmallService.Usage after = awaitEmpty();
       System.out.println("before " + before + "\npeak " + peak + "\nafter " + after);
+      System.out.println(fetches + " fetches, " + repeated + " repeated");
+      assertThat(repeated.sum()).isLessThan(fetches.sum() / 100);
       assertThat(peak.connections()).isEqualTo(2000);
       assertThat(after.descriptors()).isEqualTo(before.descriptors());
       assertThat(after.heap()).isLessThan(before.heap() + (2 << 20));
@@ -140,7 +146,7 @@ class SoakTest {
     return peak;
   }
 
-  private static void fetchOnAll(List<Caller> callers, int maps, Random random) throws IOException {
+  private void fetchOnAll(List<Caller> callers, int maps, Random random) throws IOException {
     int count = Math.min(maps, 200);
     int first = random.nextInt(maps - count + 1);
     int partition = random.nextInt(PARTITIONS);
@@ -148,16 +154,26 @@ class SoakTest {
         IntStream.range(first, first + count)
             .mapToObj(map -> new BlockId.ShuffleData(0, map, 0))
             .toArray(BlockId.ShuffleData[]::new);
-    for (Download answer :
+    List<Download> open =
         callers.stream()
             .map(caller -> caller.startFetch(PARTITIONS, partition, partition + 1, outputs))
-            .toList()) {
-      try (answer) {
-        Map<Integer, String> texts = Caller.textsOf(answer);
-        assertThat(texts.entrySet())
+            .toList();
+    List<Caller> again = new ArrayList<>();
+    for (int i = 0; i < callers.size(); i++) {
+      try (Download answer = open.get(i)) {
+        assertThat(Caller.textsOf(answer).entrySet())
             .hasSize(count)
             .allMatch(entry -> entry.getValue().equals(text(entry.getKey())));
+        fetches.increment();
+      } catch (StatusException e) {
+        // What a real client answers by coming back.
+        assertThat(e.status()).as(e.getMessage()).isIn(Status.BUSY, Status.UNAVAILABLE);
+        repeated.increment();
+        again.add(callers.get(i));
       }
+    }
+    if (!again.isEmpty()) {
+      fetchOnAll(again, maps, random);
     }
   }
 

@@ -29,6 +29,7 @@ final class Capacity {
   private final Bounds bounds;
   private final AtomicLong buffered = new AtomicLong();
   private volatile long shortUntil = System.nanoTime();
+  private volatile long connectionsShortUntil = System.nanoTime();
 
   Capacity(Bounds bounds) {
     this.bounds = bounds;
@@ -39,6 +40,7 @@ final class Capacity {
   void admit(Identity caller) {
     if (connections.tryTake(caller.application(), 1) == 0) {
       noteShortage();
+      connectionsShortUntil = shortUntil;
       throw new StatusException(
           Status.BUSY, "The server is at its bound of " + bounds.connections() + " connections");
     }
@@ -79,8 +81,17 @@ final class Capacity {
 
   /** Returns how many nanoseconds a caller may stall. */
   long patience() {
+    return patienceUntil(shortUntil);
+  }
+
+  /** As {@link #patience}, for a connection that holds nothing but itself. */
+  long patienceWithIdle() {
+    return patienceUntil(connectionsShortUntil);
+  }
+
+  private long patienceUntil(long shortageEnds) {
     long idle = bounds.idleTimeout().toNanos();
-    return shortUntil - System.nanoTime() > 0 ? Math.min(idle, SHORT_PATIENCE) : idle;
+    return shortageEnds - System.nanoTime() > 0 ? Math.min(idle, SHORT_PATIENCE) : idle;
   }
 
   private void noteShortage() {

@@ -203,7 +203,10 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
     }
     if (working && writing == 0) {
       lastActive = now;
-    } else if ((now - lastActive) / (writing > 0 ? PATIENCE_WITH_NETWORK : 1) >= patience) {
+    } else if (now - lastActive
+        >= (writing > 0
+            ? PATIENCE_WITH_NETWORK * patience
+            : gathered > 0 ? patience : capacity.patienceWithIdle())) {
 
       Packet.hangUp(channel);
     }
