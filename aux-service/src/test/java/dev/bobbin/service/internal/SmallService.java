@@ -20,11 +20,21 @@ import java.util.List;
  * holds.
  */
 final class SmallService {
-  /** What the process holds once its garbage is collected. */
-  record Usage(long port, long heap, long direct, long descriptors, long connections) {
+  /**
+   * What the process holds once its garbage is collected. The pool is part of the direct memory.
+   */
+  record Usage(
+      long port,
+      long heap,
+      long direct,
+      long pool,
+      long buffers,
+      long descriptors,
+      long connections) {
     static Usage parse(String line) {
       long[] numbers = Arrays.stream(line.split(" ")).mapToLong(Long::parseLong).toArray();
-      return new Usage(numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]);
+      return new Usage(
+          numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5], numbers[6]);
     }
   }
 
@@ -55,7 +65,11 @@ final class SmallService {
                 + " "
                 + heap
                 + " "
-                + (direct + server.bufferMemory())
+                + direct
+                + " "
+                + server.bufferMemory()
+                + " "
+                + server.buffersInUse()
                 + " "
                 + new File("/proc/self/fd").list().length
                 + " "

@@ -76,7 +76,11 @@ class SoakTest {
       assertThat(peak.connections()).isEqualTo(2000);
       assertThat(after.descriptors()).isEqualTo(before.descriptors());
       assertThat(after.heap()).isLessThan(before.heap() + (2 << 20));
-      assertThat(after.direct()).isLessThan(before.direct() + (4 << 20));
+      assertThat(after.buffers()).isZero();
+      assertThat(after.direct() - after.pool())
+          .isLessThan(before.direct() - before.pool() + (1 << 20));
+      // Netty keeps an empty page of each size that it has used, and with it that page's chunk.
+      assertThat(after.pool()).isLessThan(24 << 20);
       assertThat(Files.readString(log)).doesNotContain("OutOfMemory", "OutOfDirectMemory");
     } finally {
       service.destroyForcibly().waitFor();
