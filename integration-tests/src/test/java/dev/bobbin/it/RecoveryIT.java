@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -60,6 +61,7 @@ class RecoveryIT {
     assertThat(job.finish()).containsEntry("tasksRerun", 0L);
   }
 
+  @Tag("heavy")
   @Test
   void theFilesOfAnApplicationThatEndedWhileANodeManagerWasAwayAreRemoved() throws Exception {
     GatedRun job = new GatedRun(cluster, folder);
@@ -77,6 +79,7 @@ class RecoveryIT {
         .untilAsserted(() -> assertThat(cluster.blockFiles(node)).isEmpty());
   }
 
+  @Tag("heavy")
   @Test
   void aNodeManagerThatRestartsWithoutRecoveryCostsItsMapsWithNoWait() throws Exception {
     GatedRun job = new GatedRun(cluster, folder, "--conf", "bobbin.node.timeout=1h");
@@ -123,6 +126,7 @@ class RecoveryIT {
     assertThat(mapsRunAgain(job)).isEmpty();
   }
 
+  @Tag("heavy")
   @Test
   void preemptionIsNotHeldAgainstATask() throws Exception {
     GatedRun job = new GatedRun(cluster, folder, "--conf", "bobbin.task.tries=1");
@@ -161,6 +165,7 @@ class RecoveryIT {
     assertThat(job.err()).contains("attempt 2 takes over");
   }
 
+  @Tag("heavy")
   @Test
   void aNodeThatIsBeingDecommissionedGetsNoNewWorkAndStillServes() throws Exception {
     GatedRun job = new GatedRun(cluster, folder);
