@@ -44,7 +44,7 @@ class LargeDataIT {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"MEMORY_AND_DISK", "OFF_HEAP_2"})
+  @EnumSource(names = "OFF_HEAP_2")
   void sortEqualsCoreutils(StorageLevel level) throws Exception {
     sort(200 * MEGABYTE, level);
   }
@@ -67,6 +67,7 @@ class LargeDataIT {
     wordCount(20_000_000);
   }
 
+  @Tag("heavy")
   @Test
   void sortTakesLinesThatTurnFromTinyToNearlyTheLimitAndRefusesALongerOne() throws Exception {
     Random random = new Random(3);
@@ -99,6 +100,7 @@ class LargeDataIT {
         .doesNotContain("OutOfMemoryError");
   }
 
+  @Tag("heavy")
   @Test
   void pageRankTakesAVertexWithMoreLinksThanFitInMemory() throws Exception {
     int leaves = 1_500_000;

@@ -75,8 +75,9 @@ class SmallHeapTest {
     application.executor(2, 12 << 20);
     CheckedInputStream source = new CheckedInputStream(noise(size), new CRC32C());
     assertThat(owner.blocks().putBytes(BLOCK, level, source)).isTrue();
-    Executor reader = application.executor(1, 4 << 20);
     for (boolean fromReplica : List.of(false, true)) {
+      // An executor is lost with its node.
+      Executor reader = application.executor(fromReplica ? 3 : 1, 4 << 20);
       if (fromReplica) {
         application.stopNode(1);
       }
