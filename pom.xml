@@ -244,13 +244,14 @@
           <version>3.6.1</version>
           <configuration>
             <argLine>${test.jvm.options}</argLine>
+            <forkCount>2</forkCount>
             <excludedGroups>${skipped.tag},small-heap</excludedGroups>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <jol.magicFieldOffset>true</jol.magicFieldOffset>
               <jol.skipDynamicAttach>true</jol.skipDynamicAttach>
               <jol.skipHotspotSAAttach>true</jol.skipHotspotSAAttach>
-              <jqwik.database>${project.build.directory}/jqwik-database</jqwik.database>
+              <jqwik.database>${project.build.directory}/jqwik-database-${surefire.forkNumber}</jqwik.database>
             </systemPropertyVariables>
             <environmentVariables>
               <LC_ALL>C.UTF-8</LC_ALL>

@@ -75,7 +75,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>-Xmx2g --add-opens=java.base/java.lang=ALL-UNNAMED</argLine>
+          <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 --add-opens=java.base/java.lang=ALL-UNNAMED</argLine>
           <classpathDependencyExcludes>
             <exclude>dev.bobbin:bobbin-driver-master</exclude>
             <exclude>dev.bobbin:bobbin-executor-agent</exclude>

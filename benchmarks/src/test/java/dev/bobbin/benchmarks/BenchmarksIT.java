@@ -21,6 +21,8 @@ class BenchmarksIT {
     ProcessBuilder command =
         new ProcessBuilder("./run", "--tiny", "--json", json.toString()).redirectErrorStream(true);
     command.environment().put("TMPDIR", temporary.toString());
+    // Dozens of JVMs start, and none runs for long.
+    command.environment().put("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
     Process run = command.start();
     String output = new String(run.getInputStream().readAllBytes(), UTF_8);
     assertThat(run.waitFor()).as(output).isZero();

@@ -178,6 +178,9 @@ class LargeDataIT {
                         2,
                         "--executor-memory",
                         "256m",
+                        // The optimizing compiler needs memory of its own, which must fit too.
+                        "--conf",
+                        "bobbin.java-options=-XX:TieredStopAtLevel=4",
                         "--out",
                         folder.resolve("out"),
                         "--report",

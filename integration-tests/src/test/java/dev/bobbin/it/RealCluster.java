@@ -49,7 +49,7 @@ final class RealCluster implements AutoCloseable {
   private final Map<String, String> site = new HashMap<>();
   private final Set<Integer> withoutRecovery = new HashSet<>();
 
-  /** Gives tests the one cluster of three nodes that they share, and mends it after each. */
+  /** Gives the tests of a class one cluster of three nodes, and mends it after each. */
   static final class Shared implements ParameterResolver, AfterEachCallback {
     @Override
     public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
@@ -58,9 +58,7 @@ final class RealCluster implements AutoCloseable {
 
     @Override
     public RealCluster resolveParameter(ParameterContext parameter, ExtensionContext context) {
-      return context
-          .getRoot()
-          .getStore(ExtensionContext.Namespace.GLOBAL)
+      return storeOfClass(context)
           .computeIfAbsent(
               RealCluster.class,
               type -> Io.call(() -> new RealCluster(new Daemons(), List.of(2, 3, 4), Map.of())),
@@ -69,11 +67,13 @@ final class RealCluster implements AutoCloseable {
 
     @Override
     public void afterEach(ExtensionContext context) throws IOException, YarnException {
-      context
-          .getRoot()
-          .getStore(ExtensionContext.Namespace.GLOBAL)
-          .get(RealCluster.class, RealCluster.class)
-          .mend();
+      storeOfClass(context).get(RealCluster.class, RealCluster.class).mend();
+    }
+
+    private static ExtensionContext.Store storeOfClass(ExtensionContext context) {
+      return context.getTestMethod().isPresent()
+          ? storeOfClass(context.getParent().orElseThrow())
+          : context.getStore(ExtensionContext.Namespace.GLOBAL);
     }
   }
 

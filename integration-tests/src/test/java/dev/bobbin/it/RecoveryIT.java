@@ -116,6 +116,7 @@ class RecoveryIT {
         .hasSizeLessThanOrEqualTo(1);
   }
 
+  @Tag("heavy")
   @Test
   void anExecutorThatIsKilledIsReplacedAndItsMapsAreKept() throws Exception {
     GatedRun job = new GatedRun(cluster, folder);

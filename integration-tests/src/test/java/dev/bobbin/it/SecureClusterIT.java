@@ -12,10 +12,12 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Kerberos for YARN and HDFS, and TLS for Bobbin. Containers have tokens and no ticket. */
+@Tag("heavy")
 class SecureClusterIT {
   private static final int NODE = 5;
   private static final String DAEMON = "hadoop/localhost@EXAMPLE.COM";

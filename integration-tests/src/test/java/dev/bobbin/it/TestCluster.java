@@ -60,6 +60,8 @@ final class TestCluster implements AutoCloseable {
 
   TestCluster(Map<String, String> settings) {
     Configuration base = new YarnConfiguration();
+    // Most jobs are over before optimizing would pay.
+    base.set("bobbin.java-options", "-XX:TieredStopAtLevel=1");
     settings.forEach(base::set);
     try {
       cluster =
