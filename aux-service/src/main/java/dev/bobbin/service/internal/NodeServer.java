@@ -66,9 +66,7 @@ public final class NodeServer implements AutoCloseable {
         new NodeStorage(
             settings.localDirs(),
             settings.limits(),
-            applications.entrySet().stream()
-                .filter(any -> earlier.isPresent())
-                .collect(toMap(Map.Entry::getKey, entry -> entry.getValue().attempt())),
+            earlier.isEmpty() ? Map.of() : applications.entrySet().stream().collect(toMap(Map.Entry::getKey, entry -> entry.getValue().attempt())),
             recovery,
             janitor);
     prober = Threads.repeat("disk-probe", PROBE_PAUSE, storage::probeDisks);

@@ -38,7 +38,7 @@ import org.slf4j.LoggerFactory;
  */
 final class NodeWatch implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeWatch.class);
-  private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(15);
+  
   private static final int LOST_REMEMBERED = 256;
 
   private final MasterState state;
@@ -121,7 +121,7 @@ final class NodeWatch implements AutoCloseable {
   private CompletableFuture<Response> ask(Address node, RemoveBlocks.Builder request) {
     return CompletableFuture.completedFuture(request(request))
         .thenComposeAsync(
-            sent -> client.send(node, sent).orTimeout(PROBE_TIMEOUT.toMillis(), MILLISECONDS),
+            sent -> client.send(node, sent).orTimeout(MasterClient.PROBE_TIME.toMillis(), MILLISECONDS),
             background);
   }
 
@@ -131,9 +131,8 @@ final class NodeWatch implements AutoCloseable {
    */
   void remove(BlockGroup group, NodeClient nodes) {
     List<Runnable> answers = new ArrayList<>();
-    for (Address node : state.nodes()) {
-
-      Supplier<Response> answer = nodes.start(node, removalOf(group));
+    Request.Builder removal = removalOf(group);
+for (Address node : state.nodes()) { Supplier<Response> answer = nodes.start(node, removal);
       answers.add(
           () -> {
             try {

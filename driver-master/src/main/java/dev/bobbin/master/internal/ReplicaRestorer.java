@@ -48,12 +48,16 @@ final class ReplicaRestorer implements AutoCloseable {
     }
   }
 
-  private void restoreWhatIsDue() {
-    for (AtomicBoolean busy = new AtomicBoolean(true);
-        busy.get() && !Thread.currentThread().isInterrupted(); ) {
-      whilePaused(() -> busy.set(restoreSome()));
+private void restoreWhatIsDue() {
+  for (boolean busy = true; busy && !Thread.currentThread().isInterrupted(); ) {
+    copying.lock();
+    try {
+      busy = restoreSome();
+    } finally {
+      copying.unlock();
     }
   }
+}
 
   private boolean restoreSome() {
     Map<ReplicaNeeds.Order, CompletableFuture<Response>> calls = new LinkedHashMap<>();

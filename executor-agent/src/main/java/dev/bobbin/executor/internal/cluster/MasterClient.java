@@ -45,7 +45,8 @@ public final class MasterClient {
   private static final Logger LOG = LoggerFactory.getLogger(MasterClient.class);
   private static final long MAX_PAUSE_MILLIS = 100;
   private static final int LOCATIONS_WINDOW_BYTES = 256 << 10;
-  private static final Duration PROBE_TIME = Duration.ofSeconds(15);
+  /** How long the master waits for a node that is suspected. */
+public static final Duration PROBE_TIME = Duration.ofSeconds(15);
 
   private final RpcClient client;
   private final Address master;

@@ -115,23 +115,23 @@ public final class NodeClient {
   /** Sends a request now, and returns what waits for its answer as {@link #call} does. */
   public Supplier<Response> start(Address node, Request.Builder request) {
     CompletableFuture<Response> first = client.send(node, request);
-    return () -> await(first, node, request, Duration.ZERO);
+    return () -> await(node, first, () -> client.send(node, request), Duration.ZERO);
   }
 
   private Response call(Address node, Request.Builder request, Duration extra) {
-    return await(client.send(node, request), node, request, extra);
+    return await(node, client.send(node, request), () -> client.send(node, request), extra);
   }
 
-  private Response await(
-      CompletableFuture<Response> answer, Address node, Request.Builder request, Duration extra) {
-    for (Retries retries = retries(node); ; answer = client.send(node, request)) {
+/** Waits for an answer, and sends the call again for as long as that is worth it. */
+Response await(Address node, CompletableFuture<Response> answer, Supplier<CompletableFuture<Response>> again, Duration extra) {
+    for (Retries retries = retries(node); ; answer = again.get()) {
       try {
         return client.await(answer, node, extra);
       } catch (StatusException e) {
         retries.after(e);
       }
     }
-  }
+}
 
   /** Removes blocks that nobody wants. If that fails, they go when the application ends. */
   public void discard(Address node, List<? extends BlockId> blocks) {

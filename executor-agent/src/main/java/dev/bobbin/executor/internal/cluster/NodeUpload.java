@@ -89,28 +89,17 @@ public final class NodeUpload extends OutputStream {
     sent = full;
     request.setOffset(written - full.size());
     end.setMore(more).setLength(length);
-    answer = send();
-  }
+    answer = send(); }
 
-  private CompletableFuture<Response> send() {
-    try {
-      return client.send(nodes.ownNode(), Request.newBuilder().setPutBlock(request), sent, end);
-    } catch (StatusException e) {
-      return CompletableFuture.failedFuture(e);
-    }
-  }
+private CompletableFuture<Response> send() { try { return client.send(nodes.ownNode(), Request.newBuilder().setPutBlock(request), sent, end); } catch (StatusException e) { return CompletableFuture.failedFuture(e); } }
 
-  private Response awaitPart() {
-    for (Retries retries = nodes.retries(nodes.ownNode()); ; answer = send()) {
-      try {
-        return client.await(requireNonNull(answer), nodes.ownNode());
-      } catch (StatusException e) {
-        retries.after(
-            new StatusException(
-                e.status(), "Cannot store " + block.name() + ": " + e.getMessage(), e));
-      }
-    }
+private Response awaitPart() {
+  try {
+    return nodes.await(nodes.ownNode(), requireNonNull(answer), () -> answer = send(), Duration.ZERO);
+  } catch (StatusException e) {
+    throw new StatusException(e.status(), "Cannot store " + block.name() + ": " + e.getMessage(), e);
   }
+}
 
   @Override
   public void close() {
