@@ -26,6 +26,7 @@
     <module>runtime</module>
     <module>examples</module>
     <module>cli</module>
+    <module>testing</module>
     <module>hadoop-daemons</module>
     <module>integration-tests</module>
     <module>spark-jars/4.3.0</module>
@@ -42,6 +43,8 @@
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
     <!-- Tests with this tag take gigabytes and many minutes. -Pheavy runs them too. -->
     <skipped.tag>heavy</skipped.tag>
+    <!-- Leaves out the tarball, and the JARs of sources and Javadoc. -->
+    <release.skip>false</release.skip>
     <test.jvm.options>-Xmx1g -Dfile.encoding=UTF-8 -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
   </properties>
 
@@ -178,6 +181,11 @@
         <artifactId>jol-core</artifactId>
         <version>0.17</version>
       </dependency>
+      <dependency>
+        <groupId>com.google.code.gson</groupId>
+        <artifactId>gson</artifactId>
+        <version>2.13.2</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -226,6 +234,18 @@
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.2.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <version>3.12.0</version>
+          <configuration>
+            <skip>${release.skip}</skip>
+            <quiet>true</quiet>
+            <doclint>all,-missing</doclint>
+            <detectOfflineLinks>false</detectOfflineLinks>
+            <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
+            <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>

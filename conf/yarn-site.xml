@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Add these properties to the yarn-site.xml of every NodeManager. See docs/install.md. -->
+<!-- Add these properties to the yarn-site.xml of every NodeManager. See docs/operations.md. -->
 <configuration>
   <property>
     <name>yarn.nodemanager.aux-services</name>
@@ -32,5 +32,11 @@
     <name>yarn.nodemanager.address</name>
     <value>${yarn.nodemanager.hostname}:45454</value>
     <description>Recovery needs a fixed port.</description>
+  </property>
+
+  <!-- Optional: serves the NodeManager's metrics, and Bobbin's among them, at /prom. -->
+  <property>
+    <name>hadoop.prometheus.endpoint.enabled</name>
+    <value>true</value>
   </property>
 </configuration>

@@ -27,7 +27,8 @@
     </dependency>
     <dependency>
       <groupId>dev.bobbin</groupId>
-      <artifactId>bobbin-cli</artifactId>
+      <artifactId>bobbin-testing</artifactId>
+      <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -52,6 +53,11 @@
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -87,6 +93,7 @@
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <systemPropertyVariables>
             <hadoop.daemons>${maven.multiModuleProjectDirectory}/hadoop-daemons/target/${hadoop.version}</hadoop.daemons>
+            <maven.repository>${settings.localRepository}</maven.repository>
             <bobbin.checkout>${maven.multiModuleProjectDirectory}</bobbin.checkout>
             <bobbin.test.jar>${project.build.directory}/${project.build.finalName}-tests.jar</bobbin.test.jar>
           </systemPropertyVariables>

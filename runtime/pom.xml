@@ -10,7 +10,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>bobbin-runtime</artifactId>
-  <description>What applications depend on: the libraries in one JAR, with Netty and Protobuf relocated.</description>
+  <description>What applications depend on: the libraries in one JAR, with Netty, Protobuf and Gson relocated.</description>
 
   <dependencies>
     <!-- Optional, because it is inside this JAR. -->
@@ -68,9 +68,14 @@
                   <include>dev.bobbin:*</include>
                   <include>io.netty:*</include>
                   <include>com.google.protobuf:*</include>
+                  <include>com.google.code.gson:*</include>
                 </includes>
               </artifactSet>
               <relocations>
+                <relocation>
+                  <pattern>com.google.gson</pattern>
+                  <shadedPattern>dev.bobbin.shaded.com.google.gson</shadedPattern>
+                </relocation>
                 <relocation>
                   <pattern>io.netty</pattern>
                   <shadedPattern>dev.bobbin.shaded.io.netty</shadedPattern>
@@ -101,6 +106,36 @@
                   </excludes>
                 </filter>
               </filters>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <skipAssembly>${release.skip}</skipAssembly>
+              <descriptors>
+                <descriptor>src/assembly/sources.xml</descriptor>
+              </descriptors>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+            <configuration>
+              <sourcepath>../protocol/src/main/java:../executor-agent/src/main/java:../driver-master/src/main/java</sourcepath>
             </configuration>
           </execution>
         </executions>

@@ -7,10 +7,12 @@ import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.format.ServiceMetadata;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.settings.UnknownKeys;
 import dev.bobbin.service.internal.NodeServer;
 import dev.bobbin.service.internal.ServiceSettings;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
 import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
 import org.apache.hadoop.yarn.server.api.ApplicationTerminationContext;
 import org.apache.hadoop.yarn.server.api.AuxiliaryService;
@@ -30,6 +32,8 @@ import org.slf4j.LoggerFactory;
 public final class BobbinService extends AuxiliaryService {
   private static final Logger LOG = LoggerFactory.getLogger(BobbinService.class);
 
+  private static final String METRICS = "Bobbin";
+
   private volatile @Nullable NodeServer server;
 
   /** Creates the service, as the NodeManager does. */
@@ -40,13 +44,23 @@ public final class BobbinService extends AuxiliaryService {
   @Override
   protected void serviceStart() {
     Path recovery = getRecoveryPath() == null ? null : ServiceSettings.localPath(getRecoveryPath());
-    server = new NodeServer(ServiceSettings.read(getConfig(), recovery));
+    UnknownKeys.in(getConfig()).forEach(LOG::warn);
+    NodeServer started = new NodeServer(ServiceSettings.read(getConfig(), recovery));
+    server = started;
+    // A JVM with several NodeManagers, as tests have, shows the first one's.
+    if (DefaultMetricsSystem.instance().getSource(METRICS) == null) {
+      DefaultMetricsSystem.instance()
+          .register(METRICS, "Bobbin's blocks, calls and disks", started.metrics());
+    }
   }
 
   @Override
   protected void serviceStop() {
     NodeServer running = server;
     if (running != null) {
+      if (running.metrics().equals(DefaultMetricsSystem.instance().getSource(METRICS))) {
+        DefaultMetricsSystem.instance().unregisterSource(METRICS);
+      }
       running.close();
     }
   }

@@ -2,15 +2,19 @@ package dev.bobbin.master;
 
 import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.storage.BlockManager;
 import java.util.List;
+import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Tracks every block of an application, from inside its ApplicationMaster. It is safe for use by
@@ -25,8 +29,11 @@ import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
  */
 public final class BlockManagerMaster implements AutoCloseable {
   private final MasterServer server;
+  private final Configuration conf;
+  private @Nullable StoragePage page;
 
-  private BlockManagerMaster(MasterServer server) {
+  private BlockManagerMaster(Configuration conf, MasterServer server) {
+    this.conf = conf;
     this.server = server;
   }
 
@@ -41,11 +48,37 @@ public final class BlockManagerMaster implements AutoCloseable {
   /** Starts the master, on a free port of this node. */
   public static BlockManagerMaster start(Configuration conf) {
     return new BlockManagerMaster(
+        conf,
         new MasterServer(
             conf,
             request -> {
               throw Session.unsupported(request);
             }));
+  }
+
+  /**
+   * Starts the storage page on a free port of this node, and returns the tracking URL to register
+   * with. It answers YARN's web proxy alone.
+   */
+  public synchronized String startPage() {
+    if (page == null) {
+      page = StoragePage.ofThisContainer(server, conf);
+    }
+    return page.url();
+  }
+
+  /**
+   * Opens the page to those whom the application's ACLs let view it, beside its owner and YARN's
+   * administrators.
+   *
+   * @param acls from the answer to the ApplicationMaster's registration
+   * @throws IllegalStateException if the page has not been started
+   */
+  public synchronized void allowViewers(Map<ApplicationAccessType, String> acls) {
+    if (page == null) {
+      throw new IllegalStateException("Call startPage first");
+    }
+    page.allow(acls);
   }
 
   /**
@@ -98,7 +131,10 @@ public final class BlockManagerMaster implements AutoCloseable {
 
   /** Stops the master. Containers can find no block after this. */
   @Override
-  public void close() {
+  public synchronized void close() {
+    if (page != null) {
+      page.close();
+    }
     server.close();
   }
 }

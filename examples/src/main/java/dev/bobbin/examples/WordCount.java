@@ -12,7 +12,6 @@ import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleWriter;
 import dev.bobbin.task.Broadcast;
-import dev.bobbin.task.Line;
 import dev.bobbin.task.TextInput;
 import java.util.HashSet;
 import java.util.List;
@@ -46,7 +45,7 @@ public final class WordCount implements JobMain {
               Set<String> skipped = task.read(stopWords);
               ShuffleWriter<String, Long> out = task.writer(counts);
               forEachWord(
-                  task.read(text),
+                  task.read(text).map(line -> new String(line.bytes(), ISO_8859_1)),
                   word -> {
                     if (!skipped.contains(word)) {
                       out.write(word, 1L);
@@ -71,7 +70,10 @@ public final class WordCount implements JobMain {
         .reads(text)
         .writes(words)
         .deterministic()
-        .run(task -> forEachWord(task.read(text), word -> task.writer(words).write(word, true)));
+        .run(
+            task ->
+                forEachWord(
+                    task.read(text).map(Names::on), word -> task.writer(words).write(word, true)));
     return job
         .stage("collect stop words", words.partitions())
         .reads(words)
@@ -81,10 +83,9 @@ public final class WordCount implements JobMain {
         .collect(toSet());
   }
 
-  private static void forEachWord(Records<Line> lines, Consumer<String> action) {
-    for (Line line : lines) {
-      StringTokenizer words =
-          new StringTokenizer(new String(line.bytes(), ISO_8859_1), " \t\u000b\f");
+  private static void forEachWord(Records<String> lines, Consumer<String> action) {
+    for (String line : lines) {
+      StringTokenizer words = new StringTokenizer(line, " \t\u000b\f");
       while (words.hasMoreTokens()) {
         action.accept(words.nextToken());
       }

@@ -23,20 +23,22 @@ class EdgeTest {
         "a b 0.5",
         "a,b,,",
         "a;b;weight",
-        "a b # why"
+        "a b # why",
+        "\"a\",\"b\"",
+        "\"a\";b;\"c\""
       })
   void columnsAreSplitByBlanksACommaOrASemicolon(String text) {
     assertThat(parse(text)).contains(new Edge("a", "b"));
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", " \t", "# a b", "  #a b", ",,", ";"})
+  @ValueSource(strings = {"", " \t", "# a b", "  #a b", ",,", ";", "\"\",\"\""})
   void emptyLinesAndCommentsAreNoEdges(String text) {
     assertThat(parse(text)).isEmpty();
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"alone", "alone ", "a,", ",b", "a,,b", ",a,b"})
+  @ValueSource(strings = {"alone", "alone ", "a,", ",b", "a,,b", ",a,b", "\"a b\"", "\"a\",\"\""})
   void aLineWithoutBothColumnsIsQuotedWithItsPosition(String text) {
     assertThatThrownBy(() -> parse(text))
         .hasMessage(
@@ -46,6 +48,19 @@ class EdgeTest {
   @Test
   void aHashInsideALineIsPartOfAName() {
     assertThat(parse("c# #general")).contains(new Edge("c#", "#general"));
+  }
+
+  @Test
+  void quotesKeepSeparatorsInAName() {
+    assertThat(parse("\"New York, NY\",\"the \"\"Hub\"\"\""))
+        .contains(new Edge("New York, NY", "the \"Hub\""));
+    assertThat(parse("5\" \"x")).contains(new Edge("5\"", "\"x"));
+  }
+
+  @Test
+  void aLineOfUtf16IsRefusedWithTheCure() {
+    assertThatThrownBy(() -> parse("a\0 \0b\0"))
+        .hasMessageContainingAll("edges.txt, line 3", "UTF-16", "Save the file as UTF-8");
   }
 
   private static Optional<Edge> parse(String text) {

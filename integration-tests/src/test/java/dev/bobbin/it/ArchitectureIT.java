@@ -23,6 +23,7 @@ class ArchitectureIT {
                       "executor-agent",
                       "driver-master",
                       "cli",
+                      "testing",
                       "examples")
                   .map(module -> Bobbin.CHECKOUT.resolve(module + "/target/classes"))
                   .toList());
@@ -44,7 +45,7 @@ class ArchitectureIT {
         .layer("runner")
         .definedBy("dev.bobbin.job..")
         .layer("cli")
-        .definedBy("dev.bobbin.cli..")
+        .definedBy("dev.bobbin.cli..", "dev.bobbin.testing")
         .layer("examples")
         .definedBy("dev.bobbin.examples..")
         .whereLayer("protocol")
@@ -81,11 +82,14 @@ class ArchitectureIT {
   void theCommandLineTouchesNothingThatTheRuntimeJarRelocates() {
     noClasses()
         .that()
-        .resideInAPackage("dev.bobbin.cli..")
+        .resideInAnyPackage("dev.bobbin.cli..", "dev.bobbin.testing")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(
-            "io.netty..", "com.google.protobuf..", "dev.bobbin.protocol.internal.wire")
+            "io.netty..",
+            "com.google.protobuf..",
+            "com.google.gson..",
+            "dev.bobbin.protocol.internal.wire")
         .check(CLASSES);
   }
 

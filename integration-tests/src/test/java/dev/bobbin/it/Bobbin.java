@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bobbin.cli.internal.Home;
 import dev.bobbin.job.JobMain;
+import dev.bobbin.testing.BobbinCluster;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -16,13 +17,16 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.client.api.YarnClient;
 
 /** Runs {@code bin/bobbin} as a process, as a user would. */
-record Bobbin(Map<String, String> environment) {
+record Bobbin(Path home, Map<String, String> environment) {
   static final Path CHECKOUT = Path.of(System.getProperty("bobbin.checkout"));
   static final Home HOME = new Home(CHECKOUT.resolve("cli/target/home"));
   static final String TEST_JAR = System.getProperty("bobbin.test.jar");
@@ -52,12 +56,45 @@ record Bobbin(Map<String, String> environment) {
     }
   }
 
+  Bobbin(Map<String, String> environment) {
+    this(HOME.root(), environment);
+  }
+
+  static Bobbin on(BobbinCluster cluster) {
+    return new Bobbin(Map.of("HADOOP_CONF_DIR", cluster.confDir().toString()));
+  }
+
+  Bobbin from(Path otherHome) {
+    return new Bobbin(otherHome, environment);
+  }
+
+  Bobbin as(String user) {
+    Map<String, String> changed = new HashMap<>(environment);
+    changed.put("HADOOP_USER_NAME", user);
+    return new Bobbin(home, changed);
+  }
+
+  /** Checks that an embedded cluster has left no file and no process. */
+  static void assertNothingLeftOf(Path temporaryFolder) {
+    assertThat(temporaryFolder).isEmptyDirectory();
+    assertThat(
+            ProcessHandle.allProcesses().flatMap(process -> process.info().commandLine().stream()))
+        .noneMatch(command -> command.contains(temporaryFolder.toString()));
+  }
+
+  static YarnClient yarnOf(Configuration conf) {
+    YarnClient yarn = YarnClient.createYarnClient();
+    yarn.init(conf);
+    yarn.start();
+    return yarn;
+  }
+
   static Bobbin withoutCluster(Path temporaryFolder) {
     return new Bobbin(Map.of("TMPDIR", temporaryFolder.toString()));
   }
 
   Run start(Object... arguments) throws IOException {
-    List<String> command = new ArrayList<>(List.of(HOME.root().resolve("bin/bobbin").toString()));
+    List<String> command = new ArrayList<>(List.of(home.resolve("bin/bobbin").toString()));
     Arrays.stream(arguments).map(String::valueOf).forEach(command::add);
     Path folder =
         Files.createTempDirectory(

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -21,6 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Jobs on a real cluster, each with kills and flipped bytes that its seed chooses. */
 @Tag("heavy")
+@Order(RealCluster.LAST)
 @ExtendWith(RealCluster.Shared.class)
 class ChaosIT {
   private static final List<Gate> MOMENTS = List.of(Gate.LOAD, Gate.MAP, Gate.BETWEEN, Gate.REDUCE);
@@ -64,11 +66,11 @@ class ChaosIT {
         pick(visitors, random).kill();
       } else if (blow == 3) {
         cluster.killNodeManager(node);
-        cluster.startNode(node, true);
+        cluster.startNode(node);
       } else if (blow == 4 && !driverKilled) {
         driverKilled = node == job.driver().node();
         cluster.killNode(node);
-        cluster.startNode(node, true);
+        cluster.startNode(node);
       } else if (blow == 5 && !driverKilled) {
         driverKilled = true;
         job.driver().kill();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.it.jobs.EndlessJob;
+import dev.bobbin.protocol.internal.Release;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,28 +25,7 @@ class CommandLineIT {
 
   @AfterEach
   void noTemporaryFileOrProcessIsLeft() {
-    assertThat(temporary).isEmptyDirectory();
-    assertThat(
-            ProcessHandle.allProcesses().flatMap(process -> process.info().commandLine().stream()))
-        .noneMatch(command -> command.contains(temporary.toString()));
-  }
-
-  @Test
-  void theReadmesJobPrintsTheTopTen() throws Exception {
-    Bobbin.Run run =
-        Bobbin.withoutCluster(temporary)
-            .succeeds(
-                "run",
-                "pagerank",
-                Bobbin.CHECKOUT.resolve("examples/data/debian-java-depends.tsv"));
-    assertThat(run.lines())
-        .hasSize(10)
-        .first()
-        .asString()
-        .startsWith("libcommons-parent-java\t0.0248109");
-    assertThat(run.err())
-        .contains("round 10", "Succeeded")
-        .doesNotContain("INFO", "WARN", "log4j", "SLF4J");
+    Bobbin.assertNothingLeftOf(temporary);
   }
 
   @Test
@@ -104,12 +84,50 @@ class CommandLineIT {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", "run", "run pagerank", "run sort", "run wordcount", "submit"})
+  @ValueSource(
+      strings = {
+        "",
+        "run",
+        "run pagerank",
+        "run sort",
+        "run wordcount",
+        "submit",
+        "status",
+        "doctor"
+      })
   void everyCommandHasHelp(String command) throws Exception {
     assertThat(
             Bobbin.withoutCluster(temporary)
                 .succeeds((Object[]) (command + " --help").strip().split(" ", -1))
                 .out())
         .startsWith(("Usage: bobbin " + command).strip());
+  }
+
+  @Test
+  void theVersionIsPrinted() throws Exception {
+    assertThat(Bobbin.withoutCluster(temporary).succeeds("--version").out())
+        .startsWith("bobbin " + Release.VERSION + " (protocol 1, Hadoop 3.");
+  }
+
+  @Test
+  void bashCompletesCommandsOptionsAndLevels() throws Exception {
+    Path script = Bobbin.withoutCluster(temporary).succeeds("completion").stdout();
+    Process bash =
+        new ProcessBuilder(
+                "bash",
+                "-c",
+                """
+      source "$1"
+      for COMP_LINE in 'bobbin doc' 'bobbin run sort --overw' 'bobbin run sort --level DISK_ONLY_'; do
+        COMP_WORDS=($COMP_LINE) COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        _complete_bobbin 2>/dev/null
+        echo "${COMPREPLY[@]}"
+      done
+      """,
+                "bash",
+                script.toString())
+            .start();
+
+    assertThat(bash.inputReader().lines()).containsExactly("doctor", "--overwrite", "DISK_ONLY_2");
   }
 }

@@ -15,7 +15,7 @@ class DocsIT {
   @Test
   void everyPieceOfJavaInTheDocsIsPartOfASourceThatTheBuildCompiles() {
     String sources =
-        Stream.of("examples/src/main", "integration-tests/src/test/java")
+        Stream.of("examples/src/main", "examples/starter/src", "integration-tests/src/test/java")
             .flatMap(folder -> filesUnder(Bobbin.CHECKOUT.resolve(folder)).stream())
             .map(Bobbin::read)
             .map(DocsIT::withoutSpace)
@@ -35,7 +35,7 @@ class DocsIT {
 
   private static Stream<Path> pages() {
     return Stream.concat(
-        Stream.of(Bobbin.CHECKOUT.resolve("README.md")),
+        Stream.of("README.md", "CONTRIBUTING.md").map(Bobbin.CHECKOUT::resolve),
         filesUnder(Bobbin.CHECKOUT.resolve("docs")).stream()
             .filter(file -> file.toString().endsWith(".md")));
   }

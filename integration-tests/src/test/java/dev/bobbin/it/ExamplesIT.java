@@ -6,9 +6,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.bobbin.examples.guide.LineLengths;
+import dev.bobbin.testing.BobbinCluster;
+import dev.bobbin.testing.BobbinExtension;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -32,13 +35,13 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
-@ExtendWith(TestCluster.Shared.class)
+@ExtendWith({BobbinExtension.class, NothingLeft.class})
 class ExamplesIT {
   @TempDir Path folder;
   private final Bobbin bobbin;
 
-  ExamplesIT(TestCluster cluster) {
-    bobbin = cluster.bobbin();
+  ExamplesIT(BobbinCluster cluster) {
+    bobbin = Bobbin.on(cluster);
   }
 
   @Test
@@ -130,6 +133,21 @@ class ExamplesIT {
   }
 
   @Test
+  void wordCountReadsFilesAsPeopleSaveThem() throws Exception {
+    Path texts = Files.createDirectory(folder.resolve("mes données"));
+    Files.writeString(texts.resolve("été 1.txt"), "\ufeffcafé the\r\n\r\n \r\nthé café");
+    Files.writeString(texts.resolve("only a mark.txt"), "\ufeff");
+    Files.createFile(texts.resolve("empty.txt"));
+    Path stopWords = Files.writeString(folder.resolve("mots à ôter.txt"), "\ufeffthe\r\n\r\nthé");
+
+    assertThat(
+            bobbin
+                .succeeds("run", "wordcount", texts, "--stop-words", stopWords, "--executors", 1)
+                .stdout())
+        .hasContent("café\t2");
+  }
+
+  @Test
   void wordCountReadsAndWritesHdfs() throws Exception {
     Configuration conf = new HdfsConfiguration();
     conf.set("dfs.datanode.hostname", LOOPBACK);
@@ -162,7 +180,9 @@ class ExamplesIT {
           "--conf",
           "fs.defaultFS=" + files.getUri(),
           "--conf",
-          "bobbin.staging-dir=");
+          "bobbin.staging-dir=",
+          "--conf",
+          "bobbin.home-on-nodes=");
 
       List<String> counts = new ArrayList<>();
       for (FileStatus part : files.globStatus(new org.apache.hadoop.fs.Path("counts/part-*"))) {
@@ -177,39 +197,30 @@ class ExamplesIT {
   }
 
   @Test
-  void theGuidesJobRuns() throws Exception {
+  void theGuidesJobRuns(BobbinCluster cluster) throws Exception {
     Path text = Files.writeString(folder.resolve("text"), "a\n\nccc\nccc\ndddd\nb\n");
-    assertThat(
-            bobbin
-                .succeeds(
-                    "submit",
-                    Bobbin.HOME.examplesJar(),
-                    "--class",
-                    LineLengths.class.getName(),
-                    "--",
-                    text)
-                .lines())
+
+    assertThat(cluster.run(LineLengths.class, "--executors", 1, "--", text).lines())
         .containsExactlyInAnyOrder("3\t2", "4\t1");
   }
 
   @Test
-  void aSubmittedJobCannotOverwriteItsInput() throws Exception {
+  void aSubmittedJobCannotOverwriteItsInput(BobbinCluster cluster) throws Exception {
     Path text = Files.writeString(folder.resolve("text"), "precious");
-    assertThat(
-            bobbin
-                .start(
-                    "submit",
-                    Bobbin.HOME.examplesJar(),
-                    "--class",
-                    LineLengths.class.getName(),
+
+    assertThatThrownBy(
+            () ->
+                cluster.run(
+                    LineLengths.class,
                     "--out",
                     folder,
                     "--overwrite",
+                    "--executors",
+                    1,
                     "--",
-                    text)
-                .exitsWith(1)
-                .err())
-        .contains("--overwrite would delete");
+                    text))
+        .isInstanceOf(AssertionError.class)
+        .hasMessageContaining("--overwrite would delete");
     assertThat(text).hasContent("precious");
   }
 

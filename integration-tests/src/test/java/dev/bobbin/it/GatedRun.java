@@ -87,6 +87,17 @@ final class GatedRun {
     await().atMost(PATIENCE).untilAsserted(() -> assertThat(run.err()).contains(text));
   }
 
+  /** Returns the rest of the first line of the command's that starts so. */
+  String said(String start) {
+    awaitNotice(start);
+    return run.err()
+        .lines()
+        .filter(line -> line.startsWith(start))
+        .findFirst()
+        .orElseThrow()
+        .substring(start.length());
+  }
+
   String err() {
     return run.err();
   }

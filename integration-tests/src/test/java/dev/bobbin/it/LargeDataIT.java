@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.bobbin.block.StorageLevel;
+import dev.bobbin.testing.BobbinCluster;
+import dev.bobbin.testing.BobbinExtension;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +30,7 @@ import org.junit.jupiter.params.provider.EnumSource;
  * The examples on far more data than two executors of 256 MiB hold, with YARN policing their
  * memory.
  */
-@ExtendWith(TestCluster.Shared.class)
+@ExtendWith({BobbinExtension.class, NothingLeft.class})
 class LargeDataIT {
   private static final long MEGABYTE = 1_000_000;
 
@@ -38,9 +40,10 @@ class LargeDataIT {
   @TempDir static Path inputs;
   @TempDir Path folder;
   private final Bobbin bobbin;
+  private List<String> advice;
 
-  LargeDataIT(TestCluster cluster) {
-    bobbin = cluster.bobbin();
+  LargeDataIT(BobbinCluster cluster) {
+    bobbin = Bobbin.on(cluster);
   }
 
   @ParameterizedTest
@@ -138,6 +141,9 @@ class LargeDataIT {
         run("sort", text.input(), "--level", level.name().toLowerCase(Locale.ROOT));
     assertThat(shell("cat out/part-* | cmp - \"$1\"", text.expected())).isEmpty();
     assertThat(report.get("spills")).isPositive();
+    if (level.usesMemory()) {
+      assertThat(advice).anyMatch(line -> line.contains("The cache 'lines'"));
+    }
     if (level.usesDisk()) {
       assertThat(report.get("replicas"))
           .isEqualTo((level.copies() - 1) * report.get("cacheMisses"));
@@ -188,6 +194,7 @@ class LargeDataIT {
                 .flatMap(List::stream)
                 .toArray());
     assertThat(run.err()).doesNotContain("Executor ");
+    advice = run.err().lines().filter(line -> line.startsWith("Advice: ")).toList();
     assertThat(Bobbin.counters(report)).as(run::err).containsEntry("tasksRerun", 0L);
     return Bobbin.counters(report);
   }

@@ -2,6 +2,7 @@ package dev.bobbin.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.bobbin.testing.BobbinCluster;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -25,14 +26,13 @@ class PlainClassPathIT {
             "dev.bobbin.service.BobbinService",
             "bobbin.service.name",
             "spool");
-    try (TestCluster cluster = new TestCluster(settings)) {
+    try (BobbinCluster cluster = BobbinCluster.start(settings)) {
       assertThat(
-              cluster
-                  .bobbin()
+              Bobbin.on(cluster)
                   .succeeds("run", "wordcount", Files.writeString(folder.resolve("text"), "b a b"))
                   .lines())
           .containsExactly("b\t2", "a\t1");
-      cluster.awaitNothingOnDisk();
+      NothingLeft.awaitOn(cluster);
     }
   }
 }

@@ -38,6 +38,9 @@ import org.junit.jupiter.api.extension.ParameterResolver;
  * {@code noden}, at 127.0.0.<i>n</i>.
  */
 final class RealCluster implements AutoCloseable {
+  /** The order of the classes that share one: its daemons would slow all tests after them. */
+  static final int LAST = Integer.MAX_VALUE;
+
   /** Room for an executor and a driver. */
   private static final String NODE_MEGABYTES = "640";
 
@@ -47,9 +50,9 @@ final class RealCluster implements AutoCloseable {
   final List<Integer> nodes;
   private final Daemons daemons;
   private final Map<String, String> site = new HashMap<>();
-  private final Set<Integer> withoutRecovery = new HashSet<>();
+  private final Set<Integer> altered = new HashSet<>();
 
-  /** Gives the tests of a class one cluster of three nodes, and mends it after each. */
+  /** Gives tests one cluster of three nodes, and mends it after each. */
   static final class Shared implements ParameterResolver, AfterEachCallback {
     @Override
     public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
@@ -58,7 +61,7 @@ final class RealCluster implements AutoCloseable {
 
     @Override
     public RealCluster resolveParameter(ParameterContext parameter, ExtensionContext context) {
-      return storeOfClass(context)
+      return storeOf(context)
           .computeIfAbsent(
               RealCluster.class,
               type -> Io.call(() -> new RealCluster(new Daemons(), List.of(2, 3, 4), Map.of())),
@@ -67,13 +70,11 @@ final class RealCluster implements AutoCloseable {
 
     @Override
     public void afterEach(ExtensionContext context) throws IOException, YarnException {
-      storeOfClass(context).get(RealCluster.class, RealCluster.class).mend();
+      storeOf(context).get(RealCluster.class, RealCluster.class).mend();
     }
 
-    private static ExtensionContext.Store storeOfClass(ExtensionContext context) {
-      return context.getTestMethod().isPresent()
-          ? storeOfClass(context.getParent().orElseThrow())
-          : context.getStore(ExtensionContext.Namespace.GLOBAL);
+    private static ExtensionContext.Store storeOf(ExtensionContext context) {
+      return context.getRoot().getStore(ExtensionContext.Namespace.GLOBAL);
     }
   }
 
@@ -95,7 +96,7 @@ final class RealCluster implements AutoCloseable {
       daemons.configure("yarn-site.xml", site);
       daemons.start("rm", "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager");
       for (int node : nodes) {
-        launchNode(node, true);
+        launchNode(node);
       }
       daemons.awaitPort(
           "rm", "127.0.0.1", conf().getSocketAddr(YarnConfiguration.RM_ADDRESS, "", 0).getPort());
@@ -108,6 +109,8 @@ final class RealCluster implements AutoCloseable {
 
   private void configureResourceManager() throws IOException {
     site.put(YarnConfiguration.RM_HOSTNAME, "localhost");
+    site.put(YarnConfiguration.YARN_ACL_ENABLE, "true");
+    site.put(YarnConfiguration.YARN_ADMIN_ACL, System.getProperty("user.name"));
     for (String address : List.of("", "scheduler.", "resource-tracker.", "admin.", "webapp.")) {
       site.put(
           YarnConfiguration.RM_PREFIX + address + "address", "localhost:" + Daemons.freePort());
@@ -143,6 +146,8 @@ final class RealCluster implements AutoCloseable {
     site.put(YarnConfiguration.NM_ENV_WHITELIST, String.join(",", daemons.environment().keySet()));
     site.put("bobbin.service.disk-reserve-percent", "0");
     site.put("bobbin.staging-dir", "file:" + daemons.folder().resolve("staging"));
+    site.put("bobbin.service.application-quota", "10g");
+    site.put("bobbin.home-on-nodes", Bobbin.HOME.root().toString());
     site.put("bobbin.driver.memory", "256m");
     site.put("bobbin.executor.memory", "384m");
     // The jobs are over before optimizing would pay.
@@ -153,20 +158,29 @@ final class RealCluster implements AutoCloseable {
     return new Bobbin(daemons.environment());
   }
 
-  void startNode(int node, boolean recovery) throws IOException {
-    launchNode(node, recovery);
+  /** Each setting is {@code key=value}, and holds until the cluster is mended. */
+  void startNode(int node, String... settings) throws IOException {
+    launchNode(node, settings);
     awaitNode(node);
   }
 
-  private void launchNode(int node, boolean recovery) throws IOException {
-    if (!recovery) {
-      withoutRecovery.add(node);
+  void restartNodeWith(int node, String setting) throws IOException {
+    killNode(node);
+    startNode(node, setting);
+  }
+
+  private void launchNode(int node, String... settings) throws IOException {
+    if (settings.length > 0) {
+      altered.add(node);
     }
     daemons.start(
         name(node),
-        "-Dyarn.nodemanager.hostname=" + name(node),
-        "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
-        "-D" + YarnConfiguration.NM_RECOVERY_ENABLED + "=" + recovery);
+        Stream.concat(
+                Stream.of(
+                    "-Dyarn.nodemanager.hostname=" + name(node),
+                    "org.apache.hadoop.yarn.server.nodemanager.NodeManager"),
+                Stream.of(settings).map(setting -> "-D" + setting))
+            .toArray());
   }
 
   private void awaitNode(int node) {
@@ -199,11 +213,11 @@ final class RealCluster implements AutoCloseable {
     killApplications();
     decommission();
     for (int node : nodes) {
-      if (withoutRecovery.remove(node)) {
+      if (altered.remove(node)) {
         killNode(node);
       }
       if (!daemons.isRunning(name(node))) {
-        startNode(node, true);
+        startNode(node);
       }
     }
     await()
@@ -212,9 +226,7 @@ final class RealCluster implements AutoCloseable {
   }
 
   void killApplications() throws IOException, YarnException {
-    try (YarnClient yarn = YarnClient.createYarnClient()) {
-      yarn.init(conf());
-      yarn.start();
+    try (YarnClient yarn = Bobbin.yarnOf(conf())) {
       for (ApplicationReport report :
           yarn.getApplications(
               EnumSet.of(YarnApplicationState.ACCEPTED, YarnApplicationState.RUNNING))) {

@@ -11,12 +11,15 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A job's right result, and what it costs, when the processes of a real cluster are killed. */
+@Order(RealCluster.LAST)
 @ExtendWith(RealCluster.Shared.class)
 class RecoveryIT {
   private final RealCluster cluster;
@@ -35,7 +38,7 @@ class RecoveryIT {
       assertThat(cluster.blockFiles(node)).isNotEmpty();
       cluster.killNodeManager(node);
       job.open(gate);
-      cluster.startNode(node, true);
+      cluster.startNode(node);
     }
 
     Map<String, Long> counters = job.finish();
@@ -56,7 +59,7 @@ class RecoveryIT {
     job.open(Gate.BETWEEN);
     job.runUpTo(Gate.REDUCE, 1);
     job.open(Gate.REDUCE);
-    cluster.startNode(node, true);
+    cluster.startNode(node);
 
     assertThat(job.finish()).containsEntry("tasksRerun", 0L);
   }
@@ -72,7 +75,7 @@ class RecoveryIT {
     job.awaitNotice("KILLED");
     assertThat(cluster.blockFiles(node)).isNotEmpty();
 
-    cluster.startNode(node, true);
+    cluster.startNode(node);
 
     await()
         .atMost(Duration.ofMinutes(1))
@@ -87,7 +90,7 @@ class RecoveryIT {
     int node = job.nodeWithoutDriver(Gate.MAP);
     List<Integer> lost = mapsOn(job, node);
     cluster.killNodeManager(node);
-    cluster.startNode(node, false);
+    cluster.startNode(node, YarnConfiguration.NM_RECOVERY_ENABLED + "=false");
 
     job.finish();
     assertThat(mapsRunAgain(job)).isEqualTo(lost);

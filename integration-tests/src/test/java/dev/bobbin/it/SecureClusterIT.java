@@ -34,7 +34,14 @@ class SecureClusterIT {
       Map<String, String> settings =
           new HashMap<>(
               Map.of(
-                  "bobbin.tls", "true", "bobbin.staging-dir", "/staging", "bobbin.executors", "1"));
+                  "bobbin.tls",
+                  "true",
+                  "bobbin.staging-dir",
+                  "/staging",
+                  "bobbin.home-on-nodes",
+                  "",
+                  "bobbin.executors",
+                  "1"));
       for (String daemon : List.of("yarn.resourcemanager.", "yarn.nodemanager.")) {
         settings.put(daemon + "principal", DAEMON);
         settings.put(daemon + "keytab", keytab.toString());

@@ -15,19 +15,26 @@ import dev.bobbin.it.jobs.ExitingExecutorJob;
 import dev.bobbin.it.jobs.FailingJob;
 import dev.bobbin.it.jobs.IdentityKeysJob;
 import dev.bobbin.it.jobs.SharedCacheJob;
+import dev.bobbin.protocol.testing.Fixtures;
+import dev.bobbin.testing.BobbinCluster;
+import dev.bobbin.testing.BobbinExtension;
+import dev.bobbin.testing.JobResult;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.DayOfWeek;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.jar.JarEntry;
 import java.util.jar.JarOutputStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
+import org.apache.hadoop.yarn.client.api.YarnClient;
+import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,29 +43,27 @@ import org.junit.jupiter.api.io.TempDir;
  * Jobs of a user's own, on three nodes. Each job checks what it sees, and prints what the test
  * asserts.
  */
-@ExtendWith(TestCluster.Shared.class)
+@ExtendWith({BobbinExtension.class, NothingLeft.class})
 class StageRunnerIT {
   /** So large that no two fit on a node. */
   private static final String WHOLE_NODE = "1024m";
 
   @TempDir Path folder;
+  private final BobbinCluster cluster;
   private final Bobbin bobbin;
 
-  StageRunnerIT(TestCluster cluster) {
-    bobbin = cluster.bobbin();
+  StageRunnerIT(BobbinCluster cluster) {
+    this.cluster = cluster;
+    bobbin = Bobbin.on(cluster);
   }
 
   @Test
   void aCachedPartitionIsComputedOnceAndThenReadFromAnotherExecutor() throws Exception {
-    Path report = folder.resolve("report.json");
-    List<String> lines =
-        bobbin
-            .submit(SharedCacheJob.class, "--executor-memory", WHOLE_NODE, "--report", report)
-            .exitsWith(0)
-            .lines();
-    assertThat(lines)
+    JobResult result = cluster.run(SharedCacheJob.class, "--executor-memory", WHOLE_NODE);
+
+    assertThat(result.lines())
         .containsExactly("executors 2", "computations 4", "read from another executor 4");
-    assertThat(Bobbin.counters(report))
+    assertThat(result.counters())
         .contains(
             entry("cacheMisses", 4L),
             entry("cacheHits", 16L),
@@ -68,56 +73,42 @@ class StageRunnerIT {
 
   @Test
   void diskBlocksAndShuffleOutputAreReadAfterTheirExecutorHasExited() throws Exception {
-    Bobbin.Run run = bobbin.submit(ExitingExecutorJob.class, "--executors", 1).exitsWith(0);
+    JobResult run = cluster.run(ExitingExecutorJob.class, "--executors", 1);
     assertThat(run.lines())
         .containsExactly("a new executor reads 3 blocks and 3 map outputs of the old one");
-    assertThat(run.err()).contains("ended with exit status 7");
+    assertThat(run.log()).contains("ended with exit status 7");
   }
 
   @Test
   void idleExecutorsAreGivenBackAndTheirCacheOutlivesThem() throws Exception {
     assertThat(
-            bobbin
-                .submit(ComingAndGoingJob.class, "--conf", "bobbin.executor.idle-timeout=3s")
-                .exitsWith(0)
+            cluster
+                .run(ComingAndGoingJob.class, "--conf", "bobbin.executor.idle-timeout=3s")
                 .lines())
         .containsExactly("on disk 4", "kept 4", "kept 0", "on disk 0", "bytes [0, 52, 0]");
   }
 
   @Test
   void theTasksOfAnExecutorShareOneCopyOfABroadcast() throws Exception {
-    Path report = folder.resolve("report.json");
-    assertThat(
-            bobbin
-                .submit(BroadcastJob.class, "--executor-cores", 3, "--report", report)
-                .exitsWith(0)
-                .lines())
-        .containsExactly("copies 1, decoded 1", "copies 1, decoded 1");
-    assertThat(Bobbin.counters(report).get("broadcastBytes"))
+    JobResult result = cluster.run(BroadcastJob.class, "--executor-cores", 3);
+
+    assertThat(result.lines()).containsExactly("copies 1, decoded 1", "copies 1, decoded 1");
+    assertThat(result.counters().get("broadcastBytes"))
         .isBetween((long) BroadcastJob.BYTES, BroadcastJob.BYTES + 16L);
   }
 
   @Test
   void arrayAndEnumKeysGroupAcrossExecutors() throws Exception {
-    Path report = folder.resolve("report.json");
-    assertThat(
-            bobbin
-                .submit(
-                    IdentityKeysJob.class,
-                    "--executor-memory",
-                    WHOLE_NODE,
-                    "--partitions",
-                    5,
-                    "--report",
-                    report)
-                .exitsWith(0)
-                .lines())
+    JobResult result =
+        cluster.run(IdentityKeysJob.class, "--executor-memory", WHOLE_NODE, "--partitions", 5);
+
+    assertThat(result.lines())
         .containsExactlyInAnyOrderElementsOf(
             Arrays.stream(DayOfWeek.values())
                 .flatMap(day -> Stream.of("bytes " + day, "enum " + day))
                 .map(key -> key + ": 6 values from 2 executors")
                 .toList());
-    Map<String, Long> counters = Bobbin.counters(report);
+    Map<String, Long> counters = result.counters();
     assertThat(counters.get("shuffleBytesRemote"))
         .isPositive()
         .isLessThan(counters.get("shuffleBytesWritten"));
@@ -128,9 +119,18 @@ class StageRunnerIT {
     Path earlier =
         Files.writeString(
             Files.createDirectory(folder.resolve("out")).resolve("part-00000"), "earlier");
+    Path page = folder.resolve("page.html");
     Bobbin.Run run =
         bobbin
-            .submit(FailingJob.class, "--out", earlier.getParent(), "--overwrite", "--", 99)
+            .submit(
+                FailingJob.class,
+                "--out",
+                earlier.getParent(),
+                "--overwrite",
+                "--report",
+                page,
+                "--",
+                99)
             .exitsWith(1);
     assertThat(run.err())
         .contains(
@@ -138,7 +138,10 @@ class StageRunnerIT {
             "java.lang.IllegalStateException: attempt 0 gives up",
             "\tat " + FailingJob.class.getName())
         .doesNotContain("INFO", "WARN");
-    assertThat(filesUnder(folder)).containsExactly(earlier);
+    assertThat(page)
+        .content()
+        .contains("\"state\":\"FAILED\"", "attempt 3 gives up", "/node/containerlogs/container_");
+    assertThat(filesUnder(folder)).containsExactlyInAnyOrder(earlier, page);
     assertThat(earlier).hasContent("earlier");
   }
 
@@ -146,14 +149,13 @@ class StageRunnerIT {
   void aTaskThatIsTriedAgainWritesItsPartOnce() throws Exception {
     Path out = Files.createDirectory(folder.resolve("out"));
     Files.writeString(out.resolve("part-00009"), "stale");
-    Path report = folder.resolve("report.json");
-    bobbin
-        .submit(FailingJob.class, "--out", out, "--overwrite", "--report", report, "--", 2)
-        .exitsWith(0);
+
+    JobResult result = cluster.run(FailingJob.class, "--out", out, "--overwrite", "--", 2);
+
     assertThat(fileNamesUnder(out))
         .containsExactlyInAnyOrder("part-00000", "part-00001", "_SUCCESS");
     assertThat(Bobbin.parts(out)).isEqualTo("task 0, attempt 0\ntask 1, attempt 2\n");
-    assertThat(Bobbin.counters(report)).containsEntry("tasksRerun", 2L);
+    assertThat(result.counters()).containsEntry("tasksRerun", 2L);
   }
 
   @Test
@@ -190,7 +192,7 @@ class StageRunnerIT {
   }
 
   @Test
-  void aDetachedJobFinishesAndCleansUpByItself(TestCluster cluster) throws Exception {
+  void aDetachedJobFinishesAndCleansUpByItself() throws Exception {
     Path out = folder.resolve("out");
     ApplicationId id =
         ApplicationId.fromString(
@@ -201,25 +203,21 @@ class StageRunnerIT {
                 .strip());
     await()
         .atMost(Duration.ofMinutes(2))
-        .until(
-            () ->
-                cluster.yarn().getApplicationReport(id).getFinalApplicationStatus()
-                    == FinalApplicationStatus.SUCCEEDED);
+        .until(() -> reportOf(id).getFinalApplicationStatus() == FinalApplicationStatus.SUCCEEDED);
     assertThat(Bobbin.parts(out)).hasLineCount(2);
   }
 
   @Test
-  void stoppingTheCommandKillsTheApplication(TestCluster cluster) throws Exception {
+  void stoppingTheCommandKillsTheApplication() throws Exception {
     Bobbin.Run run = bobbin.submit(EndlessJob.class, "--executors", 1);
     await().atMost(Duration.ofMinutes(2)).until(() -> run.out().contains("running"));
-    assertThat(cluster.blockFiles()).isNotEmpty();
+    assertThat(NothingLeft.stores(cluster)).flatMap(Fixtures::filesUnder).isNotEmpty();
     run.process().destroy();
     run.exitsWith(143);
     ApplicationId id =
         ApplicationId.fromString(
             run.err().lines().findFirst().orElseThrow().replace("Submitted ", ""));
-    assertThat(cluster.yarn().getApplicationReport(id).getYarnApplicationState())
-        .isEqualTo(YarnApplicationState.KILLED);
+    assertThat(reportOf(id).getYarnApplicationState()).isEqualTo(YarnApplicationState.KILLED);
   }
 
   @Test
@@ -229,12 +227,20 @@ class StageRunnerIT {
                 .submit(EndlessJob.class, "--conf", "bobbin.service.name=absent")
                 .exitsWith(1)
                 .err())
-        .contains("no aux service named 'absent'", "docs/install.md");
+        .contains("no aux service named 'absent'", "docs/operations.md");
+    assertThat(bobbin.start("doctor", "--conf", "bobbin.service.name=absent").exitsWith(1).out())
+        .contains("no aux service named 'absent'", "Fix: Copy", "0 of 3 running nodes");
   }
 
   @Test
   void anExecutorLargerThanAnyNodeIsAnErrorAndNotAWait() throws Exception {
     assertThat(bobbin.submit(EndlessJob.class, "--executor-memory", "64g").exitsWith(1).err())
         .contains("Lower --executor-memory");
+  }
+
+  private ApplicationReport reportOf(ApplicationId id) throws IOException, YarnException {
+    try (YarnClient yarn = Bobbin.yarnOf(cluster.configuration())) {
+      return yarn.getApplicationReport(id);
+    }
   }
 }

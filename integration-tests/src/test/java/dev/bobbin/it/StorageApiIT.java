@@ -16,6 +16,9 @@ import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.wire.GetBlock;
 import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.testing.Page;
+import dev.bobbin.testing.BobbinCluster;
+import dev.bobbin.testing.BobbinExtension;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -32,13 +35,14 @@ import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** An application with an ApplicationMaster of its own. */
-@ExtendWith(TestCluster.Shared.class)
+@ExtendWith({BobbinExtension.class, NothingLeft.class})
 class StorageApiIT {
   private record Submitted(ApplicationId id, Secret secret, Path folder) {
     Identity container() {
@@ -53,11 +57,13 @@ class StorageApiIT {
   }
 
   @TempDir Path folder;
-  private final TestCluster cluster;
+  private final BobbinCluster cluster;
+  private final YarnClient yarn;
   private final List<Submitted> submitted = new ArrayList<>();
 
-  StorageApiIT(TestCluster cluster) {
+  StorageApiIT(BobbinCluster cluster) {
     this.cluster = cluster;
+    yarn = Bobbin.yarnOf(cluster.configuration());
   }
 
   @AfterEach
@@ -68,9 +74,10 @@ class StorageApiIT {
           .atMost(Duration.ofMinutes(1))
           .until(
               () ->
-                  cluster.yarn().getApplicationReport(application.id()).getFinalApplicationStatus()
+                  yarn.getApplicationReport(application.id()).getFinalApplicationStatus()
                       == FinalApplicationStatus.SUCCEEDED);
     }
+    yarn.close();
   }
 
   @Test
@@ -81,6 +88,12 @@ class StorageApiIT {
     assertThat(results.subList(0, 2))
         .containsExactly("blocks [hello 0, hello 1, hello 2]", "shuffle [even=2, odd=1]");
     assertThat(other.results()).hasSize(5);
+    assertThat(
+            Page.get(
+                    yarn.getApplicationReport(owner.id()).getOriginalTrackingUrl()
+                        + "api/v1/datasets")
+                .body())
+        .contains("\"level\":\"DISK_ONLY\"", "\"cached\":3");
 
     int readable = 0;
     for (String node : results.subList(2, 5)) {
@@ -112,7 +125,7 @@ class StorageApiIT {
   }
 
   private Submitted submit(int dataset) throws Exception {
-    Configuration conf = cluster.conf();
+    Configuration conf = cluster.configuration();
     Path own = Files.createDirectory(folder.resolve("application" + dataset));
     String classPath =
         String.join(
@@ -121,14 +134,14 @@ class StorageApiIT {
             Bobbin.HOME.root() + "/lib/container/*",
             Bobbin.TEST_JAR);
     String nodes =
-        cluster.yarn().getNodeReports().stream()
+        yarn.getNodeReports().stream()
             .map(NodeReport::getNodeId)
             .map(NodeId::toString)
             .collect(joining(" "));
     ContainerLaunchContext context =
         OwnApplication.java(OwnApplication.class, classPath, own + " " + dataset + " " + nodes);
     ApplicationSubmissionContext submission =
-        cluster.yarn().createApplication().getApplicationSubmissionContext();
+        yarn.createApplication().getApplicationSubmissionContext();
     submission.setResource(OwnApplication.SIZE);
 
     BlockManagerMaster.prepareApplicationMaster(context, conf);
@@ -136,7 +149,7 @@ class StorageApiIT {
 
     Submitted application =
         new Submitted(
-            cluster.yarn().submitApplication(submission),
+            yarn.submitApplication(submission),
             ServiceData.decode(context.getServiceData().get("bobbin")),
             own);
     submitted.add(application);

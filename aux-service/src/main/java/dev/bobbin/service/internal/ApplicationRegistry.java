@@ -33,6 +33,7 @@ final class ApplicationRegistry implements Gatekeeper {
   private record Registration(Secret secret, int attempt, @Nullable AttemptStore store) {}
 
   private final long identity;
+  private final NodeFacts facts;
   private final NodeStorage storage;
   private final Merger merger;
   private final RecoveryState recovery;
@@ -43,14 +44,11 @@ final class ApplicationRegistry implements Gatekeeper {
   private @Nullable String beingRecorded;
 
   ApplicationRegistry(
-      long identity,
-      NodeStorage storage,
-      Merger merger,
-      RecoveryState recovery,
-      Executor recorder) {
+      long identity, NodeFacts facts, Merger merger, RecoveryState recovery, Executor recorder) {
     this.identity = identity;
     this.merger = merger;
-    this.storage = storage;
+    this.facts = facts;
+    storage = facts.storage();
     this.recovery = recovery;
     this.recorder = recorder;
   }
@@ -112,6 +110,15 @@ final class ApplicationRegistry implements Gatekeeper {
         .map(Registration::store);
   }
 
+  /** Returns the bytes that each application has on the disks. */
+  synchronized Map<String, Long> diskUse() {
+    Map<String, Long> used = new HashMap<>();
+    applications.forEach(
+        (application, known) ->
+            used.put(application, known.store() == null ? 0 : known.store().blocks.usedBytes()));
+    return used;
+  }
+
   @Override
   public long store() {
     return identity;
@@ -140,7 +147,7 @@ final class ApplicationRegistry implements Gatekeeper {
                     new StatusException(
                         Status.FENCED,
                         caller + " does not belong to the application's running attempt"));
-    Session session = new StoreSession(store, caller.container());
+    Session session = new StoreSession(facts, store, caller.container());
     AtomicBoolean recorded = new AtomicBoolean();
     return request -> {
       if (!recorded.get() && awaitsRecording(caller.application())) {

@@ -2,6 +2,7 @@ package dev.bobbin.service.internal;
 
 import static java.util.stream.Collectors.toMap;
 
+import dev.bobbin.protocol.internal.Release;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
@@ -22,6 +23,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
+import org.apache.hadoop.metrics2.MetricsSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -46,6 +48,7 @@ public final class NodeServer implements AutoCloseable {
   private final NodeStorage storage;
   private final Merger merger;
   private final ApplicationRegistry registry;
+  private final ServiceMetrics metrics;
   private final RpcServer server;
   private volatile @Nullable Identity lastStarted;
 
@@ -66,13 +69,24 @@ public final class NodeServer implements AutoCloseable {
         new NodeStorage(
             settings.localDirs(),
             settings.limits(),
-            earlier.isEmpty() ? Map.of() : applications.entrySet().stream().collect(toMap(Map.Entry::getKey, entry -> entry.getValue().attempt())),
+            earlier.isEmpty()
+                ? Map.of()
+                : applications.entrySet().stream()
+                    .collect(toMap(Map.Entry::getKey, entry -> entry.getValue().attempt())),
             recovery,
             janitor);
     prober = Threads.repeat("disk-probe", PROBE_PAUSE, storage::probeDisks);
     merger = new Merger(settings.mergeBytesPerSecond());
-    registry = new ApplicationRegistry(identity.store(), storage, merger, recovery, recorder);
+    registry =
+        new ApplicationRegistry(
+            identity.store(), new NodeFacts(settings, storage), merger, recovery, recorder);
     applications.forEach(registry::restore);
+    metrics =
+        new ServiceMetrics(
+            Settings.SERVICE_LATENCY_WINDOW.get(settings.conf()),
+            storage,
+            registry::diskUse,
+            this::load);
     try {
       server = listen(settings, identity.port());
     } catch (StatusException e) {
@@ -85,7 +99,8 @@ public final class NodeServer implements AutoCloseable {
     }
     recovery.save(new NodeRecord(identity.store(), port()));
     LOG.info(
-        "Bobbin listens on port {} ({}) and stores blocks in {}. {}",
+        "Bobbin {} listens on port {} ({}) and stores blocks in {}. {}",
+        Release.VERSION,
         port(),
         transport.kind(),
         settings.localDirs(),
@@ -124,7 +139,8 @@ public final class NodeServer implements AutoCloseable {
         "service-disk",
         earlierPort == 0 ? address : new InetSocketAddress(address.getAddress(), earlierPort),
         settings.bounds(),
-        registry);
+        registry,
+        metrics.traffic);
   }
 
   public int port() {
@@ -138,6 +154,10 @@ public final class NodeServer implements AutoCloseable {
 
   public RpcServer.Load load() {
     return server.load();
+  }
+
+  public MetricsSource metrics() {
+    return metrics;
   }
 
   public long buffersInUse() {
@@ -191,6 +211,7 @@ public final class NodeServer implements AutoCloseable {
   }
 
   private void closeBelowServer() {
+    metrics.close();
     Threads.drain(prober);
     merger.close();
     transport.close();

@@ -27,7 +27,7 @@ import java.util.Optional;
  * Answers one container's requests from the store of its application attempt. Every request may be
  * repeated.
  */
-record StoreSession(AttemptStore store, String container) implements Session {
+record StoreSession(NodeFacts node, AttemptStore store, String container) implements Session {
   @Override
   public Reply serve(Request request) throws IOException {
     store.fenced.check(container);
@@ -46,6 +46,8 @@ record StoreSession(AttemptStore store, String container) implements Session {
           Reply.of(
               Response.newBuilder()
                   .setMissingOutputs(store.shuffles.check(request.getCheckOutputs())));
+      case DESCRIBE_NODE ->
+          Reply.of(Response.newBuilder().setNodeDescription(node.describe(store)));
       default -> throw Session.unsupported(request);
     };
   }
@@ -122,7 +124,7 @@ record StoreSession(AttemptStore store, String container) implements Session {
       }
       range.skip(request.getOffset());
     }
-    return request.getWithVersion() ? range.afterVersion() : range;
+    return range.asBlock(request.getWithVersion());
   }
 
   private Reply remove(RemoveBlocks request) throws IOException {

@@ -1,5 +1,9 @@
 package dev.bobbin.cli.internal;
 
+import dev.bobbin.protocol.internal.Release;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import org.apache.hadoop.util.VersionInfo;
+import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -8,7 +12,8 @@ import picocli.CommandLine.ScopeType;
 /** The root of the command line. */
 @Command(
     name = "bobbin",
-    subcommands = {RunCommand.class, SubmitCommand.class},
+    subcommands = {RunCommand.class, SubmitCommand.class, StatusCommand.class, DoctorCommand.class},
+    versionProvider = BobbinCommand.Version.class,
     synopsisSubcommandLabel = "COMMAND",
     description = "Runs jobs on YARN, with Bobbin's cache, shuffle and broadcast.",
     footer =
@@ -21,7 +26,30 @@ public final class BobbinCommand {
       description = "Show this help.")
   boolean help;
 
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  boolean version;
+
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {
+        "bobbin %s (protocol %d, Hadoop %s)"
+            .formatted(Release.VERSION, Transport.VERSION, VersionInfo.getVersion())
+      };
+    }
+  }
+
   private BobbinCommand() {}
+
+  @Command(
+      name = "completion",
+      description = "Print a completion script for bash or zsh: source <(bobbin completion)")
+  void completion() {
+    System.out.print(AutoComplete.bash("bobbin", commandLine()));
+  }
 
   public static CommandLine commandLine() {
     return new CommandLine(new BobbinCommand())

@@ -21,10 +21,6 @@ import java.util.stream.Stream;
 import java.util.zip.ZipException;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
-import org.apache.hadoop.hdfs.HdfsConfiguration;
-import org.apache.hadoop.mapred.JobConf;
-import org.apache.hadoop.security.UserGroupInformation;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,31 +43,18 @@ record CheckedJob(
       Set.of("__bobbin__", "tmp", "container_tokens", "launch_container.sh");
 
   /** Throws {@link IllegalArgumentException} for whatever the user has to mend. */
-  static CheckedJob of(Home home, JobSpec spec, JobOptions options, @Nullable String hadoopConfDir)
+  static CheckedJob of(Site site, JobSpec spec, JobOptions options, Terminal terminal)
       throws IOException {
-    boolean embedded = hadoopConfDir == null || hadoopConfDir.isEmpty();
-    // The class path has HADOOP_CONF_DIR, and these three classes name the files to read from it.
-    HdfsConfiguration.init();
-    Configuration conf = new YarnConfiguration(new JobConf());
-    conf.addResource(home.conf("bobbin-site.xml").toUri().toURL());
-    if (!embedded) {
-      require(
-          Files.isRegularFile(Path.of(hadoopConfDir, "yarn-site.xml")),
-          "HADOOP_CONF_DIR is "
-              + hadoopConfDir
-              + ", which has no yarn-site.xml. Unset it to use the embedded cluster.");
-      conf.addResource("bobbin-site.xml");
-    }
-    options.applyTo(conf);
-    UserGroupInformation.setConfiguration(conf);
+    Configuration conf = site.conf();
+    options.applyTo(conf, terminal);
     UserPaths.fixBase(conf);
     CheckedJob job =
         new CheckedJob(
-            home,
+            site.home(),
             spec,
             options,
             conf,
-            embedded,
+            site.embedded(),
             options.out == null ? null : UserPaths.resolve(conf, options.out));
     job.checkOptions();
     job.checkShippedFiles();
@@ -82,6 +65,15 @@ record CheckedJob(
 
   List<Path> jars() {
     return Stream.concat(Stream.of(spec.jar()), options.jars.stream()).toList();
+  }
+
+  /** Returns the paths on Hadoop's file systems that it is known to read or write. */
+  List<org.apache.hadoop.fs.Path> paths() throws IOException {
+    List<org.apache.hadoop.fs.Path> paths = new ArrayList<>(Stream.ofNullable(output).toList());
+    for (String input : spec.inputs()) {
+      paths.add(UserPaths.resolve(conf, input));
+    }
+    return paths;
   }
 
   private void checkOptions() {

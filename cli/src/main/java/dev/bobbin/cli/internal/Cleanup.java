@@ -13,6 +13,7 @@ import org.apache.hadoop.util.ShutdownHookManager;
 final class Cleanup implements AutoCloseable {
   private final Deque<AutoCloseable> opened = new ArrayDeque<>();
   private final Terminal terminal;
+  private final Runnable hook = this::onExit;
   private volatile boolean signalled;
   private boolean closed;
 
@@ -20,7 +21,7 @@ final class Cleanup implements AutoCloseable {
     this.terminal = terminal;
     // Hadoop's manager, because this must run before the hook that closes its file systems.
     ShutdownHookManager.get()
-        .addShutdownHook(this::onExit, FileSystem.SHUTDOWN_HOOK_PRIORITY + 100, 2, MINUTES);
+        .addShutdownHook(hook, FileSystem.SHUTDOWN_HOOK_PRIORITY + 100, 2, MINUTES);
   }
 
   /** A signal waits for what is being opened, so that nothing escapes. */
@@ -61,6 +62,11 @@ final class Cleanup implements AutoCloseable {
       } catch (Exception e) {
         terminal.notice("Could not clean up: " + e);
       }
+    }
+    try {
+      ShutdownHookManager.get().removeShutdownHook(hook);
+    } catch (IllegalStateException exiting) {
+      // Then the hook is running, or about to find nothing to do.
     }
   }
 }

@@ -1,14 +1,13 @@
 package dev.bobbin.cli.internal;
 
 import dev.bobbin.job.internal.driver.UserPaths;
-import dev.bobbin.job.internal.yarn.LaunchPlan;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -22,11 +21,10 @@ final class DelegationTokens {
   private DelegationTokens() {}
 
   /**
-   * Returns the tokens that the user has, and one for each file system that the job is known to
-   * use. YARN renews them.
+   * Returns the tokens that the user has, and one for the default file system and each that has one
+   * of these paths. YARN renews them.
    */
-  static Credentials obtain(Configuration conf, CheckedJob job, List<LaunchPlan.Shipped> files)
-      throws IOException {
+  static Credentials obtain(Configuration conf, List<Path> used) throws IOException {
     Credentials credentials = new Credentials();
     if (!UserGroupInformation.isSecurityEnabled()) {
       return credentials;
@@ -37,15 +35,12 @@ final class DelegationTokens {
       throw new IllegalArgumentException(
           "Kerberos is on, but " + YarnConfiguration.RM_PRINCIPAL + " is not set");
     }
-    List<String> named = new ArrayList<>(job.spec().inputs());
-    named.addAll(conf.getTrimmedStringCollection(MRJobConfig.JOB_NAMENODES));
-    Set<FileSystem> fileSystems =
-        new LinkedHashSet<>(List.of(FileSystem.get(conf), files.get(0).file().getFileSystem(conf)));
-    for (String path : named) {
-      fileSystems.add(UserPaths.resolve(conf, path).getFileSystem(conf));
+    Set<FileSystem> fileSystems = new LinkedHashSet<>(List.of(FileSystem.get(conf)));
+    for (Path path : used) {
+      fileSystems.add(path.getFileSystem(conf));
     }
-    if (job.output() != null) {
-      fileSystems.add(job.output().getFileSystem(conf));
+    for (String path : conf.getTrimmedStringCollection(MRJobConfig.JOB_NAMENODES)) {
+      fileSystems.add(UserPaths.resolve(conf, path).getFileSystem(conf));
     }
     for (FileSystem fileSystem : fileSystems) {
       fileSystem.addDelegationTokens(renewer, credentials);

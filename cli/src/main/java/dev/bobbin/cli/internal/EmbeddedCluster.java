@@ -4,11 +4,9 @@ import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.MiniYARNCluster;
@@ -46,16 +44,16 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   private final WorkFolder work = new WorkFolder();
   private final Path folder = work.path();
-  private final int nodes;
+
   private final MiniYARNCluster cluster;
 
   /** What {@code base} sets, other than Hadoop's defaults, overrides what is chosen here. */
   public EmbeddedCluster(Home home, Configuration base, Shape shape) throws IOException {
-    nodes = shape.nodes();
+
     // The only way to tell MiniYARNCluster where to work.
     System.setProperty("test.build.data", folder.toString());
     cluster =
-        new MiniYARNCluster("yarn", nodes, LOCAL_DIRS, 1, false) {
+        new MiniYARNCluster("yarn", shape.nodes(), LOCAL_DIRS, 1, false) {
           @Override
           protected ResourceManager createResourceManager() {
             return new ResourceManagerWithoutPages();
@@ -87,6 +85,8 @@ public final class EmbeddedCluster implements AutoCloseable {
       chosen.put("yarn." + daemon + ".hostname", "localhost");
       chosen.put("yarn." + daemon + ".bind-host", "127.0.0.1");
     }
+    // There is no web proxy. This lets a browser on this machine stand in for one.
+    chosen.put(YarnConfiguration.PROXY_ADDRESS, "localhost:0");
     chooseScheduling(chosen, shape);
     chooseNodeBehaviour(chosen);
     return Defaults.with(base, chosen);
@@ -121,20 +121,6 @@ public final class EmbeddedCluster implements AutoCloseable {
   /** Returns the configuration with which clients and containers reach the cluster. */
   public Configuration clientConfiguration() {
     return new YarnConfiguration(cluster.getConfig());
-  }
-
-  /** Returns the local directories of all NodeManagers. */
-  public List<Path> localDirs() {
-    return IntStream.range(0, nodes)
-        .mapToObj(
-            node ->
-                cluster
-                    .getNodeManager(node)
-                    .getConfig()
-                    .getTrimmedStrings(YarnConfiguration.NM_LOCAL_DIRS))
-        .flatMap(Arrays::stream)
-        .map(Path::of)
-        .toList();
   }
 
   @Override

@@ -9,12 +9,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options that every job takes. Most of them are settings under a shorter name. */
@@ -73,15 +72,10 @@ final class JobOptions {
   String queue = YarnConfiguration.DEFAULT_QUEUE_NAME;
 
   @Option(
-      names = "--conf",
-      paramLabel = "KEY=VALUE",
-      description = "A setting of Bobbin's or Hadoop's. May be repeated.")
-  Map<String, String> settings = new LinkedHashMap<>();
-
-  @Option(
       names = "--report",
       paramLabel = "FILE",
-      description = "Write the job's counters there, as JSON.")
+      description =
+          "Write the job's counters there, as JSON. With a name that ends in .html, its storage page.")
   @Nullable Path report;
 
   @Option(
@@ -103,8 +97,7 @@ final class JobOptions {
       description = "Print the application's id, and leave the job running.")
   boolean detach;
 
-  @Option(names = "--verbose", description = "Show Hadoop's log too.")
-  boolean verbose;
+  @Mixin CommonOptions common = new CommonOptions();
 
   private int nodeCount = Integer.parseInt(NODES.defaultValue());
 
@@ -116,8 +109,8 @@ final class JobOptions {
   }
 
   /** Writes the options into a configuration, and checks every setting of Bobbin's in it. */
-  void applyTo(Configuration conf) {
-    settings.forEach(conf::set);
+  void applyTo(Configuration conf, Terminal terminal) {
+    common.applyTo(conf, terminal);
     apply(
         conf,
         Settings.PARTITIONS,
@@ -131,11 +124,15 @@ final class JobOptions {
     apply(conf, Settings.EXECUTORS, "--executors", executors);
     apply(conf, Settings.EXECUTOR_MEMORY, "--executor-memory", executorMemory);
     apply(conf, Settings.EXECUTOR_CORES, "--executor-cores", executorCores);
-    Settings.ALL.forEach(setting -> setting.get(conf));
+
     ContainerMemory.ofExecutor(conf);
     if (nodes != null) {
       nodeCount = NODES.parse(NODES.key(), nodes);
     }
+  }
+
+  boolean reportsPage() {
+    return report != null && report.toString().matches("(?is).*\\.html?");
   }
 
   int nodeCount() {

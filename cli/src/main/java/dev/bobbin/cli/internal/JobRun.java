@@ -2,37 +2,45 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.follow.Follower;
+import dev.bobbin.job.internal.yarn.ApplicationMaster;
+import dev.bobbin.job.internal.yarn.JvmLaunch;
+import dev.bobbin.job.internal.yarn.LaunchPlan;
+import dev.bobbin.master.internal.LaunchContexts;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.client.api.YarnClient;
-import org.apache.log4j.ConsoleAppender;
-import org.apache.log4j.Level;
-import org.apache.log4j.LogManager;
-import org.apache.log4j.PatternLayout;
 import picocli.CommandLine.ExitCode;
 
 /** One job, from the check of its options to its summary. */
 final class JobRun {
-  /** What a shell reports for a program that wrote to a closed pipe. */
-  private static final int BROKEN_PIPE = 141;
 
   private final CheckedJob job;
   private final Terminal terminal;
   private final Cleanup cleanup;
+  private final Secret secret = Secret.random();
   private final long start = System.nanoTime();
 
   /** Set while a kill could leave attempts in the output folder. */
   private volatile boolean unattended;
 
-  private JobRun(CheckedJob job, Terminal terminal, Cleanup cleanup) {
+  JobRun(CheckedJob job, Terminal terminal, Cleanup cleanup) {
     this.job = job;
     this.terminal = terminal;
     this.cleanup = cleanup;
@@ -40,38 +48,25 @@ final class JobRun {
 
   /** Returns the exit status. */
   static int execute(JobOptions options, Function<Home, JobSpec> spec) {
-    configureLog(options.verbose);
-    Terminal terminal = Terminal.ofThisProcess();
-    CheckedJob job;
-    try {
-      Home home = Home.ofThisProcess();
-      job = CheckedJob.of(home, spec.apply(home), options, System.getenv("HADOOP_CONF_DIR"));
-    } catch (IOException | RuntimeException e) {
-      terminal.error(e);
-      return ExitCode.USAGE;
-    }
-    Cleanup cleanup = new Cleanup(terminal);
-    try (cleanup) {
-      return new JobRun(job, terminal, cleanup).run();
-    } catch (Exception e) {
-      if (terminal.isOutputClosed()) {
-        return BROKEN_PIPE;
-      } else if (!cleanup.wasSignalled()) {
-        terminal.error(e);
-      }
-      return ExitCode.SOFTWARE;
-    }
+    return Invocation.execute(
+        options.common,
+        terminal -> {
+          Site site = Site.ofThisProcess();
+          CheckedJob job = CheckedJob.of(site, spec.apply(site.home()), options, terminal);
+          // The embedded cluster has no web proxy.
+          return cleanup ->
+              new JobRun(job, terminal, cleanup)
+                  .run(
+                      job.embedded()
+                          ? ApplicationReport::getOriginalTrackingUrl
+                          : ApplicationReport::getTrackingUrl,
+                      end -> {});
+        });
   }
 
-  private static void configureLog(boolean verbose) {
-    LogManager.getRootLogger().setLevel(verbose ? Level.INFO : Level.OFF);
-    LogManager.getRootLogger()
-        .addAppender(
-            new ConsoleAppender(
-                new PatternLayout("%d{ABSOLUTE} %-5p %c{1}: %m%n"), ConsoleAppender.SYSTEM_ERR));
-  }
-
-  private int run() throws Exception {
+  /** Returns the exit status. */
+  int run(Function<ApplicationReport, String> pageOf, Consumer<Follower.End> onEnd)
+      throws Exception {
     tidyOutputLater();
     Configuration conf = job.embedded() ? startCluster() : job.conf();
     YarnClient yarn = cleanup.open(() -> Application.connect(conf));
@@ -79,16 +74,19 @@ final class JobRun {
         yarn.createApplication().getApplicationSubmissionContext();
     ApplicationId id = submission.getApplicationId();
     StagingArea staging = cleanup.open(() -> new StagingArea(conf, id));
+    submission.setApplicationName(job.spec().name());
+    submission.setQueue(job.options().queue);
     Application application =
-        cleanup.open(() -> new Application(yarn, submission, job, conf, staging.upload(job)));
+        cleanup.open(() -> new Application(yarn, submission, stage(staging, conf)));
     if (job.options().detach) {
       cleanup.dismiss();
-      terminal.out().write((id + "\n").getBytes(UTF_8));
+      terminal.print(id.toString());
       return ExitCode.OK;
     }
     unattended = true;
     terminal.notice("Submitted " + id);
-    Follower.End end = application.follow(terminal);
+    Follower.End end = new JobFollower(application, secret, conf, terminal, pageOf).follow();
+    onEnd.accept(end);
     if (cleanup.wasSignalled()) {
       return ExitCode.SOFTWARE;
     }
@@ -96,9 +94,39 @@ final class JobRun {
     Report report = new Report(id.toString(), end, Duration.ofNanos(System.nanoTime() - start));
     terminal.notice(report.summary());
     if (job.options().report != null) {
-      Files.writeString(job.options().report, report.json());
+      Files.write(
+          job.options().report,
+          (job.options().reportsPage() ? report.page() : report.json()).getBytes(UTF_8));
     }
     return report.succeeded() ? ExitCode.OK : ExitCode.SOFTWARE;
+  }
+
+  /** Uploads all that the job's containers need, and returns how its ApplicationMaster starts. */
+  private ContainerLaunchContext stage(StagingArea staging, Configuration conf) throws IOException {
+    JobOptions options = job.options();
+    staging.shipBobbin(job.home());
+    staging.shipJars(job.jars());
+    staging.shipFiles(options.files);
+    List<LaunchPlan.Shipped> files =
+        staging.shipPlan(
+            shipped ->
+                new LaunchPlan(
+                    job.spec().mainClass(),
+                    job.spec().arguments(),
+                    job.output(),
+                    options.overwrite,
+                    options.detach,
+                    options.reportsPage(),
+                    staging.folder,
+                    shipped));
+    Credentials tokens =
+        DelegationTokens.obtain(
+            conf, Stream.concat(Stream.of(staging.folder), job.paths().stream()).toList());
+    ContainerLaunchContext launch =
+        JvmLaunch.context(
+            ApplicationMaster.class, ContainerMemory.ofDriver(conf), files, tokens, conf);
+    LaunchContexts.addSecret(launch, secret, Settings.SERVICE_NAME.get(conf));
+    return launch;
   }
 
   private Configuration startCluster() throws Exception {
@@ -106,9 +134,12 @@ final class JobRun {
     terminal.notice("Starting an embedded cluster of " + nodes + (nodes == 1 ? " node" : " nodes"));
     EmbeddedCluster.Shape shape =
         EmbeddedCluster.Shape.forJob(job.conf(), nodes, job.options().queue);
-    return cleanup
-        .open(() -> new EmbeddedCluster(job.home(), job.conf(), shape))
-        .clientConfiguration();
+    Configuration conf =
+        cleanup
+            .open(() -> new EmbeddedCluster(job.home(), job.conf(), shape))
+            .clientConfiguration();
+    conf.set(Settings.HOME_ON_NODES.key(), job.home().root().toString());
+    return conf;
   }
 
   /** Runs last of all, when nothing writes there any more. */

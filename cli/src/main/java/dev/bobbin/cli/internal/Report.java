@@ -1,21 +1,35 @@
 package dev.bobbin.cli.internal;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.job.internal.follow.Follower;
+import dev.bobbin.master.internal.page.StoragePage;
+import dev.bobbin.protocol.internal.Sizes;
 import java.time.Duration;
-import java.util.List;
 import java.util.Locale;
 import java.util.StringJoiner;
 
 /** What became of a job, for the closing summary and for {@code --report}. */
 record Report(String application, Follower.End end, Duration elapsed) {
-  private static final List<String> UNITS = List.of("KiB", "MiB", "GiB", "TiB");
 
   boolean succeeded() {
     return end.failure().isEmpty();
   }
 
   String summary() {
+    return outcome().stripTrailing()
+        + end.advice().stream().map(advice -> "\nAdvice: " + advice).collect(joining());
+  }
+
+  /** A driver that died has left no page, so this one shows the outcome alone. */
+  String page() {
+    return !end.page().isEmpty()
+        ? end.page()
+        : StoragePage.ofOutcome(application, elapsed, end.failure());
+  }
+
+  private String outcome() {
     if (!succeeded()) {
       return "bobbin: "
           + application
@@ -72,10 +86,6 @@ record Report(String application, Follower.End end, Duration elapsed) {
   }
 
   private String size(Counter counter) {
-    long bytes = count(counter);
-    int unit = Math.min(UNITS.size(), (63 - Long.numberOfLeadingZeros(bytes | 1)) / 10);
-    return unit == 0
-        ? bytes + " B"
-        : String.format(Locale.ROOT, "%.1f %s", bytes / Math.pow(1024, unit), UNITS.get(unit - 1));
+    return Sizes.format(count(counter));
   }
 }

@@ -16,7 +16,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -31,9 +31,11 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 final class StagingArea implements AutoCloseable {
   private static final FsPermission OWNER_ONLY = new FsPermission("700");
 
+  final Path folder;
+
   private final Configuration conf;
   private final FileSystem fileSystem;
-  private final Path folder;
+
   private final List<LaunchPlan.Shipped> shipped = new ArrayList<>();
 
   StagingArea(Configuration conf, ApplicationId application) throws IOException {
@@ -48,33 +50,49 @@ final class StagingArea implements AutoCloseable {
     FileSystem.mkdirs(fileSystem, folder, OWNER_ONLY);
   }
 
-  /** Uploads all that the job's containers need, and returns what the ApplicationMaster's gets. */
-  List<LaunchPlan.Shipped> upload(CheckedJob job) throws IOException {
-
-    for (java.nio.file.Path jar :
-        Stream.concat(job.home().containerJars().stream(), job.jars().stream()).toList()) {
-      ship(JvmLaunch.JARS + shipped.size() + ".jar", Files.newInputStream(jar));
+  /** Uploads what every container of Bobbin's needs, or where the nodes have it already. */
+  void shipBobbin(Home home) throws IOException {
+    String onNodes = Settings.HOME_ON_NODES.get(conf);
+    if (onNodes.isEmpty()) {
+      shipJars(home.containerJars());
+    } else {
+      List<java.nio.file.Path> jars =
+          home.containerJars().stream()
+              .map(jar -> java.nio.file.Path.of(onNodes).resolve(home.root().relativize(jar)))
+              .toList();
+      ship(nextJar(), new ByteArrayInputStream(ClassPathJar.of(jars)));
     }
-    for (java.nio.file.Path file : job.options().files) {
-      ship(file.getFileName().toString(), Files.newInputStream(file));
-    }
-    ship(JvmLaunch.LOGGING_FILE, Files.newInputStream(job.home().conf("log4j.properties")));
+    ship(JvmLaunch.LOGGING_FILE, Files.newInputStream(home.conf("log4j.properties")));
     ship(
         JvmLaunch.ARGUMENTS_FILE,
         new ByteArrayInputStream((Settings.JAVA_OPTIONS.get(conf) + "\n").getBytes(UTF_8)));
     ByteArrayOutputStream xml = new ByteArrayOutputStream();
     conf.writeXml(xml);
     ship(ExecutorMain.CONFIGURATION_FILE, new ByteArrayInputStream(xml.toByteArray()));
-    LaunchPlan plan =
-        new LaunchPlan(
-            job.spec().mainClass(),
-            job.spec().arguments(),
-            job.output(),
-            job.options().overwrite,
-            job.options().detach,
-            folder,
-            List.copyOf(shipped));
-    ship(LaunchPlan.FILE, new ByteArrayInputStream(plan.encode()));
+  }
+
+  void shipJars(List<java.nio.file.Path> jars) throws IOException {
+    for (java.nio.file.Path jar : jars) {
+      ship(nextJar(), Files.newInputStream(jar));
+    }
+  }
+
+  private String nextJar() {
+    return JvmLaunch.JARS + shipped.size() + ".jar";
+  }
+
+  void shipFiles(List<java.nio.file.Path> files) throws IOException {
+    for (java.nio.file.Path file : files) {
+      ship(file.getFileName().toString(), Files.newInputStream(file));
+    }
+  }
+
+  /**
+   * Uploads the plan that is made of the files so far, and returns what the ApplicationMaster gets.
+   */
+  List<LaunchPlan.Shipped> shipPlan(Function<List<LaunchPlan.Shipped>, LaunchPlan> plan)
+      throws IOException {
+    ship(LaunchPlan.FILE, new ByteArrayInputStream(plan.apply(List.copyOf(shipped)).encode()));
     return shipped;
   }
 

@@ -34,6 +34,10 @@ final class SubmitCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    return JobRun.execute(options, home -> new JobSpec(jar, mainClass, arguments, List.of()));
+    return JobRun.execute(options, home -> spec());
+  }
+
+  JobSpec spec() {
+    return new JobSpec(jar, mainClass, arguments, List.of());
   }
 }

@@ -1,5 +1,7 @@
 package dev.bobbin.cli.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.bobbin.block.StorageException;
 import dev.bobbin.executor.internal.task.StackTraces;
 import dev.bobbin.job.internal.schedule.Progress;
@@ -12,6 +14,7 @@ import java.io.PrintStream;
 import java.time.Duration;
 import java.util.Locale;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import picocli.CommandLine;
 
 /** What the user sees: results on standard output, and all else on standard error. */
 final class Terminal implements Progress {
@@ -55,6 +58,10 @@ final class Terminal implements Progress {
     return out;
   }
 
+  void print(String line) throws IOException {
+    out.write((line + "\n").getBytes(UTF_8));
+  }
+
   /** Returns whether the reader of standard output has left, as {@code head} does. */
   boolean isOutputClosed() {
     return outputClosed;
@@ -93,6 +100,7 @@ final class Terminal implements Progress {
             && (failure instanceof IllegalArgumentException
                 || failure instanceof IOException
                 || failure instanceof YarnException
+                || failure instanceof CommandLine.ParameterException
                 || failure instanceof StorageException);
     notice(
         "bobbin: "

@@ -14,15 +14,40 @@ final class BlockTable {
   private final Map<BlockGroup, Map<BlockId, Set<Place>>> placesByGroup = new HashMap<>();
   private final Map<Place, Map<BlockId, Long>> sizesByPlace = new HashMap<>();
 
+  private final Map<BlockGroup, Map<Place, Share>> sharesByGroup = new HashMap<>();
+
+  /** What one place has of one group. */
+  record Share(int blocks, long bytes) {}
+
   void add(BlockId block, Place place, long size) {
     placesByGroup
         .computeIfAbsent(groupOf(block), group -> new HashMap<>())
         .computeIfAbsent(block, same -> new LinkedHashSet<>(2))
         .add(place);
-    sizesByPlace.computeIfAbsent(place, same -> new HashMap<>()).put(block, size);
+    Long before = sizesByPlace.computeIfAbsent(place, same -> new HashMap<>()).put(block, size);
+    adjust(block, place, before == null ? new Share(1, size) : new Share(0, size - before));
+  }
+
+  private void adjust(BlockId block, Place place, Share change) {
+    Map<Place, Share> shares =
+        sharesByGroup.computeIfAbsent(groupOf(block), group -> new HashMap<>());
+    shares.merge(
+        place,
+        change,
+        (share, same) ->
+            share.blocks() + change.blocks() == 0
+                ? null
+                : new Share(share.blocks() + change.blocks(), share.bytes() + change.bytes()));
+    if (shares.isEmpty()) {
+      sharesByGroup.remove(groupOf(block));
+    }
   }
 
   void remove(BlockId block, Place place) {
+    Long size = sizesAt(place).get(block);
+    if (size != null) {
+      adjust(block, place, new Share(-1, -size));
+    }
     placesByGroup.computeIfPresent(
         groupOf(block),
         (group, blocks) -> {
@@ -39,9 +64,25 @@ final class BlockTable {
   }
 
   void removeAll(BlockGroup group) {
-    for (BlockId block : List.copyOf(placesByGroup.getOrDefault(group, Map.of()).keySet())) {
+    for (BlockId block : blocksOf(group)) {
       placesOf(block).forEach(place -> remove(block, place));
     }
+  }
+
+  Set<BlockGroup> groups() {
+    return placesByGroup.keySet();
+  }
+
+  Map<Place, Share> sharesOf(BlockGroup group) {
+    return sharesByGroup.getOrDefault(group, Map.of());
+  }
+
+  int countOf(BlockGroup group) {
+    return placesByGroup.getOrDefault(group, Map.of()).size();
+  }
+
+  List<BlockId> blocksOf(BlockGroup group) {
+    return List.copyOf(placesByGroup.getOrDefault(group, Map.of()).keySet());
   }
 
   List<Place> placesOf(BlockId block) {

@@ -26,6 +26,8 @@ final class MapOutputs {
   private final @Nullable Address[] nodes;
   private final int[] attempts;
   private final long[] sizes;
+  private int partitions;
+  private int committed;
 
   /** Built once per change, and shared by all who ask. */
   private @Nullable ByteBuffer locations;
@@ -46,6 +48,15 @@ final class MapOutputs {
     return nodes.length;
   }
 
+  int committed() {
+    return committed;
+  }
+
+  /** Returns zero until a map has committed. */
+  int partitions() {
+    return partitions;
+  }
+
   /**
    * The first offer for a map wins. Returns whether this is that one, so that an offer can be
    * repeated.
@@ -56,6 +67,8 @@ final class MapOutputs {
       nodes[map] = node;
       attempts[map] = output.getAttempt();
       sizes[map] = output.getSize();
+      partitions = output.getPartitions();
+      committed++;
       locations = null;
     }
     return is(map, node, output.getAttempt());
@@ -75,6 +88,7 @@ final class MapOutputs {
       return false;
     }
     nodes[map] = null;
+    committed--;
     locations = null;
     return true;
   }

@@ -16,6 +16,7 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.protocol.internal.settings.UnknownKeys;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.storage.BlockManager;
@@ -26,11 +27,14 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
+import java.util.function.BiConsumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -50,6 +54,7 @@ public final class MasterServer implements AutoCloseable {
 
   private final MasterState state = new MasterState(System::nanoTime);
   private final List<Listener> listeners = new ArrayList<>();
+  private final Journal journal = new Journal(System::currentTimeMillis);
   private final Racks racks;
   private final String serviceName;
   private final Duration networkTimeout;
@@ -63,6 +68,7 @@ public final class MasterServer implements AutoCloseable {
   private final ContainerStorage storage;
   private final BlockManager blockManager;
   private final ExecutorService timer;
+  private volatile @Nullable BiConsumer<BlockGroup, Census.Holding> lastLook;
   private CompletableFuture<?> revival = CompletableFuture.completedFuture(null);
 
   /**
@@ -76,6 +82,7 @@ public final class MasterServer implements AutoCloseable {
   /** The master's address in {@code self} is ignored, since it is chosen here. */
   public MasterServer(Placement self, Configuration conf, Session clients) {
 
+    UnknownKeys.in(conf).forEach(LOG::warn);
     racks = new Racks(conf);
     serviceName = Settings.SERVICE_NAME.get(conf);
     networkTimeout = Settings.NETWORK_TIMEOUT.get(conf);
@@ -116,6 +123,10 @@ public final class MasterServer implements AutoCloseable {
     return state;
   }
 
+  public Journal journal() {
+    return journal;
+  }
+
   public Address address() {
     return placement.master();
   }
@@ -146,6 +157,13 @@ public final class MasterServer implements AutoCloseable {
 
   public synchronized void watch(Listener listener) {
     listeners.add(listener);
+  }
+
+  /**
+   * Has an observer see each group that is being removed, as it was, while its nodes still have it.
+   */
+  public void beforeRemoval(BiConsumer<BlockGroup, Census.Holding> observer) {
+    lastLook = observer;
   }
 
   String container() {
@@ -184,6 +202,7 @@ public final class MasterServer implements AutoCloseable {
   public synchronized void loseNode(Address node, String reason) {
     if (state.loseNode(node)) {
       LOG.warn("Giving up on the node {}: {}", node, reason);
+      journal.failed("", "The node " + node + " was lost", reason);
       state.members().stream()
           .filter(member -> member.node().equals(node))
           .forEach(member -> giveUpOn(member, "its node is lost"));
@@ -202,7 +221,9 @@ public final class MasterServer implements AutoCloseable {
   public void remove(BlockGroup group) {
     replicas.whilePaused(
         () -> {
+          Census.Holding held = state.count(census -> census.holdingOf(group));
           removeFromMembers(group);
+          Optional.ofNullable(lastLook).ifPresent(observer -> observer.accept(group, held));
           nodes.remove(group, storage.shuffles().nodes());
           state.forget(group);
         });
@@ -234,6 +255,7 @@ public final class MasterServer implements AutoCloseable {
   private void giveUpOn(Member member, String reason) {
     if (!member.container().equals(container())) {
       LOG.warn("Giving up on {}, because {}", member.container(), reason);
+      journal.failed(member.container(), "The master gave up on " + member.container(), reason);
       lose(member.container());
     }
   }

@@ -18,6 +18,12 @@ record MasterSession(MasterServer server, String container) implements Session {
     switch (request.getBodyCase()) {
       case REGISTER_EXECUTOR -> {
         RegisterExecutor details = request.getRegisterExecutor();
+        if (details.getNodeHttpPort() > 0) {
+          server
+              .journal()
+              .logsAt(
+                  container, new Address(details.getNode().getHost(), details.getNodeHttpPort()));
+        }
         return new Reply.Answer(
             server
                 .register(

@@ -1,7 +1,6 @@
 package dev.bobbin.master.internal;
 
 import static java.util.Comparator.comparingInt;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.block.BlockId;
@@ -11,7 +10,6 @@ import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.BlockChange;
-import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.HeartbeatAck;
@@ -19,7 +17,6 @@ import dev.bobbin.protocol.internal.wire.Holder;
 import dev.bobbin.protocol.internal.wire.Holders;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
-import dev.bobbin.protocol.internal.wire.NodeUsage;
 import dev.bobbin.protocol.internal.wire.PlaceReplica;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.Usage;
@@ -29,12 +26,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 
 /**
@@ -64,6 +60,8 @@ public final class MasterState {
   private final ReplicaNeeds replicaNeeds = new ReplicaNeeds();
   private final Nodes nodes = new Nodes();
 
+  private final DatasetUses uses = new DatasetUses();
+  private final Census census = new Census(roster, nodes, blocks, shuffles, uses);
   private long epoch;
 
   public MasterState(LongSupplier nanoClock) {
@@ -104,6 +102,7 @@ public final class MasterState {
           leases.end(block, sender);
         }
       }
+      uses.hear(container, heartbeat.getDatasetsMap());
       claims.keepOnly(
           sender, heartbeat.getClaimsList().stream().map(BlockId::parse).collect(toSet()));
     }
@@ -241,35 +240,12 @@ public final class MasterState {
   }
 
   public synchronized Usage usage() {
-    Usage.Builder usage = Usage.newBuilder();
-    for (Member member : roster.members()) {
-      LongSummaryStatistics held = sizesAt(new Place.Memory(member));
-      usage.addExecutors(
-          ExecutorUsage.newBuilder()
-              .setContainer(member.container())
-              .setNode(member.node().toWire())
-              .setBlocks(held.getCount())
-              .setBytes(held.getSum()));
-    }
-    Map<Address, LongSummaryStatistics> onDisk = new LinkedHashMap<>();
-    nodes.live().forEach(node -> onDisk.put(node, sizesAt(new Place.Disk(node))));
-    shuffles
-        .values()
-        .forEach(
-            outputs ->
-                outputs.forEachSize((node, size) -> requireNonNull(onDisk.get(node)).accept(size)));
-    onDisk.forEach(
-        (node, held) ->
-            usage.addNodes(
-                NodeUsage.newBuilder()
-                    .setNode(node.toWire())
-                    .setBlocks(held.getCount())
-                    .setBytes(held.getSum())));
-    return usage.build();
+    return census.usage();
   }
 
-  private LongSummaryStatistics sizesAt(Place place) {
-    return blocks.sizesAt(place).values().stream().mapToLong(Long::longValue).summaryStatistics();
+  /** Reads the tables as they stand. The reader must not keep the census. */
+  public synchronized <T> T count(Function<Census, T> reader) {
+    return reader.apply(census);
   }
 
   public synchronized void registerShuffle(int shuffle, int maps) {
@@ -331,6 +307,7 @@ public final class MasterState {
   public synchronized void forget(BlockGroup group) {
     blocks.removeAll(group);
     leases.endAll(group);
+    uses.forget(group);
     replicaNeeds.forget(group);
     if (group.kind() == GroupKind.SHUFFLE && shuffles.remove(group.id()) != null) {
       epoch++;

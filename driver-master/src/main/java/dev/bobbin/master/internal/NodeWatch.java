@@ -2,6 +2,7 @@ package dev.bobbin.master.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.executor.internal.cluster.SingleFlight;
 import dev.bobbin.protocol.internal.Address;
@@ -9,11 +10,11 @@ import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -38,7 +39,7 @@ import org.slf4j.LoggerFactory;
  */
 final class NodeWatch implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeWatch.class);
-  
+
   private static final int LOST_REMEMBERED = 256;
 
   private final MasterState state;
@@ -67,7 +68,7 @@ final class NodeWatch implements AutoCloseable {
     if (running != null) {
       return running;
     }
-    ask(node, RemoveBlocks.newBuilder())
+    ask(node, describe())
         .whenComplete(
             (answer, failure) -> {
               if (failure != null && StatusException.of(failure).status() != Status.BUSY) {
@@ -115,13 +116,14 @@ final class NodeWatch implements AutoCloseable {
     if (lostLately.size() > LOST_REMEMBERED) {
       lostLately.remove();
     }
-    ask(member.node(), fencing());
+    ask(member.node(), request(fencing()));
   }
 
-  private CompletableFuture<Response> ask(Address node, RemoveBlocks.Builder request) {
-    return CompletableFuture.completedFuture(request(request))
+  private CompletableFuture<Response> ask(Address node, Request.Builder request) {
+    return CompletableFuture.completedFuture(request)
         .thenComposeAsync(
-            sent -> client.send(node, sent).orTimeout(MasterClient.PROBE_TIME.toMillis(), MILLISECONDS),
+            sent ->
+                client.send(node, sent).orTimeout(MasterClient.PROBE_TIME.toMillis(), MILLISECONDS),
             background);
   }
 
@@ -132,7 +134,8 @@ final class NodeWatch implements AutoCloseable {
   void remove(BlockGroup group, NodeClient nodes) {
     List<Runnable> answers = new ArrayList<>();
     Request.Builder removal = removalOf(group);
-for (Address node : state.nodes()) { Supplier<Response> answer = nodes.start(node, removal);
+    for (Address node : state.nodes()) {
+      Supplier<Response> answer = nodes.start(node, removal);
       answers.add(
           () -> {
             try {
@@ -152,6 +155,10 @@ for (Address node : state.nodes()) { Supplier<Response> answer = nodes.start(nod
 
   private synchronized RemoveBlocks.Builder fencing() {
     return RemoveBlocks.newBuilder().addAllFenced(lostLately);
+  }
+
+  private static Request.Builder describe() {
+    return Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
   }
 
   private static Request.Builder request(RemoveBlocks.Builder removal) {

@@ -12,7 +12,7 @@ public sealed interface Place {
   /** A machine that holds part of an input file. */
   record Host(String name) implements Place {}
 
-  /** Returns the node of an executor's memory. A disk has its own accessor. */
+  /** Returns the node of a disk, or of an executor's memory. */
   default Address node() {
     return ((Memory) this).member().node();
   }

@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
@@ -48,16 +47,16 @@ final class ReplicaRestorer implements AutoCloseable {
     }
   }
 
-private void restoreWhatIsDue() {
-  for (boolean busy = true; busy && !Thread.currentThread().isInterrupted(); ) {
-    copying.lock();
-    try {
-      busy = restoreSome();
-    } finally {
-      copying.unlock();
+  private void restoreWhatIsDue() {
+    for (boolean busy = true; busy && !Thread.currentThread().isInterrupted(); ) {
+      copying.lock();
+      try {
+        busy = restoreSome();
+      } finally {
+        copying.unlock();
+      }
     }
   }
-}
 
   private boolean restoreSome() {
     Map<ReplicaNeeds.Order, CompletableFuture<Response>> calls = new LinkedHashMap<>();

@@ -2,6 +2,7 @@ package dev.bobbin.master.internal;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
+import dev.bobbin.protocol.internal.wire.MemoryUse;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
 import java.util.HashMap;
@@ -20,6 +21,7 @@ final class Roster {
     long heard;
     long sequence;
     Map<String, Long> counters = Map.of();
+    MemoryUse memory = MemoryUse.getDefaultInstance();
 
     Entry(Member member, long now) {
       this.member = member;
@@ -47,6 +49,10 @@ final class Roster {
     return entry(container).member;
   }
 
+  MemoryUse memoryOf(Member member) {
+    return entry(member.container()).memory;
+  }
+
   /** Returns false for a heartbeat that is repeated, or that a later one overtook. */
   boolean hear(String container, Heartbeat heartbeat, long now) {
     Entry entry = entry(container);
@@ -56,6 +62,7 @@ final class Roster {
     }
     entry.sequence = heartbeat.getSequence();
     entry.counters = heartbeat.getCountersMap();
+    entry.memory = heartbeat.getMemory();
     return true;
   }
 

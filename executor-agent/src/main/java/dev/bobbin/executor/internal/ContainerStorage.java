@@ -81,7 +81,9 @@ public record ContainerStorage(
     MasterClient master = new MasterClient(client, placement.master());
     NodeClient nodes =
         new NodeClient(client, master, counters, placement.node(), Settings.NODE_TIMEOUT.get(conf));
-    BlockReporter reporter = new BlockReporter(master::heartbeat, counters);
+    BlockReporter reporter =
+        new BlockReporter(
+            beat -> master.heartbeat(beat.toBuilder().setMemory(budget.use()).build()), counters);
 
     BlockKeeper keeper = new BlockKeeper(nodes, reporter, counters);
     MemoryStore memory = new MemoryStore(budget, keeper);
@@ -130,6 +132,10 @@ public record ContainerStorage(
       shuffles.locations().forget(group.id());
     } else if (group.kind() == GroupKind.BROADCAST) {
       broadcasts.forget(group.id());
+    }
+    if (group.kind() == GroupKind.DATASET && counters.hasUsed(group.id())) {
+      reporter.heartbeat();
+      counters.forget(group.id());
     }
     reporter.flush();
   }

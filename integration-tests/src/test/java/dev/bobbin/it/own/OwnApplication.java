@@ -89,9 +89,10 @@ public final class OwnApplication {
       yarn.start();
       launcher.init(conf);
       launcher.start();
-      yarn.registerApplicationMaster("", -1, "");
 
       BlockManagerMaster master = BlockManagerMaster.start(conf);
+      master.allowViewers(
+          yarn.registerApplicationMaster("", -1, master.startPage()).getApplicationACLs());
       master.registerShuffle(SUMS.id(), nodes.size());
       master.blockManager().putBroadcast(GREETING, "hello", Codecs.STRING);
 

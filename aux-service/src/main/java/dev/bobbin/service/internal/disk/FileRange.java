@@ -36,13 +36,23 @@ public final class FileRange implements Reply.Source {
     return file.header().stamp();
   }
 
-  /** Returns a source of the {@link #version} and then this range, which closes with it. */
-  public Reply.Source afterVersion() {
-    ByteBuffer version = ByteBuffer.allocate(Long.BYTES).putLong(0, version());
+  /**
+   * Returns a source of this range as one block, which closes with it. The {@link #version} may
+   * come first.
+   */
+  public Reply.Source asBlock(boolean withVersion) {
     return new Reply.Source() {
+      private boolean begun;
+
       @Override
       public boolean fill(Batch batch) throws IOException {
-        batch.write(version);
+        if (!begun) {
+          begun = true;
+          batch.countBlock();
+          if (withVersion) {
+            batch.write(ByteBuffer.allocate(Long.BYTES).putLong(0, version()));
+          }
+        }
         return FileRange.this.fill(batch);
       }
 

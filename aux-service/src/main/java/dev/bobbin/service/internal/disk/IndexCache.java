@@ -23,6 +23,8 @@ final class IndexCache {
 
   private final Cache<Key, IndexPage> pages;
 
+  final HitCount lookUps = new HitCount();
+
   IndexCache(long maxBytes) {
     pages =
         Caffeine.newBuilder()
@@ -45,6 +47,8 @@ final class IndexCache {
     if (page == null || page.number() != IndexPage.numberFor(partition)) {
       page = cachedPage(data, output, files, partitions, partition);
       data.lastPage = new WeakReference<>(page);
+    } else {
+      lookUps.hit();
     }
     checkPartitions(page, output, partitions);
     return page;
@@ -74,6 +78,9 @@ final class IndexCache {
         page = IndexPage.read(file, key.page(), data.header(), index.name());
       }
       pages.put(key, page);
+      lookUps.miss();
+    } else {
+      lookUps.hit();
     }
     return page;
   }

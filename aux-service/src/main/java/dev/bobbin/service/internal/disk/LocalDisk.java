@@ -44,7 +44,7 @@ final class LocalDisk {
 
   final Path root;
 
-  private final Path localDir;
+  final Path localDir;
   private final StorageLimits limits;
   private final WriteOffs writeOffs;
   private final BlockingQueue<Path> undeleted = new LinkedBlockingQueue<>(MAX_UNDELETED);

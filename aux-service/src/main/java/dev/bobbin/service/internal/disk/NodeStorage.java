@@ -87,6 +87,23 @@ public final class NodeStorage implements AutoCloseable {
     disks.forEach(LocalDisk::probe);
   }
 
+  /** Returns the local directories that take no blocks at the moment. */
+  public List<Path> unwellDirs() {
+    return disks.stream().filter(disk -> !disk.isWell()).map(disk -> disk.localDir).toList();
+  }
+
+  public int openFileCount() {
+    return openFiles.count();
+  }
+
+  public HitCount fileLookUps() {
+    return openFiles.lookUps;
+  }
+
+  public HitCount indexLookUps() {
+    return indexes.lookUps;
+  }
+
   public void inBackground(Chore chore) {
     janitor.execute(
         () -> {

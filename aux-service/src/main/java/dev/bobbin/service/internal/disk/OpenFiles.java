@@ -14,6 +14,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import org.slf4j.LoggerFactory;
 
@@ -28,6 +29,9 @@ final class OpenFiles implements AutoCloseable {
   private final Cache<Key, OpenFile> cache;
   private final ThreadPoolExecutor closer = Threads.pool("closer", 1);
   private final FileChannel nowhere;
+  private final AtomicInteger open = new AtomicInteger();
+
+  final HitCount lookUps = new HitCount();
 
   OpenFiles(int maxFiles) {
     cache =
@@ -48,8 +52,10 @@ final class OpenFiles implements AutoCloseable {
     Key key = new Key(files, block);
     OpenFile cached = cache.getIfPresent(key);
     if (cached != null && cached.retain()) {
+      lookUps.hit();
       return cached;
     }
+    lookUps.miss();
     // Retained inside the computation, because the cache may evict the entry straight away.
     return requireNonNull(
         cache
@@ -63,10 +69,18 @@ final class OpenFiles implements AutoCloseable {
                 }));
   }
 
-  private static OpenFile open(DiskBlockManager files, BlockId block) {
+  /** Returns how many files are open: those in the cache, and those that only readers keep. */
+  int count() {
+    return open.get();
+  }
+
+  private OpenFile open(DiskBlockManager files, BlockId block) {
     try {
-      return new OpenFile(
-          files.find(block).orElseThrow(() -> DiskStore.notFound(block)), block.name());
+      OpenFile file =
+          new OpenFile(
+              files.find(block).orElseThrow(() -> DiskStore.notFound(block)), block.name());
+      open.incrementAndGet();
+      return file;
     } catch (NoSuchFileException removedMeanwhile) {
       throw DiskStore.notFound(block);
     } catch (IOException e) {
@@ -77,6 +91,7 @@ final class OpenFiles implements AutoCloseable {
   /** Gives a reference back, on a thread that may wait for the disk. */
   void release(OpenFile file) {
     if (file.release()) {
+      open.decrementAndGet();
       close(file.channel());
     }
   }
@@ -101,6 +116,7 @@ final class OpenFiles implements AutoCloseable {
    */
   void releaseWithoutBlocking(OpenFile file) {
     if (file.release()) {
+      open.decrementAndGet();
       closer.execute(() -> close(file.channel()));
     }
   }

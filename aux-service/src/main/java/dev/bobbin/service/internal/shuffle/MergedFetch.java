@@ -95,6 +95,7 @@ final class MergedFetch implements AutoCloseable {
               .write(header, 0));
       announced[member] = partition + 1;
       bytes += lengths[member];
+      batch.countBlock();
     }
     return requireNonNull(rest).take(bytes);
   }

@@ -100,6 +100,7 @@ final class ShuffleFetch implements Reply.Source {
     }
     wanted.takeFirst();
     sending.skip(skip);
+    batch.countBlock();
     batch.write(
         header,
         0,

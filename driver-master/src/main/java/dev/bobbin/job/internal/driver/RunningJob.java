@@ -17,6 +17,7 @@ import dev.bobbin.job.internal.schedule.Data;
 import dev.bobbin.job.internal.schedule.StagePlan;
 import dev.bobbin.job.internal.schedule.StageRunner;
 import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.GroupKind;
@@ -131,6 +132,7 @@ public final class RunningJob implements Job {
             id,
             TextHandle.pages(splits.stream().map(TextFiles.Split::range).toList()),
             TextHandle.PAGES);
+    master.journal().name(BlockGroup.broadcast(id), "splits of " + String.join(" ", paths));
     data.add(Data.text(id, file::upload, splits.stream().map(TextFiles.Split::hosts).toList()));
     return new TextHandle(id, splits.size());
   }
@@ -138,6 +140,7 @@ public final class RunningJob implements Job {
   @Override
   public <K, V> Shuffle<K, V> shuffle(String name, Codec<K> keys, Codec<V> values) {
     Shuffle<K, V> shuffle = Shuffle.of(nextId(), partitions(), keys, values);
+    master.journal().name(BlockGroup.shuffle(shuffle.id()), name);
     data.add(Data.shuffle(shuffle.id(), name));
     return shuffle;
   }
@@ -235,6 +238,7 @@ public final class RunningJob implements Job {
               + "' declares writes, which a recipe cannot make: it may run any number of times");
     }
     int id = nextId();
+    master.journal().declare(id, stage.name(), level, stage.tasks());
     data.add(Data.cache(id, stage.name(), stage.tasks(), dataOf(stage.inputs())));
     return new CacheHandle<>(id, codec, level, stage.recipe(recipe));
   }

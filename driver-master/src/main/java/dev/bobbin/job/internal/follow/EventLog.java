@@ -18,7 +18,6 @@ import java.io.PrintStream;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
@@ -125,12 +124,17 @@ public final class EventLog implements Session, Progress {
   }
 
   /** Returns once the follower has heard everything, or is gone. */
-  public synchronized void end(String failure, Map<String, Long> counters) {
+  public synchronized void end(Follower.End end) {
     ended = true;
     if (followed) {
       add(
           JobEvent.newBuilder()
-              .setEnd(JobEnd.newBuilder().setFailure(failure).putAllCounters(counters)));
+              .setEnd(
+                  JobEnd.newBuilder()
+                      .setFailure(end.failure())
+                      .putAllCounters(end.counters())
+                      .addAllAdvice(end.advice())
+                      .setPage(end.page())));
       awaitBacklogBelow(1);
     }
     fallback.flush();

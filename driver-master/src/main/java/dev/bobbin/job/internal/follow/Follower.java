@@ -9,6 +9,7 @@ import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.FollowJob;
+import dev.bobbin.protocol.internal.wire.JobEnd;
 import dev.bobbin.protocol.internal.wire.JobEvent;
 import dev.bobbin.protocol.internal.wire.JobEvents;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -16,6 +17,7 @@ import dev.bobbin.protocol.internal.wire.StageProgress;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
@@ -30,8 +32,14 @@ public final class Follower implements AutoCloseable {
    * How a job ended.
    *
    * @param failure empty if it succeeded
+   * @param page the storage page as one file, or empty
    */
-  public record End(String failure, Map<String, Long> counters) {}
+  public record End(String failure, Map<String, Long> counters, List<String> advice, String page) {
+    /** For a driver that died without a word. */
+    public static End of(String failure) {
+      return new End(failure, Map.of(), List.of(), "");
+    }
+  }
 
   private final Transport transport;
   private final RpcClient client;
@@ -68,7 +76,9 @@ public final class Follower implements AutoCloseable {
         case NOTICE -> progress.notice(event.getNotice());
         case END -> {
           acknowledgeEnd(master);
-          return Optional.of(new End(event.getEnd().getFailure(), event.getEnd().getCountersMap()));
+          JobEnd end = event.getEnd();
+          return Optional.of(
+              new End(end.getFailure(), end.getCountersMap(), end.getAdviceList(), end.getPage()));
         }
         case EVENT_NOT_SET -> {}
       }

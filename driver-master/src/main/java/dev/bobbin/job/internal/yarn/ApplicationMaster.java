@@ -13,12 +13,16 @@ import dev.bobbin.job.internal.driver.JobOutput;
 import dev.bobbin.job.internal.driver.PrintedOutput;
 import dev.bobbin.job.internal.driver.RunningJob;
 import dev.bobbin.job.internal.follow.EventLog;
+import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.schedule.RunnerContext;
 import dev.bobbin.job.internal.schedule.StageRunner;
 import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.master.internal.page.Overview;
+import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
 import java.util.OptionalInt;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
@@ -55,6 +59,7 @@ public final class ApplicationMaster {
   private final LaunchPlan plan;
   private final EventLog events;
   private final MasterServer master;
+  private final StoragePage page;
   private final ApplicationAttemptId attempt;
   private final AMRMClient<ContainerRequest> resourceManager = AMRMClient.createAMRMClient();
 
@@ -65,6 +70,8 @@ public final class ApplicationMaster {
         new EventLog(
             !plan.detached(), this::hasFollower, Settings.NETWORK_TIMEOUT.get(conf), System.out);
     master = new MasterServer(conf, events);
+    master.journal().nameApplication(plan.mainClass());
+    page = StoragePage.ofThisContainer(master, conf);
     attempt =
         ContainerId.fromString(master.storage().placement().self().container())
             .getApplicationAttemptId();
@@ -75,10 +82,7 @@ public final class ApplicationMaster {
         () -> {
           int status = 1;
           try {
-            new ApplicationMaster(
-                    ExecutorMain.jobConfiguration(),
-                    LaunchPlan.decode(Files.readAllBytes(java.nio.file.Path.of(LaunchPlan.FILE))))
-                .run();
+            new ApplicationMaster(ExecutorMain.jobConfiguration(), LaunchPlan.read()).run();
             status = 0;
           } catch (IOException | YarnException | RuntimeException | Error e) {
             // Standard error is what YARN quotes in the application's diagnostics.
@@ -99,7 +103,8 @@ public final class ApplicationMaster {
     resourceManager.start();
     RegisterApplicationMasterResponse registered =
         resourceManager.registerApplicationMaster(
-            master.address().host(), master.address().port(), "");
+            master.address().host(), master.address().port(), page.url());
+    page.allow(registered.getApplicationACLs());
     String failure = "";
     try (EarlierAttempts earlier =
         new EarlierAttempts(ledger, master, Settings.NETWORK_TIMEOUT.get(conf))) {
@@ -128,12 +133,27 @@ public final class ApplicationMaster {
     }
     LOG.info("The job {}", failure.isEmpty() ? "has succeeded" : "has failed: " + failure);
     master.storage().reporter().heartbeat();
-    events.end(failure, master.state().counters());
+    events.end(endOf(failure));
     resourceManager.unregisterApplicationMaster(
         failure.isEmpty() ? FinalApplicationStatus.SUCCEEDED : FinalApplicationStatus.FAILED,
         failure,
         "");
     plan.staging().getFileSystem(conf).delete(plan.staging(), true);
+  }
+
+  private Follower.End endOf(String failure) {
+    master.journal().end(failure);
+    Map<String, Long> counters = master.state().counters();
+    try {
+      Overview last = page.freshOverview();
+      last.advice().forEach(LOG::info);
+      return new Follower.End(
+          failure, counters, last.advice(), plan.savePage() ? page.save(last) : "");
+    } catch (RuntimeException | OutOfMemoryError e) {
+      // The output may be committed by now, so this must not decide the job's fate.
+      LOG.warn("Ending without advice or a page", e);
+      return new Follower.End(failure, counters, List.of(), "");
+    }
   }
 
   /** Ends this attempt without a verdict on the job, which a later attempt may still finish. */
@@ -200,7 +220,7 @@ public final class ApplicationMaster {
             new RunnerContext(
                 executors,
                 master.state(),
-                events,
+                new JournalledProgress(master.journal(), events),
                 master.storage().counters(),
                 Settings.TASK_TRIES.get(conf),
                 Settings.LOCALITY_WAIT.get(conf),

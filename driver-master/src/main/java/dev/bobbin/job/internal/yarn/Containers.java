@@ -3,6 +3,7 @@ package dev.bobbin.job.internal.yarn;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
@@ -45,6 +46,9 @@ final class Containers implements AutoCloseable {
 
   /** Hears of containers that were not released, on threads that must not be held up. */
   interface Listener {
+    /** The address is that of its NodeManager's pages. */
+    void starting(String container, Address logs);
+
     void ended(String container, int exitStatus, String diagnostics);
 
     /** No more executors can be had. */
@@ -188,6 +192,7 @@ final class Containers implements AutoCloseable {
   private void launch(Container container) {
     String id = container.getId().toString();
     try {
+      listener.starting(id, Address.parse(container.getNodeHttpAddress()));
       nodeManagers.startContainer(container, context.get());
       LOG.info("Started {} on {}", id, container.getNodeId());
     } catch (InvalidAuxServiceException e) {

@@ -6,7 +6,7 @@ import dev.bobbin.job.internal.driver.AttemptLedger;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.Threads;
-import dev.bobbin.protocol.internal.wire.RemoveBlocks;
+import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.Request;
 import java.io.IOException;
 import java.time.Duration;
@@ -35,7 +35,7 @@ final class EarlierAttempts implements AutoCloseable {
     for (Address node : ledger.nodes()) {
       master
           .client()
-          .send(node, Request.newBuilder().setRemoveBlocks(RemoveBlocks.getDefaultInstance()))
+          .send(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()))
           .orTimeout(timeout.toMillis(), MILLISECONDS);
     }
     note(master.storage().placement().node());

@@ -166,6 +166,14 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
     }
     call.whenComplete(
         (response, problem) -> {
+          if (problem == null && response.getTaskOutcome().hasFailure()) {
+            master
+                .journal()
+                .taskFailed(
+                    worker.member.container(),
+                    launch.task().getPartition(),
+                    response.getTaskOutcome().getFailure().getStackTrace());
+          }
           if (problem == null || call.isCancelled()) {
             finish(
                 worker,
@@ -279,8 +287,14 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   }
 
   @Override
+  public void starting(String container, Address logs) {
+    master.journal().logsAt(container, logs);
+  }
+
+  @Override
   public void ended(String container, int exitStatus, String diagnostics) {
     ExecutorEnd end = ExecutorEnd.of(container, exitStatus, diagnostics);
+    master.journal().failed(container, end.summary(), end.details());
     master.lose(container);
     synchronized (this) {
       Worker worker = workers.get(container);

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
 import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.executor.internal.task.ExecutorMain;
 import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.util.List;
@@ -11,6 +12,7 @@ import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.ApplicationConstants;
+import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 
 /** How a job's containers start their JVM. */
@@ -49,7 +51,7 @@ public final class JvmLaunch {
             // For Kryo, which then takes the classes there that are not serializable.
             "--add-opens=java.base/java.util=ALL-UNNAMED",
             // A driver mostly waits, and optimizing its start-up code took half of its CPU time.
-            main == ApplicationMaster.class ? "-XX:TieredStopAtLevel=1" : "",
+            main == ExecutorMain.class ? "" : "-XX:TieredStopAtLevel=1",
             "-XX:-UsePerfData -Xss4m -Djava.io.tmpdir=tmp",
             "-Dlog4j.configuration=file:" + LOGGING_FILE,
             "'-Dbobbin.log.dir=" + logs + "'",
@@ -72,6 +74,8 @@ public final class JvmLaunch {
         command,
         Map.of(),
         LaunchContexts.encode(credentials),
-        Map.of());
+        Map.of(
+            ApplicationAccessType.VIEW_APP,
+            Settings.VIEW_USERS.get(conf) + " " + Settings.VIEW_GROUPS.get(conf)));
   }
 }

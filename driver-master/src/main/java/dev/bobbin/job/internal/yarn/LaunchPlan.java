@@ -1,9 +1,12 @@
 package dev.bobbin.job.internal.yarn;
 
+import dev.bobbin.protocol.internal.Release;
+import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.JobPlan;
 import dev.bobbin.protocol.internal.wire.ShippedFile;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
 import java.util.List;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.yarn.api.records.LocalResource;
@@ -24,6 +27,7 @@ public record LaunchPlan(
     @Nullable Path output,
     boolean overwrite,
     boolean detached,
+    boolean savePage,
     Path staging,
     List<Shipped> files) {
   /** Where the plan is in the ApplicationMaster's working directory. */
@@ -49,6 +53,8 @@ public record LaunchPlan(
             .setOutput(output == null ? "" : output.toUri().toString())
             .setOverwrite(overwrite)
             .setDetached(detached)
+            .setSavePage(savePage)
+            .setRelease(Release.VERSION)
             .setStaging(staging.toUri().toString());
     files.forEach(
         file ->
@@ -61,14 +67,21 @@ public record LaunchPlan(
     return plan.build().toByteArray();
   }
 
-  static LaunchPlan decode(byte[] bytes) throws IOException {
-    JobPlan plan = JobPlan.parseFrom(bytes);
+  /** Reads the plan of this container. */
+  public static LaunchPlan read() throws IOException {
+    JobPlan plan = JobPlan.parseFrom(Files.readAllBytes(java.nio.file.Path.of(FILE)));
+    if (!plan.getRelease().equals(Release.VERSION)) {
+      throw new IOException(
+          "The client is Bobbin %s, but %s leads to %s"
+              .formatted(plan.getRelease(), Settings.HOME_ON_NODES.key(), Release.VERSION));
+    }
     return new LaunchPlan(
         plan.getMainClass(),
         plan.getArgumentsList(),
         plan.getOutput().isEmpty() ? null : path(plan.getOutput()),
         plan.getOverwrite(),
         plan.getDetached(),
+        plan.getSavePage(),
         path(plan.getStaging()),
         plan.getFilesList().stream()
             .map(

@@ -18,6 +18,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -25,6 +26,9 @@ import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
 
 class EventLogTest {
+  private static final Follower.End END =
+      new Follower.End("", Map.of("spills", 3L), List.of("advice"), "page");
+
   private static final byte[] OUTPUT = randomBytes(5 << 20, 1);
 
   private final ByteArrayOutputStream containerLog = new ByteArrayOutputStream();
@@ -47,7 +51,7 @@ class EventLogTest {
           CompletableFuture.runAsync(
               () -> {
                 log.print(OUTPUT);
-                log.end("", Map.of("spills", 3L));
+                log.end(END);
               });
       Optional<Follower.End> end = Optional.empty();
       for (int polls = 0; end.isEmpty(); polls++) {
@@ -62,7 +66,7 @@ class EventLogTest {
         }
       }
       driver.get(30, SECONDS);
-      assertThat(end).contains(new Follower.End("", Map.of("spills", 3L)));
+      assertThat(end).contains(END);
     }
     assertThat(printed.toByteArray()).isEqualTo(OUTPUT);
     assertThat(containerLog.size()).isZero();
@@ -72,7 +76,7 @@ class EventLogTest {
   void whatAFollowerThatIsGoneWouldHavePrintedGoesToTheContainersLog() {
     EventLog log = new EventLog(true, () -> false, Duration.ZERO, new PrintStream(containerLog));
     log.print(OUTPUT);
-    log.end("", Map.of());
+    log.end(END);
     assertThat(containerLog.toByteArray()).isEqualTo(OUTPUT);
   }
 }

@@ -60,7 +60,7 @@ public final class BlockCache {
       keeper.reporter().flush();
       records = finder.find(block, claim, copy -> finder.read(block, copy, format::read));
     }
-    keeper.counters().add(records.isPresent() ? Counter.CACHE_HITS : Counter.CACHE_MISSES, 1);
+    keeper.counters().count(records.isPresent() ? Counter.CACHE_HITS : Counter.CACHE_MISSES, block);
     return records;
   }
 
@@ -71,7 +71,7 @@ public final class BlockCache {
       Supplier<? extends Iterator<T>> compute) {
     Optional<Records<T>> inMemory = memory.getValues(block, format);
     if (inMemory.isPresent()) {
-      keeper.counters().add(Counter.CACHE_HITS, 1);
+      keeper.counters().count(Counter.CACHE_HITS, block);
       return inMemory.get();
     }
     return computing.run(block, () -> findOrCompute(block, level, format, compute));
@@ -112,7 +112,10 @@ public final class BlockCache {
     } else {
       result = memory.putIteratorAsBytes(block, level, format, values);
     }
-    keeper.counters().add(Counter.CACHE_OVERFLOWS, level.usesMemory() && !result.stored() ? 1 : 0);
+    keeper.counters().noteLevel(block, level);
+    if (level.usesMemory() && !result.stored()) {
+      keeper.counters().count(Counter.CACHE_OVERFLOWS, block);
+    }
     boolean toDisk = !result.stored() && level.usesDisk();
     try {
       if (toDisk) {

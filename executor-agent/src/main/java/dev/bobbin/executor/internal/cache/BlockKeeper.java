@@ -25,10 +25,13 @@ public record BlockKeeper(NodeClient nodes, BlockReporter reporter, Counters cou
   }
 
   @Override
-  public void removed(BlockId block, boolean evicted) {
+  public void removed(BlockId block, MemoryStore.Departure how) {
     reporter.notInMemory(block);
-    if (evicted) {
-      counters.add(Counter.EVICTIONS, 1);
+    if (how != MemoryStore.Departure.REMOVED) {
+      counters.count(Counter.EVICTIONS, block);
+    }
+    if (how == MemoryStore.Departure.EVICTED_UNREAD) {
+      counters.count(Counter.EVICTED_UNREAD, block);
     }
   }
 

@@ -80,7 +80,9 @@ public final class Replicator {
     NodeClient nodes = keeper.nodes();
     try (Reservation buffers = memory.reserveForTask();
         InputStream frames =
-            memory.getBytes(block).orElseGet(() -> nodes.getBytes(origin, block, WINDOW_BYTES));
+            memory
+                .getBytesToCopy(block)
+                .orElseGet(() -> nodes.getBytes(origin, block, WINDOW_BYTES));
         Upload upload = nodes.putReplica(target, block, level)) {
       buffers.grow(WINDOW_BYTES + FrameWriter.MAX_BUFFER_BYTES);
       new FrameReader(frames).copyFrames(upload);

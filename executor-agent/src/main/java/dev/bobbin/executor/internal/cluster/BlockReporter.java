@@ -5,8 +5,10 @@ import static java.util.stream.Collectors.toMap;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.wire.BlockChange;
+import dev.bobbin.protocol.internal.wire.DatasetUse;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.HeartbeatAck;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +39,7 @@ public final class BlockReporter {
   private final Object sending = new Object();
 
   private long sequence;
+  private final Map<Integer, DatasetUse> unsentUses = new HashMap<>();
   private final Map<Copy, BlockChange> pending = new LinkedHashMap<>();
 
   public BlockReporter(Function<Heartbeat, HeartbeatAck> master, Counters counters) {
@@ -99,6 +102,7 @@ public final class BlockReporter {
         // Listed first, so that a claim never ends before its block is reported.
         List<String> claimed = claims.stream().map(BlockId::name).toList();
         changes = oldest();
+        unsentUses.putAll(counters.takeChanged());
         sawEpoch(
             master
                 .apply(
@@ -107,9 +111,11 @@ public final class BlockReporter {
                         .addAllChanges(changes.values())
                         .addAllClaims(claimed)
                         .putAllCounters(counters.byKey())
+                        .putAllDatasets(unsentUses)
                         .build())
                 .getEpoch());
         acknowledge(changes);
+        unsentUses.clear();
       } while (changes.size() == MAX_CHANGES_PER_HEARTBEAT);
     }
   }

@@ -5,6 +5,7 @@ public enum Counter {
   CACHE_HITS("cacheHits"),
   CACHE_MISSES("cacheMisses"),
   EVICTIONS("evictions"),
+  EVICTED_UNREAD("evictedUnread"),
   CACHE_OVERFLOWS("cacheOverflows"),
   REPLICAS("replicas"),
   REPLICAS_MISSED("replicasMissed"),

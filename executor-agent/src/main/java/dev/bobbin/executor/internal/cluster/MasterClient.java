@@ -45,8 +45,9 @@ public final class MasterClient {
   private static final Logger LOG = LoggerFactory.getLogger(MasterClient.class);
   private static final long MAX_PAUSE_MILLIS = 100;
   private static final int LOCATIONS_WINDOW_BYTES = 256 << 10;
+
   /** How long the master waits for a node that is suspected. */
-public static final Duration PROBE_TIME = Duration.ofSeconds(15);
+  public static final Duration PROBE_TIME = Duration.ofSeconds(15);
 
   private final RpcClient client;
   private final Address master;
@@ -64,7 +65,8 @@ public static final Duration PROBE_TIME = Duration.ofSeconds(15);
                 RegisterExecutor.newBuilder()
                     .setExecutor(executor.toWire())
                     .setNode(node.toWire())
-                    .setTaskSlots(taskSlots)));
+                    .setTaskSlots(taskSlots)
+                    .setNodeHttpPort(Placement.nodeHttpPort())));
   }
 
   public void unregister() {

@@ -122,8 +122,12 @@ public final class NodeClient {
     return await(node, client.send(node, request), () -> client.send(node, request), extra);
   }
 
-/** Waits for an answer, and sends the call again for as long as that is worth it. */
-Response await(Address node, CompletableFuture<Response> answer, Supplier<CompletableFuture<Response>> again, Duration extra) {
+  /** Waits for an answer, and sends the call again for as long as that is worth it. */
+  Response await(
+      Address node,
+      CompletableFuture<Response> answer,
+      Supplier<CompletableFuture<Response>> again,
+      Duration extra) {
     for (Retries retries = retries(node); ; answer = again.get()) {
       try {
         return client.await(answer, node, extra);
@@ -131,7 +135,7 @@ Response await(Address node, CompletableFuture<Response> answer, Supplier<Comple
         retries.after(e);
       }
     }
-}
+  }
 
   /** Removes blocks that nobody wants. If that fails, they go when the application ends. */
   public void discard(Address node, List<? extends BlockId> blocks) {

@@ -11,6 +11,7 @@ import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -89,17 +90,26 @@ public final class NodeUpload extends OutputStream {
     sent = full;
     request.setOffset(written - full.size());
     end.setMore(more).setLength(length);
-    answer = send(); }
-
-private CompletableFuture<Response> send() { try { return client.send(nodes.ownNode(), Request.newBuilder().setPutBlock(request), sent, end); } catch (StatusException e) { return CompletableFuture.failedFuture(e); } }
-
-private Response awaitPart() {
-  try {
-    return nodes.await(nodes.ownNode(), requireNonNull(answer), () -> answer = send(), Duration.ZERO);
-  } catch (StatusException e) {
-    throw new StatusException(e.status(), "Cannot store " + block.name() + ": " + e.getMessage(), e);
+    answer = send();
   }
-}
+
+  private CompletableFuture<Response> send() {
+    try {
+      return client.send(nodes.ownNode(), Request.newBuilder().setPutBlock(request), sent, end);
+    } catch (StatusException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  private Response awaitPart() {
+    try {
+      return nodes.await(
+          nodes.ownNode(), requireNonNull(answer), () -> answer = send(), Duration.ZERO);
+    } catch (StatusException e) {
+      throw new StatusException(
+          e.status(), "Cannot store " + block.name() + ": " + e.getMessage(), e);
+    }
+  }
 
   @Override
   public void close() {

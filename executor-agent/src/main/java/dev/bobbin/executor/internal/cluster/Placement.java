@@ -65,6 +65,11 @@ public record Placement(
         localDirs);
   }
 
+  /** Returns where this container's NodeManager serves logs, or zero outside YARN. */
+  static int nodeHttpPort() {
+    return Integer.parseInt(System.getenv().getOrDefault(Environment.NM_HTTP_PORT.key(), "0"));
+  }
+
   public Placement withMaster(Address address) {
     return new Placement(self, secret, address, node, localDirs);
   }
@@ -72,7 +77,7 @@ public record Placement(
   /** Says how to mend a node that lacks the service. */
   public static String serviceMissing(String node, String service) {
     return ("The NodeManager of %s has no aux service named '%s'. Install Bobbin there: copy bobbin-aux-service.jar to the node, add the lines of"
-            + " conf/yarn-site.xml and restart the NodeManager (docs/install.md). If it is installed under another name, set %s.")
+            + " conf/yarn-site.xml and restart the NodeManager (docs/operations.md). If it is installed under another name, set %s.")
         .formatted(node, service, Settings.SERVICE_NAME.key());
   }
 

@@ -2,6 +2,8 @@ package dev.bobbin.executor.internal.memory;
 
 import static dev.bobbin.block.StorageLevel.OFF_HEAP;
 
+import dev.bobbin.protocol.internal.wire.MemoryUse;
+
 /**
  * The books of a container's memory, which cached blocks and running tasks share.
  *
@@ -86,6 +88,16 @@ public final class MemoryBudget {
   /** Returns whether storage could take this much more without evicting anything. */
   synchronized boolean isFreeForStorage(long bytes) {
     return shortfall(bytes) <= 0 && storage + bytes <= storageLimit();
+  }
+
+  public synchronized MemoryUse use() {
+    return MemoryUse.newBuilder()
+        .setBudget(total)
+        .setStorage(storage)
+        .setTasks(execution)
+        .setOffHeap(offHeap)
+        .setOffHeapLimit(offHeapLimit)
+        .build();
   }
 
   public synchronized long storageUsed() {

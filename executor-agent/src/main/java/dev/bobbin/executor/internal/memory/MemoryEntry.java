@@ -25,6 +25,11 @@ abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMem
 
   volatile boolean awaitsReordering;
 
+  /**
+   * Whether anyone but its writer has asked for it. Only advice depends on it, so it may be stale.
+   */
+  boolean readBack;
+
   MemoryEntry(StorageLevel level, Reservation memory) {
     this.level = level;
     this.memory = memory;

@@ -39,13 +39,20 @@ import org.slf4j.LoggerFactory;
 public final class MemoryStore {
   private static final Logger LOG = LoggerFactory.getLogger(MemoryStore.class);
 
+  /** How a block leaves the store. */
+  public enum Departure {
+    REMOVED,
+    EVICTED,
+    EVICTED_UNREAD
+  }
+
   /** Hears what becomes of blocks. */
   public interface Listener {
     /** Called under the store's lock, so that changes are heard in order. */
     void added(BlockId block, long bytes);
 
     /** Called under the store's lock. */
-    void removed(BlockId block, boolean evicted);
+    void removed(BlockId block, Departure how);
 
     /** Writes a victim to disk. Called under no lock; if it throws, the block is dropped. */
     void save(BlockId block, InputStream frames);
@@ -101,7 +108,12 @@ public final class MemoryStore {
   public IncomingBlock receive(BlockId block, StorageLevel level) {
     return new IncomingBlock(
         reserveFor(block, level.usesOffHeap()),
-        bytes -> insertPinned(block, bytes.toEntry(level)).release());
+        bytes -> {
+          MemoryEntry replica = bytes.toEntry(level);
+          // It is there in case of a loss, so it is not wasted for going unread.
+          replica.readBack = true;
+          insertPinned(block, replica).release();
+        });
   }
 
   /**
@@ -128,16 +140,32 @@ public final class MemoryStore {
 
   /** Returns a block's records. The block cannot be evicted until they are closed. */
   public <T> Optional<Records<T>> getValues(BlockId block, BlockFormat<T> format) {
-    MemoryEntry entry = entries.pin(block);
+    MemoryEntry entry = pinToRead(block);
     return entry == null ? Optional.empty() : Optional.of(entry.values(format, entry::release));
   }
 
   /** Returns a block's frames. The block cannot be evicted until they are closed. */
   public Optional<InputStream> getBytes(BlockId block) {
-    MemoryEntry entry = entries.pin(block);
+    return framesOf(pinToRead(block));
+  }
+
+  /** As {@link #getBytes}, to make a replica, which does not count as reading the block back. */
+  public Optional<InputStream> getBytesToCopy(BlockId block) {
+    return framesOf(entries.pin(block));
+  }
+
+  private static Optional<InputStream> framesOf(@Nullable MemoryEntry entry) {
     return entry == null
         ? Optional.empty()
         : Optional.of(new ReleasingStream(entry.frames(), entry::release));
+  }
+
+  private @Nullable MemoryEntry pinToRead(BlockId block) {
+    MemoryEntry entry = entries.pin(block);
+    if (entry != null) {
+      entry.readBack = true;
+    }
+    return entry;
   }
 
   /** Returns the heap that a stream from {@link #getBytes} takes. */
@@ -168,7 +196,7 @@ public final class MemoryStore {
     } catch (InterruptedException e) {
       throw StatusException.interrupted(e);
     }
-    blocks().stream().filter(doomed).forEach(block -> unlist(block, false));
+    blocks().stream().filter(doomed).forEach(block -> unlist(block, Departure.REMOVED));
   }
 
   /** Writes every block whose level allows it to disk, and keeps it in memory too. */
@@ -260,15 +288,15 @@ public final class MemoryStore {
     return entry;
   }
 
-  private synchronized void unlist(BlockId block, boolean evicted) {
+  private synchronized void unlist(BlockId block, Departure how) {
     MemoryEntry entry = requireNonNull(entries.peek(block));
     entries.remove(block);
     entry.release();
-    listener.removed(block, evicted);
+    listener.removed(block, how);
   }
 
   private synchronized void endEviction(BlockId block, MemoryEntry victim) {
-    unlist(block, true);
+    unlist(block, victim.readBack ? Departure.EVICTED : Departure.EVICTED_UNREAD);
     endSave(victim);
   }
 

@@ -87,6 +87,7 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
         .setMap(output.map())
         .setAttempt(output.attempt())
         .setSize(size)
+        .setPartitions(partitions)
         .build();
   }
 

@@ -12,7 +12,9 @@ import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.storage.Shuffle;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Queue;
 import java.util.function.Supplier;
 
@@ -50,18 +52,10 @@ public final class PartitionBytes {
   }
 
   private void ask(NodeOutputs node) {
-    int batch = Limits.mapsPerMeasurement(shuffle.partitions());
-    for (int from = 0; from < node.getMapsCount(); from += batch) {
+    for (MeasureShuffle request : requests(shuffle.id(), shuffle.partitions(), node)) {
       if (open.size() == MAX_OPEN_CALLS) {
         add(open.remove());
       }
-      int to = Math.min(from + batch, node.getMapsCount());
-      MeasureShuffle.Builder request =
-          MeasureShuffle.newBuilder()
-              .setShuffle(shuffle.id())
-              .setPartitions(shuffle.partitions())
-              .addAllMaps(node.getMapsList().subList(from, to))
-              .addAllAttempts(node.getAttemptsList().subList(from, to));
       open.add(
           new Call(
               node,
@@ -71,6 +65,23 @@ public final class PartitionBytes {
                       Address.of(node.getNode()),
                       Request.newBuilder().setMeasureShuffle(request))));
     }
+  }
+
+  /** Returns the requests that measure what one node has. */
+  public static List<MeasureShuffle> requests(int shuffle, int partitions, NodeOutputs node) {
+    List<MeasureShuffle> requests = new ArrayList<>();
+    int batch = Limits.mapsPerMeasurement(partitions);
+    for (int from = 0; from < node.getMapsCount(); from += batch) {
+      int to = Math.min(from + batch, node.getMapsCount());
+      requests.add(
+          MeasureShuffle.newBuilder()
+              .setShuffle(shuffle)
+              .setPartitions(partitions)
+              .addAllMaps(node.getMapsList().subList(from, to))
+              .addAllAttempts(node.getAttemptsList().subList(from, to))
+              .build());
+    }
+    return requests;
   }
 
   private void add(Call call) {

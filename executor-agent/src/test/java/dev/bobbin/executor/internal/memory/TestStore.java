@@ -78,9 +78,9 @@ final class TestStore implements MemoryStore.Listener, AfterEachCallback {
   }
 
   @Override
-  public void removed(BlockId block, boolean byEviction) {
+  public void removed(BlockId block, MemoryStore.Departure how) {
     assertThat(reported.remove(block)).isNotNull();
-    if (byEviction) {
+    if (how != MemoryStore.Departure.REMOVED) {
       evicted.add(block);
     }
   }

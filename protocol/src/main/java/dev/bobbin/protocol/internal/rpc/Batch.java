@@ -47,6 +47,7 @@ public final class Batch extends OutputStream {
   private int size;
   private int weight;
   private long footprint;
+  private int blocks;
 
   /**
    * Starts an empty batch.
@@ -75,6 +76,15 @@ public final class Batch extends OutputStream {
     return zeroCopy
         ? Math.min(limit - size, (maxWeight + SLACK_BYTES - weight) * UNCOPIED_DISCOUNT)
         : 0;
+  }
+
+  /** Notes, for the server's metrics, that a block begins here. */
+  public void countBlock() {
+    blocks++;
+  }
+
+  int blocks() {
+    return blocks;
   }
 
   /** Returns whether a slow disk has made this step long enough. */

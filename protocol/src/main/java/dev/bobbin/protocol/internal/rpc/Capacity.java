@@ -25,13 +25,15 @@ final class Capacity {
 
   final Slots connections;
   final Slots streams;
+  final Traffic traffic;
 
   private final Bounds bounds;
   private final AtomicLong buffered = new AtomicLong();
   private volatile long shortUntil = System.nanoTime();
   private volatile long connectionsShortUntil = System.nanoTime();
 
-  Capacity(Bounds bounds) {
+  Capacity(Bounds bounds, Traffic traffic) {
+    this.traffic = traffic;
     this.bounds = bounds;
     connections = new Slots(bounds.connections());
     streams = new Slots(bounds.streams());

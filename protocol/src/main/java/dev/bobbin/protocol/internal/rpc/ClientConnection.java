@@ -100,7 +100,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
   }
 
   void close() {
-    Packet.hangUp(channel);
+    Transport.hangUp(channel);
   }
 
   @Override

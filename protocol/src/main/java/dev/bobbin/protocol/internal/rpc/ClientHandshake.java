@@ -106,7 +106,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
         .schedule(
             () -> {
               if (fail(Status.DEADLINE_EXCEEDED, "no answer to the handshake")) {
-                Packet.hangUp(context.channel());
+                Transport.hangUp(context.channel());
               }
             },
             TIMEOUT.toMillis(),
@@ -164,7 +164,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
               : Status.BUSY;
     }
     fail(status, String.valueOf(failure.getMessage()));
-    Packet.hangUp(context.channel());
+    Transport.hangUp(context.channel());
   }
 
   private boolean fail(Status status, String reason) {

@@ -105,10 +105,4 @@ sealed interface Packet {
         .writeAndFlush(encode(type, call, message))
         .addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
   }
-
-  /** Starts to close a connection. Its handlers learn of the end from the pipeline. */
-  @SuppressWarnings("FutureReturnValueIgnored")
-  static void hangUp(Channel channel) {
-    channel.close();
-  }
 }

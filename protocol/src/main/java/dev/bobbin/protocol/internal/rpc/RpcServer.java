@@ -2,12 +2,8 @@ package dev.bobbin.protocol.internal.rpc;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
-import dev.bobbin.protocol.internal.wire.Status;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelInitializer;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -46,28 +42,22 @@ public final class RpcServer implements AutoCloseable {
       InetSocketAddress address,
       Bounds bounds,
       Gatekeeper gatekeeper) {
+    this(transport, name, address, bounds, gatekeeper, new Traffic(nanos -> {}, nanos -> {}));
+  }
+
+  public RpcServer(
+      Transport transport,
+      String name,
+      InetSocketAddress address,
+      Bounds bounds,
+      Gatekeeper gatekeeper,
+      Traffic traffic) {
     this.bounds = bounds;
     this.gatekeeper = gatekeeper;
     tls = transport.tlsFor(SSLFactory.Mode.SERVER);
-    capacity = new Capacity(bounds);
+    capacity = new Capacity(bounds, traffic);
     workers = new FairScheduler(name, bounds);
-    ChannelInitializer<Channel> accept =
-        new ChannelInitializer<>() {
-          @Override
-          protected void initChannel(Channel channel) {
-            accept(channel);
-          }
-        };
-    ChannelFuture bound =
-        transport.server().childHandler(accept).bind(address).awaitUninterruptibly();
-    if (!bound.isSuccess()) {
-      workers.close();
-      throw new StatusException(
-          Status.IO_ERROR,
-          "Cannot listen on " + address + ": " + bound.cause().getMessage(),
-          bound.cause());
-    }
-    listener = bound.channel();
+    listener = transport.listen(address, this::accept);
     redispatch = listener.eventLoop().scheduleWithFixedDelay(workers::dispatch, 1, 1, SECONDS);
   }
 
@@ -97,7 +87,9 @@ public final class RpcServer implements AutoCloseable {
           decoder.authenticated(bounds.messageBytes());
           return new ServerConnection(channel, decoder, caller, session, workers, capacity);
         };
-    channel.pipeline().addLast(doorway, decoder, new ServerHandshake(gatekeeper, admit));
+    channel
+        .pipeline()
+        .addLast(doorway, decoder, new ServerHandshake(gatekeeper, capacity.traffic, admit));
   }
 
   private synchronized void beginHandshake(Channel channel) {
@@ -105,7 +97,7 @@ public final class RpcServer implements AutoCloseable {
     if (handshaking.size() > MAX_HANDSHAKES) {
       Channel oldest = handshaking.iterator().next();
       handshaking.remove(oldest);
-      Packet.hangUp(oldest);
+      Transport.hangUp(oldest);
     }
   }
 
@@ -124,7 +116,7 @@ public final class RpcServer implements AutoCloseable {
 
   /** Starts to close the connections of these callers, which ends their calls. Never blocks. */
   public void disconnect(Predicate<Identity> callers) {
-    connectionsOf(callers).forEach(Packet::hangUp);
+    connectionsOf(callers).forEach(Transport::hangUp);
   }
 
   /** Returns whether any of these callers is connected. */

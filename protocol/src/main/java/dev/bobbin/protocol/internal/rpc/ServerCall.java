@@ -45,6 +45,7 @@ final class ServerCall implements FairScheduler.Steps {
   private @Nullable Reply reply;
   private @Nullable Batch lastBatch;
   private long sent;
+  private final long arrived = System.nanoTime();
 
   private volatile long lastProgress = System.nanoTime();
 
@@ -124,17 +125,13 @@ final class ServerCall implements FairScheduler.Steps {
       }
       Response.Builder response = abandoned ? null : advance();
       if (abandoned || response != null) {
+        if (response != null && response.hasBlockStored()) {
+          connection.traffic().wrote(System.nanoTime() - arrived);
+        }
         end(response == null ? null : response.setStatus(Status.OK).setSent(sent));
       }
     } catch (IOException | RuntimeException | Error e) {
-      StatusException failure = StatusException.of(e);
-      if (failure.status() == Status.INTERNAL) {
-        LOG.error("A request failed unexpectedly", e);
-      }
-      end(
-          Response.newBuilder()
-              .setStatus(failure.status())
-              .setError(String.valueOf(failure.getMessage())));
+      end(connection.responseTo(StatusException.of(e)));
     }
   }
 
@@ -187,6 +184,7 @@ final class ServerCall implements FairScheduler.Steps {
         for (ByteBuffer part : buffer.nioBuffers()) {
           uploaded.update(part);
         }
+        connection.traffic().received(buffer.readableBytes());
         sink.write(buffer);
       }
     } finally {
@@ -216,8 +214,12 @@ final class ServerCall implements FairScheduler.Steps {
     try {
       more = source.fill(batch);
     } finally {
-      sent += batch.size();
       lastProgress = System.nanoTime();
+      if (sent == 0) {
+        connection.traffic().beganToSend(lastProgress - arrived);
+      }
+      sent += batch.size();
+      connection.traffic().sent(batch.size(), batch.blocks());
       if (more) {
         connection.send(batch);
         addCredit(-batch.size());

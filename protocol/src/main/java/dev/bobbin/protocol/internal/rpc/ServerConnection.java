@@ -28,8 +28,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The calls of one authenticated connection, and its back-pressure.
@@ -40,7 +38,6 @@ import org.slf4j.LoggerFactory;
  * that is silent its connection.
  */
 final class ServerConnection extends ChannelInboundHandlerAdapter {
-  private static final Logger LOG = LoggerFactory.getLogger(ServerConnection.class);
 
   static final int MAX_CALLS = 1024;
 
@@ -144,9 +141,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
           message.call(),
           List.of(),
           0,
-          Response.newBuilder()
-              .setStatus(Status.BUSY)
-              .setError("The server is at its bound of streams"));
+          responseTo(new StatusException(Status.BUSY, "The server is at its bound of streams")));
       return;
     }
     ServerCall call =
@@ -189,7 +184,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
    */
   private void account(long bytes, long holding) {
     if (!capacity.buffer(bytes) && holding > 4 * Capacity.MIN_SHARE_BYTES) {
-      Packet.hangUp(channel);
+      Transport.hangUp(channel);
     }
   }
 
@@ -208,7 +203,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
             ? PATIENCE_WITH_NETWORK * patience
             : gathered > 0 ? patience : capacity.patienceWithIdle())) {
 
-      Packet.hangUp(channel);
+      Transport.hangUp(channel);
     }
   }
 
@@ -224,15 +219,31 @@ final class ServerConnection extends ChannelInboundHandlerAdapter {
     StatusException failure = StatusException.of(cause);
     // A reset is how a killed container says goodbye.
     if (failure.status() != Status.IO_ERROR) {
-      LOG.warn("Closing the connection of {}: {}", caller, failure.getMessage());
+      failed(failure);
     }
-    Packet.hangUp(channel);
+    Transport.hangUp(channel);
   }
 
   // What follows is called by workers.
 
   Session session() {
     return session;
+  }
+
+  Traffic traffic() {
+    return capacity.traffic;
+  }
+
+  private void failed(StatusException failure) {
+    capacity.traffic.failed(caller, failure);
+  }
+
+  /** Takes note of a failure, and returns what tells the caller of it. */
+  Response.Builder responseTo(StatusException failure) {
+    failed(failure);
+    return Response.newBuilder()
+        .setStatus(failure.status())
+        .setError(String.valueOf(failure.getMessage()));
   }
 
   /** Returns false if the server has closed. */

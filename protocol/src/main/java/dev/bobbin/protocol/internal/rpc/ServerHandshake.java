@@ -23,13 +23,10 @@ import java.time.Duration;
 import java.util.concurrent.ScheduledFuture;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The server's side of the handshake. It gives way to a {@link ServerConnection} on success. */
 final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> {
   static final AttributeKey<Identity> CALLER = AttributeKey.valueOf("bobbin.caller");
-  private static final Logger LOG = LoggerFactory.getLogger(ServerHandshake.class);
 
   /** A client that is cut off, having been slow to start, dials again. */
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
@@ -37,13 +34,17 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
   private record Challenged(Identity caller, Secret secret, Transcript transcript) {}
 
   private final Gatekeeper gatekeeper;
+  private final Traffic traffic;
   private final BiFunction<Identity, Session, ServerConnection> connections;
   private @Nullable Challenged challenged;
   private @Nullable ScheduledFuture<?> deadline;
   private boolean refused;
 
   ServerHandshake(
-      Gatekeeper gatekeeper, BiFunction<Identity, Session, ServerConnection> connections) {
+      Gatekeeper gatekeeper,
+      Traffic traffic,
+      BiFunction<Identity, Session, ServerConnection> connections) {
+    this.traffic = traffic;
     this.gatekeeper = gatekeeper;
     this.connections = connections;
   }
@@ -53,7 +54,7 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     deadline =
         context
             .executor()
-            .schedule(() -> Packet.hangUp(context.channel()), TIMEOUT.toMillis(), MILLISECONDS);
+            .schedule(() -> Transport.hangUp(context.channel()), TIMEOUT.toMillis(), MILLISECONDS);
   }
 
   @Override
@@ -125,11 +126,7 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     }
     refused = true;
     StatusException failure = StatusException.of(cause);
-    // A container often connects before YARN has told the service of its application, and a busy
-    // server is no news.
-    if (failure.status() != Status.UNKNOWN_APPLICATION && failure.status() != Status.BUSY) {
-      LOG.warn("Refused {}: {}", context.channel().remoteAddress(), failure.getMessage());
-    }
+    traffic.failed(String.valueOf(context.channel().remoteAddress()), failure);
     Refusal refusal =
         Refusal.newBuilder()
             .setStatus(failure.status())

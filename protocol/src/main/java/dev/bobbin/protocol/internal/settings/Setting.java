@@ -55,7 +55,7 @@ public record Setting<T>(
         text -> Optional.of(bytes(text)).filter(n -> n >= bytes(min) && n <= bytes(max)));
   }
 
-  static Setting<Duration> time(String key, String defaultValue, String min, String max) {
+  public static Setting<Duration> time(String key, String defaultValue, String min, String max) {
     return new Setting<>(
         key,
         defaultValue,

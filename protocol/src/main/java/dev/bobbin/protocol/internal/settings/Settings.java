@@ -2,7 +2,9 @@ package dev.bobbin.protocol.internal.settings;
 
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Limits;
+import java.lang.reflect.Field;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 
 /** Every setting that Bobbin has. */
@@ -34,6 +36,9 @@ public final class Settings {
 
   public static final Setting<Long> SERVICE_MERGE_RATE =
       Setting.size("bobbin.service.merge-rate", "128m", "0", "1t");
+
+  public static final Setting<Duration> SERVICE_LATENCY_WINDOW =
+      Setting.time("bobbin.service.latency-window", "60s", "1s", "1h");
 
   // Any application.
   public static final Setting<String> SERVICE_NAME =
@@ -70,6 +75,12 @@ public final class Settings {
       Setting.text("bobbin.java-options", "", "JVM options, separated by blanks", "(?s)(-.*)?");
   public static final Setting<String> STAGING_DIR =
       Setting.text("bobbin.staging-dir", "", "a folder", ".*");
+  public static final Setting<String> HOME_ON_NODES =
+      Setting.text("bobbin.home-on-nodes", "", "an absolute path", "(/.*)?");
+  public static final Setting<String> VIEW_USERS =
+      Setting.text("bobbin.view.users", "", "names between commas, or *", "\\S*");
+  public static final Setting<String> VIEW_GROUPS =
+      Setting.text("bobbin.view.groups", "", "names between commas", "\\S*");
   public static final Setting<Integer> PARTITIONS =
       Setting.number("bobbin.partitions", 0, 0, Limits.MAX_PARTITIONS);
   public static final Setting<StorageLevel> LEVEL =
@@ -78,41 +89,20 @@ public final class Settings {
   public static final Setting<Duration> LOCALITY_WAIT =
       Setting.time("bobbin.locality.wait", "1s", "0s", "1h");
 
+  /** Read from the fields above, so it stays the last. */
   public static final List<Setting<?>> ALL =
-      List.of(
-          SERVICE_PORT,
-          SERVICE_DISK_THREADS,
-          SERVICE_CONNECTIONS,
-          SERVICE_STREAMS,
-          SERVICE_BUFFERS,
-          SERVICE_IDLE,
-          SERVICE_QUOTA,
-          SERVICE_RESERVE,
-          SERVICE_OPEN_FILES,
-          SERVICE_INDEX_CACHE,
-          SERVICE_MAX_BLOCK,
-          SERVICE_MERGE_RATE,
-          SERVICE_NAME,
-          COMPRESSION,
-          MEMORY_COMPRESSION,
-          NETWORK_TIMEOUT,
-          NODE_TIMEOUT,
-          TLS,
-          EXECUTOR_TIMEOUT,
-          MEMORY_PERCENT,
-          OFF_HEAP_MEMORY,
-          EXECUTOR_CORES,
-          EXECUTORS,
-          EXECUTOR_IDLE,
-          EXECUTOR_MEMORY,
-          DRIVER_MEMORY,
-          DRIVER_ATTEMPTS,
-          JAVA_OPTIONS,
-          STAGING_DIR,
-          PARTITIONS,
-          LEVEL,
-          TASK_TRIES,
-          LOCALITY_WAIT);
+      Arrays.stream(Settings.class.getFields())
+          .filter(field -> field.getType() == Setting.class)
+          .<Setting<?>>map(Settings::valueOf)
+          .toList();
 
   private Settings() {}
+
+  private static Setting<?> valueOf(Field field) {
+    try {
+      return (Setting<?>) field.get(null);
+    } catch (IllegalAccessException e) {
+      throw new LinkageError(field + " is public", e);
+    }
+  }
 }

@@ -13,7 +13,6 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.wire.BlockStored;
 import dev.bobbin.protocol.internal.wire.Challenge;
 import dev.bobbin.protocol.internal.wire.GetBlock;
-import dev.bobbin.protocol.internal.wire.Hello;
 import dev.bobbin.protocol.internal.wire.Proof;
 import dev.bobbin.protocol.internal.wire.Refusal;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -101,22 +100,6 @@ class RpcTest {
         assertFailsWith(Status.UNAUTHENTICATED, () -> client.await(call, there))
             .hasMessageContaining("the server does not have");
       }
-    }
-  }
-
-  @Test
-  void aClientFromTheFutureIsToldWhichVersionsTheServerSpeaks() throws IOException {
-    try (RawPeer peer = RawPeer.dial(server)) {
-      peer.send(
-          Packet.Type.HELLO,
-          Hello.newBuilder()
-              .setMagic(Transcript.MAGIC)
-              .setLowestVersion(90)
-              .setHighestVersion(99)
-              .build());
-      Refusal refusal = Refusal.parseFrom(peer.receive());
-      assertThat(refusal.getStatus()).isEqualTo(Status.UNSUPPORTED_VERSION);
-      assertThat(refusal.getReason()).contains("90 to 99", "1 to " + Transport.VERSION);
     }
   }
 

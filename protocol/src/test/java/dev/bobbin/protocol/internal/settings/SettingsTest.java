@@ -1,5 +1,6 @@
 package dev.bobbin.protocol.internal.settings;
 
+import static dev.bobbin.protocol.testing.Fixtures.configuration;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -33,6 +35,28 @@ class SettingsTest {
   void timesAndChoicesAreRead() {
     assertThat(read(Settings.NETWORK_TIMEOUT, "2m")).isEqualTo(Duration.ofMinutes(2));
     assertThat(read(Settings.LEVEL, "disk_Only")).isEqualTo(StorageLevel.DISK_ONLY);
+  }
+
+  @Test
+  void anUnknownKeyIsToldTheNearestName() {
+    assertThat(
+            UnknownKeys.in(
+                configuration(
+                    Map.of(
+                        "bobbin.executor.memroy",
+                        "1g",
+                        "Bobbin.TLS",
+                        "true",
+                        "bobbin.service.open_files",
+                        "1",
+                        "bobbin.level",
+                        "DISK_ONLY",
+                        "other.key",
+                        "x"))))
+        .containsExactly(
+            "Bobbin.TLS is not a setting, and is ignored. Did you mean bobbin.tls?",
+            "bobbin.executor.memroy is not a setting, and is ignored. Did you mean bobbin.executor.memory?",
+            "bobbin.service.open_files is not a setting, and is ignored. Did you mean bobbin.service.open-files?");
   }
 
   @Test

@@ -1,0 +1,138 @@
+package dev.bobbin.cli.internal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.job.internal.doctor.DoctorMaster;
+import dev.bobbin.job.internal.yarn.JvmLaunch;
+import dev.bobbin.job.internal.yarn.LaunchPlan;
+import dev.bobbin.protocol.internal.settings.Setting;
+import dev.bobbin.protocol.internal.settings.Settings;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.ApplicationReport;
+import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.apache.hadoop.yarn.api.records.NodeState;
+import org.apache.hadoop.yarn.api.records.YarnApplicationState;
+import org.apache.hadoop.yarn.client.api.YarnClient;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** Submits the {@link DoctorMaster}, and prints what it finds. */
+@Command(
+    name = "doctor",
+    sortOptions = false,
+    description = "Try the service on every node, and say how to mend what is wrong.")
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
+final class DoctorCommand implements Callable<Integer> {
+  private static final Setting<Duration> WAIT = Setting.time("--wait", "60s", "1s", "1h");
+
+  @Option(names = "--queue", paramLabel = "QUEUE", description = "The YARN queue.")
+  String queue = YarnConfiguration.DEFAULT_QUEUE_NAME;
+
+  @Option(
+      names = "--wait",
+      paramLabel = "TIME",
+      description = "How long to wait for a container on each node (default: 60s).")
+  String patience = WAIT.defaultValue();
+
+  @Mixin CommonOptions options;
+
+  @Override
+  public Integer call() {
+    return Invocation.execute(
+        options,
+        terminal -> {
+          Duration wait = WAIT.parse(WAIT.key(), patience);
+          Site site = Site.ofRunningCluster(options, terminal);
+          // The nodes' own copy may be what is wrong.
+          site.conf().set(Settings.HOME_ON_NODES.key(), "");
+          return cleanup -> {
+            YarnClient yarn = cleanup.open(() -> Application.connect(site.conf()));
+            List<NodeReport> sick = yarn.getNodeReports(NodeState.UNHEALTHY, NodeState.LOST);
+            for (NodeReport node : sick) {
+              terminal.print(
+                  "YARN reports the node as %s. %s%n  On:  %s%n  Fix: See the NodeManager's log. If the node is gone for good, exclude it.%n"
+                      .formatted(
+                          node.getNodeState(),
+                          requireNonNullElse(node.getHealthReport(), ""),
+                          node.getNodeId()));
+            }
+            return await(submit(yarn, site, wait, cleanup), terminal) && sick.isEmpty()
+                ? ExitCode.OK
+                : ExitCode.SOFTWARE;
+          };
+        });
+  }
+
+  private Application submit(YarnClient yarn, Site site, Duration wait, Cleanup cleanup)
+      throws Exception {
+    Configuration conf = site.conf();
+
+    List<String> nodes =
+        yarn.getNodeReports(NodeState.RUNNING).stream()
+            .map(node -> node.getNodeId().toString())
+            .toList();
+    if (nodes.isEmpty()) {
+      throw new YarnException(
+          "No NodeManager is running. If one has failed to start, its log says why; Bobbin needs it on Java 17 or later.");
+    }
+    ApplicationSubmissionContext submission =
+        yarn.createApplication().getApplicationSubmissionContext();
+    submission.setApplicationName("bobbin doctor");
+    submission.setQueue(queue);
+    StagingArea staging = cleanup.open(() -> new StagingArea(conf, submission.getApplicationId()));
+    return cleanup.open(
+        () -> {
+          staging.shipBobbin(site.home());
+          List<LaunchPlan.Shipped> files =
+              staging.shipPlan(
+                  shipped ->
+                      new LaunchPlan(
+                          DoctorMaster.class.getName(),
+                          Stream.concat(Stream.of(Long.toString(wait.toSeconds())), nodes.stream())
+                              .toList(),
+                          null,
+                          false,
+                          false,
+                          false,
+                          staging.folder,
+                          shipped));
+          return new Application(
+              yarn,
+              submission,
+              JvmLaunch.context(
+                  DoctorMaster.class,
+                  ContainerMemory.ofDriver(conf),
+                  files,
+                  DelegationTokens.obtain(conf, List.of(staging.folder)),
+                  conf));
+        });
+  }
+
+  /** Returns whether all running nodes are well. */
+  private static boolean await(Application application, Terminal terminal)
+      throws IOException, YarnException, InterruptedException {
+    terminal.notice("Checking the nodes with " + application.id);
+    ApplicationReport report = application.report();
+    for (; !Application.isOver(report); report = application.report()) {
+      application.pause(terminal, report, "");
+    }
+    if (report.getYarnApplicationState() == YarnApplicationState.FINISHED) {
+      terminal.print(report.getDiagnostics().strip());
+    } else {
+      terminal.notice("bobbin: the check itself could not run. " + report.getDiagnostics());
+    }
+    return report.getFinalApplicationStatus() == FinalApplicationStatus.SUCCEEDED;
+  }
+}

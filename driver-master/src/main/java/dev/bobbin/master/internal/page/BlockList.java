@@ -1,0 +1,49 @@
+package dev.bobbin.master.internal.page;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.master.internal.MasterState;
+import dev.bobbin.master.internal.Place;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where some of a dataset's blocks are, in order of partition. Its components are fields of the
+ * API.
+ */
+record BlockList(int total, int offset, List<Block> blocks) {
+  static final int MAX_BLOCKS = 1000;
+
+  record Block(int partition, List<Copy> copies) {}
+
+  /** No container means the node's disk. */
+  record Copy(String node, @Nullable String container, long bytes) {}
+
+  static BlockList of(MasterState state, int dataset, int offset, int limit) {
+    int[] partitions = state.count(census -> census.partitionsOf(dataset));
+    Arrays.sort(partitions);
+    return new BlockList(
+        partitions.length,
+        offset,
+        Arrays.stream(partitions)
+            .skip(offset)
+            .limit(limit)
+            .mapToObj(partition -> blockOf(state, dataset, partition))
+            .toList());
+  }
+
+  private static Block blockOf(MasterState state, int dataset, int partition) {
+    List<Copy> copies = new ArrayList<>();
+    state
+        .count(census -> census.copiesOf(new BlockId.Partition(dataset, partition)))
+        .forEach(
+            (place, bytes) ->
+                copies.add(
+                    new Copy(
+                        place.node().toString(),
+                        place instanceof Place.Memory memory ? memory.member().container() : null,
+                        bytes)));
+    return new Block(partition, copies);
+  }
+}

@@ -1,0 +1,33 @@
+package dev.bobbin.master.internal.page;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+
+/** The page as one file, which needs nothing else. */
+final class PageFile {
+  private PageFile() {}
+
+  /** Returns the page that asks the API. */
+  static String live() {
+    return showing("null");
+  }
+
+  /** Returns a page that shows this JSON, whose {@code <} must be escaped. */
+  static String showing(String json) {
+    return resource("page.html")
+        .replace("/* page.css */", resource("page.css"))
+        .replace("/* page.js */", resource("page.js"))
+        .replace("/* saved */", json);
+  }
+
+  private static String resource(String name) {
+    try (InputStream in = PageFile.class.getResourceAsStream(name)) {
+      return new String(in.readAllBytes(), UTF_8);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

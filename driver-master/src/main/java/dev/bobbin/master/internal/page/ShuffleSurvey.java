@@ -1,0 +1,171 @@
+package dev.bobbin.master.internal.page;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.bobbin.executor.internal.shuffle.PartitionBytes;
+import dev.bobbin.master.internal.Census;
+import dev.bobbin.master.internal.MasterState;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.format.EncodedLocations;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.wire.MeasureShuffle;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Has the nodes measure a shuffle's partitions, once, in the background, as soon as all of its maps
+ * are there. Readers are about to need the same indexes. A failure only leaves it unmeasured.
+ */
+final class ShuffleSurvey implements AutoCloseable {
+  private static final Duration CALL_TIMEOUT = Duration.ofSeconds(5);
+  private static final Duration PAUSE = Duration.ofMillis(250);
+  private static final int MAX_OPEN_CALLS = 8;
+  private static final int MAX_BARS = 200;
+
+  /** Past either, a sample of the maps is measured. */
+  private static final int MAX_MAPS = 2048;
+
+  private static final long MAX_INDEX_ENTRIES = 1 << 22;
+
+  private final MasterState state;
+  private final RpcClient client;
+  private final ExecutorService thread = Threads.pool("survey", 1);
+  private final Map<Integer, CompletableFuture<Overview.Partitions>> results =
+      new ConcurrentHashMap<>();
+
+  private final ExecutorService timer;
+
+  ShuffleSurvey(MasterState state, RpcClient client) {
+    this.state = state;
+    this.client = client;
+    timer = Threads.repeat("survey-timer", PAUSE, this::startWhatIsDue);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // They are kept for whoever asks.
+  private void startWhatIsDue() {
+    List<Integer> complete = state.count(Census::completeShuffles);
+    results.keySet().retainAll(Set.copyOf(complete));
+    complete.forEach(this::start);
+  }
+
+  private CompletableFuture<Overview.Partitions> start(int shuffle) {
+    return results.computeIfAbsent(
+        shuffle, id -> CompletableFuture.supplyAsync(() -> measure(id), thread));
+  }
+
+  /**
+   * Returns the sizes of a complete shuffle, if they are known by the deadline, a {@link
+   * System#nanoTime}.
+   */
+  Overview.@Nullable Partitions sizesOf(int shuffle, long deadline) {
+    CompletableFuture<Overview.Partitions> result = start(shuffle);
+    try {
+      return result.get(deadline - System.nanoTime(), NANOSECONDS);
+    } catch (ExecutionException failed) {
+      results.remove(shuffle, result);
+      return null;
+    } catch (TimeoutException | CancellationException notNow) {
+      return null;
+    } catch (InterruptedException e) {
+      throw StatusException.interrupted(e);
+    }
+  }
+
+  void forget(int shuffle) {
+    Optional.ofNullable(results.remove(shuffle)).ifPresent(result -> result.cancel(false));
+  }
+
+  private Overview.Partitions measure(int shuffle) {
+    ByteBuffer encoded = state.locateShuffle(shuffle);
+    byte[] bytes = new byte[encoded.remaining()];
+    encoded.get(bytes);
+    ShuffleLocations locations = EncodedLocations.decode(bytes);
+    long[] totals = new long[state.count(census -> census.partitions(shuffle))];
+    long maps = locations.getMaps();
+    int stride =
+        (int) Math.max((maps - 1) / MAX_MAPS, (maps * totals.length - 1) / MAX_INDEX_ENTRIES) + 1;
+    long measured = 0;
+    Queue<CompletableFuture<Response>> open = new ArrayDeque<>();
+    for (NodeOutputs node : locations.getNodesList()) {
+      for (MeasureShuffle request :
+          PartitionBytes.requests(shuffle, totals.length, sample(node, stride))) {
+        if (open.size() == MAX_OPEN_CALLS) {
+          add(open.remove().join(), totals);
+        }
+        open.add(
+            client
+                .send(Address.of(node.getNode()), Request.newBuilder().setMeasureShuffle(request))
+                .orTimeout(CALL_TIMEOUT.toMillis(), MILLISECONDS));
+        measured += request.getMapsCount();
+      }
+    }
+    open.forEach(call -> add(call.join(), totals));
+    double scale = (double) maps / measured;
+    return summarize(
+        Arrays.stream(totals).map(size -> Math.round(size * scale)).toArray(), measured < maps);
+  }
+
+  private static void add(Response answer, long[] totals) {
+    Arrays.setAll(
+        totals, partition -> totals[partition] + answer.getPartitionSizes().getBytes(partition));
+  }
+
+  private static NodeOutputs sample(NodeOutputs node, int stride) {
+    NodeOutputs.Builder sample = NodeOutputs.newBuilder();
+    IntStream.range(0, node.getMapsCount())
+        .filter(index -> node.getMaps(index) % stride == 0)
+        .forEach(index -> sample.addMaps(node.getMaps(index)).addAttempts(node.getAttempts(index)));
+    return sample.build();
+  }
+
+  /**
+   * A bar that stands for several partitions is as high as the largest, so that one outlier still
+   * shows.
+   */
+  private static Overview.Partitions summarize(long[] sizes, boolean estimated) {
+    int perBar = (sizes.length - 1) / MAX_BARS + 1;
+    List<Long> bars = new ArrayList<>();
+    for (int first = 0; first < sizes.length; first += perBar) {
+      bars.add(
+          Arrays.stream(sizes, first, Math.min(sizes.length, first + perBar)).max().orElseThrow());
+    }
+    long[] sorted = Arrays.stream(sizes).sorted().toArray();
+    long largest = sorted[sorted.length - 1];
+    int where =
+        IntStream.range(0, sizes.length)
+            .filter(partition -> sizes[partition] == largest)
+            .findFirst()
+            .orElseThrow();
+    return new Overview.Partitions(
+        sizes.length, sorted[(sorted.length - 1) / 2], largest, where, estimated, perBar, bars);
+  }
+
+  @Override
+  public void close() {
+    Threads.drain(timer);
+    thread.shutdownNow();
+  }
+}

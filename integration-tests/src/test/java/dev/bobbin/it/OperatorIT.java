@@ -1,0 +1,140 @@
+package dev.bobbin.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumingThat;
+
+import dev.bobbin.it.jobs.GatedJob;
+import dev.bobbin.it.jobs.Gates;
+import dev.bobbin.it.jobs.Gates.Gate;
+import dev.bobbin.master.internal.page.Overview;
+import dev.bobbin.protocol.testing.Browser;
+import dev.bobbin.protocol.testing.Page;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The page, the metrics, {@code status} and {@code doctor}, on a real cluster with ACLs. */
+@Order(RealCluster.LAST)
+@ExtendWith(RealCluster.Shared.class)
+class OperatorIT {
+  private final RealCluster cluster;
+  @TempDir Path folder;
+
+  OperatorIT(RealCluster cluster) {
+    this.cluster = cluster;
+  }
+
+  @Test
+  void aRunningJobShowsThroughTheProxyInStatusAndInTheNodeManagersMetrics() throws Exception {
+    GatedRun job =
+        new GatedRun(
+            cluster,
+            folder,
+            "--level",
+            "MEMORY_AND_DISK_SER_2",
+            "--conf",
+            "bobbin.view.users=viewer");
+    Gates.Visit victim = job.runUpTo(Gate.REDUCE, 3).get(0);
+    String id = job.said("Submitted ");
+    String page = job.said("Storage page: ");
+    assertThat(page).endsWith("/proxy/" + id + "/");
+    victim.kill();
+
+    Overview overview =
+        await()
+            .atMost(Duration.ofMinutes(1))
+            .until(
+                () ->
+                    Overview.parse(Page.get(page + "api/v1?user.name=viewer").body()).orElseThrow(),
+                seen -> !seen.failures().isEmpty());
+    assertThat(overview.datasets())
+        .extracting("name", "cached")
+        .containsExactly(tuple("load", GatedJob.MAPS));
+    assertThat(overview.failures().get(0).summary()).contains("exit status 137");
+    String logs = overview.failures().get(0).logs();
+    assertThat(Page.get(logs.replace("//node", "//127.0.0.") + "?user.name=viewer").body())
+        .contains("bobbin.log");
+    assertThat(Page.get(page + "?user.name=stranger").status()).isEqualTo(403);
+
+    assertThat(cluster.bobbin().succeeds("status", id).out())
+        .contains(
+            "RUNNING",
+            "load: MEMORY_AND_DISK_SER_2, 6/6 cached",
+            "numbers: 6/6 maps",
+            "of 10.0 GiB",
+            logs);
+    assertThat(cluster.bobbin().as("stranger").start("status", id).exitsWith(1).err())
+        .contains("stranger may not view");
+    String metrics =
+        "http://127.0.0." + victim.node() + ":" + YarnConfiguration.DEFAULT_NM_WEBAPP_PORT;
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .untilAsserted(
+            () -> {
+              assertThat(
+                      Page.get(metrics + "/jmx?qry=Hadoop:service=NodeManager,name=Bobbin").body())
+                  .containsPattern("\"BlocksIn\" : [1-9]")
+                  .contains("ReadLatency99thPercentileMicros", id);
+              assertThat(Page.get(metrics + "/prom").body())
+                  .containsPattern("bobbin_bytes_in\\{.*} [1-9]")
+                  .containsPattern(
+                      "bobbin_application_disk_bytes\\{.*application=\"" + id + "\".*} [1-9]");
+            });
+
+    assumingThat(
+        Browser.isAvailable(),
+        () -> {
+          try (Browser browser = new Browser(folder)) {
+            browser.open(page + "?user.name=viewer");
+            browser.awaitText("shuffles", "numbers", "6 of 6");
+            browser.awaitText("stages", "0 of 3");
+            browser.screenshot("real-cluster");
+            job.open(Gate.REDUCE);
+            browser.awaitText("stages", "reduce\t3 of 3");
+          }
+        });
+    job.finish();
+    assertThat(
+            Overview.parse(cluster.bobbin().succeeds("status", id, "--json").out())
+                .orElseThrow()
+                .application()
+                .state())
+        .isEqualTo("SUCCEEDED");
+  }
+
+  @Test
+  void theDoctorFindsNothingWrongWithTheDeployedConfiguration() throws Exception {
+    assertThat(cluster.bobbin().succeeds("doctor").lines())
+        .containsExactly("3 of 3 running nodes are well.");
+  }
+
+  @Tag("heavy")
+  @Test
+  void theDoctorNamesEachNodesTroubleWithItsFix() throws Exception {
+    Path older = Files.copy(Bobbin.HOME.serviceJar(), folder.resolve("older.jar"));
+    try (FileSystem jar = FileSystems.newFileSystem(older)) {
+      Files.writeString(
+          jar.getPath("dev/bobbin/service/shaded/dev/bobbin/protocol/internal/release.txt"),
+          "0.0.1");
+    }
+    cluster.restartNodeWith(2, YarnConfiguration.NM_AUX_SERVICES + "=");
+    cluster.restartNodeWith(3, YarnConfiguration.NM_RECOVERY_ENABLED + "=false");
+    cluster.restartNodeWith(4, YarnConfiguration.NM_AUX_SERVICES + ".bobbin.classpath=" + older);
+
+    assertThat(cluster.bobbin().start("doctor").exitsWith(1).out())
+        .containsPattern("no aux service named 'bobbin'.\n  On:  node2:45454\n  Fix: Copy")
+        .containsPattern("Recovery is off.*\n  On:  node3:45454\n  Fix: Set")
+        .containsPattern("Version mismatch.*0\\.0\\.1.*\n  On:  node4:45454\n  Fix: Use")
+        .endsWith("0 of 3 running nodes are well.\n");
+  }
+}

@@ -1,0 +1,12 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<configuration>
+  <property>
+    <name>bobbin.java-options</name>
+    <value>-XX:TieredStopAtLevel=1</value>
+    <description>Most jobs are over before optimizing would pay.</description>
+  </property>
+  <property>
+    <name>bobbin.home-on-nodes</name>
+    <value>${bobbin.checkout}/cli/target/home</value>
+  </property>
+</configuration>

@@ -1,0 +1,53 @@
+package dev.bobbin.protocol.internal.settings;
+
+import static java.util.Comparator.comparingInt;
+
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.StreamSupport;
+import org.apache.hadoop.conf.Configuration;
+
+/**
+ * Finds keys that look like Bobbin's and are not, which would otherwise be ignored without a word.
+ */
+public final class UnknownKeys {
+  private static final String PREFIX = "bobbin.";
+
+  private UnknownKeys() {}
+
+  /** Returns a warning for each, with the nearest name. */
+  public static List<String> in(Configuration conf) {
+    List<String> known = Settings.ALL.stream().map(Setting::key).toList();
+    return StreamSupport.stream(conf.spliterator(), false)
+        .map(Map.Entry::getKey)
+        .filter(
+            key -> key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) && !known.contains(key))
+        .sorted()
+        .map(
+            key ->
+                "%s is not a setting, and is ignored. Did you mean %s?"
+                    .formatted(
+                        key,
+                        Collections.min(
+                            known,
+                            comparingInt(name -> edits(key.toLowerCase(Locale.ROOT), name)))))
+        .toList();
+  }
+
+  /** Levenshtein's distance. */
+  private static int edits(String typed, String name) {
+    int[] row = IntStream.rangeClosed(0, name.length()).toArray();
+    for (int i = 0; i < typed.length(); i++) {
+      int diagonal = row[0]++;
+      for (int j = 0; j < name.length(); j++) {
+        int replaced = diagonal + (typed.charAt(i) == name.charAt(j) ? 0 : 1);
+        diagonal = row[j + 1];
+        row[j + 1] = Math.min(replaced, Math.min(row[j], diagonal) + 1);
+      }
+    }
+    return row[name.length()];
+  }
+}

@@ -1,0 +1,62 @@
+package dev.bobbin.testing;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.cli.internal.ClassPathJar;
+import dev.bobbin.cli.internal.Home;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.apache.hadoop.fs.FileUtil;
+
+/**
+ * Stands in for an unpacked release, from this library's resources and the test's own class path.
+ */
+final class TestHome implements AutoCloseable {
+  private static final List<String> RESOURCES =
+      List.of("bobbin-aux-service.jar", "conf/yarn-site.xml", "conf/log4j.properties");
+
+  private final Path root = Files.createTempDirectory("bobbin-home-");
+
+  TestHome() throws IOException {
+    for (Path folder :
+        List.of(
+            root.resolve("conf"), hadoopConfDir(), requireNonNull(classPathJar().getParent()))) {
+      Files.createDirectories(folder);
+    }
+    for (String name : RESOURCES) {
+      try (InputStream in = TestHome.class.getResourceAsStream(name)) {
+        Files.copy(in, root.resolve(name));
+      }
+    }
+    Files.write(
+        classPathJar(),
+        ClassPathJar.of(
+            Pattern.compile(File.pathSeparator)
+                .splitAsStream(System.getProperty("java.class.path"))
+                .map(Path::of)
+                .toList()));
+  }
+
+  Home home() {
+    return new Home(root);
+  }
+
+  Path hadoopConfDir() {
+    return root.resolve("hadoop conf");
+  }
+
+  /** Returns a JAR that leads to Bobbin, to Hadoop and to the job's own classes. */
+  Path classPathJar() {
+    return root.resolve("lib/container/class-path.jar");
+  }
+
+  @Override
+  public void close() {
+    FileUtil.fullyDelete(root.toFile());
+  }
+}
