@@ -153,6 +153,9 @@ final class JobSuite {
                 "2",
                 "--executor-memory",
                 EXECUTOR_MB + "m",
+                // Spark's JARs are on the nodes too.
+                "--conf",
+                Settings.HOME_ON_NODES.key() + "=" + Lab.HOME.root(),
                 "--conf",
                 "bobbin.driver.memory=" + DRIVER_MB + "m"));
     bobbin.addAll(options);

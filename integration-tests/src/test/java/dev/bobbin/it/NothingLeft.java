@@ -37,6 +37,7 @@ final class NothingLeft implements AfterEachCallback {
   static List<Path> stores(BobbinCluster cluster) {
     List<Path> stores =
         Stream.of(staging(cluster).resolveSibling("yarn").toFile().listFiles())
+            .flatMap(run -> Stream.of(run.listFiles()))
             .map(dir -> dir.toPath().resolve("bobbin"))
             .filter(Files::exists)
             .toList();

@@ -100,7 +100,14 @@ class OperatorIT {
             browser.awaitText("stages", "0 of 3");
             browser.screenshot("real-cluster");
             job.open(Gate.REDUCE);
-            browser.awaitText("stages", "reduce\t3 of 3");
+            await()
+                .atMost(Duration.ofMinutes(1))
+                .untilAsserted(
+                    () ->
+                        assertThat(
+                                browser.evaluate(
+                                    "document.querySelector('#stages tbody tr').textContent"))
+                            .startsWith("reduce3 of 3"));
           }
         });
     job.finish();

@@ -5,6 +5,7 @@ import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -44,6 +45,7 @@ public final class Journal {
   private final Map<String, Address> logServers = new LinkedHashMap<>();
   private final Deque<StageRun> stages = new ArrayDeque<>();
   private final Deque<Mishap> mishaps = new ArrayDeque<>();
+  private long stageBegan;
   private String application = "";
   private String state = "RUNNING";
 
@@ -75,6 +77,7 @@ public final class Journal {
 
   /** With none done, a new round has begun. */
   public synchronized void tasksDone(String stage, int done, int tasks, Duration elapsed) {
+    stageBegan = clock.getAsLong() - elapsed.toMillis();
     StageRun last = done == 0 ? stages.peekLast() : stages.pollLast();
     int number = last == null ? 0 : last.number() + (done == 0 ? 1 : 0);
     add(
@@ -132,8 +135,21 @@ public final class Journal {
     return Optional.ofNullable(logServers.get(container));
   }
 
+  /** The time of a round that is under way runs on between its tasks' ends. */
   public synchronized List<StageRun> stages() {
-    return List.copyOf(stages);
+    List<StageRun> runs = new ArrayList<>(stages);
+    StageRun last = stages.peekLast();
+    if (last != null && last.tasksDone() < last.tasks()) {
+      runs.set(
+          runs.size() - 1,
+          new StageRun(
+              last.number(),
+              last.name(),
+              last.tasksDone(),
+              last.tasks(),
+              clock.getAsLong() - stageBegan));
+    }
+    return runs;
   }
 
   public synchronized List<Mishap> mishaps() {
