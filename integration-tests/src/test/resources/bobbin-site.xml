@@ -7,6 +7,7 @@
   </property>
   <property>
     <name>bobbin.home-on-nodes</name>
-    <value>${bobbin.checkout}/cli/target/home</value>
+    <value>${bobbin.home}</value>
+    <description>What bin/bobbin runs from.</description>
   </property>
 </configuration>
