@@ -28,8 +28,10 @@
     <module>cli</module>
     <module>testing</module>
     <module>hadoop-daemons</module>
-    <module>integration-tests</module>
+    <module>spark-jars/3.5.9</module>
     <module>spark-jars/4.3.0</module>
+    <module>spark-tests</module>
+    <module>integration-tests</module>
     <module>benchmarks</module>
   </modules>
 

@@ -32,6 +32,10 @@
       <artifactId>caffeine</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-protocol</artifactId>
       <type>test-jar</type>
@@ -66,6 +70,7 @@
                   <include>dev.bobbin:*</include>
                   <include>io.netty:*</include>
                   <include>com.google.protobuf:*</include>
+                  <include>com.google.code.gson:*</include>
                   <include>com.github.ben-manes.caffeine:*</include>
                 </includes>
               </artifactSet>
@@ -77,6 +82,10 @@
                 <relocation>
                   <pattern>com.google.protobuf</pattern>
                   <shadedPattern>dev.bobbin.service.shaded.com.google.protobuf</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.gson</pattern>
+                  <shadedPattern>dev.bobbin.service.shaded.com.google.gson</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>com.github.benmanes.caffeine</pattern>
@@ -107,6 +116,7 @@
                     <exclude>META-INF/INDEX.LIST</exclude>
                     <exclude>META-INF/io.netty.versions.properties</exclude>
                     <exclude>META-INF/maven/**</exclude>
+                    <exclude>META-INF/proguard/**</exclude>
                     <exclude>META-INF/native-image/**</exclude>
                     <exclude>META-INF/services/**</exclude>
                   </excludes>

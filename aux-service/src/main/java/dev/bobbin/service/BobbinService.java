@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
-import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.format.ServiceMetadata;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.UnknownKeys;
@@ -24,7 +23,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Bobbin inside a NodeManager: it keeps the disk blocks and shuffle output of the node's
- * applications, serves them, and deletes them when their application ends.
+ * applications, serves them, and deletes them when their application ends. With {@code
+ * bobbin.spark.port} set, it is Spark's external shuffle service too.
  *
  * <p>YARN calls the life-cycle methods on its one dispatcher thread, so none of them waits for a
  * disk or a socket.
@@ -76,7 +76,7 @@ public final class BobbinService extends AuxiliaryService {
     try {
       server()
           .applicationStarted(
-              application, ServiceData.decode(context.getApplicationDataForService()));
+              application, context.getUser(), context.getApplicationDataForService());
     } catch (StatusException | IllegalArgumentException e) {
       LOG.warn("Ignoring {}: {}", application, e.getMessage());
     }

@@ -1,41 +1,27 @@
 package dev.bobbin.benchmarks;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.bobbin.benchmarks.work.Blocks;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 import java.util.function.ToDoubleFunction;
 
 /** Reducers fetch a whole shuffle from one node. */
 final class FetchSuite {
-  /** What one pass cost; the last two are the server's. */
-  private record Pass(double seconds, double cpuSeconds, long readCalls) {}
-
-  /** What runs once per request takes this long to be compiled. */
-  private static final Duration WARM_UP = Duration.ofSeconds(10);
 
   private static final int FLOODING_REDUCERS = 16;
 
   private final Lab lab;
   private final Lab.Bobbin unmerged;
-  private final Path sparkDir;
-  private final Worker sparkClient;
-  private final Map<Worker, Long> ports = new HashMap<>();
-  private final Worker unchecked;
-  private final Worker checked;
+  private final SparkPeer spark;
+  private final long barePort;
   private final Worker bareServer;
   private final Worker bareClient;
   private final List<Row> rows = new ArrayList<>();
@@ -43,20 +29,10 @@ final class FetchSuite {
   FetchSuite(Lab lab) throws IOException {
     this.lab = lab;
     unmerged = lab.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
-    sparkDir = Files.createDirectory(lab.folder.resolve("spark"));
-    sparkClient = lab.sparkExecutor("spark.SparkFetcher");
-    unchecked = sparkServer(false);
-    checked = sparkServer(true);
+    spark = new SparkPeer(lab, lab.folder.resolve("spark"));
     bareServer = lab.sparkServer("spark.BareSocket");
     bareClient = lab.sparkExecutor("spark.BareSocket");
-    ports.put(bareServer, bareServer.ask("start", sparkDir)[0]);
-  }
-
-  private Worker sparkServer(boolean checksPaths) throws IOException {
-    Worker server = lab.sparkServer("spark.SparkServer");
-    ports.put(server, server.ask("start", sparkDir, checksPaths)[0]);
-    sparkClient.ask("register", ports.get(server), sparkDir);
-    return server;
+    barePort = bareServer.ask("start", spark.dir)[0];
   }
 
   List<Row> run() throws Exception {
@@ -82,18 +58,18 @@ final class FetchSuite {
 
   private void warm(String name, Blocks blocks, double target) throws Exception {
     unmerged.container().ask("store", blocks);
-    sparkClient.ask("store", blocks, sparkDir);
-    flush();
+    spark.store(blocks);
+    lab.flush();
     List<List<Pass>> passes =
         lab.alternate(
             name,
-            WARM_UP,
+            Pass.WARM_UP,
             5,
             List.of(
                 bobbin(unmerged, blocks),
-                peer(unchecked, sparkClient, blocks),
-                peer(checked, sparkClient, blocks),
-                peer(bareServer, bareClient, blocks)));
+                spark.unchecked(blocks),
+                spark.checked(blocks),
+                Pass.fetch(bareServer, bareClient, blocks, barePort)));
     boolean small = blocks.bytes() <= 1 << 10;
     String unit = small ? "blocks/s" : "MB/s";
     ToDoubleFunction<Pass> rate =
@@ -108,22 +84,18 @@ final class FetchSuite {
             "a bare socket",
             0));
     if (small) {
-      // The kernel counts CPU time in ticks of 10 ms.
-      compare(
-          "fetch-cpu",
-          "us/block",
-          passes,
-          pass -> Math.max(0.01, pass.cpuSeconds()) * 1e6 / blocks.count(),
-          8);
+
+      compare("fetch-cpu", "us/block", passes, pass -> pass.cpuSeconds() * 1e6 / blocks.count(), 8);
     }
   }
 
   private void cold(Blocks blocks) throws Exception {
     Lab.Bobbin merged = lab.bobbin();
     Lab.Bobbin plain = lab.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
-    Pass storing = measure(plain.node(), () -> plain.container().ask("store", blocks)[0] / 1e9);
+    Pass storing =
+        Pass.measure(plain.node(), () -> plain.container().ask("store", blocks)[0] / 1e9);
     Pass merging =
-        measure(
+        Pass.measure(
             merged.node(),
             () -> {
               long start = System.nanoTime();
@@ -131,17 +103,17 @@ final class FetchSuite {
               awaitMerged(merged.localDir());
               return (System.nanoTime() - start) / 1e9;
             });
-    sparkClient.ask("store", blocks, sparkDir);
-    flush();
+    spark.store(blocks);
+    lab.flush();
     List<List<Pass>> passes =
         lab.alternate(
             "fetch-cold",
-            WARM_UP,
+            Pass.WARM_UP,
             3,
             List.of(
                 uncached(merged.localDir(), bobbin(merged, blocks)),
-                uncached(sparkDir, peer(unchecked, sparkClient, blocks)),
-                uncached(sparkDir, peer(checked, sparkClient, blocks)),
+                uncached(spark.dir, spark.unchecked(blocks)),
+                uncached(spark.dir, spark.checked(blocks)),
                 uncached(plain.localDir(), bobbin(plain, blocks))));
     ToDoubleFunction<Pass> rate = pass -> blocks.count() * (blocks.bytes() / 1e6) / pass.seconds();
     Row best = compare("fetch-cold", "MB/s", passes, rate, 5);
@@ -159,13 +131,7 @@ final class FetchSuite {
     rows.add(
         againstUnmerged("merge-time", "s", List.of(merging), List.of(storing), Pass::seconds, 0));
     rows.add(
-        againstUnmerged(
-            "merge-cpu",
-            "s",
-            List.of(merging),
-            List.of(storing),
-            pass -> Math.max(0.01, pass.cpuSeconds()),
-            0));
+        againstUnmerged("merge-cpu", "s", List.of(merging), List.of(storing), Pass::cpuSeconds, 0));
   }
 
   /**
@@ -177,7 +143,7 @@ final class FetchSuite {
     Worker neighbour = lab.container(node.port(), 1);
     node.container().ask("store", small);
     neighbour.ask("store", large);
-    flush();
+    lab.flush();
     long digest = large.digest(Blocks.SAMPLED);
     Lab.Side<Pass> alone = bobbin(node, small);
     Lab.Side<Pass> beside =
@@ -200,7 +166,7 @@ final class FetchSuite {
     List<List<Pass>> passes =
         lab.alternate(
             "fetch-shared",
-            WARM_UP.dividedBy(2),
+            Pass.WARM_UP.dividedBy(2),
             5,
             List.of(uncached(node.localDir(), beside), uncached(node.localDir(), alone)));
     ToDoubleFunction<Pass> rate = pass -> small.count() * (small.bytes() / 1e6) / pass.seconds();
@@ -237,56 +203,13 @@ final class FetchSuite {
       List<List<Pass>> passes,
       ToDoubleFunction<Pass> figure,
       double target) {
-    Row.Series bobbin = Row.Series.of(passes.get(0), figure);
-    Row off =
-        new Row(
-            name,
-            unit,
-            bobbin,
-            Row.Series.of(passes.get(1), figure),
-            "Spark, path check off",
-            target);
-    Row on =
-        new Row(
-            name,
-            unit,
-            bobbin,
-            Row.Series.of(passes.get(2), figure),
-            "Spark, path check on",
-            target);
-    Row best = off.ratio() <= on.ratio() ? off : on;
-    Row other = off.ratio() <= on.ratio() ? on : off;
-    rows.addAll(
-        List.of(
-            best, new Row(name + "-slower-peer", unit, bobbin, other.peer(), other.against(), 0)));
-    return best;
+    List<Row> both = SparkPeer.compare(name, unit, passes, figure, target);
+    rows.addAll(both);
+    return both.get(0);
   }
 
   private static Lab.Side<Pass> bobbin(Lab.Bobbin bobbin, Blocks blocks) {
-    return fetch(bobbin.node(), bobbin.container(), blocks, 0);
-  }
-
-  private Lab.Side<Pass> peer(Worker server, Worker client, Blocks blocks) {
-    return fetch(server, client, blocks, requireNonNull(ports.get(server)));
-  }
-
-  private static Lab.Side<Pass> fetch(Worker server, Worker client, Blocks blocks, long port) {
-    long sampled = blocks.digest(Blocks.SAMPLED);
-    return thorough -> {
-      long digest = thorough ? blocks.digest(Blocks.EVERY_BYTE) : sampled;
-      return measure(
-          server,
-          () ->
-              client.time(
-                  digest, "fetch", blocks, thorough ? Blocks.EVERY_BYTE : Blocks.SAMPLED, port));
-    };
-  }
-
-  private static Pass measure(Worker server, Callable<Double> work) throws Exception {
-    double cpu = server.cpuSeconds();
-    long reads = server.readCalls();
-    double seconds = work.call();
-    return new Pass(seconds, server.cpuSeconds() - cpu, server.readCalls() - reads);
+    return Pass.fetch(bobbin.node(), bobbin.container(), blocks, 0);
   }
 
   /**
@@ -303,11 +226,6 @@ final class FetchSuite {
               .directory(folder.toFile()));
       return side.run(thorough);
     };
-  }
-
-  /** Writing back must not run beside a pass, and dirty pages cannot be dropped. */
-  private void flush() throws IOException, InterruptedException {
-    lab.run(new ProcessBuilder("sync", "-f", lab.folder.toString()));
   }
 
   private static void awaitMerged(Path localDir) throws InterruptedException {

@@ -216,7 +216,7 @@ final class JobSuite {
   private double time(ProcessBuilder command, JobInput input)
       throws IOException, InterruptedException {
     command.environment().put("HADOOP_CONF_DIR", confDir.toString());
-    lab.run(new ProcessBuilder("sync", "-f", lab.folder.toString()));
+    lab.flush();
     long start = System.nanoTime();
     lab.run(command);
     double seconds = (System.nanoTime() - start) / 1e9;

@@ -50,6 +50,9 @@ final class Lab implements AutoCloseable {
   /** A node's service, and a container that is master and executor at once. */
   record Bobbin(Worker node, Worker container, Path localDir, long port) {}
 
+  /** A service, and its own port. */
+  record Node(Worker worker, long port) {}
+
   final Path folder = Files.createTempDirectory("bobbin-benchmarks");
   private final Secret secret = Secret.random();
   private final boolean tiny;
@@ -95,6 +98,11 @@ final class Lab implements AutoCloseable {
 
   Bobbin bobbin(String... serviceSettings) throws IOException {
     Path localDir = Files.createTempDirectory(folder, "node");
+    Node node = node(localDir, serviceSettings);
+    return new Bobbin(node.worker(), container(node.port(), 0), localDir, node.port());
+  }
+
+  Node node(Path localDir, String... serviceSettings) throws IOException {
     Worker node =
         start(HOME.serviceJar() + ":" + CONTAINER_JARS, List.of(SERVER_HEAP), "bobbin.BobbinNode");
     long port =
@@ -103,7 +111,7 @@ final class Lab implements AutoCloseable {
                 localDir,
                 HexFormat.of().formatHex(ServiceData.encode(secret).array()),
                 String.join(" ", serviceSettings))[0];
-    return new Bobbin(node, container(port, 0), localDir, port);
+    return new Node(node, port);
   }
 
   /** Starts a container of application 0 or 1. */
@@ -182,6 +190,11 @@ final class Lab implements AutoCloseable {
       throw new IOException(
           command.command().get(0) + " failed:\n" + Files.readString(log, ISO_8859_1));
     }
+  }
+
+  /** Writing back must not run beside a pass, and dirty pages cannot be dropped. */
+  void flush() throws IOException, InterruptedException {
+    run(new ProcessBuilder("sync", "-f", folder.toString()));
   }
 
   private <T extends AutoCloseable> T keep(T resource) {

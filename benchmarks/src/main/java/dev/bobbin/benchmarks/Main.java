@@ -24,10 +24,13 @@ final class Main implements Callable<Integer> {
     FETCH,
     WRITE,
     CACHE,
-    JOB
+    JOB,
+    SPARK
   }
 
-  @Parameters(paramLabel = "SUITE", description = "fetch, write, cache or job (default: all).")
+  @Parameters(
+      paramLabel = "SUITE",
+      description = "fetch, write, cache, job or spark (default: all).")
   List<Suite> suites = new ArrayList<>();
 
   @Option(names = "--json", paramLabel = "FILE", description = "Write the rows there too.")
@@ -88,6 +91,7 @@ final class Main implements Callable<Integer> {
               case WRITE -> ExecutorSuites.write(lab);
               case CACHE -> ExecutorSuites.cache(lab);
               case JOB -> new JobSuite(lab).run();
+              case SPARK -> SparkSuite.run(lab);
             });
       }
     }

@@ -45,7 +45,8 @@ class BenchmarksIT {
             "cache-put",
             "cache-read",
             "job-sort",
-            "job-pagerank")
+            "job-pagerank",
+            "spark-server-cpu")
         .doesNotHaveDuplicates();
     assertThat(temporary).isEmptyDirectory();
   }

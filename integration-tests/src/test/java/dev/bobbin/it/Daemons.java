@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.net.ConnectException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +17,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -145,24 +143,6 @@ final class Daemons implements AutoCloseable {
 
   Path log(String name) {
     return folder.resolve(name + ".log");
-  }
-
-  /**
-   * Returns a port below those that the kernel hands out, so that it is still free when a daemon
-   * gets to it.
-   */
-  static int freePort() {
-    while (true) {
-      try (ServerSocket socket =
-          new ServerSocket(
-              ThreadLocalRandom.current().nextInt(10_000, 32_000),
-              1,
-              InetAddress.getLoopbackAddress())) {
-        return socket.getLocalPort();
-      } catch (IOException taken) {
-        // Another is tried.
-      }
-    }
   }
 
   @Override

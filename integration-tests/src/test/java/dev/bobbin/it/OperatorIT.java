@@ -136,10 +136,11 @@ class OperatorIT {
     }
     cluster.restartNodeWith(2, YarnConfiguration.NM_AUX_SERVICES + "=");
     cluster.restartNodeWith(3, YarnConfiguration.NM_RECOVERY_ENABLED + "=false");
-    cluster.restartNodeWith(4, YarnConfiguration.NM_AUX_SERVICES + ".bobbin.classpath=" + older);
+    cluster.restartNodeWith(
+        4, YarnConfiguration.NM_AUX_SERVICES + ".spark_shuffle.classpath=" + older);
 
     assertThat(cluster.bobbin().start("doctor").exitsWith(1).out())
-        .containsPattern("no aux service named 'bobbin'.\n  On:  node2:45454\n  Fix: Copy")
+        .containsPattern("no aux service named 'spark_shuffle'.\n  On:  node2:45454\n  Fix: Copy")
         .containsPattern("Recovery is off.*\n  On:  node3:45454\n  Fix: Set")
         .containsPattern("Version mismatch.*0\\.0\\.1.*\n  On:  node4:45454\n  Fix: Use")
         .endsWith("0 of 3 running nodes are well.\n");

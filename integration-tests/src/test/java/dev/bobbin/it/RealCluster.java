@@ -1,6 +1,7 @@
 package dev.bobbin.it;
 
 import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.freePort;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -52,7 +53,10 @@ final class RealCluster implements AutoCloseable {
   private final Map<String, String> site = new HashMap<>();
   private final Set<Integer> altered = new HashSet<>();
 
-  /** Gives tests one cluster of three nodes, and mends it after each. */
+  /**
+   * Gives tests one cluster of three nodes, whose service is named {@code spark_shuffle} and serves
+   * Spark too, and mends it after each.
+   */
   static final class Shared implements ParameterResolver, AfterEachCallback {
     @Override
     public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
@@ -64,7 +68,11 @@ final class RealCluster implements AutoCloseable {
       return storeOf(context)
           .computeIfAbsent(
               RealCluster.class,
-              type -> Io.call(() -> new RealCluster(new Daemons(), List.of(2, 3, 4), Map.of())),
+              type ->
+                  Io.call(
+                      () ->
+                          new RealCluster(
+                              new Daemons(), List.of(2, 3, 4), deployed("yarn-site-spark.xml"))),
               RealCluster.class);
     }
 
@@ -84,12 +92,7 @@ final class RealCluster implements AutoCloseable {
     this.daemons = daemons;
     this.nodes = nodes;
     try {
-      Configuration deployed = new Configuration(false);
-      deployed.addResource(Bobbin.HOME.conf("yarn-site.xml").toUri().toURL());
-      deployed.forEach(property -> site.put(property.getKey(), property.getValue()));
-      site.put(
-          YarnConfiguration.NM_AUX_SERVICES + ".bobbin.classpath",
-          Bobbin.HOME.serviceJar().toString());
+      site.putAll(deployed("yarn-site.xml"));
       configureResourceManager();
       configureNodeManagers();
       site.putAll(settings);
@@ -107,13 +110,27 @@ final class RealCluster implements AutoCloseable {
     }
   }
 
+  /** Reads a file of {@code conf/}, with the service's JAR where the build has left it. */
+  private static Map<String, String> deployed(String file) throws IOException {
+    Configuration conf = new Configuration(false);
+    conf.addResource(Bobbin.HOME.conf(file).toUri().toURL());
+    Map<String, String> settings = new HashMap<>();
+    conf.forEach(
+        property ->
+            settings.put(
+                property.getKey(),
+                property.getKey().endsWith(".classpath")
+                    ? Bobbin.HOME.serviceJar().toString()
+                    : property.getValue()));
+    return settings;
+  }
+
   private void configureResourceManager() throws IOException {
     site.put(YarnConfiguration.RM_HOSTNAME, "localhost");
     site.put(YarnConfiguration.YARN_ACL_ENABLE, "true");
     site.put(YarnConfiguration.YARN_ADMIN_ACL, System.getProperty("user.name"));
     for (String address : List.of("", "scheduler.", "resource-tracker.", "admin.", "webapp.")) {
-      site.put(
-          YarnConfiguration.RM_PREFIX + address + "address", "localhost:" + Daemons.freePort());
+      site.put(YarnConfiguration.RM_PREFIX + address + "address", "localhost:" + freePort());
     }
     site.put(
         YarnConfiguration.RM_NODES_EXCLUDE_FILE_PATH, Files.createFile(excludeFile()).toString());

@@ -1,5 +1,6 @@
 package dev.bobbin.it;
 
+import static dev.bobbin.protocol.testing.Fixtures.freePort;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -87,8 +88,8 @@ class SecureClusterIT {
 
   private static void startHdfs(Daemons daemons, Path keytab)
       throws IOException, InterruptedException {
-    int port = Daemons.freePort();
-    int dataPort = Daemons.freePort();
+    int port = freePort();
+    int dataPort = freePort();
     daemons.configure(
         "core-site.xml",
         Map.of(

@@ -7,18 +7,22 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.service.internal.disk.NodeStorage;
 import dev.bobbin.service.internal.recovery.ApplicationRecord;
 import dev.bobbin.service.internal.recovery.NodeRecord;
 import dev.bobbin.service.internal.recovery.RecoveryState;
 import dev.bobbin.service.internal.shuffle.Merger;
+import dev.bobbin.service.internal.spark.SparkFront;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -50,6 +54,7 @@ public final class NodeServer implements AutoCloseable {
   private final ApplicationRegistry registry;
   private final ServiceMetrics metrics;
   private final RpcServer server;
+  private final @Nullable SparkFront spark;
   private volatile @Nullable Identity lastStarted;
 
   /** Recovers what an earlier run left, and only then listens. */
@@ -81,6 +86,10 @@ public final class NodeServer implements AutoCloseable {
         new ApplicationRegistry(
             identity.store(), new NodeFacts(settings, storage), merger, recovery, recorder);
     applications.forEach(registry::restore);
+    spark =
+        settings.spark() == null
+            ? null
+            : new SparkFront(settings.spark(), settings.localDirs(), storage, recovery, recorder);
     metrics =
         new ServiceMetrics(
             Settings.SERVICE_LATENCY_WINDOW.get(settings.conf()),
@@ -91,11 +100,18 @@ public final class NodeServer implements AutoCloseable {
       server = listen(settings, identity.port());
     } catch (StatusException e) {
       closeBelowServer();
-      throw new IllegalArgumentException(
-          e.getMessage() + ". Set " + Settings.SERVICE_PORT.key() + " to a free port.", e);
+      throw portIsTaken(Settings.SERVICE_PORT, e);
     } catch (IllegalArgumentException e) {
       closeBelowServer();
       throw e;
+    }
+    try {
+      if (spark != null) {
+        spark.listenOn(server);
+      }
+    } catch (StatusException e) {
+      close();
+      throw portIsTaken(Settings.SPARK_PORT, e);
     }
     recovery.save(new NodeRecord(identity.store(), port()));
     LOG.info(
@@ -107,6 +123,11 @@ public final class NodeServer implements AutoCloseable {
         settings.recovery() == null
             ? "Recovery is off, so a restart loses them."
             : "It has recovered " + applications.size() + " applications.");
+  }
+
+  private static IllegalArgumentException portIsTaken(Setting<?> port, StatusException failure) {
+    return new IllegalArgumentException(
+        failure.getMessage() + ". Set " + port.key() + " to a free port.", failure);
   }
 
   /** Where any port will do, the earlier one comes first: running containers know no other. */
@@ -168,22 +189,39 @@ public final class NodeServer implements AutoCloseable {
     return transport.bufferMemory();
   }
 
-  /**
-   * YARN does not say which container brought the secret, but it has just announced that container.
-   */
+  /** Takes a container's service data, which is Spark's if it is not Bobbin's own. */
+  public void applicationStarted(String application, String user, ByteBuffer data) {
+    if (spark == null || ServiceData.isBobbins(data)) {
+      applicationStarted(application, ServiceData.decode(data));
+    } else {
+      spark.applicationStarted(application, user, startingAttemptOf(application), data);
+    }
+  }
+
   public void applicationStarted(String application, Secret secret) {
-    Identity container = lastStarted;
-    int attempt =
-        container != null && container.application().equals(application) ? container.attempt() : 0;
-    if (registry.register(application, attempt, secret)) {
+    if (registry.register(application, startingAttemptOf(application), secret)) {
       LOG.info("Registered {}", application);
     }
+  }
+
+  /**
+   * YARN does not say which container brought the service data, but it has just announced that
+   * container.
+   */
+  private int startingAttemptOf(String application) {
+    Identity container = lastStarted;
+    return container != null && container.application().equals(application)
+        ? container.attempt()
+        : 0;
   }
 
   public void applicationStopped(String application) {
     if (registry.unregister(application)) {
       server.disconnect(caller -> caller.application().equals(application));
       LOG.info("{} has ended; deleting its blocks", application);
+    }
+    if (spark != null && spark.applicationStopped(application)) {
+      server.disconnect(caller -> caller.application().equals(application));
     }
   }
 

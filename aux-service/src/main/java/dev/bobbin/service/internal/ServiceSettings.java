@@ -4,6 +4,7 @@ import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.service.internal.disk.StorageLimits;
+import dev.bobbin.service.internal.spark.SparkSettings;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * What the service takes from the NodeManager's configuration.
  *
  * @param recovery null if recovery is off
+ * @param spark null unless Spark is served
  */
 public record ServiceSettings(
     Configuration conf,
@@ -24,7 +26,8 @@ public record ServiceSettings(
     InetSocketAddress address,
     Bounds bounds,
     StorageLimits limits,
-    long mergeBytesPerSecond) {
+    long mergeBytesPerSecond,
+    @Nullable SparkSettings spark) {
   /**
    * The memory is the NodeManager's, so no one use gets more than this part of it, whatever is set.
    */
@@ -67,6 +70,7 @@ public record ServiceSettings(
         new StorageLimits(
             Math.max(1, Settings.SERVICE_DISK_THREADS.get(conf) / 2),
             Settings.SERVICE_OPEN_FILES.get(conf),
+            Settings.SERVICE_IDLE.get(conf),
             Math.min(mostMemory, Settings.SERVICE_INDEX_CACHE.get(conf)),
             Settings.SERVICE_MAX_BLOCK.get(conf),
             Settings.SERVICE_QUOTA.get(conf),
@@ -78,7 +82,8 @@ public record ServiceSettings(
                     YarnConfiguration.DEFAULT_NM_MIN_PER_DISK_FREE_SPACE_MB)
                 << 20,
             Settings.SERVICE_RESERVE.get(conf)),
-        Settings.SERVICE_MERGE_RATE.get(conf));
+        Settings.SERVICE_MERGE_RATE.get(conf),
+        SparkSettings.read(conf, nodeManager.getAddress()));
   }
 
   public static Path localPath(org.apache.hadoop.fs.Path path) {

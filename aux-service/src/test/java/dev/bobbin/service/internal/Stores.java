@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -26,7 +27,7 @@ public final class Stores {
   public static NodeStorage storage(Path localDir, long indexCacheBytes) throws IOException {
     return new NodeStorage(
         List.of(Files.createDirectories(localDir)),
-        new StorageLimits(1, 8, indexCacheBytes, 1 << 30, 0, 100, 0, 0),
+        new StorageLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
         Map.of("application", 1),
         new RecoveryState(null),
         Runnable::run);

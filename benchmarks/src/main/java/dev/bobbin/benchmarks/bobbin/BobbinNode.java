@@ -1,7 +1,9 @@
 package dev.bobbin.benchmarks.bobbin;
 
+import dev.bobbin.benchmarks.work.Blocks;
 import dev.bobbin.benchmarks.work.Commands;
 import dev.bobbin.protocol.internal.format.ServiceMetadata;
+import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.service.BobbinService;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -41,6 +43,13 @@ final class BobbinNode {
                     "user",
                     application,
                     ByteBuffer.wrap(HexFormat.of().parseHex(arguments.get(1)))));
+          }
+          if (Settings.SPARK_PORT.get(conf).isPresent()) {
+            service.initializeApplication(
+                new ApplicationInitializationContext(
+                    "user",
+                    ApplicationId.fromString(Blocks.SPARK_APPLICATION),
+                    ByteBuffer.allocate(0)));
           }
           return new long[] {ServiceMetadata.decode(service.getMetaData()).port()};
         });

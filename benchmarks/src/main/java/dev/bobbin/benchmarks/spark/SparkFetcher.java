@@ -38,7 +38,7 @@ final class SparkFetcher implements Commands.Handler {
           new TransportConf("shuffle", MapConfigProvider.EMPTY), null, false, 60_000);
 
   private SparkFetcher() {
-    client.init("application_1_0001");
+    client.init(Blocks.SPARK_APPLICATION);
   }
 
   public static void main(String[] args) {

@@ -13,6 +13,7 @@ import java.io.RandomAccessFile;
 import java.lang.management.ManagementFactory;
 import java.lang.management.MemoryType;
 import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -25,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Phaser;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -37,6 +39,24 @@ public final class Fixtures {
   public static final String LOOPBACK = InetAddress.getLoopbackAddress().getHostAddress();
 
   private Fixtures() {}
+
+  /**
+   * Returns a port below those that the kernel hands out, so that it is still free when a server
+   * gets to it.
+   */
+  public static int freePort() {
+    while (true) {
+      try (ServerSocket socket =
+          new ServerSocket(
+              ThreadLocalRandom.current().nextInt(10_000, 32_000),
+              1,
+              InetAddress.getLoopbackAddress())) {
+        return socket.getLocalPort();
+      } catch (IOException taken) {
+        // Another is tried.
+      }
+    }
+  }
 
   public static byte[] randomBytes(int length, long seed) {
     byte[] bytes = new byte[length];

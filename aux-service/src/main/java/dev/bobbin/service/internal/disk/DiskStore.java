@@ -107,14 +107,14 @@ public final class DiskStore {
     if (block instanceof BlockId.ShuffleIndex) {
       throw StatusException.invalid("Only the service reads " + block.name());
     }
-    OpenFile file = open(block);
-    return new FileRange(openFiles, file, 0, file.header().length());
+    OpenBlock file = open(block);
+    return file.range(openFiles, 0, file.header().length());
   }
 
   /** Opens partitions {@code start} until {@code end} of an output that has {@code partitions}. */
   public FileRange getPartitions(BlockId.ShuffleData output, int partitions, int start, int end)
       throws IOException {
-    OpenFile file = open(output);
+    OpenBlock file = open(output);
     try {
       int last = end - 1;
       IndexPage firstPage = indexes.pageOf(file, output, files, partitions, start);
@@ -122,7 +122,7 @@ public final class DiskStore {
           IndexPage.numberFor(last) == IndexPage.numberFor(start)
               ? firstPage
               : indexes.pageOf(file, output, files, partitions, last);
-      return new FileRange(openFiles, file, firstPage.start(start), lastPage.end(last));
+      return file.range(openFiles, firstPage.start(start), lastPage.end(last));
     } catch (IOException | RuntimeException e) {
       openFiles.release(file);
       throw e;
@@ -132,7 +132,7 @@ public final class DiskStore {
   /** Adds the lengths of an output's partitions, from {@code first} on, to {@code totals}. */
   public void addSizes(BlockId.ShuffleData output, int partitions, int first, long[] totals)
       throws IOException {
-    OpenFile file = open(output);
+    OpenBlock file = open(output);
     try {
       IndexPage page = null;
       for (int partition = first; partition < first + totals.length; partition++) {
@@ -225,7 +225,7 @@ public final class DiskStore {
     for (BlockId block : files.list(group::contains)) {
       removePublished(block);
     }
-    openFiles.forgetAll(files, group::contains);
+    openFiles.forgetAll(files, block -> group.contains((BlockId) block));
   }
 
   public Set<BlockGroup> groups() {
@@ -306,9 +306,10 @@ public final class DiskStore {
     }
   }
 
-  private OpenFile open(BlockId block) {
+  private OpenBlock open(BlockId block) {
     checkNotFenced();
-    OpenFile file = openFiles.acquire(files, block);
+    OpenBlock file =
+        (OpenBlock) openFiles.acquire(files, block, () -> OpenBlock.open(files, block));
     if (fenced) {
       // The open may have slipped past deleteAll, and would keep a deleted file for ever.
       openFiles.forget(files, block);

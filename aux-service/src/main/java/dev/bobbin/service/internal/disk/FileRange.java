@@ -6,25 +6,25 @@ import dev.bobbin.protocol.internal.rpc.Reply;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/**
- * Part of a block's contents, on its way to a reader. It keeps the file open until it is closed.
- */
+/** Part of a file, on its way to a reader. It keeps the file open until it is closed. */
 public final class FileRange implements Reply.Source {
   /** Below this, copying into a shared buffer costs less than a system call of its own. */
   static final int SENDFILE_BYTES = 32 << 10;
 
   private final OpenFiles openFiles;
   private final OpenFile file;
+  private final long version;
   private final long end;
   private long position;
   private boolean closed;
 
   /** Takes over the caller's reference to the file. */
-  FileRange(OpenFiles openFiles, OpenFile file, long start, long end) {
+  FileRange(OpenFiles openFiles, OpenFile file, long version, long start, long end) {
     this.openFiles = openFiles;
     this.file = file;
-    this.position = BlockHeader.BYTES + start;
-    this.end = BlockHeader.BYTES + end;
+    this.version = version;
+    this.position = start;
+    this.end = end;
   }
 
   public long remaining() {
@@ -33,7 +33,7 @@ public final class FileRange implements Reply.Source {
 
   /** Returns a number that tells this file from any other of its name. */
   public long version() {
-    return file.header().stamp();
+    return version;
   }
 
   /**
@@ -83,10 +83,10 @@ public final class FileRange implements Reply.Source {
 
   /** Cuts off the next bytes as a range that is closed on its own. */
   public FileRange take(long bytes) {
-    long start = position - BlockHeader.BYTES;
+    long start = position;
     skip(bytes);
     file.retain();
-    return new FileRange(openFiles, file, start, start + bytes);
+    return new FileRange(openFiles, file, version, start, start + bytes);
   }
 
   private ByteBuffer readAhead(ByteBuffer buffer) throws IOException {

@@ -9,17 +9,18 @@ import java.lang.ref.WeakReference;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The index pages that were read lately, up to a size in bytes. Pages are keyed by their data
- * file's stamp, so one can never be stale, and those of removed files age out or go with their
- * store.
+ * file's stamp, or by the version of a foreign index, so one can never be stale, and those of
+ * removed files age out or go with their store.
  */
 final class IndexCache {
   /** A key, a page and Caffeine's node, beside the offsets. */
-  private static final int ENTRY_OVERHEAD_BYTES = 160;
+  private static final int ENTRY_OVERHEAD_BYTES = 200;
 
-  private record Key(DiskBlockManager files, long stamp, int page) {}
+  private record Key(Object owner, @Nullable FileVersion foreign, long stamp, int page) {}
 
   private final Cache<Key, IndexPage> pages;
 
@@ -37,7 +38,7 @@ final class IndexCache {
 
   /** Returns the page that holds a partition of an output, which must have {@code partitions}. */
   IndexPage pageOf(
-      OpenFile data,
+      OpenBlock data,
       BlockId.ShuffleData output,
       DiskBlockManager files,
       int partitions,
@@ -54,18 +55,44 @@ final class IndexCache {
     return page;
   }
 
-  void forgetAll(DiskBlockManager files) {
-    pages.asMap().keySet().removeIf(key -> key.files() == files);
+  /** Returns the page that holds a partition, from this version of a foreign index. */
+  IndexPage pageOf(
+      ForeignFiles owner, ForeignFile index, FileVersion version, long dataLength, int partition)
+      throws IOException {
+    Key key = new Key(owner, version, dataLength, IndexPage.numberFor(partition));
+    IndexPage page = pages.getIfPresent(key);
+    if (page != null) {
+      lookUps.hit();
+      return page;
+    }
+    lookUps.miss();
+    boolean settled = version.isSettled();
+    try (ForeignFile.Opened opened = index.open(owner.guard)) {
+      if (!opened.version.equals(version)) {
+        throw index.changed();
+      }
+      page =
+          IndexPage.readPlain(
+              opened.channel(), version.size(), key.page(), dataLength, index.path());
+    }
+    if (settled) {
+      pages.put(key, page);
+    }
+    return page;
+  }
+
+  void forgetAll(Object owner) {
+    pages.asMap().keySet().removeIf(key -> key.owner().equals(owner));
   }
 
   private IndexPage cachedPage(
-      OpenFile data,
+      OpenBlock data,
       BlockId.ShuffleData output,
       DiskBlockManager files,
       int partitions,
       int partition)
       throws IOException {
-    Key key = new Key(files, data.header().stamp(), IndexPage.numberFor(partition));
+    Key key = new Key(files, null, data.header().stamp(), IndexPage.numberFor(partition));
     IndexPage page = pages.getIfPresent(key);
     if (page == null) {
       BlockId index = DiskStore.indexOf(output);

@@ -81,9 +81,29 @@ final class IndexPage {
     if (stamp != data.stamp() || page.getInt() != number) {
       throw StatusException.corrupt(name + " is not the index of its data file");
     }
+    return of(page, number, partitions, data.length(), name);
+  }
+
+  /** Reads a page's worth of an index that is nothing but offsets, as Spark's are. */
+  static IndexPage readPlain(
+      FileChannel file, long fileBytes, int number, long dataLength, Object name)
+      throws IOException {
+    if (fileBytes % Long.BYTES != 0 || fileBytes / Long.BYTES > Integer.MAX_VALUE) {
+      throw StatusException.corrupt(name + " is no index: it has " + fileBytes + " bytes");
+    }
+    ByteBuffer page =
+        FileIo.read(
+            file,
+            ByteBuffer.allocate((PARTITIONS + 1) * Long.BYTES),
+            (long) number * PARTITIONS * Long.BYTES);
+    return of(page, number, (int) (fileBytes / Long.BYTES) - 1, dataLength, name);
+  }
+
+  private static IndexPage of(
+      ByteBuffer page, int number, int partitions, long dataLength, Object name) {
     long[] offsets = new long[page.remaining() / Long.BYTES];
     page.asLongBuffer().get(offsets);
-    if (!divide(offsets, (long) number * PARTITIONS, partitions, data.length())) {
+    if (!divide(offsets, (long) number * PARTITIONS, partitions, dataLength)) {
       throw StatusException.corrupt(name + " has offsets that do not fit its data file");
     }
     return new IndexPage(number, partitions, offsets);

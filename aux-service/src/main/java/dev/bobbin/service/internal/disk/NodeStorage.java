@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,6 +25,7 @@ public final class NodeStorage implements AutoCloseable {
   private final OpenFiles openFiles;
   private final IndexCache indexes;
   private final LongCopies longCopies;
+  private final ExecutorService openers = OpenGuard.newThreads();
   private int writeOffsSeen;
 
   /**
@@ -40,7 +42,7 @@ public final class NodeStorage implements AutoCloseable {
       Executor janitor) {
     this.limits = limits;
     this.janitor = janitor;
-    openFiles = new OpenFiles(limits.openFiles());
+    openFiles = new OpenFiles(limits.openFiles(), limits.idleTime());
     longCopies = new LongCopies(limits.longCopies());
     indexes = new IndexCache(limits.indexCacheBytes());
     disks =
@@ -69,14 +71,23 @@ public final class NodeStorage implements AutoCloseable {
     return new DiskStore(files, openFiles, indexes, longCopies, limits.maxBlockBytes());
   }
 
+  /** Returns the way to the files that one application writes itself. */
+  public ForeignFiles foreignFiles() {
+    return new ForeignFiles(openFiles, indexes, new OpenGuard(openers, OpenGuard.DEADLINE));
+  }
+
   /** Fences a store at once, and deletes its files in the background. */
   public void destroy(DiskStore store) {
     store.fence();
     inBackground(store::deleteAll);
   }
 
-  /** Looks at the health of the disks. Call it every few seconds, from one thread. */
+  /**
+   * Looks at the health of the disks, and closes idle files. Call it every few seconds, from one
+   * thread.
+   */
   public void probeDisks() {
+    openFiles.closeIdle();
     disks.forEach(LocalDisk::checkPresent);
     int writeOffs = disks.stream().mapToInt(LocalDisk::life).sum();
     if (writeOffs != writeOffsSeen) {
@@ -117,6 +128,7 @@ public final class NodeStorage implements AutoCloseable {
 
   @Override
   public void close() {
+    openers.shutdown();
     openFiles.close();
   }
 }

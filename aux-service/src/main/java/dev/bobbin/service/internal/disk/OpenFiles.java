@@ -4,27 +4,33 @@ import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * The files that were read lately, kept open up to a bound. The cache holds a reference to each.
+ * The files that were read lately, kept open up to a bound and until they are idle. The cache holds
+ * a reference to each.
  */
 final class OpenFiles implements AutoCloseable {
   private static final int MAX_AWAITING_CLOSE = 64;
 
-  private record Key(DiskBlockManager files, BlockId block) {}
+  private record Key(Object owner, Object name) {}
+
+  @FunctionalInterface
+  interface Opener {
+    OpenFile open() throws IOException;
+  }
 
   private final Cache<Key, OpenFile> cache;
   private final ThreadPoolExecutor closer = Threads.pool("closer", 1);
@@ -33,11 +39,12 @@ final class OpenFiles implements AutoCloseable {
 
   final HitCount lookUps = new HitCount();
 
-  OpenFiles(int maxFiles) {
+  OpenFiles(int maxFiles, Duration idleTime) {
     cache =
         Caffeine.newBuilder()
             .executor(Runnable::run)
             .maximumSize(maxFiles)
+            .expireAfterAccess(idleTime)
             .<Key, OpenFile>removalListener((key, file, cause) -> release(requireNonNull(file)))
             .build();
     try {
@@ -47,26 +54,41 @@ final class OpenFiles implements AutoCloseable {
     }
   }
 
-  /** Returns the block's file with a reference that the caller must give back. */
-  OpenFile acquire(DiskBlockManager files, BlockId block) {
-    Key key = new Key(files, block);
-    OpenFile cached = cache.getIfPresent(key);
-    if (cached != null && cached.retain()) {
-      lookUps.hit();
+  /** Returns a file with a reference that the caller must give back. */
+  OpenFile acquire(Object owner, Object name, Opener opener) {
+    OpenFile cached = acquireIfOpen(owner, name);
+    if (cached != null) {
       return cached;
     }
-    lookUps.miss();
     // Retained inside the computation, because the cache may evict the entry straight away.
     return requireNonNull(
         cache
             .asMap()
             .compute(
-                key,
+                new Key(owner, name),
                 (same, present) -> {
-                  OpenFile file = present != null ? present : open(files, block);
+                  OpenFile file = present != null ? present : open(opener);
                   file.retain();
                   return file;
                 }));
+  }
+
+  /** As {@link #acquire}, but returns null in place of opening the file. */
+  @Nullable OpenFile acquireIfOpen(Object owner, Object name) {
+    OpenFile cached = cache.getIfPresent(new Key(owner, name));
+    if (cached != null && cached.retain()) {
+      lookUps.hit();
+      return cached;
+    }
+    lookUps.miss();
+    return null;
+  }
+
+  /** Caches a file that the caller has opened. The caller keeps its reference. */
+  void add(Object owner, Object name, OpenFile file) {
+    open.incrementAndGet();
+    file.retain();
+    cache.put(new Key(owner, name), file);
   }
 
   /** Returns how many files are open: those in the cache, and those that only readers keep. */
@@ -74,15 +96,12 @@ final class OpenFiles implements AutoCloseable {
     return open.get();
   }
 
-  private OpenFile open(DiskBlockManager files, BlockId block) {
+  private OpenFile open(Opener opener) {
     try {
-      OpenFile file =
-          new OpenFile(
-              files.find(block).orElseThrow(() -> DiskStore.notFound(block)), block.name());
+      OpenFile file = opener.open();
       open.incrementAndGet();
       return file;
-    } catch (NoSuchFileException removedMeanwhile) {
-      throw DiskStore.notFound(block);
+
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -137,16 +156,20 @@ final class OpenFiles implements AutoCloseable {
   }
 
   /** Call this after deleting the file. It waits for an open that is under way. */
-  void forget(DiskBlockManager files, BlockId block) {
-    cache.invalidate(new Key(files, block));
+  void forget(Object owner, Object name) {
+    cache.invalidate(new Key(owner, name));
   }
 
-  void forgetAll(DiskBlockManager files, Predicate<BlockId> blocks) {
-    cache.asMap().keySet().removeIf(key -> key.files() == files && blocks.test(key.block()));
+  void forgetAll(Object owner, Predicate<Object> names) {
+    cache.asMap().keySet().removeIf(key -> key.owner().equals(owner) && names.test(key.name()));
   }
 
   void forgetAll() {
     cache.invalidateAll();
+  }
+
+  void closeIdle() {
+    cache.cleanUp();
   }
 
   @Override

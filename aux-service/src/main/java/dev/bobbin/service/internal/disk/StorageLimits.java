@@ -1,9 +1,12 @@
 package dev.bobbin.service.internal.disk;
 
+import java.time.Duration;
+
 /**
  * The bounds on what a node stores, and on what it keeps at hand to read it.
  *
  * @param longCopies how many large joins may run at once
+ * @param idleTime after which a file that nobody reads is closed
  * @param quotaBytes for each application; zero for none
  * @param offlinePercent how full YARN lets a disk get
  * @param offlineFreeBytes how little free space YARN lets a disk have
@@ -12,6 +15,7 @@ package dev.bobbin.service.internal.disk;
 public record StorageLimits(
     int longCopies,
     int openFiles,
+    Duration idleTime,
     long indexCacheBytes,
     long maxBlockBytes,
     long quotaBytes,

@@ -26,8 +26,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The files {@code node}, {@code application_<id>} and {@code written-off_<disk>} in the service's
- * recovery folder. Each is forced to disk and appears by rename.
+ * The files in the service's recovery folder. Each is forced to disk and appears by rename.
  *
  * <p>Trouble here never stops the service. A record that cannot be read or written costs, at the
  * next restart, the blocks that it stood for.
@@ -36,7 +35,7 @@ public final class RecoveryState implements WriteOffs {
   private static final Logger LOG = LoggerFactory.getLogger(RecoveryState.class);
   private static final String NODE_FILE = "node";
   private static final String UNFINISHED = ".new";
-  private static final int MAX_RECORD_BYTES = 4096;
+  private static final int MAX_RECORD_BYTES = 128 << 10;
 
   private final @Nullable Path folder;
 
@@ -52,20 +51,24 @@ public final class RecoveryState implements WriteOffs {
   }
 
   public Map<String, ApplicationRecord> loadApplications() {
-    Map<String, ApplicationRecord> applications = new HashMap<>();
+    return loadAll("application_", ApplicationRecord::decode);
+  }
+
+  /** Returns, by name, the records whose names start so. It deletes those that it cannot read. */
+  public <T> Map<String, T> loadAll(String prefix, BiFunction<ByteBuffer, Path, T> decoder) {
+    Map<String, T> records = new HashMap<>();
     if (folder != null) {
-      try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, "application_*")) {
+      try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, prefix + "*")) {
         for (Path file : files) {
           String name = file.getFileName().toString();
-          Optional<ApplicationRecord> found =
-              name.endsWith(UNFINISHED) ? Optional.empty() : read(file, ApplicationRecord::decode);
-          found.ifPresentOrElse(record -> applications.put(name, record), () -> forget(name));
+          Optional<T> found = name.endsWith(UNFINISHED) ? Optional.empty() : read(file, decoder);
+          found.ifPresentOrElse(record -> records.put(name, record), () -> forget(name));
         }
       } catch (IOException e) {
         LOG.warn("Cannot read the registrations in {}: {}", folder, e.toString());
       }
     }
-    return applications;
+    return records;
   }
 
   public void save(NodeRecord node) {
@@ -94,13 +97,13 @@ public final class RecoveryState implements WriteOffs {
     return "written-off_" + UUID.nameUUIDFromBytes(localDir.toString().getBytes(UTF_8));
   }
 
-  public void forget(String application) {
+  public void forget(String name) {
     try {
       if (folder != null) {
-        Files.deleteIfExists(folder.resolve(application));
+        Files.deleteIfExists(folder.resolve(name));
       }
     } catch (IOException e) {
-      LOG.warn("Cannot delete the record of {}: {}", application, e.toString());
+      LOG.warn("Cannot delete the record of {}: {}", name, e.toString());
     }
   }
 
@@ -115,7 +118,7 @@ public final class RecoveryState implements WriteOffs {
     }
   }
 
-  private void write(String name, ByteBuffer record) {
+  public void write(String name, ByteBuffer record) {
     if (folder == null) {
       return;
     }

@@ -15,6 +15,11 @@ public final class ServiceData {
         .flip();
   }
 
+  /** Returns whether the data starts as Bobbin's does, in any version. */
+  public static boolean isBobbins(ByteBuffer data) {
+    return data.remaining() >= Integer.BYTES && data.getInt(data.position()) == TAG.magic();
+  }
+
   public static Secret decode(ByteBuffer data) {
     ByteBuffer in = data.duplicate();
     TAG.check(in, "The service data", Secret.BYTES);

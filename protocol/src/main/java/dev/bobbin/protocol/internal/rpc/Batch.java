@@ -37,6 +37,7 @@ public final class Batch extends OutputStream {
   private static final long TIME_SLICE = MILLISECONDS.toNanos(10);
 
   private final ByteBufAllocator allocator;
+  private final boolean framed;
   private final int call;
   private final int limit;
   private final int maxWeight;
@@ -52,11 +53,19 @@ public final class Batch extends OutputStream {
   /**
    * Starts an empty batch.
    *
+   * @param framed false to leave out the headers of Bobbin's data packets
    * @param share the memory that it may take
-   * @param zeroCopy false where the bytes have to pass through TLS
+   * @param zeroCopy false where the bytes have to be encrypted
    */
-  Batch(ByteBufAllocator allocator, int call, int limit, int share, boolean zeroCopy) {
+  Batch(
+      ByteBufAllocator allocator,
+      boolean framed,
+      int call,
+      int limit,
+      int share,
+      boolean zeroCopy) {
     this.allocator = allocator;
+    this.framed = framed;
     this.call = call;
     this.limit = limit;
     this.zeroCopy = zeroCopy;
@@ -71,7 +80,7 @@ public final class Batch extends OutputStream {
     return Math.min(limit - size, maxWeight - weight);
   }
 
-  /** Returns how many more bytes {@link #transfer} could take, which with TLS is none. */
+  /** Returns how many more bytes {@link #transfer} could take, which with encryption is none. */
   public int roomToTransfer() {
     return zeroCopy
         ? Math.min(limit - size, (maxWeight + SLACK_BYTES - weight) * UNCOPIED_DISCOUNT)
@@ -157,9 +166,10 @@ public final class Batch extends OutputStream {
   }
 
   private void append(ReferenceCounted bytes, int length) {
-    ByteBuf header = open != null ? open : Packet.startData(allocator, Packet.HEADER_BYTES);
-    open = null;
-    packets.add(Packet.finishData(header, call, length));
+    if (open == null && framed) {
+      open = Packet.startData(allocator, Packet.HEADER_BYTES);
+    }
+    seal(length);
     packets.add(bytes);
     size += length;
     weight += length / UNCOPIED_DISCOUNT;
@@ -174,16 +184,19 @@ public final class Batch extends OutputStream {
           open == null && !packets.isEmpty()
               ? Capacity.MIN_SHARE_BYTES
               : Math.min(Transport.BUFFER_BYTES, maxWeight + SLACK_BYTES);
-      seal();
-      open = Packet.startData(allocator, capacity);
+      seal(0);
+      open =
+          framed
+              ? Packet.startData(allocator, capacity)
+              : allocator.directBuffer(capacity, capacity);
       footprint += capacity;
     }
     return open;
   }
 
-  private void seal() {
+  private void seal(int following) {
     if (open != null) {
-      packets.add(Packet.finishData(open, call, 0));
+      packets.add(framed ? Packet.finishData(open, call, following) : open);
       open = null;
     }
   }
@@ -199,7 +212,7 @@ public final class Batch extends OutputStream {
 
   /** Hands over the packets, which the caller must write in order or release. */
   List<ReferenceCounted> packets() {
-    seal();
+    seal(0);
     return packets;
   }
 }

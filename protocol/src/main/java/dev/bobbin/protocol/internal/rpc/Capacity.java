@@ -3,8 +3,8 @@ package dev.bobbin.protocol.internal.rpc;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.bobbin.protocol.internal.StatusException;
-import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.wire.Status;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -39,8 +39,8 @@ final class Capacity {
     streams = new Slots(bounds.streams());
   }
 
-  void admit(Identity caller) {
-    if (connections.tryTake(caller.application(), 1) == 0) {
+  void admit(String application) {
+    if (connections.tryTake(application, 1) == 0) {
       noteShortage();
       connectionsShortUntil = shortUntil;
       throw new StatusException(
@@ -49,8 +49,8 @@ final class Capacity {
   }
 
   /** Returns the slots that a call now holds, or zero if it is refused. */
-  int openStream(Identity caller, int requestBytes) {
-    int taken = streams.tryTake(caller.application(), 1 + requestBytes / REQUEST_BYTES_PER_STREAM);
+  int openStream(String application, int requestBytes) {
+    int taken = streams.tryTake(application, 1 + requestBytes / REQUEST_BYTES_PER_STREAM);
     if (taken == 0) {
       noteShortage();
     }
@@ -82,8 +82,9 @@ final class Capacity {
   }
 
   /** Returns how many nanoseconds a caller may stall. */
-  long patience() {
-    return patienceUntil(shortUntil);
+  long patience(Duration least) {
+    return Math.max(
+        patienceUntil(shortUntil), Math.min(least.toNanos(), bounds.idleTimeout().toNanos()));
   }
 
   /** As {@link #patience}, for a connection that holds nothing but itself. */

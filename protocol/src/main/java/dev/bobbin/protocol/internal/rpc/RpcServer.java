@@ -5,35 +5,44 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.bobbin.protocol.internal.auth.Identity;
 import io.netty.channel.Channel;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
-import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.hadoop.security.ssl.SSLFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Listens on a port, authenticates each connection, and runs its calls on worker threads. */
+/**
+ * Listens on a port, authenticates each connection, and runs its calls on worker threads. Further
+ * ports share its bounds and its workers.
+ */
 public final class RpcServer implements AutoCloseable {
   /** Past this, the connection that has been at its handshake longest makes way. */
   private static final int MAX_HANDSHAKES = 1024;
 
-  private static final int HANDSHAKE_READ_BYTES = 2 << 10;
+  /** A client that is cut off, having been slow to start, dials again. */
+  private static final Duration HANDSHAKE_TIME = Duration.ofSeconds(5);
 
   /** How much of its {@link Bounds} a server is using. */
   public record Load(int connections, int streams, long bufferedBytes, int waitingSteps) {}
 
-  private final Set<Channel> connections = ConcurrentHashMap.newKeySet();
+  private final List<Channel> listeners = new CopyOnWriteArrayList<>();
+  private final Set<Link> connections = ConcurrentHashMap.newKeySet();
   private final Set<Channel> handshaking = new LinkedHashSet<>();
+  private final Transport transport;
   private final @Nullable Tls tls;
   private final Bounds bounds;
   private final Gatekeeper gatekeeper;
   private final Capacity capacity;
   private final FairScheduler workers;
-  private final Channel listener;
+  private final int port;
   private final Future<?> redispatch;
 
   public RpcServer(
@@ -52,44 +61,57 @@ public final class RpcServer implements AutoCloseable {
       Bounds bounds,
       Gatekeeper gatekeeper,
       Traffic traffic) {
+    this.transport = transport;
     this.bounds = bounds;
     this.gatekeeper = gatekeeper;
     tls = transport.tlsFor(SSLFactory.Mode.SERVER);
     capacity = new Capacity(bounds, traffic);
     workers = new FairScheduler(name, bounds);
-    listener = transport.listen(address, this::accept);
-    redispatch = listener.eventLoop().scheduleWithFixedDelay(workers::dispatch, 1, 1, SECONDS);
+    port = listen(address, HANDSHAKE_TIME, this::speakBobbin);
+    redispatch = transport.loops().scheduleWithFixedDelay(workers::dispatch, 1, 1, SECONDS);
   }
 
-  private void accept(Channel channel) {
-    connections.add(channel);
+  /**
+   * Opens a port and returns its number.
+   *
+   * @param handshakeTime how long a connection has until it is {@link Link#admit admitted}
+   * @param protocol sets up each connection, on its event loop
+   */
+  public int listen(InetSocketAddress address, Duration handshakeTime, Consumer<Link> protocol) {
+    Channel listener =
+        transport.listen(address, channel -> protocol.accept(accept(channel, handshakeTime)));
+    listeners.add(listener);
+    return ((InetSocketAddress) listener.localAddress()).getPort();
+  }
+
+  private Link accept(Channel channel, Duration handshakeTime) {
+    Link link = new Link(channel, handshakeTime, capacity, workers, () -> endHandshake(channel));
+    connections.add(link);
     beginHandshake(channel);
     channel
         .closeFuture()
         .addListener(
             closed -> {
-              connections.remove(channel);
+              connections.remove(link);
               endHandshake(channel);
             });
-    ReadBuffers reads = new ReadBuffers(HANDSHAKE_READ_BYTES);
-    channel.config().setRecvByteBufAllocator(reads);
+    return link;
+  }
+
+  private void speakBobbin(Link link) {
     Doorway doorway = new Doorway(tls);
     PacketDecoder decoder = new PacketDecoder();
-    BiFunction<Identity, Session, ServerConnection> admit =
-        (caller, session) -> {
-          capacity.admit(caller);
-          channel
-              .closeFuture()
-              .addListener(closed -> capacity.connections.giveBack(caller.application(), 1));
-          endHandshake(channel);
-          channel.pipeline().remove(doorway);
-          reads.limitTo(capacity::share);
+    Function<Session, ServerConnection> admit =
+        session -> {
+          ServerConnection connection = new ServerConnection(link, decoder, session);
+          link.admit(connection);
+          link.channel().pipeline().remove(doorway);
           decoder.authenticated(bounds.messageBytes());
-          return new ServerConnection(channel, decoder, caller, session, workers, capacity);
+          return connection;
         };
-    channel
+    link.channel()
         .pipeline()
-        .addLast(doorway, decoder, new ServerHandshake(gatekeeper, capacity.traffic, admit));
+        .addLast(doorway, decoder, new ServerHandshake(link, gatekeeper, admit));
   }
 
   private synchronized void beginHandshake(Channel channel) {
@@ -106,7 +128,7 @@ public final class RpcServer implements AutoCloseable {
   }
 
   public int port() {
-    return ((InetSocketAddress) listener.localAddress()).getPort();
+    return port;
   }
 
   public Load load() {
@@ -116,7 +138,7 @@ public final class RpcServer implements AutoCloseable {
 
   /** Starts to close the connections of these callers, which ends their calls. Never blocks. */
   public void disconnect(Predicate<Identity> callers) {
-    connectionsOf(callers).forEach(Transport::hangUp);
+    connectionsOf(callers).forEach(Link::hangUp);
   }
 
   /** Returns whether any of these callers is connected. */
@@ -124,11 +146,11 @@ public final class RpcServer implements AutoCloseable {
     return connectionsOf(callers).findAny().isPresent();
   }
 
-  private Stream<Channel> connectionsOf(Predicate<Identity> callers) {
+  private Stream<Link> connectionsOf(Predicate<Identity> callers) {
     return connections.stream()
         .filter(
-            channel -> {
-              Identity caller = channel.attr(ServerHandshake.CALLER).get();
+            link -> {
+              Identity caller = link.caller();
               return caller != null && callers.test(caller);
             });
   }
@@ -136,8 +158,9 @@ public final class RpcServer implements AutoCloseable {
   @Override
   public void close() {
     redispatch.cancel(false);
-    listener.close().awaitUninterruptibly();
-    for (Channel channel : List.copyOf(connections)) {
+    listeners.forEach(listener -> listener.close().awaitUninterruptibly());
+    for (Link link : List.copyOf(connections)) {
+      Channel channel = link.channel();
       channel.close().awaitUninterruptibly();
       // The pipeline hears of the close in a later task, and queues the calls' clean-up then.
       channel.eventLoop().submit(() -> {}).awaitUninterruptibly();

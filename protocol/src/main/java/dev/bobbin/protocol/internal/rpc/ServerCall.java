@@ -17,11 +17,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * One call on a server. The event loop tells it what arrived; it does the work in short steps on
- * worker threads, one step at a time, and holds no thread while it waits.
- */
-final class ServerCall implements FairScheduler.Steps {
+/** One call on a server. The event loop tells it what arrived, and its steps do the work. */
+final class ServerCall extends SteppedWork {
   private static final Logger LOG = LoggerFactory.getLogger(ServerCall.class);
 
   private final ServerConnection connection;
@@ -34,9 +31,6 @@ final class ServerCall implements FairScheduler.Steps {
   private long credit;
   private boolean cancelled;
   private boolean shed;
-  private boolean scheduled;
-  private boolean woken;
-  private boolean ended;
 
   // Touched only by the running step.
 
@@ -49,7 +43,8 @@ final class ServerCall implements FairScheduler.Steps {
 
   private volatile long lastProgress = System.nanoTime();
 
-  ServerCall(ServerConnection connection, Packet.Message request, Runnable onEnd) {
+  ServerCall(Link link, ServerConnection connection, Packet.Message request, Runnable onEnd) {
+    super(link);
     this.onEnd = onEnd;
     this.connection = connection;
     this.id = request.call();
@@ -58,7 +53,7 @@ final class ServerCall implements FairScheduler.Steps {
 
   synchronized void receive(ByteBuf bytes) {
     received.add(bytes);
-    if (ended) {
+    if (hasEnded()) {
       discardReceived();
     }
     wake();
@@ -79,43 +74,24 @@ final class ServerCall implements FairScheduler.Steps {
     wake();
   }
 
-  synchronized boolean isScheduled() {
-    return scheduled;
-  }
-
   /** Ends the call if it has been waiting this long for its caller. */
   synchronized void shedIfStalled(long now, long patience) {
-    if (!scheduled && now - lastProgress >= patience) {
+    if (!isScheduled() && now - lastProgress >= patience) {
       shed = true;
       wake();
     }
   }
 
-  /** Makes sure that a step starts after now. */
-  synchronized void wake() {
-    woken = true;
-    if (!scheduled && !ended) {
-      scheduled = true;
-      if (!connection.schedule(this)) {
-        end(null);
-      }
-    }
+  @Override
+  protected void abandon() {
+    end(null);
   }
 
   @Override
-  public boolean step() {
-    runStep();
-    synchronized (this) {
-      scheduled = woken && !ended;
-      return scheduled;
-    }
-  }
-
-  private void runStep() {
+  protected void runStep() {
     boolean abandoned;
     boolean stalled;
     synchronized (this) {
-      woken = false;
       abandoned = cancelled;
       stalled = shed;
     }
@@ -126,7 +102,7 @@ final class ServerCall implements FairScheduler.Steps {
       Response.Builder response = abandoned ? null : advance();
       if (abandoned || response != null) {
         if (response != null && response.hasBlockStored()) {
-          connection.traffic().wrote(System.nanoTime() - arrived);
+          link.traffic().wrote(System.nanoTime() - arrived);
         }
         end(response == null ? null : response.setStatus(Status.OK).setSent(sent));
       }
@@ -138,7 +114,7 @@ final class ServerCall implements FairScheduler.Steps {
   /** Returns the response, once there is one. */
   private Response.@Nullable Builder advance() throws IOException {
     if (reply == null) {
-      if (!connection.hasRoomToSend()) {
+      if (!link.hasRoomToSend()) {
         return null;
       }
       reply = open();
@@ -184,12 +160,12 @@ final class ServerCall implements FairScheduler.Steps {
         for (ByteBuffer part : buffer.nioBuffers()) {
           uploaded.update(part);
         }
-        connection.traffic().received(buffer.readableBytes());
+        link.traffic().received(buffer.readableBytes());
         sink.write(buffer);
       }
     } finally {
       buffers.forEach(ByteBuf::release);
-      connection.consumed(bytes);
+      link.consumed(bytes);
     }
     if (bytes > 0) {
       lastProgress = System.nanoTime();
@@ -206,7 +182,7 @@ final class ServerCall implements FairScheduler.Steps {
     synchronized (this) {
       limit = (int) Math.min(credit, Batch.MAX_BYTES);
     }
-    if (limit <= 0 || !connection.hasRoomToSend()) {
+    if (limit <= 0 || !link.hasRoomToSend()) {
       return null;
     }
     Batch batch = connection.newBatch(id, limit);
@@ -216,25 +192,23 @@ final class ServerCall implements FairScheduler.Steps {
     } finally {
       lastProgress = System.nanoTime();
       if (sent == 0) {
-        connection.traffic().beganToSend(lastProgress - arrived);
+        link.traffic().beganToSend(lastProgress - arrived);
       }
       sent += batch.size();
-      connection.traffic().sent(batch.size(), batch.blocks());
       if (more) {
-        connection.send(batch);
+        link.send(batch);
         addCredit(-batch.size());
       } else {
         // Sent in one write with the response; before an error, it shows how far the source got.
         lastBatch = batch;
+        link.traffic().sent(batch.size(), batch.blocks());
       }
     }
     return more ? null : Response.newBuilder();
   }
 
   private void end(Response.@Nullable Builder response) {
-    synchronized (this) {
-      ended = true;
-    }
+    markEnded();
     discardReceived();
     releaseRequest();
     try {
@@ -254,7 +228,7 @@ final class ServerCall implements FairScheduler.Steps {
   }
 
   private void releaseRequest() {
-    connection.consumed(request.size());
+    link.consumed(request.size());
     request = ByteString.EMPTY;
   }
 
@@ -263,7 +237,7 @@ final class ServerCall implements FairScheduler.Steps {
     long bytes = footprintOf(received);
     received.forEach(ByteBuf::release);
     received.clear();
-    connection.consumed(bytes);
+    link.consumed(bytes);
     return bytes > 0;
   }
 

@@ -1,8 +1,5 @@
 package dev.bobbin.protocol.internal.rpc;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import com.google.protobuf.ByteString;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
@@ -17,49 +14,26 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.util.AttributeKey;
 import java.io.IOException;
-import java.time.Duration;
-import java.util.concurrent.ScheduledFuture;
-import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The server's side of the handshake. It gives way to a {@link ServerConnection} on success. */
 final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> {
-  static final AttributeKey<Identity> CALLER = AttributeKey.valueOf("bobbin.caller");
-
-  /** A client that is cut off, having been slow to start, dials again. */
-  private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
   private record Challenged(Identity caller, Secret secret, Transcript transcript) {}
 
+  private final Link link;
   private final Gatekeeper gatekeeper;
-  private final Traffic traffic;
-  private final BiFunction<Identity, Session, ServerConnection> connections;
+  private final Function<Session, ServerConnection> connections;
   private @Nullable Challenged challenged;
-  private @Nullable ScheduledFuture<?> deadline;
   private boolean refused;
 
   ServerHandshake(
-      Gatekeeper gatekeeper,
-      Traffic traffic,
-      BiFunction<Identity, Session, ServerConnection> connections) {
-    this.traffic = traffic;
+      Link link, Gatekeeper gatekeeper, Function<Session, ServerConnection> connections) {
+    this.link = link;
     this.gatekeeper = gatekeeper;
     this.connections = connections;
-  }
-
-  @Override
-  public void handlerAdded(ChannelHandlerContext context) {
-    deadline =
-        context
-            .executor()
-            .schedule(() -> Transport.hangUp(context.channel()), TIMEOUT.toMillis(), MILLISECONDS);
-  }
-
-  @Override
-  public void handlerRemoved(ChannelHandlerContext context) {
-    requireNonNull(deadline).cancel(false);
   }
 
   @Override
@@ -107,10 +81,9 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
 
   private void welcome(ChannelHandlerContext context, Challenged challenged, Proof proof) {
     challenged.transcript().verify(Transcript.Side.CLIENT, challenged.secret(), proof.getMac());
-    // Set first, so that whoever revokes the caller after its admission finds this connection.
-    context.channel().attr(CALLER).set(challenged.caller());
+    link.identify(challenged.caller());
     Session session = gatekeeper.admit(challenged.caller());
-    context.pipeline().replace(this, "calls", connections.apply(challenged.caller(), session));
+    context.pipeline().replace(this, "calls", connections.apply(session));
     ByteString mac = challenged.transcript().sign(Transcript.Side.SERVER, challenged.secret());
     Packet.send(
         context.channel(),
@@ -126,7 +99,7 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     }
     refused = true;
     StatusException failure = StatusException.of(cause);
-    traffic.failed(String.valueOf(context.channel().remoteAddress()), failure);
+    link.failed(failure);
     Refusal refusal =
         Refusal.newBuilder()
             .setStatus(failure.status())

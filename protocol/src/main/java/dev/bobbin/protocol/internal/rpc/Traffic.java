@@ -66,7 +66,7 @@ public final class Traffic {
     writeLatency.accept(nanos);
   }
 
-  void beganToSend(long nanos) {
+  public void beganToSend(long nanos) {
     readLatency.accept(nanos);
   }
 

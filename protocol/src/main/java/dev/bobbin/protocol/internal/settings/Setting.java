@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -66,6 +67,19 @@ public record Setting<T>(
                 .map(Duration::ofMillis));
   }
 
+  /** A port that stays closed unless it is set. */
+  static Setting<OptionalInt> optionalPort(String key) {
+    Setting<Integer> port = number(key, 1, 1, 65535);
+    return new Setting<>(
+        key,
+        "",
+        port.allowed,
+        text ->
+            text.isEmpty()
+                ? Optional.of(OptionalInt.empty())
+                : port.parser.apply(text).map(OptionalInt::of));
+  }
+
   static <E extends Enum<E>> Setting<E> choice(String key, E defaultValue) {
     List<E> choices = List.of(defaultValue.getDeclaringClass().getEnumConstants());
     return new Setting<>(
@@ -75,7 +89,7 @@ public record Setting<T>(
         text -> choices.stream().filter(choice -> choice.name().equalsIgnoreCase(text)).findAny());
   }
 
-  static Setting<Boolean> flag(String key, boolean defaultValue) {
+  public static Setting<Boolean> flag(String key, boolean defaultValue) {
     return new Setting<>(
         key,
         Boolean.toString(defaultValue),
@@ -86,7 +100,8 @@ public record Setting<T>(
                 .findAny());
   }
 
-  static Setting<String> text(String key, String defaultValue, String allowed, String regex) {
+  public static Setting<String> text(
+      String key, String defaultValue, String allowed, String regex) {
     return new Setting<>(
         key,
         defaultValue,

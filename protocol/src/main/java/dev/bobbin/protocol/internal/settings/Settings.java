@@ -6,6 +6,7 @@ import java.lang.reflect.Field;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.OptionalInt;
 
 /** Every setting that Bobbin has. */
 public final class Settings {
@@ -39,6 +40,8 @@ public final class Settings {
 
   public static final Setting<Duration> SERVICE_LATENCY_WINDOW =
       Setting.time("bobbin.service.latency-window", "60s", "1s", "1h");
+
+  public static final Setting<OptionalInt> SPARK_PORT = Setting.optionalPort("bobbin.spark.port");
 
   // Any application.
   public static final Setting<String> SERVICE_NAME =

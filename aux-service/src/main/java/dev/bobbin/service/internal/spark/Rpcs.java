@@ -1,0 +1,135 @@
+package dev.bobbin.service.internal.spark;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.spark.auth.Handshake;
+import dev.bobbin.service.internal.spark.wire.ClientFrame;
+import dev.bobbin.service.internal.spark.wire.Fields;
+import dev.bobbin.service.internal.spark.wire.Message;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What each of Spark's RPCs does. All of them start with their kind and their application. */
+final class Rpcs {
+  private static final int OPEN_BLOCKS = 0;
+  private static final int REGISTER_EXECUTOR = 2;
+  private static final int STREAM_HANDLE = 3;
+  private static final int REMOVE_BLOCKS = 7;
+  private static final int FETCH_SHUFFLE_BLOCKS = 9;
+  private static final int GET_LOCAL_DIRS = 10;
+
+  private static final int PUSH_BLOCK = 12;
+  private static final int FINALIZE_MERGE = 13;
+  private static final int MERGE_STATUSES = 14;
+  private static final int DIAGNOSE = 16;
+  private static final int PUSH_RESULT = 18;
+  private static final Set<Integer> SERVED =
+      Set.of(
+          OPEN_BLOCKS,
+          REGISTER_EXECUTOR,
+          REMOVE_BLOCKS,
+          FETCH_SHUFFLE_BLOCKS,
+          GET_LOCAL_DIRS,
+          PUSH_BLOCK,
+          FINALIZE_MERGE,
+          DIAGNOSE);
+
+  /**
+   * "This one block was not merged". An executor logs nothing for it, and still tells its driver
+   * when it has pushed all. After "too late" it would not, and the driver would wait.
+   */
+  private static final int PUSH_COLLISION = 2;
+
+  private final Link link;
+  private final SparkRegistry registry;
+  private final BlockStreams streams;
+  private volatile String lastApplication = "";
+
+  Rpcs(Link link, SparkRegistry registry, BlockStreams streams) {
+    this.link = link;
+    this.registry = registry;
+    this.streams = streams;
+  }
+
+  /** Returns whom the connection works for, which without authentication only its requests say. */
+  String application() {
+    Identity caller = link.caller();
+    return caller != null ? caller.application() : lastApplication;
+  }
+
+  /** Returns null for a request that has to wait, because the server is at its bound of streams. */
+  @Nullable RpcWork start(ClientFrame.Rpc rpc) {
+    Fields request = rpc.fields();
+    int kind = request.remaining() == 0 ? -1 : request.readByte();
+    if (!SERVED.contains(kind)) {
+      throw StatusException.invalid(
+          Handshake.startsWith(kind)
+              ? "This service expects no handshake. Set spark.authenticate alike for the NodeManagers and the application."
+              : "This service does not answer requests of kind "
+                  + kind
+                  + ", and has no merged blocks");
+    }
+    SparkApplication application = applicationNamed(request.readString());
+    return switch (kind) {
+      case REGISTER_EXECUTOR -> {
+        registry.register(SparkRecords.Registration.read(application.id(), request));
+        yield Message::new;
+      }
+      case FETCH_SHUFFLE_BLOCKS ->
+          open(application.executor(request.readString()), new BlockList.ByNumber(request), rpc);
+      case OPEN_BLOCKS ->
+          open(application.executor(request.readString()), new BlockList.ByName(request), rpc);
+      case REMOVE_BLOCKS -> new Removal(application.executor(request.readString()), request);
+      case DIAGNOSE -> Diagnosis.start(application.executor(request.readString()), request);
+      case GET_LOCAL_DIRS -> LocalDirs.start(link, application, request);
+      case PUSH_BLOCK -> () -> declinePush(request);
+      default -> () -> nothingMerged(request);
+    };
+  }
+
+  private SparkApplication applicationNamed(String id) {
+    Identity caller = link.caller();
+    if (caller != null && !caller.application().equals(id)) {
+      throw new StatusException(
+          Status.UNAUTHENTICATED, "A client of " + caller.application() + " may not act for " + id);
+    }
+    SparkApplication application = registry.get(id);
+    lastApplication = application.id();
+    return application;
+  }
+
+  private @Nullable RpcWork open(SparkExecutor executor, BlockList blocks, ClientFrame.Rpc rpc) {
+    OptionalLong id = streams.open(executor, blocks, rpc.bytes());
+    return id.isEmpty()
+        ? null
+        : () -> new Message().putByte(STREAM_HANDLE).putLong(id.getAsLong()).putInt(blocks.size());
+  }
+
+  private static Message declinePush(Fields request) {
+    request.skip(Integer.BYTES);
+    String block =
+        "shufflePush_"
+            + request.readInt()
+            + "_"
+            + request.readInt()
+            + "_"
+            + request.readInt()
+            + "_"
+            + request.readInt();
+    return new Message().putByte(PUSH_RESULT).putByte(PUSH_COLLISION).putString(block);
+  }
+
+  private static Message nothingMerged(Fields request) {
+    request.skip(Integer.BYTES);
+    return new Message()
+        .putByte(MERGE_STATUSES)
+        .putInt(request.readInt())
+        .putInt(request.readInt())
+        .putInt(0)
+        .putInt(0)
+        .putInt(0);
+  }
+}

@@ -1,0 +1,159 @@
+package dev.bobbin.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.bobbin.sparktests.StockJob;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * A {@code StockJob} on a real cluster, with its driver in a process of the test's. Its two
+ * executors each fill a node.
+ */
+final class SparkRun implements AutoCloseable {
+  private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+  private static final Map<String, String> LOOPBACK_ONLY =
+      Map.of("SPARK_LOCAL_IP", "127.0.0.1", "SPARK_LOCAL_HOSTNAME", "localhost");
+  private static final List<String> OPENED =
+      List.of(
+          "java.lang",
+          "java.lang.invoke",
+          "java.io",
+          "java.net",
+          "java.nio",
+          "java.util",
+          "java.util.concurrent",
+          "sun.nio.ch",
+          "sun.security.action",
+          "sun.util.calendar");
+
+  private final Path folder;
+  private final Bobbin.Run run;
+
+  /** Each setting is {@code key=value}. */
+  SparkRun(RealCluster cluster, String version, Path folder, List<String> works, String... settings)
+      throws IOException {
+    this.folder = folder;
+    Map<String, String> environment = new HashMap<>(cluster.bobbin().environment());
+    environment.putAll(LOOPBACK_ONLY);
+    String jars = Bobbin.CHECKOUT + "/spark-jars/" + version + "/target/lib/*";
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                System.getProperty("java.home") + "/bin/java",
+                "-Xmx1g",
+                "-Djava.io.tmpdir=" + folder,
+                "-cp",
+                environment.get("HADOOP_CONF_DIR") + ":" + jars));
+    command.addAll(List.of(QUICK_JVM.split(" ")));
+    OPENED.forEach(name -> command.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
+    command.addAll(List.of("org.apache.spark.deploy.SparkSubmit", "--master", "yarn"));
+    Stream.concat(defaults(jars).stream(), Stream.of(settings))
+        .forEach(setting -> command.addAll(List.of("--conf", setting)));
+    command.addAll(
+        List.of(
+            "--class",
+            StockJob.class.getName(),
+            Bobbin.CHECKOUT + "/spark-tests/target/bobbin-spark-tests.jar",
+            folder.toString()));
+    command.addAll(works);
+    Path log =
+        Files.createTempFile(
+            Files.createDirectories(Path.of("target/runs").toAbsolutePath()),
+            "spark-" + version + "-",
+            ".log");
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(folder.toFile())
+            .redirectErrorStream(true)
+            .redirectOutput(log.toFile());
+    builder.environment().putAll(environment);
+    run = new Bobbin.Run(builder.start(), log, log);
+  }
+
+  private List<String> defaults(String jars) {
+    List<String> settings =
+        new ArrayList<>(
+            List.of(
+                "spark.shuffle.service.enabled=true",
+                "spark.dynamicAllocation.enabled=true",
+                "spark.dynamicAllocation.shuffleTracking.enabled=false",
+                "spark.dynamicAllocation.initialExecutors=2",
+                "spark.dynamicAllocation.maxExecutors=2",
+                "spark.scheduler.minRegisteredResourcesRatio=1",
+                "spark.scheduler.maxRegisteredResourcesWaitingTime=5m",
+                "spark.shuffle.io.maxRetries=180",
+                "spark.shuffle.io.retryWait=1s",
+                "spark.locality.wait=0",
+                "spark.sql.autoBroadcastJoinThreshold=-1",
+                "spark.sql.shuffle.partitions=16",
+                "spark.sql.adaptive.coalescePartitions.minPartitionSize=16k",
+                "spark.ui.enabled=false",
+                "spark.yarn.jars=local:" + jars,
+                "spark.yarn.stagingDir=file:" + folder.resolve("staging"),
+                "spark.yarn.report.interval=200ms",
+                "spark.yarn.am.memory=128m",
+                "spark.yarn.am.memoryOverhead=384m",
+                "spark.yarn.am.extraJavaOptions=" + QUICK_JVM,
+                "spark.executor.memory=256m",
+                "spark.executor.extraJavaOptions=" + QUICK_JVM,
+                // Lets so small an executor start.
+                "spark.testing.reservedMemory=" + (64 << 20)));
+    LOOPBACK_ONLY.forEach(
+        (name, value) ->
+            Stream.of("spark.yarn.appMasterEnv.", "spark.executorEnv.")
+                .forEach(prefix -> settings.add(prefix + name + "=" + value)));
+    return settings;
+  }
+
+  /** Returns the nodes of the two executors, once both are in the middle of the gated stage. */
+  List<Integer> awaitGate() {
+    return await()
+        .atMost(Duration.ofMinutes(5))
+        .failFast(() -> assertThat(run.process().isAlive()).as(run::err).isTrue())
+        .until(
+            () ->
+                IntStream.rangeClosed(2, 4)
+                    .filter(node -> Files.exists(folder.resolve("at-node" + node)))
+                    .boxed()
+                    .toList(),
+            nodes -> nodes.size() == 2);
+  }
+
+  String log() {
+    return run.err();
+  }
+
+  void openGate() throws IOException {
+    Files.createFile(folder.resolve("open"));
+  }
+
+  /**
+   * Checks that the job has done what local mode does, over the network and with nothing run twice.
+   * Returns its counters.
+   */
+  Map<String, Long> finish() throws InterruptedException {
+    run.exitsWith(0);
+    assertThat(folder.resolve("yarn"))
+        .isNotEmptyFile()
+        .hasSameTextualContentAs(folder.resolve("local"));
+    Map<String, Long> counters = Bobbin.counters(folder.resolve("counters"));
+    assertThat(counters).containsEntry("stagesRerun", 0L).containsEntry("tasksFailed", 0L);
+    assertThat(counters.get("remoteBlocks")).isPositive();
+    return counters;
+  }
+
+  @Override
+  public void close() {
+    run.process().destroyForcibly();
+  }
+}

@@ -1,0 +1,107 @@
+package dev.bobbin.sparktests;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.storage.StorageLevel;
+import org.apache.spark.util.LongAccumulator;
+import scala.Tuple2;
+
+/** The pieces of work that a {@link StockJob} can do. Each returns its result as lines. */
+enum Work {
+  /** A join and aggregations, whose partitions adaptive execution coalesces. */
+  SQL {
+    @Override
+    List<String> run(SparkSession spark, String folder, Counters counters) {
+      return spark
+          .sql(
+              """
+              SELECT region, count(*), sum(amount), count(DISTINCT o.customer)
+              FROM (SELECT id * 7919 % 5000 AS customer, id % 997 AS amount FROM range(0, 100000, 1, 6)) o
+              JOIN (SELECT id AS customer, id % 23 AS region FROM range(0, 4000, 1, 4)) c
+              ON o.customer = c.customer
+              GROUP BY region""")
+          .collectAsList()
+          .stream()
+          .map(Object::toString)
+          .sorted()
+          .toList();
+    }
+  },
+
+  /** A reduce whose tasks leave a file {@code at-<host>}, and wait for a file {@code open}. */
+  GATED {
+    @Override
+    List<String> run(SparkSession spark, String folder, Counters counters) {
+      return lines(
+          pairs(spark)
+              .reduceByKey(Long::sum, PARTITIONS)
+              .mapPartitionsToPair(
+                  sums -> {
+                    Files.write(Path.of(folder, "at-" + System.getenv("NM_HOST")), new byte[0]);
+                    await(() -> Files.exists(Path.of(folder, "open")));
+                    return sums;
+                  }));
+    }
+  },
+
+  /**
+   * Reads a shuffle and cached blocks again, once both executors that wrote them have been
+   * released.
+   */
+  RELEASED {
+    @Override
+    List<String> run(SparkSession spark, String folder, Counters counters) {
+      LongAccumulator computed = spark.sparkContext().longAccumulator();
+      JavaPairRDD<Integer, Long> sums = pairs(spark).reduceByKey(Long::sum, PARTITIONS);
+      JavaPairRDD<Integer, Long> cached =
+          sums.mapValues(
+                  sum -> {
+                    computed.add(1);
+                    return -sum;
+                  })
+              .persist(StorageLevel.DISK_ONLY());
+      List<String> lines = new ArrayList<>(lines(cached));
+      await(() -> spark.sparkContext().isLocal() || counters.get("executorsRemoved") >= 2);
+      lines.addAll(lines(cached));
+      lines.addAll(lines(sums));
+      lines.add("computed " + computed.value());
+      return lines;
+    }
+  };
+
+  private static final int PARTITIONS = 8;
+
+  abstract List<String> run(SparkSession spark, String folder, Counters counters);
+
+  private static JavaPairRDD<Integer, Long> pairs(SparkSession spark) {
+    return JavaSparkContext.fromSparkContext(spark.sparkContext())
+        .parallelize(IntStream.range(0, PARTITIONS).boxed().toList(), PARTITIONS)
+        .flatMapToPair(
+            seed ->
+                new Random(seed)
+                    .ints(20_000, 0, 3000)
+                    .mapToObj(key -> new Tuple2<>(key, (long) key * seed))
+                    .iterator());
+  }
+
+  private static List<String> lines(JavaPairRDD<Integer, Long> pairs) {
+    return pairs.collect().stream().map(Object::toString).sorted().toList();
+  }
+
+  private static void await(BooleanSupplier condition) {
+    while (!condition.getAsBoolean()) {
+      LockSupport.parkNanos(MILLISECONDS.toNanos(50));
+    }
+  }
+}

@@ -1,0 +1,100 @@
+package dev.bobbin.sparktests;
+
+import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+import static dev.bobbin.protocol.testing.Fixtures.freePort;
+import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.bobbin.service.BobbinService;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.StreamSupport;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.metrics2.MetricsRecord;
+import org.apache.hadoop.metrics2.impl.MetricsCollectorImpl;
+import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
+import org.apache.hadoop.yarn.server.api.ApplicationTerminationContext;
+
+/** The service from its own JAR, driven as a NodeManager drives it. */
+final class BobbinNode extends Node {
+  final Path recovery = Files.createDirectory(folder.resolve("recovery"));
+  private final Configuration conf = new Configuration(false);
+  private final int port = freePort();
+  private BobbinService service;
+
+  /** Starts with {@link #APPLICATION} announced. */
+  BobbinNode(Map<String, String> settings) throws IOException {
+    conf.set(
+        YarnConfiguration.NM_LOCAL_DIRS,
+        localDirs.stream().map(Path::toString).collect(joining(",")));
+    conf.set(YarnConfiguration.NM_BIND_HOST, LOOPBACK);
+    conf.set("bobbin.service.port", "0");
+    conf.setInt("bobbin.spark.port", port);
+    settings.forEach(conf::set);
+    try {
+      start();
+    } catch (RuntimeException e) {
+      FileUtil.fullyDelete(folder.toFile());
+      throw e;
+    }
+    announce(APPLICATION, settings.containsKey("spark.authenticate") ? SECRET : "");
+  }
+
+  /** YARN tells it nothing. */
+  void start() {
+    service = new BobbinService();
+    service.setRecoveryPath(new org.apache.hadoop.fs.Path(recovery.toString()));
+    service.init(conf);
+    service.start();
+  }
+
+  void restartWith(String key, String value) {
+    conf.set(key, value);
+    restart();
+  }
+
+  void restart() {
+    stop();
+    start();
+  }
+
+  void announce(ApplicationId application, String serviceData) {
+    service.initializeApplication(
+        new ApplicationInitializationContext(USER, application, UTF_8.encode(serviceData)));
+  }
+
+  void end(ApplicationId application) {
+    service.stopApplication(new ApplicationTerminationContext(application));
+  }
+
+  long metric(String name) {
+    MetricsCollectorImpl collector = new MetricsCollectorImpl();
+    DefaultMetricsSystem.instance().getSource("Bobbin").getMetrics(collector, true);
+    MetricsRecord record = collector.getRecords().get(0);
+    return StreamSupport.stream(record.metrics().spliterator(), false)
+        .filter(metric -> metric.name().equals(name))
+        .findAny()
+        .orElseThrow()
+        .value()
+        .longValue();
+  }
+
+  @Override
+  int port() {
+    return port;
+  }
+
+  @Override
+  void stop() {
+    service.stop();
+    assertThat(openFilesUnder(folder)).isEmpty();
+  }
+}

@@ -1,0 +1,102 @@
+package dev.bobbin.sparktests;
+
+import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.contentOf;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An executor registers once, so a restart has to keep that, and its application's secret. */
+class RestartIT {
+  private static final ApplicationId OTHER = ApplicationId.newInstance(1, 2);
+  private static final String NO_RECOVERY =
+      "{\"spark.yarn.shuffle.server.recovery.disabled\": %s, \"secret\": \"other\"}";
+
+  @AutoClose private final BobbinNode node = new BobbinNode(Mode.SASL.settings);
+
+  RestartIT() throws IOException {}
+
+  private Client client() {
+    return node.client(Mode.SASL.settings);
+  }
+
+  @Test
+  void registrationsAndSecretsSurviveUntilTheApplicationEnds() throws Exception {
+    ExecutorFiles executor = node.register(client());
+    List<byte[]> blocks = executor.writeMap(1, 10);
+    node.restart();
+    assertThat(client().fetch(executor, "shuffle_0_1_0")).containsExactlyElementsOf(blocks);
+
+    node.end(Node.APPLICATION);
+    node.restart();
+    assertThat(fileNamesUnder(node.recovery)).containsExactly("node");
+    assertThatThrownBy(() -> client().fetch(executor, "shuffle_0_1_0"))
+        .hasStackTraceContaining("No container of");
+  }
+
+  @Test
+  void aDiskThatIsTakenOutCostsOnlyItsOwnFiles() throws Exception {
+    ExecutorFiles executor = node.register(client());
+    node.restartWith(YarnConfiguration.NM_LOCAL_DIRS, node.localDirs.get(0).toString());
+    Client client = client();
+
+    // Neighbouring names alternate between two disks.
+    for (String block : List.of("rdd_1_1", "rdd_1_2")) {
+      if (executor.write(block, new byte[] {7}).startsWith(node.localDirs.get(0))) {
+        assertThat(client.fetch(executor, block)).containsExactly(new byte[] {7});
+      } else {
+        assertThatThrownBy(() -> client.fetch(executor, block))
+            .hasMessageContaining("is no longer in");
+      }
+    }
+  }
+
+  @Test
+  void aNewSecretReplacesTheOld() throws Exception {
+    ExecutorFiles executor = node.register(client());
+    node.announce(Node.APPLICATION, "newer");
+    node.restart();
+    assertThatThrownBy(() -> client().localDirs(executor.id()))
+        .hasStackTraceContaining("Authentication failed");
+    assertThat(node.client(Mode.SASL.settings, Node.APPLICATION, "newer").localDirs(executor.id()))
+        .hasSize(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void anApplicationMayOptOut(boolean optsOut) throws Exception {
+    node.announce(OTHER, NO_RECOVERY.formatted(optsOut));
+    node.client(Mode.SASL.settings, OTHER, "other").register(node.newExecutor(OTHER));
+    node.restart();
+    assertThat(filesUnder(node.recovery))
+        .filteredOn(file -> contentOf(file.toFile(), ISO_8859_1).contains(OTHER.toString()))
+        .hasSize(optsOut ? 0 : 2);
+  }
+
+  @Test
+  void aDamagedRecordCostsOnlyItsExecutor() throws Exception {
+    ExecutorFiles lost = node.register(client());
+    Path record =
+        filesUnder(node.recovery).stream()
+            .filter(file -> file.toString().contains("spark-executor"))
+            .findAny()
+            .orElseThrow();
+    ExecutorFiles kept = node.register(client());
+    flipByte(record, 20);
+    node.restart();
+    assertThat(client().localDirs(kept.id())).hasSize(1);
+    assertThatThrownBy(() -> client().localDirs(lost.id())).hasMessageContaining("not registered");
+  }
+}

@@ -1,0 +1,45 @@
+package dev.bobbin.sparktests;
+
+import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.network.TransportContext;
+import org.apache.spark.network.crypto.AuthServerBootstrap;
+import org.apache.spark.network.server.TransportServer;
+import org.apache.spark.network.shuffle.ExternalBlockHandler;
+import org.apache.spark.network.util.MapConfigProvider;
+import org.apache.spark.network.util.TransportConf;
+
+/** Spark's own server, which shows that a test asks for the right thing. */
+final class StockNode extends Node {
+  private final TransportContext context;
+  private final TransportServer server;
+
+  StockNode(Map<String, String> settings) throws IOException {
+    Map<String, String> all = new HashMap<>(settings);
+    all.put("spark.shuffle.service.fetch.rdd.enabled", "true");
+    TransportConf conf = new TransportConf("shuffle", new MapConfigProvider(all));
+    context = new TransportContext(conf, new ExternalBlockHandler(conf, null), true);
+    server =
+        context.createServer(
+            LOOPBACK,
+            0,
+            settings.containsKey("spark.authenticate")
+                ? List.of(new AuthServerBootstrap(conf, Client.holderOf(SECRET)))
+                : List.of());
+  }
+
+  @Override
+  int port() {
+    return server.getPort();
+  }
+
+  @Override
+  void stop() {
+    server.close();
+    context.close();
+  }
+}
