@@ -13,6 +13,9 @@ import java.util.stream.Stream;
 
 /** The rows that measure one executor: writing a map's output, and its cache. */
 final class ExecutorSuites {
+  /** On two cores the JIT compilers are still busy after a few seconds, and take one of them. */
+  private static final Duration WARM_UP = Duration.ofSeconds(10);
+
   private final Lab lab;
   private final Worker bobbin;
 
@@ -101,7 +104,7 @@ final class ExecutorSuites {
             .<Lab.Side<Double>>map(worker -> thorough -> worker.time(digest, command))
             .toList();
     List<Row.Series> figures =
-        lab.alternate(name, Duration.ofSeconds(3), 9, sides).stream()
+        lab.alternate(name, WARM_UP, 9, sides).stream()
             .map(seconds -> Row.Series.of(seconds, fromSeconds::applyAsDouble))
             .toList();
     return figures.stream()
