@@ -47,7 +47,7 @@
     <skipped.tag>heavy</skipped.tag>
     <!-- Leaves out the tarball, and the JARs of sources and Javadoc. -->
     <release.skip>false</release.skip>
-    <test.jvm.options>-Xmx1g -Dfile.encoding=UTF-8 -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
+    <test.jvm.options>-Xmx1g -XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8 -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
   </properties>
 
   <dependencyManagement>
