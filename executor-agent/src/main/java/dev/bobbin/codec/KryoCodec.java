@@ -7,7 +7,7 @@ import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.util.Pool;
 import dev.bobbin.executor.internal.format.BulkInputStream;
-import java.io.OutputStream;
+import dev.bobbin.executor.internal.format.BulkOutputStream;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -97,16 +97,11 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     };
   }
 
-  private static final class ChunksOut extends OutputStream {
+  private static final class ChunksOut extends BulkOutputStream {
     private final Encoder out;
 
     ChunksOut(Encoder out) {
       this.out = out;
-    }
-
-    @Override
-    public void write(int value) {
-      write(new byte[] {(byte) value}, 0, 1);
     }
 
     @Override

@@ -76,6 +76,7 @@ class StorageApiIT {
               () ->
                   yarn.getApplicationReport(application.id()).getFinalApplicationStatus()
                       == FinalApplicationStatus.SUCCEEDED);
+      assertThat(application.folder().resolve(OwnApplication.BLOCKS_LEFT)).hasContent("0");
     }
     yarn.close();
   }

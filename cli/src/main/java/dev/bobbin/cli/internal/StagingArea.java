@@ -3,7 +3,7 @@ package dev.bobbin.cli.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bobbin.executor.internal.task.ExecutorMain;
-import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.job.internal.driver.UserPaths;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
@@ -45,7 +45,7 @@ final class StagingArea implements AutoCloseable {
         configured.isEmpty()
             ? new Path(FileSystem.get(conf).getHomeDirectory(), ".bobbin")
             : UserPaths.resolve(conf, configured);
-    fileSystem = OutputParts.withoutChecksumFiles(root.getFileSystem(conf));
+    fileSystem = FileSystems.withoutChecksumFiles(root, conf);
     folder = new Path(root, application.toString());
     FileSystem.mkdirs(fileSystem, folder, OWNER_ONLY);
   }

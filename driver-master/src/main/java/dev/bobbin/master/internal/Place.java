@@ -5,17 +5,25 @@ import dev.bobbin.protocol.internal.wire.Holder;
 
 /** Somewhere that data lies. */
 public sealed interface Place {
-  record Memory(Member member) implements Place {}
+  record Memory(Member member) implements Place {
+    @Override
+    public Address node() {
+      return member.node();
+    }
+  }
 
   record Disk(Address node) implements Place {}
 
   /** A machine that holds part of an input file. */
-  record Host(String name) implements Place {}
+  record Host(String name) implements Place {
+    @Override
+    public Address node() {
+      throw new IllegalStateException(name + " holds input, and no block");
+    }
+  }
 
   /** Returns the node of a disk, or of an executor's memory. */
-  default Address node() {
-    return ((Memory) this).member().node();
-  }
+  Address node();
 
   /** Describes an executor's memory or a node's disk. */
   default Holder.Builder toWire() {

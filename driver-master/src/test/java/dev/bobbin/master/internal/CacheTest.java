@@ -119,7 +119,7 @@ class CacheTest {
     assertThat(held.memory())
         .containsEntry(
             first.id(),
-            new StorageStatus.Holdings(1, first.storage().memory().budget().storageUsed()));
+            new StorageStatus.Holdings(1, first.storage().memory().budget().use().getStorage()));
     assertThat(held.disk().values())
         .extracting(StorageStatus.Holdings::blocks)
         .containsExactlyInAnyOrder(0L, 0L, 1L);
@@ -158,7 +158,7 @@ class CacheTest {
         6,
         thread -> {
           Records<byte[]> records = reader.blocks().getValues(BLOCK, Codecs.BYTES).orElseThrow();
-          assertThat(owner.storage().memory().budget().executionUsed()).isLessThan(5 << 20);
+          assertThat(owner.storage().memory().budget().use().getTasks()).isLessThan(5 << 20);
           assertThat(records.stream().toList()).containsExactlyElementsOf(large);
         });
   }

@@ -139,7 +139,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
                           Stream.of(master.storage()), executors.stream().map(Executor::storage))
                       .toList()) {
                 assertThat(storage.memory().pins()).as("pins").isZero();
-                assertThat(storage.memory().budget().executionUsed()).as("task memory").isZero();
+                assertThat(storage.memory().budget().use().getTasks()).as("task memory").isZero();
                 assertThat(storage.transport().buffersInUse()).as("network buffers").isZero();
                 assertThat(blockBytes(storage))
                     .as("memory for blocks, against the master's books")
@@ -158,7 +158,8 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   private static long blockBytes(ContainerStorage storage) {
-    return storage.memory().budget().storageUsed() + storage.memory().budget().offHeapUsed();
+    return storage.memory().budget().use().getStorage()
+        + storage.memory().budget().use().getOffHeap();
   }
 
   /** Checks that no executor, node or table of the master's has a block. */

@@ -53,7 +53,7 @@ class ReducerTest {
     long spillsOfMaps = executor.count(Counter.SPILLS);
     Map<Integer, Long> sums = new HashMap<>();
     for (Pair<Integer, Iterator<Long>> group : reader(NUMBERS).grouped()) {
-      assertThat(executor.storage().memory().budget().executionUsed()).isLessThan(1 << 20);
+      assertThat(executor.storage().memory().budget().use().getTasks()).isLessThan(1 << 20);
       assertThat(application.openSpills()).isBetween(2L, 8L);
       group.value().forEachRemaining(value -> sums.merge(group.key(), value, Long::sum));
     }

@@ -33,7 +33,7 @@ class ReplicaTest {
     assertThat(places(BLOCK))
         .containsExactlyInAnyOrder(
             placeOf(owner, level.usesMemory()), placeOf(otherRack, level.usesMemory()));
-    assertThat(otherRack.storage().memory().budget().offHeapUsed() > 0)
+    assertThat(otherRack.storage().memory().budget().use().getOffHeap() > 0)
         .isEqualTo(level.usesOffHeap());
     application.kill(owner);
     application.stopNode(1);

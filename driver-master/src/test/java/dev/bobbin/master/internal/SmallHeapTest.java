@@ -119,7 +119,7 @@ class SmallHeapTest {
       long sum = 0;
       for (Pair<Integer, byte[]> record : sorted ? all.sorted() : all.records()) {
         sum += record.key() + record.value().length;
-        assertThat(executor.storage().memory().budget().executionUsed())
+        assertThat(executor.storage().memory().budget().use().getTasks())
             .isLessThanOrEqualTo(budget);
       }
       assertThat(sum).isEqualTo(maps * LongStream.range(1000, 3999 + recordsInLarge).sum());

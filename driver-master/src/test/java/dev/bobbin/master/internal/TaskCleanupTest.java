@@ -77,7 +77,7 @@ class TaskCleanupTest {
     assertThat(outcome.getFailure().getStackTrace().lines().findFirst())
         .isEqualTo(Optional.of("java.lang.IllegalStateException: gives up").filter(line -> fails));
     assertThat(executor.storage().memory().pins()).isZero();
-    assertThat(executor.storage().memory().budget().executionUsed()).isZero();
+    assertThat(executor.storage().memory().budget().use().getTasks()).isZero();
     assertThat(application.openSpills()).isZero();
   }
 

@@ -43,7 +43,7 @@ public final class Membership implements AutoCloseable {
     Placement placement = storage.placement();
     String host = placement.node().host();
     RpcServer listening = null;
-    FencedContainers fenced = new FencedContainers();
+    FencedContainers lostPeers = new FencedContainers();
     try {
       listening =
           new RpcServer(
@@ -54,7 +54,7 @@ public final class Membership implements AutoCloseable {
               Gatekeeper.forAttempt(
                   placement.self(),
                   placement.secret(),
-                  caller -> new PeerSession(storage, fenced, caller.container(), tasks)));
+                  caller -> new PeerSession(storage, lostPeers, caller.container(), tasks)));
       storage.master().register(new Address(host, listening.port()), placement.node(), taskSlots);
     } catch (RuntimeException e) {
       if (listening != null) {

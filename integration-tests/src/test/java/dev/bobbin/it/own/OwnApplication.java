@@ -7,12 +7,14 @@ import dev.bobbin.master.BlockManagerMaster;
 import dev.bobbin.storage.BlockManager;
 import dev.bobbin.storage.MapOutputWriter;
 import dev.bobbin.storage.Shuffle;
+import dev.bobbin.storage.StorageStatus;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.ApplicationConstants;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
@@ -36,6 +38,7 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 public final class OwnApplication {
   public static final Resource SIZE = Resource.newInstance(256, 1);
   public static final String RESULTS = "results";
+  public static final String BLOCKS_LEFT = "blocks-left";
   public static final String MAY_END = "may-end";
   private static final int GREETING = 0;
   private static final Shuffle<String, Integer> SUMS =
@@ -104,6 +107,16 @@ public final class OwnApplication {
       while (!Files.exists(folder.resolve(MAY_END))) {
         heartbeat(yarn);
       }
+      master.removeDataset(dataset);
+      master.removeShuffle(SUMS.id());
+      master.removeBroadcast(GREETING);
+      StorageStatus left = master.blockManager().status();
+      Files.writeString(
+          folder.resolve(BLOCKS_LEFT),
+          ""
+              + Stream.concat(left.memory().values().stream(), left.disk().values().stream())
+                  .mapToLong(StorageStatus.Holdings::blocks)
+                  .sum());
       master.close();
       yarn.unregisterApplicationMaster(FinalApplicationStatus.SUCCEEDED, "", "");
     }

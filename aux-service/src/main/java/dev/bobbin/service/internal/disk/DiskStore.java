@@ -165,49 +165,14 @@ public final class DiskStore {
       for (BlockId spill : spills) {
         spillFiles.add(files.findTemporary(spill, container).orElseThrow(() -> notFound(spill)));
       }
-      length = OptionalLong.of(join(output, partitions, spillFiles, container));
+      try (MapCommit commit = new MapCommit(this, output, partitions, spillFiles)) {
+        length = OptionalLong.of(commit.run(container));
+      }
     }
     for (BlockId spill : spills) {
       remove(spill, container);
     }
     return length.getAsLong();
-  }
-
-  /**
-   * A lone spill is renamed as it is, not copied: a data file may have bytes after its contents.
-   */
-  private long join(BlockId.ShuffleData output, int partitions, List<Path> spills, String container)
-      throws IOException {
-    SpillJoiner joiner = new SpillJoiner(spills, partitions);
-    checkSize(output, joiner.length());
-    boolean inPlace = spills.size() == 1 && files.canGrow(spills.get(0), 0);
-    Path data = inPlace ? spills.get(0) : createUnfinished(output, joiner.length());
-    List<Path> unfinished = new ArrayList<>(inPlace ? List.of() : List.of(data));
-    try {
-      BlockHeader header;
-      try (GrowingFile file = inPlace ? null : files.openForWriting(data)) {
-        header =
-            file == null
-                ? BlockHeader.read(data)
-                : copying(output, joiner.length(), () -> joiner.writeData(file));
-      }
-      Path index = whileAlive(() -> files.createBeside(data));
-      unfinished.add(index);
-      try (GrowingFile file = files.openForWriting(index)) {
-        joiner.writeIndex(file, header);
-      }
-      return publish(
-          output,
-          container,
-          header.length(),
-          () -> {
-            unlink(indexOf(output));
-            files.publish(index, indexOf(output));
-            files.publish(data, output);
-          });
-    } finally {
-      unfinished.forEach(files::deleteTemporary);
-    }
   }
 
   /** Removes a block, a map output with its index, or one of this container's temporary blocks. */
@@ -356,11 +321,15 @@ public final class DiskStore {
     return whileAlive(() -> files.createUnfinished(block, bytes));
   }
 
+  Path createBeside(Path file) throws IOException {
+    return whileAlive(() -> files.createBeside(file));
+  }
+
   Path keepFor(String container, Path file, BlockId block) throws IOException {
     return whileAlive(() -> files.keepFor(container, file, block));
   }
 
-  private void unlink(BlockId block) {
+  void unlink(BlockId block) {
     files.deleteBlock(block);
     openFiles.forget(files, block);
   }

@@ -3,7 +3,7 @@ package dev.bobbin.job.internal.driver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bobbin.executor.internal.format.Io;
-import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.protocol.internal.Address;
 import java.io.IOException;
 import java.net.URLDecoder;
@@ -33,7 +33,7 @@ public final class AttemptLedger {
   /** Call it before registering with the ResourceManager, which accepts only the latest attempt. */
   public AttemptLedger(Configuration conf, Path staging, int attempt) throws IOException {
     this.attempt = attempt;
-    fileSystem = OutputParts.withoutChecksumFiles(staging.getFileSystem(conf));
+    fileSystem = FileSystems.withoutChecksumFiles(staging, conf);
     folder = new Path(staging, "attempts");
     fileSystem.create(token(attempt)).close();
   }

@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.driver;
 
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.OutputParts;
 import java.io.File;
 import java.io.FileNotFoundException;
@@ -51,7 +52,7 @@ public final class CommittedOutput implements JobOutput {
     follows = application.getAttemptId() > 1;
     this.folder = folder;
     this.overwrite = overwrite;
-    fileSystem = OutputParts.withoutChecksumFiles(folder.getFileSystem(jobConf));
+    fileSystem = FileSystems.withoutChecksumFiles(folder, jobConf);
     conf = new JobConf(jobConf);
     // The second algorithm shows each task's part as soon as the task commits.
     conf.setInt(FileOutputCommitter.FILEOUTPUTCOMMITTER_ALGORITHM_VERSION, 1);
@@ -66,7 +67,7 @@ public final class CommittedOutput implements JobOutput {
 
   /** Refuses a place that the output cannot go to, or not without {@code --overwrite}. */
   public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
-    FileSystem fileSystem = OutputParts.withoutChecksumFiles(folder.getFileSystem(conf));
+    FileSystem fileSystem = FileSystems.withoutChecksumFiles(folder, conf);
     Path existing = folder;
     while (!fileSystem.exists(existing) && !existing.isRoot()) {
       existing = existing.getParent();

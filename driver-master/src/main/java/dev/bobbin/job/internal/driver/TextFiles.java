@@ -1,7 +1,7 @@
 package dev.bobbin.job.internal.driver;
 
 import dev.bobbin.executor.internal.format.Io;
-import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.TextSplit;
 import dev.bobbin.master.internal.Place;
 import java.io.File;
@@ -41,7 +41,7 @@ public final class TextFiles {
     for (String text : paths) {
       try {
         Path path = UserPaths.resolve(conf, text);
-        FileSystem fileSystem = OutputParts.withoutChecksumFiles(path.getFileSystem(conf));
+        FileSystem fileSystem = FileSystems.withoutChecksumFiles(path, conf);
         List<FileStatus> matches =
             fileSystem.exists(path)
                 ? List.of(fileSystem.getFileStatus(path))

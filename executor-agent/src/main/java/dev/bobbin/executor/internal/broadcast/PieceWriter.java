@@ -1,16 +1,16 @@
 package dev.bobbin.executor.internal.broadcast;
 
+import dev.bobbin.executor.internal.format.BulkOutputStream;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
-import java.io.OutputStream;
 import java.util.function.ObjIntConsumer;
 
 /**
  * Cuts a serialized value into pieces of 4 MiB, and hands on the frames of each. The last piece is
  * the first one that is shorter, so it may be empty, and a reader needs no count.
  */
-final class PieceWriter extends OutputStream {
+final class PieceWriter extends BulkOutputStream {
   static final int PIECE_BYTES = 4 << 20;
 
   private final Encoding encoding;
@@ -28,11 +28,6 @@ final class PieceWriter extends OutputStream {
   /** Returns the number of the piece being written. */
   int piece() {
     return (int) (written / PIECE_BYTES);
-  }
-
-  @Override
-  public void write(int value) {
-    write(new byte[] {(byte) value}, 0, 1);
   }
 
   @Override

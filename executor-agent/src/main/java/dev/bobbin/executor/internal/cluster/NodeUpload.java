@@ -3,6 +3,7 @@ package dev.bobbin.executor.internal.cluster;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.format.BulkOutputStream;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Payload;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -10,7 +11,6 @@ import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
-import java.io.OutputStream;
 import java.time.Duration;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * is filled while another is on its way. Closing without {@link #finish} makes the node drop what
  * it got.
  */
-public final class NodeUpload extends OutputStream {
+public final class NodeUpload extends BulkOutputStream {
   /** Small enough for the direct memory of any container, however many cores it has. */
   private static final int PART_BYTES =
       (int) Math.min(1 << 20, Math.max(128 << 10, Runtime.getRuntime().maxMemory() / 512));
@@ -50,11 +50,6 @@ public final class NodeUpload extends OutputStream {
   /** Returns how many bytes were written so far. */
   public long written() {
     return written;
-  }
-
-  @Override
-  public void write(int value) {
-    write(new byte[] {(byte) value}, 0, 1);
   }
 
   @Override

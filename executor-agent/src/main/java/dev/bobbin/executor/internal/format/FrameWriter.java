@@ -10,7 +10,7 @@ import java.util.zip.CRC32C;
  * Cuts what is written into {@link Frame}s, and passes each on in one write. It never closes its
  * target.
  */
-public final class FrameWriter extends OutputStream {
+public final class FrameWriter extends BulkOutputStream {
   /** The most that a writer or a reader of frames holds. */
   public static final int MAX_BUFFER_BYTES = 2 * Frame.capacityFor(Frame.MAX_PLAIN_BYTES);
 
@@ -51,11 +51,6 @@ public final class FrameWriter extends OutputStream {
       write(length, 0, Varints.write(end - start, length, 0));
     }
     write(bytes, start, end - start);
-  }
-
-  @Override
-  public void write(int value) {
-    write(new byte[] {(byte) value}, 0, 1);
   }
 
   @Override

@@ -1,11 +1,11 @@
 package dev.bobbin.executor.internal.memory;
 
 import dev.bobbin.block.StorageLevel;
-import java.io.OutputStream;
+import dev.bobbin.executor.internal.format.BulkOutputStream;
 import java.nio.ByteBuffer;
 
 /** Collects a block's frames in the memory of its reservation: on the heap, or in pages off it. */
-final class BytesHolder extends OutputStream {
+final class BytesHolder extends BulkOutputStream {
   private final Reservation memory;
   private final ChunkedByteBuffer.Builder chunks = new ChunkedByteBuffer.Builder();
   private ByteBuffer page = ByteBuffer.allocate(0);
@@ -13,11 +13,6 @@ final class BytesHolder extends OutputStream {
 
   BytesHolder(Reservation memory) {
     this.memory = memory;
-  }
-
-  @Override
-  public void write(int value) {
-    write(new byte[] {(byte) value}, 0, 1);
   }
 
   /** Takes all the bytes, room or not, because a block that does not fit is handed back whole. */

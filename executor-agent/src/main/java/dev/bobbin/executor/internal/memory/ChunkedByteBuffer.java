@@ -1,8 +1,8 @@
 package dev.bobbin.executor.internal.memory;
 
 import dev.bobbin.executor.internal.format.BulkInputStream;
+import dev.bobbin.executor.internal.format.BulkOutputStream;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -55,14 +55,9 @@ public final class ChunkedByteBuffer {
   }
 
   /** Makes a chunk of each write, which suits whole frames: none has unused room. */
-  public static final class Builder extends OutputStream {
+  public static final class Builder extends BulkOutputStream {
     private final List<ByteBuffer> chunks = new ArrayList<>();
     private long footprint;
-
-    @Override
-    public void write(int value) {
-      write(new byte[] {(byte) value}, 0, 1);
-    }
 
     @Override
     public void write(byte[] bytes, int offset, int length) {

@@ -69,10 +69,6 @@ public final class MemoryBudget {
     return total / 2;
   }
 
-  public synchronized long offHeapUsed() {
-    return offHeap;
-  }
-
   OffHeapPages pages() {
     return pages;
   }
@@ -98,14 +94,6 @@ public final class MemoryBudget {
         .setOffHeap(offHeap)
         .setOffHeapLimit(offHeapLimit)
         .build();
-  }
-
-  public synchronized long storageUsed() {
-    return storage;
-  }
-
-  public synchronized long executionUsed() {
-    return execution;
   }
 
   /**

@@ -6,8 +6,6 @@ import java.io.Serializable;
 import java.net.URI;
 import java.util.Locale;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
@@ -37,14 +35,6 @@ public record OutputParts(URI attempts, String attemptPrefix, int parts) impleme
 
   OutputStream create(Configuration conf, int partition, int attempt) throws IOException {
     Path file = file(partition, attempt);
-    return withoutChecksumFiles(file.getFileSystem(conf)).create(file, false);
-  }
-
-  /**
-   * A {@code .crc} beside a local result would make Hadoop refuse the result once its owner edits
-   * it.
-   */
-  public static FileSystem withoutChecksumFiles(FileSystem fileSystem) {
-    return fileSystem instanceof LocalFileSystem local ? local.getRawFileSystem() : fileSystem;
+    return FileSystems.withoutChecksumFiles(file, conf).create(file, false);
   }
 }

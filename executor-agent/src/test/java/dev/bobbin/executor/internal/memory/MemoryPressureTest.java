@@ -70,7 +70,8 @@ class MemoryPressureTest {
           MemoryStore.PutResult<byte[]> result =
               test.start(new BlockId.Partition(thread, 0), level, records.get());
           assertThat(result.stored()).isFalse();
-          assertThat(test.budget.storageUsed()).isLessThanOrEqualTo(test.budget.storageLimit());
+          assertThat(test.budget.use().getStorage())
+              .isLessThanOrEqualTo(test.budget.storageLimit());
           records
               .get()
               .forEachRemaining(
@@ -78,7 +79,7 @@ class MemoryPressureTest {
                       assertThat(Arrays.equals(result.records().next(), expected)).isTrue());
           assertThat(result.records().hasNext()).isFalse();
         });
-    assertThat(test.budget.storageUsed() + test.budget.offHeapUsed()).isZero();
+    assertThat(test.budget.use().getStorage() + test.budget.use().getOffHeap()).isZero();
   }
 
   @Test
@@ -147,8 +148,8 @@ class MemoryPressureTest {
       while (task.tryGrow(16 << 10)) {}
     }
     assertThat(test.evicted).isNotEmpty();
-    assertThat(test.budget.storageUsed()).isGreaterThan(test.budget.total() / 3 - 70_000);
-    assertThat(test.budget.storageUsed() + test.budget.executionUsed())
+    assertThat(test.budget.use().getStorage()).isGreaterThan(test.budget.total() / 3 - 70_000);
+    assertThat(test.budget.use().getStorage() + test.budget.use().getTasks())
         .isLessThanOrEqualTo(test.budget.total());
     assertThat(tasks.get(THREADS - 1).bytes()).isGreaterThan(test.budget.total() / (4 * THREADS));
     tasks.forEach(Reservation::close);
@@ -159,16 +160,16 @@ class MemoryPressureTest {
     try (Reservation task = store.reserveForTask()) {
       task.grow(test.budget.total() + 1);
       assertThatThrownBy(() -> task.grow(64 << 20)).hasMessageContaining("raise --executor-memory");
-      assertThat(test.budget.executionUsed()).isEqualTo(test.budget.total() + 1);
+      assertThat(test.budget.use().getTasks()).isEqualTo(test.budget.total() + 1);
     }
   }
 
   @Test
   void blocksOnTheHeapAndOffItEvictOnlyTheirOwnKind() {
     List<BlockId> onHeap = fill(1, MEMORY_AND_DISK, 3, 1900);
-    long heap = test.budget.storageUsed();
+    long heap = test.budget.use().getStorage();
     List<BlockId> offHeap = fill(2, OFF_HEAP, 3, 1900);
-    assertThat(test.budget.storageUsed()).isEqualTo(heap);
+    assertThat(test.budget.use().getStorage()).isEqualTo(heap);
     fill(3, OFF_HEAP, 1, 1900);
     fill(4, MEMORY_ONLY, 1, 1900);
     assertThat(test.evicted).containsExactly(offHeap.get(0), onHeap.get(0));

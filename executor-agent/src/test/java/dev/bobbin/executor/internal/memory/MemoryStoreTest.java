@@ -42,7 +42,7 @@ class MemoryStoreTest {
     assertHolds(store.getValues(A, FORMAT).orElseThrow(), A, THIRD);
     assertHolds(FORMAT.read(store.getBytes(A).orElseThrow()), A, THIRD);
     assertThat(store.getValues(B, FORMAT)).isEmpty();
-    assertThat(test.budget.storageUsed()).isCloseTo(THIRD * 1000L, withinPercentage(5));
+    assertThat(test.budget.use().getStorage()).isCloseTo(THIRD * 1000L, withinPercentage(5));
   }
 
   @Test
@@ -73,7 +73,7 @@ class MemoryStoreTest {
                     }))
             .iterator();
     assertThatThrownBy(() -> test.start(A, level, failing)).hasMessage("bad row");
-    assertThat(test.budget.storageUsed()).isZero();
+    assertThat(test.budget.use().getStorage()).isZero();
   }
 
   @Test
@@ -145,9 +145,9 @@ class MemoryStoreTest {
     Records<byte[]> reading = store.getValues(A, FORMAT).orElseThrow();
     store.remove(A::equals);
     assertThat(store.contains(A)).isFalse();
-    assertThat(test.budget.storageUsed()).isPositive();
+    assertThat(test.budget.use().getStorage()).isPositive();
     assertHolds(reading, A, THIRD);
-    assertThat(test.budget.storageUsed()).isZero();
+    assertThat(test.budget.use().getStorage()).isZero();
   }
 
   private void fill(StorageLevel level) {

@@ -101,7 +101,7 @@ class SizeEstimatorTest {
             Arrays.asList(records).iterator())
         .records()
         .close();
-    assertThat(test.budget.storageUsed())
+    assertThat(test.budget.use().getStorage())
         .isCloseTo(GraphLayout.parseInstance((Object) records).totalSize(), withinPercentage(20));
   }
 

@@ -93,10 +93,10 @@ final class TestStore implements MemoryStore.Listener, AfterEachCallback {
 
   void audit() {
     assertThat(store.pins()).as("pins").isZero();
-    assertThat(budget.executionUsed()).as("task memory").isZero();
-    assertThat(budget.storageUsed() + budget.offHeapUsed())
+    assertThat(budget.use().getTasks()).as("task memory").isZero();
+    assertThat(budget.use().getStorage() + budget.use().getOffHeap())
         .isEqualTo(reported.values().stream().mapToLong(Long::longValue).sum());
-    assertThat(List.of(budget.storageUsed(), budget.offHeapUsed()))
+    assertThat(List.of(budget.use().getStorage(), budget.use().getOffHeap()))
         .allMatch(used -> used <= budget.storageLimit());
   }
 
@@ -104,6 +104,6 @@ final class TestStore implements MemoryStore.Listener, AfterEachCallback {
   public void afterEach(ExtensionContext context) {
     audit();
     store.remove(block -> true);
-    assertThat(budget.storageUsed() + budget.offHeapUsed()).isZero();
+    assertThat(budget.use().getStorage() + budget.use().getOffHeap()).isZero();
   }
 }
