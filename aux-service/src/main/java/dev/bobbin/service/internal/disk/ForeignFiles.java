@@ -3,6 +3,7 @@ package dev.bobbin.service.internal.disk;
 import dev.bobbin.protocol.internal.StatusException;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,23 @@ public final class ForeignFiles {
     this.indexes = indexes;
   }
 
+  /** Where some bytes lay in one version of a file. It keeps no file open. */
+  public static final class Extent {
+    private final FileVersion version;
+    private final long start;
+    private final long end;
+
+    private Extent(FileVersion version, long start, long end) {
+      this.version = version;
+      this.start = start;
+      this.end = end;
+    }
+
+    public long length() {
+      return end - start;
+    }
+  }
+
   /** A data file with an index of plain {@code i64} offsets, as both were when they were opened. */
   public final class Output implements AutoCloseable {
     private final ForeignFile.Opened data;
@@ -35,6 +53,13 @@ public final class ForeignFiles {
 
     /** Opens partitions {@code start} until {@code end}. */
     public FileRange partitions(int start, int end) throws IOException {
+      Extent extent = locate(start, end);
+      data.retain();
+      return range(data, extent.start, extent.end);
+    }
+
+    /** Finds partitions {@code start} until {@code end}, for a later {@link #reopen}. */
+    public Extent locate(int start, int end) throws IOException {
       long partitions = indexVersion.size() / Long.BYTES - 1;
       if (start < 0 || end <= start || end > partitions) {
         // Nothing is said of a file before it has been checked.
@@ -48,8 +73,7 @@ public final class ForeignFiles {
       if (until < from) {
         throw StatusException.corrupt(index.path() + " has offsets that go backwards");
       }
-      data.retain();
-      return range(data, from, until);
+      return new Extent(data.version, from, until);
     }
 
     private IndexPage pageOf(int partition) throws IOException {
@@ -67,18 +91,28 @@ public final class ForeignFiles {
   }
 
   public FileRange whole(ForeignFile file) throws IOException {
-    ForeignFile.Opened opened = acquire(file);
+    ForeignFile.Opened opened = acquire(file, file::isStill);
     return range(opened, 0, opened.version.size());
   }
 
   public Output output(ForeignFile data, ForeignFile index) throws IOException {
-    ForeignFile.Opened opened = acquire(data);
+    ForeignFile.Opened opened = acquire(data, data::isStill);
     try {
       return new Output(opened, index, index.version());
     } catch (IOException e) {
       openFiles.release(opened);
       throw e;
     }
+  }
+
+  /** Opens what the same request has located, and so does not look at the path again. */
+  public FileRange reopen(ForeignFile file, Extent extent) throws IOException {
+    ForeignFile.Opened opened = acquire(file, extent.version::equals);
+    if (!opened.version.equals(extent.version)) {
+      openFiles.release(opened);
+      throw file.changed();
+    }
+    return range(opened, extent.start, extent.end);
   }
 
   /** Returns whether there was such a file. */
@@ -103,9 +137,10 @@ public final class ForeignFiles {
     return new FileRange(openFiles, file, file.version.modifiedNanos(), start, end);
   }
 
-  private ForeignFile.Opened acquire(ForeignFile file) throws IOException {
+  private ForeignFile.Opened acquire(ForeignFile file, Predicate<FileVersion> isCurrent)
+      throws IOException {
     if (openFiles.acquireIfOpen(this, file.path()) instanceof ForeignFile.Opened cached) {
-      if (file.isStill(cached.version)) {
+      if (isCurrent.test(cached.version)) {
         return cached;
       }
       openFiles.forget(this, file.path());

@@ -26,12 +26,12 @@ final class Answers implements AutoCloseable {
   private static final int MAX_ERROR_CHARACTERS = 1000;
 
   private final Link link;
-  private final BlockStreams streams;
+  private final Streams streams;
   private final Rpcs rpcs;
 
   Answers(Link link, SparkRegistry registry) {
     this.link = link;
-    streams = new BlockStreams(link);
+    streams = new Streams(link);
     rpcs = new Rpcs(link, registry, streams);
   }
 

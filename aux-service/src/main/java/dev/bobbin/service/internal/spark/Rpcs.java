@@ -8,7 +8,6 @@ import dev.bobbin.service.internal.spark.auth.Handshake;
 import dev.bobbin.service.internal.spark.wire.ClientFrame;
 import dev.bobbin.service.internal.spark.wire.Fields;
 import dev.bobbin.service.internal.spark.wire.Message;
-import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +25,10 @@ final class Rpcs {
   private static final int MERGE_STATUSES = 14;
   private static final int DIAGNOSE = 16;
   private static final int PUSH_RESULT = 18;
+
+  /** Bobbin's own, for its plugin. It is far from the numbers that Spark may take next. */
+  private static final int FETCH_BUNDLE = 66;
+
   private static final Set<Integer> SERVED =
       Set.of(
           OPEN_BLOCKS,
@@ -35,7 +38,8 @@ final class Rpcs {
           GET_LOCAL_DIRS,
           PUSH_BLOCK,
           FINALIZE_MERGE,
-          DIAGNOSE);
+          DIAGNOSE,
+          FETCH_BUNDLE);
 
   /**
    * "This one block was not merged". An executor logs nothing for it, and still tells its driver
@@ -45,10 +49,10 @@ final class Rpcs {
 
   private final Link link;
   private final SparkRegistry registry;
-  private final BlockStreams streams;
+  private final Streams streams;
   private volatile String lastApplication = "";
 
-  Rpcs(Link link, SparkRegistry registry, BlockStreams streams) {
+  Rpcs(Link link, SparkRegistry registry, Streams streams) {
     this.link = link;
     this.registry = registry;
     this.streams = streams;
@@ -82,6 +86,8 @@ final class Rpcs {
           open(application.executor(request.readString()), new BlockList.ByNumber(request), rpc);
       case OPEN_BLOCKS ->
           open(application.executor(request.readString()), new BlockList.ByName(request), rpc);
+      case FETCH_BUNDLE ->
+          Bundle.start(application, new BundleRequest(request), rpc.bytes(), streams);
       case REMOVE_BLOCKS -> new Removal(application.executor(request.readString()), request);
       case DIAGNOSE -> Diagnosis.start(application.executor(request.readString()), request);
       case GET_LOCAL_DIRS -> LocalDirs.start(link, application, request);
@@ -102,10 +108,12 @@ final class Rpcs {
   }
 
   private @Nullable RpcWork open(SparkExecutor executor, BlockList blocks, ClientFrame.Rpc rpc) {
-    OptionalLong id = streams.open(executor, blocks, rpc.bytes());
-    return id.isEmpty()
+    Streams.Stream stream =
+        streams.open(executor.application(), new SingleBlocks(executor, blocks), rpc.bytes());
+    return stream == null
         ? null
-        : () -> new Message().putByte(STREAM_HANDLE).putLong(id.getAsLong()).putInt(blocks.size());
+        : () ->
+            new Message().putByte(STREAM_HANDLE).putLong(stream.handOut()).putInt(blocks.size());
   }
 
   private static Message declinePush(Fields request) {

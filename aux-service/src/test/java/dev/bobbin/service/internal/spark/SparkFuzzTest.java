@@ -24,7 +24,10 @@ public final class SparkFuzzTest {
         .allSatisfy(SparkFuzzTest::fuzzerTestOneInput);
   }
 
-  /** The input is tried as a connection's bytes, as a list of blocks and as a recovery record. */
+  /**
+   * The input is tried as a connection's bytes, as a list of blocks, as a bundle and as a recovery
+   * record.
+   */
   public static void fuzzerTestOneInput(byte[] input) {
     assertThat(framesIn(input, 1)).isEqualTo(framesIn(input, Math.max(1, input.length)));
     Corpus.accepts(
@@ -32,6 +35,12 @@ public final class SparkFuzzTest {
           // A list that was accepted has every block that it counts.
           BlockList blocks = new BlockList.ByNumber(new Fields(ByteBuffer.wrap(input)));
           assertThatCode(() -> IntStream.range(0, blocks.size()).forEach(block -> blocks.next()))
+              .doesNotThrowAnyException();
+        });
+    Corpus.accepts(
+        () -> {
+          BundleRequest bundle = new BundleRequest(new Fields(ByteBuffer.wrap(input)));
+          assertThatCode(() -> IntStream.range(0, bundle.size).forEach(range -> bundle.next()))
               .doesNotThrowAnyException();
         });
     Corpus.accepts(

@@ -1,36 +1,34 @@
 package dev.bobbin.service.internal.spark;
 
-import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.service.internal.disk.FileRange;
 import dev.bobbin.service.internal.disk.ForeignFiles;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** A fetch whose blocks the client asks for one by one. It keeps one map's output at hand. */
-final class BlockStream implements AutoCloseable {
+/** A stock fetch, with a chunk for each block. It keeps one map's output at hand. */
+final class SingleBlocks implements Chunks {
   private final SparkExecutor executor;
   private final BlockList blocks;
-  private final Runnable onClose;
-  private int next;
   private BlockList.@Nullable Partitions held;
   private ForeignFiles.@Nullable Output output;
 
-  final long opened = System.nanoTime();
-
-  BlockStream(SparkExecutor executor, BlockList blocks, Runnable onClose) {
+  SingleBlocks(SparkExecutor executor, BlockList blocks) {
     this.executor = executor;
     this.blocks = blocks;
-    this.onClose = onClose;
   }
 
-  /** Opens the next block. One that fails is skipped. */
-  FileRange take(int chunk) throws IOException {
-    if (chunk != next) {
-      throw StatusException.invalid(
-          "Asked for chunk " + chunk + " of a stream whose next is " + next);
-    }
-    next++;
-    BlockList.Block block = blocks.next();
+  @Override
+  public int count() {
+    return blocks.size();
+  }
+
+  @Override
+  public Chunk next() throws IOException {
+    FileRange block = open(blocks.next());
+    return new Chunk(block.remaining(), block.asBlock(false));
+  }
+
+  private FileRange open(BlockList.Block block) throws IOException {
     if (block instanceof BlockList.Cached cached) {
       return executor.files().whole(executor.file(cached.name()));
     }
@@ -39,28 +37,18 @@ final class BlockStream implements AutoCloseable {
         || held == null
         || held.map() != wanted.map()
         || held.shuffle() != wanted.shuffle()) {
-      releaseOutput();
+      close();
       output = executor.output(wanted.shuffle(), wanted.map());
       held = wanted;
     }
     return output.partitions(wanted.start(), wanted.end());
   }
 
-  /** Returns how many blocks are yet to be asked for. */
-  int remaining() {
-    return blocks.size() - next;
-  }
-
-  private void releaseOutput() {
+  @Override
+  public void close() {
     if (output != null) {
       output.close();
       output = null;
     }
-  }
-
-  @Override
-  public void close() {
-    releaseOutput();
-    onClose.run();
   }
 }
