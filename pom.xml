@@ -25,11 +25,12 @@
     <module>driver-master</module>
     <module>runtime</module>
     <module>examples</module>
+    <module>spark-jars/3.5.9</module>
+    <module>spark-jars/4.3.0</module>
+    <module>spark-plugin</module>
     <module>cli</module>
     <module>testing</module>
     <module>hadoop-daemons</module>
-    <module>spark-jars/3.5.9</module>
-    <module>spark-jars/4.3.0</module>
     <module>spark-tests</module>
     <module>integration-tests</module>
     <module>benchmarks</module>
@@ -85,6 +86,11 @@
       <dependency>
         <groupId>dev.bobbin</groupId>
         <artifactId>bobbin-cli</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.bobbin</groupId>
+        <artifactId>bobbin-spark-plugin</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -51,6 +51,11 @@
     <!-- Shipped as files, never on the class path. -->
     <dependency>
       <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-plugin</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-aux-service</artifactId>
       <scope>provided</scope>
       <exclusions>

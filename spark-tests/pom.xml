@@ -15,6 +15,7 @@
   <properties>
     <maven.install.skip>true</maven.install.skip>
     <service.jar>${maven.multiModuleProjectDirectory}/aux-service/target/bobbin-aux-service.jar</service.jar>
+    <plugin.jar>${maven.multiModuleProjectDirectory}/spark-plugin/target/bobbin-spark-plugin.jar</plugin.jar>
     <spark.jars>${maven.multiModuleProjectDirectory}/spark-jars</spark.jars>
   </properties>
 
@@ -48,6 +49,11 @@
     </dependency>
     <dependency>
       <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-plugin</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-protocol</artifactId>
       <type>test-jar</type>
       <scope>test</scope>
@@ -60,7 +66,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED</argLine>
+          <argLine>-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 --add-opens=java.base/java.lang.invoke=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/sun.nio.ch=ALL-UNNAMED</argLine>
           <!-- Each run has one Spark's own JARs, and the service's. -->
           <classpathDependencyScopeExclude>compile</classpathDependencyScopeExclude>
           <useManifestOnlyJar>false</useManifestOnlyJar>
@@ -68,6 +74,8 @@
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
+            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+            <SPARK_LOCAL_HOSTNAME>localhost</SPARK_LOCAL_HOSTNAME>
           </environmentVariables>
         </configuration>
         <executions>
@@ -80,6 +88,7 @@
               <reportNameSuffix>3.5.9</reportNameSuffix>
               <additionalClasspathElements>
                 <element>${service.jar}</element>
+                <element>${plugin.jar}</element>
                 <element>${spark.jars}/3.5.9/target/lib/*</element>
               </additionalClasspathElements>
             </configuration>
@@ -94,6 +103,7 @@
               <reportNameSuffix>4.3.0</reportNameSuffix>
               <additionalClasspathElements>
                 <element>${service.jar}</element>
+                <element>${plugin.jar}</element>
                 <element>${spark.jars}/4.3.0/target/lib/*</element>
               </additionalClasspathElements>
             </configuration>

@@ -27,6 +27,9 @@
       <source>../aux-service/target/bobbin-aux-service.jar</source>
     </file>
     <file>
+      <source>../spark-plugin/target/bobbin-spark-plugin.jar</source>
+    </file>
+    <file>
       <source>../examples/target/bobbin-examples-${project.version}.jar</source>
       <destName>bobbin-examples.jar</destName>
     </file>

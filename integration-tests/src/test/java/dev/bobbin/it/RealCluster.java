@@ -181,9 +181,9 @@ final class RealCluster implements AutoCloseable {
     awaitNode(node);
   }
 
-  void restartNodeWith(int node, String setting) throws IOException {
+  void restartNodeWith(int node, String... settings) throws IOException {
     killNode(node);
-    startNode(node, setting);
+    startNode(node, settings);
   }
 
   private void launchNode(int node, String... settings) throws IOException {

@@ -48,6 +48,7 @@ class RecoveryIT {
   }
 
   @Test
+  @Tag("heavy")
   void aNodeWithNoContainerLeftServesItsMapsAgainAfterItIsKilled() throws Exception {
     GatedRun job = new GatedRun(cluster, folder, "--conf", "bobbin.executor.idle-timeout=3s");
     job.runUpTo(Gate.BETWEEN, 1);

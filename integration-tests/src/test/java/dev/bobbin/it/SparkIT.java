@@ -33,7 +33,7 @@ class SparkIT {
   @Test
   void aJobRerunsNothingWhenANodeManagerIsKilled() throws Exception {
     try (SparkRun job = start(List.of("SQL", "GATED"))) {
-      finishAcrossARestart(job);
+      job.finishAcrossARestart();
     }
   }
 
@@ -47,11 +47,10 @@ class SparkIT {
   void soDoesASecuredOne(String security) throws Exception {
     String[] settings = security.split(" ");
     for (int node : cluster.nodes) {
-      cluster.killNode(node);
-      cluster.startNode(node, settings);
+      cluster.restartNodeWith(node, settings);
     }
     try (SparkRun job = start(List.of("SQL", "GATED"), settings)) {
-      finishAcrossARestart(job, settings);
+      job.finishAcrossARestart(settings);
     }
   }
 
@@ -103,13 +102,5 @@ class SparkIT {
 
   private SparkRun start(List<String> works, String... settings) throws IOException {
     return new SparkRun(cluster, version, folder, works, settings);
-  }
-
-  private void finishAcrossARestart(SparkRun job, String... nodeSettings) throws Exception {
-    int node = job.awaitGate().get(0);
-    cluster.killNodeManager(node);
-    job.openGate();
-    cluster.startNode(node, nodeSettings);
-    job.finish();
   }
 }

@@ -36,12 +36,14 @@ final class SparkRun implements AutoCloseable {
           "sun.security.action",
           "sun.util.calendar");
 
+  private final RealCluster cluster;
   private final Path folder;
   private final Bobbin.Run run;
 
   /** Each setting is {@code key=value}. */
   SparkRun(RealCluster cluster, String version, Path folder, List<String> works, String... settings)
       throws IOException {
+    this.cluster = cluster;
     this.folder = folder;
     Map<String, String> environment = new HashMap<>(cluster.bobbin().environment());
     environment.putAll(LOOPBACK_ONLY);
@@ -142,14 +144,28 @@ final class SparkRun implements AutoCloseable {
    * Returns its counters.
    */
   Map<String, Long> finish() throws InterruptedException {
+    Map<String, Long> counters = finishWithAnyRetries();
+    assertThat(counters).containsEntry("stagesRerun", 0L).containsEntry("tasksFailed", 0L);
+    return counters;
+  }
+
+  Map<String, Long> finishWithAnyRetries() throws InterruptedException {
     run.exitsWith(0);
     assertThat(folder.resolve("yarn"))
         .isNotEmptyFile()
         .hasSameTextualContentAs(folder.resolve("local"));
     Map<String, Long> counters = Bobbin.counters(folder.resolve("counters"));
-    assertThat(counters).containsEntry("stagesRerun", 0L).containsEntry("tasksFailed", 0L);
     assertThat(counters.get("remoteBlocks")).isPositive();
     return counters;
+  }
+
+  /** Kills the NodeManager of one executor at the gate, and starts it once the job has gone on. */
+  void finishAcrossARestart(String... nodeSettings) throws Exception {
+    int node = awaitGate().get(0);
+    cluster.killNodeManager(node);
+    openGate();
+    cluster.startNode(node, nodeSettings);
+    finish();
   }
 
   @Override

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.Map;
 import java.util.TreeMap;
+import org.apache.spark.FetchFailed;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
@@ -20,6 +21,7 @@ final class Counters extends SparkListener {
 
   @Override
   public void onTaskEnd(SparkListenerTaskEnd event) {
+    add("fetchesFailed", event.reason() instanceof FetchFailed ? 1 : 0);
     add("tasksFailed", event.taskInfo().failed() ? 1 : 0);
     if (event.taskMetrics() != null) {
       add("remoteBlocks", event.taskMetrics().shuffleReadMetrics().remoteBlocksFetched());

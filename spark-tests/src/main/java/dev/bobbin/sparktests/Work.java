@@ -12,6 +12,8 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.LongAccumulator;
@@ -36,6 +38,26 @@ enum Work {
           .map(Object::toString)
           .sorted()
           .toList();
+    }
+  },
+
+  /**
+   * A join with one heavy key. Its last lines say what adaptive execution did to the partitions.
+   */
+  SKEWED {
+    @Override
+    List<String> run(SparkSession spark, String folder, Counters counters) {
+      spark.conf().set("spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", "100k");
+      spark.conf().set("spark.sql.adaptive.advisoryPartitionSizeInBytes", "100k");
+      Dataset<Row> sums =
+          spark.sql(
+              """
+              SELECT count(*), sum(amount), sum(amount * region)
+              FROM (SELECT if(id % 4 = 0, id % 4000, 7) AS customer, hash(id) % 99991 AS amount FROM range(0, 200000, 1, 12))
+              JOIN (SELECT id AS customer, id % 23 AS region FROM range(0, 4000, 1, 4)) USING (customer)""");
+      String result = sums.collectAsList().toString();
+      String plan = sums.queryExecution().executedPlan().toString();
+      return List.of(result, "coalesced and split: " + plan.contains("coalesced and skewed"));
     }
   },
 

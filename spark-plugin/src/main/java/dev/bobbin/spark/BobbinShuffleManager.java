@@ -1,0 +1,76 @@
+package dev.bobbin.spark;
+
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+
+/**
+ * Spark's sort shuffle with Bobbin's reader. Set {@code spark.shuffle.manager} to this class's
+ * name. Files are written as always, and nodes without Bobbin are read as always.
+ */
+public final class BobbinShuffleManager extends SortShuffleManager {
+  private final ReadSettings settings;
+  private final SparkInternals internals = new SparkInternals();
+  private final Counters counters = new Counters();
+  private final Nodes nodes = new Nodes(internals, counters);
+
+  /**
+   * Spark calls this, in the driver and in each executor.
+   *
+   * @throws IllegalStateException on a version of Spark that lacks what the reader needs
+   */
+  public BobbinShuffleManager(SparkConf conf) {
+    super(conf);
+    settings = new ReadSettings(conf);
+  }
+
+  @Override
+  public <K, C> ShuffleReader<K, C> getReader(
+      ShuffleHandle handle,
+      int startMap,
+      int endMap,
+      int startPartition,
+      int endPartition,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    @SuppressWarnings("unchecked") // The values' type is known only to the dependency.
+    ShuffleDependency<K, Object, C> shuffle =
+        ((BaseShuffleHandle<K, Object, C>) handle).dependency();
+    SparkEnv env = SparkEnv.get();
+    counters.registerOnce(env.metricsSystem());
+    if (!env.blockManager().externalShuffleServiceEnabled()
+        || settings.checksAhead
+        || shuffle.isShuffleMergeFinalizedMarked()) {
+      return super.getReader(
+          handle, startMap, endMap, startPartition, endPartition, context, metrics);
+    }
+    boolean concatenable =
+        shuffle.serializer().supportsRelocationOfSerializedObjects()
+            && settings.codecConcatenates();
+    Read read =
+        new Read(
+            env,
+            settings,
+            counters,
+            context,
+            metrics,
+            shuffle.shuffleId(),
+            concatenable,
+            concatenable
+                && settings.allowsBatches
+                && canUseBatchFetch(startPartition, endPartition, context));
+    FetchPlan plan =
+        new FetchPlan(
+            read,
+            env.mapOutputTracker()
+                .getMapSizesByExecutorId(
+                    shuffle.shuffleId(), startMap, endMap, startPartition, endPartition));
+    return new BobbinShuffleReader<>(read, shuffle, plan, nodes, internals);
+  }
+}

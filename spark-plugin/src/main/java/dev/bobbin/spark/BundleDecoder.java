@@ -1,0 +1,215 @@
+package dev.bobbin.spark;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.SequenceInputStream;
+import java.io.UncheckedIOException;
+import java.util.Enumeration;
+import org.apache.spark.network.util.LimitedInputStream;
+import org.apache.spark.storage.ShuffleBlockId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decodes a bundle: as one stream where codec and serializer allow it, and otherwise range by
+ * range. Damage fails the fetch of the range that has it.
+ *
+ * <p>A task may end while another thread reads, as with {@code pipe}. This object's lock keeps that
+ * from reading freed memory.
+ */
+final class BundleDecoder implements BlockStreams {
+  private final Read read;
+  private final Bundle bundle;
+  private final InputStream bytes;
+  private @Nullable Decoded current;
+  private boolean closed;
+
+  /** Takes over the bundle. */
+  BundleDecoder(Read read, Bundle bundle) throws IOException {
+    this.read = read;
+    this.bundle = bundle;
+    bytes = bundle.bytes().createInputStream();
+    bytes.mark(Integer.MAX_VALUE);
+  }
+
+  @Override
+  public synchronized @Nullable InputStream next() throws IOException {
+    int first = 0;
+    if (current != null) {
+      current.finish();
+      first = current.end;
+    }
+    int count = bundle.ranges().size();
+    if (first == count) {
+      return null;
+    }
+    read.counters().decoders.inc();
+    current = new Decoded(first, read.concatenable() ? count : first + 1);
+    return current;
+  }
+
+  private interface Reading {
+    int read() throws IOException;
+  }
+
+  /** Ranges {@code first} until {@code end}, which begin at the present position. */
+  private final class Decoded extends InputStream {
+    private final int first;
+    private final int end;
+    private final InputStream raw;
+    private final InputStream plain;
+    private boolean exhausted;
+    private boolean open = true;
+
+    Decoded(int first, int end) {
+      this.first = first;
+      this.end = end;
+      raw = nextBytes(lengthOf(first, end));
+      try {
+        plain = decode(raw, first, end);
+      } catch (IOException e) {
+        throw damage(first, end, e);
+      }
+    }
+
+    @Override
+    public int read() {
+      return guarded(plain::read);
+    }
+
+    @Override
+    public int read(byte[] buffer, int offset, int length) {
+      return guarded(() -> plain.read(buffer, offset, length));
+    }
+
+    private int guarded(Reading reading) {
+      synchronized (BundleDecoder.this) {
+        if (closed) {
+          throw new IllegalStateException("A shuffle is being read after its task has ended");
+        }
+        try {
+          int result = reading.read();
+          exhausted |= result < 0;
+          return result;
+        } catch (IOException e) {
+          throw damage(first, end, e);
+        }
+      }
+    }
+
+    /** Damage that looks like an end must not hide the ranges behind it. */
+    void finish() throws IOException {
+      if (end - first > 1 && (!exhausted || raw.available() > 0)) {
+        throw damage(first, end, new IOException("The records end before their bytes do"));
+      }
+      close();
+      bytes.skipNBytes(raw.available());
+    }
+
+    @Override
+    public void close() throws IOException {
+      if (open) {
+        open = false;
+        plain.close();
+      }
+    }
+  }
+
+  private InputStream decode(InputStream raw, int first, int end) throws IOException {
+    // The id only tells which of the settings for compression applies.
+    ShuffleBlockId anyBlock = Range.idOf(bundle.ranges().get(first).blocks().get(0));
+    return read.env()
+        .serializerManager()
+        .wrapForCompression(
+            anyBlock,
+            read.env().serializerManager().encryptionEnabled() ? decrypt(raw, first, end) : raw);
+  }
+
+  /** Each block has an initialisation vector of its own. */
+  @SuppressWarnings("JdkObsolete") // It is what SequenceInputStream takes.
+  private InputStream decrypt(InputStream raw, int first, int end) {
+    return new SequenceInputStream(
+        new Enumeration<>() {
+          private int next = first;
+
+          @Override
+          public boolean hasMoreElements() {
+            // Closing goes through all that are left.
+            return next < end && !closed;
+          }
+
+          @Override
+          public InputStream nextElement() {
+            return read.env()
+                .serializerManager()
+                .wrapForEncryption(
+                    new LimitedInputStream(raw, bundle.lengths().get(next++), false));
+          }
+        });
+  }
+
+  private InputStream nextBytes(int length) {
+    return new LimitedInputStream(bytes, length, false);
+  }
+
+  private int lengthOf(int first, int end) {
+    return bundle.lengths().subList(first, end).stream().mapToInt(Integer::intValue).sum();
+  }
+
+  private RuntimeException damage(int first, int end, IOException symptom) {
+    try {
+      int culprit = findDamaged(first, end);
+      seek(lengthOf(0, culprit));
+      return Damage.report(
+          read, bundle.ranges().get(culprit), nextBytes(bundle.lengths().get(culprit)), symptom);
+    } catch (IOException e) {
+      symptom.addSuppressed(e);
+      return new UncheckedIOException(symptom);
+    }
+  }
+
+  /**
+   * A decoder reads ahead, so this tries each range alone. If all pass, it blames the last that the
+   * decoder had reached.
+   */
+  private int findDamaged(int first, int end) throws IOException {
+    int reached = lengthOf(0, bundle.ranges().size()) - bytes.available();
+    int offset = lengthOf(0, first);
+    for (int range = first; ; range++) {
+      int length = bundle.lengths().get(range);
+      seek(offset);
+      offset += length;
+      if (offset >= reached || range == end - 1 || !decodesAlone(range, length)) {
+        return range;
+      }
+    }
+  }
+
+  private boolean decodesAlone(int range, int length) {
+    try (InputStream alone = decode(nextBytes(length), range, range + 1)) {
+      alone.transferTo(OutputStream.nullOutputStream());
+      return true;
+    } catch (IOException damaged) {
+      return false;
+    }
+  }
+
+  private void seek(int offset) throws IOException {
+    bytes.reset();
+    bytes.skipNBytes(offset);
+  }
+
+  @Override
+  public synchronized void close() throws IOException {
+    if (!closed) {
+      closed = true;
+      try {
+        if (current != null) {
+          current.close();
+        }
+      } finally {
+        bundle.bytes().release();
+      }
+    }
+  }
+}

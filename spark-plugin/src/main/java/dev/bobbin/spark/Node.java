@@ -1,0 +1,4 @@
+package dev.bobbin.spark;
+
+/** Where a shuffle service listens. */
+record Node(String host, int port) {}

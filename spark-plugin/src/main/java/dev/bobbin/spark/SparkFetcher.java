@@ -1,0 +1,63 @@
+package dev.bobbin.spark;
+
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.util.SystemClock;
+import scala.Tuple2;
+import scala.Tuple3;
+import scala.collection.Iterator;
+import scala.collection.JavaConverters;
+import scala.collection.Seq;
+
+/** Leaves ranges to Spark's own fetcher, which cleans up after itself when the task ends. */
+final class SparkFetcher {
+  private SparkFetcher() {}
+
+  static BlockStreams start(Read read, List<Range> ranges) {
+    read.counters().blocksLeftToSpark.inc(ranges.size());
+    SparkEnv env = read.env();
+    ReadSettings settings = read.settings();
+    Iterator<Tuple2<BlockId, InputStream>> blocks =
+        new ShuffleBlockFetcherIterator(
+                read.context(),
+                env.blockManager().blockStoreClient(),
+                env.blockManager(),
+                env.mapOutputTracker(),
+                JavaConverters.asScalaIterator(byExecutor(ranges).iterator()),
+                env.serializerManager()::wrapStream,
+                settings.maxBytesInFlight,
+                settings.maxRequestsInFlight,
+                settings.maxBlocksPerAddress,
+                settings.maxFetchToMemory,
+                settings.maxAttemptsWithoutMemory,
+                settings.detectsDamage,
+                settings.checksAhead,
+                settings.hasChecksums,
+                settings.checksumAlgorithm,
+                read.metrics(),
+                read.batched(),
+                new SystemClock())
+            .toCompletionIterator();
+    return () -> blocks.hasNext() ? blocks.next()._2() : null;
+  }
+
+  /** Spark keeps only the last list of a neighbour that is named twice. */
+  private static List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> byExecutor(
+      List<Range> ranges) {
+    Map<BlockManagerId, List<Tuple3<BlockId, Object, Object>>> blocks = new HashMap<>();
+    for (Range range : ranges) {
+      blocks.computeIfAbsent(range.writer(), first -> new ArrayList<>()).addAll(range.blocks());
+    }
+    List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> lists = new ArrayList<>();
+    blocks.forEach(
+        (writer, list) -> lists.add(new Tuple2<>(writer, JavaConverters.asScalaBuffer(list))));
+    return lists;
+  }
+}

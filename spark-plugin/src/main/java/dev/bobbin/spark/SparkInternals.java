@@ -1,0 +1,89 @@
+package dev.bobbin.spark;
+
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.TaskContext;
+import org.apache.spark.network.client.TransportClientFactory;
+import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.package$;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.util.collection.ExternalSorter;
+import scala.Option;
+import scala.math.Ordering;
+
+/**
+ * What the reader needs of Spark and cannot call directly. It is looked up at the start, so that a
+ * Spark without it fails there and not in a task.
+ */
+final class SparkInternals {
+  /** Later versions have added parameters, each with a default. */
+  private static final int FIRST_SORTER_PARAMETERS = 5;
+
+  private final Field connections;
+  private final Field application;
+  private final Constructor<?> sorter = ExternalSorter.class.getConstructors()[0];
+  private final List<Method> sorterDefaults = new ArrayList<>();
+
+  SparkInternals() {
+    try {
+      connections = clientField("clientFactory");
+      application = clientField("appId");
+      for (int i = FIRST_SORTER_PARAMETERS + 1; i <= sorter.getParameterCount(); i++) {
+        sorterDefaults.add(ExternalSorter.class.getMethod("$lessinit$greater$default$" + i));
+      }
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException(
+          "Bobbin's plugin does not work with Spark "
+              + package$.MODULE$.SPARK_VERSION()
+              + ". Unset spark.shuffle.manager.",
+          e);
+    }
+  }
+
+  private static Field clientField(String name) throws NoSuchFieldException {
+    Field field = BlockStoreClient.class.getDeclaredField(name);
+    field.setAccessible(true);
+    return field;
+  }
+
+  TransportClientFactory connectionsOf(BlockStoreClient client) {
+    return (TransportClientFactory) valueOf(connections, client);
+  }
+
+  String applicationOf(BlockStoreClient client) {
+    return (String) valueOf(application, client);
+  }
+
+  private static Object valueOf(Field field, BlockStoreClient client) {
+    try {
+      return field.get(client);
+    } catch (IllegalAccessException e) {
+      throw rethrow(e);
+    }
+  }
+
+  @SuppressWarnings("unchecked") // Without an aggregator, values leave a sorter as they came.
+  <K, C> ExternalSorter<K, C, C> newSorter(
+      TaskContext context, Option<Ordering<K>> ordering, Serializer serializer) {
+    List<Object> arguments =
+        new ArrayList<>(List.of(context, Option.empty(), Option.empty(), ordering, serializer));
+    try {
+      for (Method fallback : sorterDefaults) {
+        arguments.add(fallback.invoke(null));
+      }
+      return (ExternalSorter<K, C, C>) sorter.newInstance(arguments.toArray());
+    } catch (ReflectiveOperationException e) {
+      throw rethrow(e);
+    }
+  }
+
+  /** Throws a checked exception as Scala would, since Spark tells failures apart by their class. */
+  static RuntimeException rethrow(Exception checked) {
+    Platform.throwException(checked);
+    return new IllegalStateException(checked);
+  }
+}
