@@ -6,14 +6,12 @@ import dev.bobbin.benchmarks.work.SortInput;
 import dev.bobbin.cli.internal.EmbeddedCluster;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
@@ -22,36 +20,24 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /** Whole jobs on one YARN cluster, timed from the start of the submitting command to its exit. */
 final class JobSuite {
-  private static final int EXECUTOR_MB = 2048;
+
   private static final int DRIVER_MB = 1024;
   private static final int SMALL = 5000;
 
   /** Bobbin's driver and command line run like this, so Spark's do too. */
   private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
-  /** What Spark adds to a heap to get the size of its container. */
-  private static final int SPARK_OVERHEAD_MB = 384;
-
   private final Lab lab;
 
-  private final Path confDir;
   private final Path out;
 
-  JobSuite(Lab lab) throws IOException {
+  JobSuite(Lab lab) {
     this.lab = lab;
     out = lab.folder.resolve("out");
-    confDir = Files.createDirectory(lab.folder.resolve("conf"));
   }
 
-  /**
-   * One at a time: the ResourceManagers of a JVM share their start time, by which nodes know them.
-   */
   private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
-    try (EmbeddedCluster cluster =
-        new EmbeddedCluster(Lab.HOME, conf, new EmbeddedCluster.Shape(3, EXECUTOR_MB, "default"))) {
-      try (OutputStream site = Files.newOutputStream(confDir.resolve("yarn-site.xml"))) {
-        cluster.clientConfiguration().writeXml(site);
-      }
+    try (EmbeddedCluster cluster = Yarn.start(lab, conf, 3, Yarn.EXECUTOR_MB)) {
       return work.call();
     }
   }
@@ -152,7 +138,7 @@ final class JobSuite {
                 "--executors",
                 "2",
                 "--executor-memory",
-                EXECUTOR_MB + "m",
+                Yarn.EXECUTOR_MB + "m",
                 // Spark's JARs are on the nodes too.
                 "--conf",
                 Settings.HOME_ON_NODES.key() + "=" + Lab.HOME.root(),
@@ -167,38 +153,13 @@ final class JobSuite {
     List<String> spark = sparkSubmit(job);
     spark.addAll(List.of(input.file().toString(), out.toString(), Integer.toString(partitions)));
     spark.addAll(options);
-    return time(lab.java(confDir + ":" + Lab.SPARK_JARS, spark), input);
+    return time(lab.java(lab.confDir + ":" + Lab.SPARK_JARS, spark), input);
   }
 
   private List<String> sparkSubmit(String job) throws IOException {
-    Map<String, String> settings =
-        new TreeMap<>(
-            Map.of(
-                "spark.yarn.jars",
-                "local:" + Lab.SPARK_JARS,
-                "spark.yarn.stagingDir",
-                "file:" + lab.folder.resolve("staging"),
-                "spark.yarn.report.interval",
-                "100ms",
-                "spark.yarn.maxAppAttempts",
-                "1",
-                "spark.ui.enabled",
-                "false",
-                "spark.executor.instances",
-                "2",
-                "spark.executor.memory",
-                (EXECUTOR_MB - SPARK_OVERHEAD_MB) + "m",
-                "spark.executor.extraJavaOptions",
-                "-XX:+UseParallelGC -Xms" + (EXECUTOR_MB - SPARK_OVERHEAD_MB) + "m",
-                "spark.driver.extraJavaOptions",
-                QUICK_START,
-                "spark.driver.memory",
-                (DRIVER_MB - SPARK_OVERHEAD_MB) + "m"));
-    Lab.SPARK_ON_LOOPBACK.forEach(
-        (name, value) -> {
-          settings.put("spark.yarn.appMasterEnv." + name, value);
-          settings.put("spark.executorEnv." + name, value);
-        });
+    Map<String, String> settings = Yarn.sparkSettings(lab);
+    settings.put("spark.driver.extraJavaOptions", QUICK_START);
+    settings.put("spark.driver.memory", (DRIVER_MB - Yarn.SPARK_OVERHEAD_MB) + "m");
     List<String> arguments = new ArrayList<>(Lab.sparkOptions());
     arguments.addAll(
         List.of(
@@ -215,7 +176,7 @@ final class JobSuite {
 
   private double time(ProcessBuilder command, JobInput input)
       throws IOException, InterruptedException {
-    command.environment().put("HADOOP_CONF_DIR", confDir.toString());
+    command.environment().put("HADOOP_CONF_DIR", lab.confDir.toString());
     lab.flush();
     long start = System.nanoTime();
     lab.run(command);

@@ -7,6 +7,8 @@ import dev.bobbin.cli.internal.Home;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.format.ServiceData;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.DirectoryStream;
@@ -33,6 +35,10 @@ final class Lab implements AutoCloseable {
   static final Path JAR = CHECKOUT.resolve("benchmarks/target/bobbin-benchmarks.jar");
   static final String SPARK_JARS = CHECKOUT + "/spark-jars/4.3.0/target/lib/*";
 
+  /** The plugin, and the generator of TPC-H's data. */
+  static final String SPARK_EXTRAS =
+      HOME.root() + "/bobbin-spark-plugin.jar:" + CHECKOUT + "/benchmarks/target/tpch.jar";
+
   /** Without these, Spark picks the machine's outside address. */
   static final Map<String, String> SPARK_ON_LOOPBACK =
       Map.of("SPARK_LOCAL_IP", "127.0.0.1", "SPARK_LOCAL_HOSTNAME", "localhost");
@@ -54,6 +60,7 @@ final class Lab implements AutoCloseable {
   record Node(Worker worker, long port) {}
 
   final Path folder = Files.createTempDirectory("bobbin-benchmarks");
+  final Path confDir = Files.createDirectory(folder.resolve("conf"));
   private final Secret secret = Secret.random();
   private final boolean tiny;
   private final int rounds;
@@ -139,9 +146,18 @@ final class Lab implements AutoCloseable {
         main);
   }
 
+  Worker sparkDriver(Map<String, String> settings) throws IOException {
+    List<String> options = new ArrayList<>(List.of(SERVER_HEAP, "-XX:+UseParallelGC"));
+    settings.forEach((key, value) -> options.add("-D" + key + "=" + value));
+    return start(
+        String.join(":", confDir.toString(), SPARK_EXTRAS, SPARK_JARS),
+        options,
+        "spark.SparkDriver");
+  }
+
   private Worker start(String classPath, List<String> options, String main) throws IOException {
     List<String> all = new ArrayList<>(options);
-    if (classPath.equals(SPARK_JARS)) {
+    if (classPath.endsWith(SPARK_JARS)) {
       all.addAll(sparkOptions());
     }
     all.add("dev.bobbin.benchmarks." + main);
@@ -178,6 +194,7 @@ final class Lab implements AutoCloseable {
     command.addAll(arguments);
     ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
     builder.environment().putAll(SPARK_ON_LOOPBACK);
+    builder.environment().put("HADOOP_CONF_DIR", confDir.toString());
     return builder;
   }
 
@@ -195,6 +212,12 @@ final class Lab implements AutoCloseable {
   /** Writing back must not run beside a pass, and dirty pages cannot be dropped. */
   void flush() throws IOException, InterruptedException {
     run(new ProcessBuilder("sync", "-f", folder.toString()));
+  }
+
+  static int freePort() throws IOException {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
   }
 
   private <T extends AutoCloseable> T keep(T resource) {

@@ -2,21 +2,32 @@ package dev.bobbin.benchmarks;
 
 import dev.bobbin.benchmarks.work.Blocks;
 import dev.bobbin.protocol.internal.settings.Settings;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 
-/** Spark's own client fetches the same files from Bobbin and from Spark's server. */
+/** Spark on Bobbin, against Spark on its own service. */
 final class SparkSuite {
   private SparkSuite() {}
 
   static List<Row> run(Lab lab) throws Exception {
-    int port = freePort();
+    List<Row> rows = new ArrayList<>();
+    if (lab.wants("spark-server-cpu", "spark-fetch")) {
+      rows.addAll(fetch(lab));
+    }
+    if (lab.wants("spark-job", "spark-job-one-host", "spark-tpch")) {
+      try (SparkJobs jobs = new SparkJobs(lab)) {
+        rows.addAll(jobs.run());
+      }
+    }
+    return rows;
+  }
+
+  /** Spark's own client fetches the same files from Bobbin and from Spark's server. */
+  private static List<Row> fetch(Lab lab) throws Exception {
+    int port = Lab.freePort();
     Path localDir = Files.createDirectory(lab.folder.resolve("node"));
     Worker node = lab.node(localDir, Settings.SPARK_PORT.key() + "=" + port).worker();
     SparkPeer spark =
@@ -53,11 +64,5 @@ final class SparkSuite {
         SparkPeer.compare(
             "spark-fetch", "blocks/s", passes, pass -> blocks.count() / pass.seconds(), 0));
     return rows;
-  }
-
-  private static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 }

@@ -6,20 +6,48 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Runs every row on a little data. The run itself checks each side's results; nothing here looks at
+ * Runs the rows on a little data. The run itself checks each side's results; nothing here looks at
  * a time.
  */
 class BenchmarksIT {
+  @TempDir Path folder;
+
   @Test
-  void bothSidesGiveTheRightResultInEveryRow(@TempDir Path folder) throws Exception {
+  void bothSidesGiveTheRightResult() throws Exception {
+    run(
+        "fetch-1k",
+        "fetch-16k",
+        "fetch-1m",
+        "fetch-cpu",
+        "fetch-cold",
+        "fetch-shared",
+        "write-200",
+        "write-5000",
+        "cache-get",
+        "cache-put",
+        "cache-read",
+        "job-sort",
+        "spark-server-cpu");
+  }
+
+  @Tag("heavy")
+  @Test
+  void soTheyDoInTheOtherRowsThatStartYarn() throws Exception {
+    run("job-pagerank", "job-merging", "spark-job", "spark-tpch");
+  }
+
+  private void run(String... rows) throws Exception {
     Path json = folder.resolve("rows.json");
     Path temporary = Files.createDirectory(folder.resolve("tmp"));
     ProcessBuilder command =
-        new ProcessBuilder("./run", "--tiny", "--json", json.toString()).redirectErrorStream(true);
+        new ProcessBuilder(
+                "./run", "--tiny", "--only", String.join(",", rows), "--json", json.toString())
+            .redirectErrorStream(true);
     command.environment().put("TMPDIR", temporary.toString());
     // Dozens of JVMs start, and none runs for long.
     command.environment().put("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1");
@@ -32,21 +60,7 @@ class BenchmarksIT {
                 .matcher(Files.readString(json))
                 .results()
                 .map(row -> row.group(1)))
-        .contains(
-            "fetch-1k",
-            "fetch-16k",
-            "fetch-1m",
-            "fetch-cpu",
-            "fetch-cold",
-            "fetch-shared",
-            "write-200",
-            "write-5000",
-            "cache-get",
-            "cache-put",
-            "cache-read",
-            "job-sort",
-            "job-pagerank",
-            "spark-server-cpu")
+        .contains(rows)
         .doesNotHaveDuplicates();
     assertThat(temporary).isEmptyDirectory();
   }

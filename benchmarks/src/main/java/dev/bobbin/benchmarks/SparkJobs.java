@@ -1,0 +1,167 @@
+package dev.bobbin.benchmarks;
+
+import dev.bobbin.cli.internal.EmbeddedCluster;
+import dev.bobbin.protocol.internal.settings.Settings;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+
+/**
+ * Spark's queries with the plugin and Bobbin, and with Spark's own reader and server. Each side is
+ * an application that stays up, so that its executors are warm.
+ */
+final class SparkJobs implements AutoCloseable {
+  private static final List<String> QUERIES = List.of("q3", "q9", "q18", "q21");
+  private static final String PLUGIN = "dev.bobbin.spark.BobbinShuffleManager";
+  private static final String STOCK = "sort";
+  private static final int NODE_MB = 20 << 10;
+  private static final Duration WARM_UP = Duration.ofSeconds(30);
+
+  private final Lab lab;
+  private final int port = Lab.freePort();
+  private final EmbeddedCluster cluster;
+  private final List<Worker> drivers = new ArrayList<>();
+
+  SparkJobs(Lab lab) throws IOException {
+    this.lab = lab;
+    Configuration conf = new YarnConfiguration();
+    conf.setInt(Settings.SPARK_PORT.key(), port);
+    // One node, since Spark knows one port for all.
+    cluster = Yarn.start(lab, conf, 1, NODE_MB);
+  }
+
+  List<Row> run() throws Exception {
+    List<Row> rows = new ArrayList<>();
+    if (lab.wants("spark-job")) {
+      List<List<Double>> seconds =
+          repartition(
+              "spark-job",
+              driver(port, PLUGIN, false),
+              driver(stockServer(true), STOCK, false),
+              driver(stockServer(false), STOCK, false),
+              driver(port, STOCK, false));
+      rows.add(row("spark-job", seconds, 1, "Spark", 1.6));
+      rows.add(row("spark-job-unchecked", seconds, 2, "Spark, path check off", 0));
+      rows.add(row("spark-job-reader", seconds, 3, "Bobbin without the plugin", 0));
+    }
+    if (lab.wants("spark-job-one-host")) {
+      List<List<Double>> seconds =
+          repartition(
+              "spark-job-one-host",
+              driver(port, PLUGIN, true),
+              driver(stockServer(true), STOCK, true));
+      rows.add(row("spark-job-one-host", seconds, 1, "Spark", 0));
+    }
+    if (lab.wants("spark-tpch")) {
+      rows.addAll(tpch());
+    }
+    return rows;
+  }
+
+  private List<List<Double>> repartition(String name, Worker... sides) throws Exception {
+    int tasks = lab.size(400, 10);
+    String rows =
+        "id, xxhash64(id) AS hash FROM range(0, %d, 1, %d)".formatted(100 * tasks * tasks, tasks);
+    String sums = "SELECT count(*), sum(id), bit_xor(hash) FROM (SELECT %s " + rows + ")";
+    long digest = sides[1].ask("sql", sums.formatted(""))[1];
+    String shuffled = sums.formatted("/*+ REPARTITION(" + tasks + ", id) */");
+    List<List<Double>> seconds = alternate(name, List.of(sides), digest, "sql", shuffled);
+    endDrivers();
+    return seconds;
+  }
+
+  private List<Row> tpch() throws Exception {
+    Path tables = lab.folder.resolve("tpch");
+    driver(port, STOCK, false).ask("write-tpch", tables, lab.size(100, 1) / 100.0);
+    endDrivers();
+    Worker plugin = driver(port, PLUGIN, false);
+    Worker stock = driver(stockServer(true), STOCK, false);
+    plugin.ask("open-tpch", tables);
+    stock.ask("open-tpch", tables);
+    lab.flush();
+    List<Row> rows = new ArrayList<>();
+    for (String query : QUERIES.subList(0, lab.size(QUERIES.size(), 1))) {
+      String name = "spark-tpch-" + query;
+      long digest = stock.ask("tpch", query)[1];
+      plugin.time(digest, "tpch", query);
+      rows.add(
+          row(name, alternate(name, List.of(plugin, stock), digest, "tpch", query), 1, "Spark", 0));
+    }
+    Row worst = rows.stream().min(Comparator.comparingDouble(Row::ratio)).orElseThrow();
+    rows.add(0, new Row("spark-tpch", "s", worst.bobbin(), worst.peer(), "Spark", 0.95));
+    return rows;
+  }
+
+  /** The first side has the plugin. */
+  private List<List<Double>> alternate(
+      String name, List<Worker> sides, long digest, Object... command) throws Exception {
+    List<List<Double>> seconds =
+        lab.alternate(
+            name,
+            WARM_UP,
+            7,
+            sides.stream()
+                .<Lab.Side<Double>>map(side -> first -> side.time(digest, command))
+                .toList());
+    if (sides.get(0).ask("bundled")[0] == 0) {
+      throw new IllegalStateException("The plugin has left every block to Spark's reader");
+    }
+    return seconds;
+  }
+
+  private static Row row(
+      String name, List<List<Double>> seconds, int peer, String against, double target) {
+    return new Row(
+        name,
+        "s",
+        Row.Series.of(seconds.get(0), Double::doubleValue),
+        Row.Series.of(seconds.get(peer), Double::doubleValue),
+        against,
+        target);
+  }
+
+  /** Spark's server runs beside the NodeManager, because inside it would bind every address. */
+  private long stockServer(boolean checksPaths) throws IOException {
+    return lab.sparkServer("spark.SparkServer")
+        .ask("start", System.getProperty("java.io.tmpdir"), checksPaths)[0];
+  }
+
+  /** Executors that read each other's disks never call a service for their blocks. */
+  private Worker driver(long servicePort, String manager, boolean readsDisks) throws IOException {
+    Map<String, String> settings = Yarn.sparkSettings(lab);
+    settings.put("spark.master", "yarn");
+    settings.put("spark.app.name", manager);
+    settings.put("spark.yarn.unmanagedAM.enabled", "true");
+    settings.put("spark.executor.instances", Integer.toString(lab.size(2, 1)));
+    settings.put("spark.executor.extraClassPath", Lab.JAR + ":" + Lab.SPARK_EXTRAS);
+    settings.put("spark.scheduler.minRegisteredResourcesRatio", "1");
+    settings.put("spark.shuffle.manager", manager);
+    settings.put("spark.shuffle.service.enabled", "true");
+    settings.put("spark.shuffle.service.name", "bobbin");
+    settings.put("spark.shuffle.service.port", Long.toString(servicePort));
+
+    settings.put("spark.shuffle.readHostLocalDisk", Boolean.toString(readsDisks));
+    drivers.add(lab.sparkDriver(settings));
+    return drivers.get(drivers.size() - 1);
+  }
+
+  private void endDrivers() throws IOException {
+    for (Worker driver : drivers) {
+      driver.close();
+    }
+    drivers.clear();
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (cluster) {
+      endDrivers();
+    }
+  }
+}
