@@ -48,7 +48,8 @@
     <skipped.tag>heavy</skipped.tag>
     <!-- Leaves out the tarball, and the JARs of sources and Javadoc. -->
     <release.skip>false</release.skip>
-    <test.jvm.options>-Xmx1g -XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8 -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
+    <!-- Without the dead ratio of zero, garbage that a collection leaves in place counts as used. -->
+    <test.jvm.options>-Xmx1g -XX:MarkSweepDeadRatio=0 -XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8 -Dio.netty.leakDetection.level=paranoid</test.jvm.options>
   </properties>
 
   <dependencyManagement>

@@ -96,7 +96,7 @@ class SparkIT {
             "spark.shuffle.push.finalize.timeout=1h",
             "spark.shuffle.push.results.timeout=1h")) {
       job.finish();
-      assertThat(job.log()).contains("Push-based shuffle enabled for");
+      assertThat(job.log()).contains("finalizing the shuffle merge");
     }
   }
 

@@ -53,7 +53,7 @@ enum Work {
           spark.sql(
               """
               SELECT count(*), sum(amount), sum(amount * region)
-              FROM (SELECT if(id % 4 = 0, id % 4000, 7) AS customer, hash(id) % 99991 AS amount FROM range(0, 200000, 1, 12))
+              FROM (SELECT if(id % 4 = 0, id % 4000, 7) AS customer, hash(id) % 99991 AS amount FROM range(0, 120000, 1, 12))
               JOIN (SELECT id AS customer, id % 23 AS region FROM range(0, 4000, 1, 4)) USING (customer)""");
       String result = sums.collectAsList().toString();
       String plan = sums.queryExecution().executedPlan().toString();

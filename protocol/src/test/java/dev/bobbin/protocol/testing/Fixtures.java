@@ -154,6 +154,9 @@ public final class Fixtures {
 
   /** Returns the heap that is in use after a full collection. */
   public static long retainedHeap() {
+    // The buffer pools of earlier tests have finalizers, and so outlast one collection.
+    System.gc();
+    System.runFinalization();
     System.gc();
     return ManagementFactory.getMemoryPoolMXBeans().stream()
         .filter(pool -> pool.getType() == MemoryType.HEAP)
