@@ -46,6 +46,7 @@ public final class BobbinShuffleManager extends SortShuffleManager {
     counters.registerOnce(env.metricsSystem());
     if (!env.blockManager().externalShuffleServiceEnabled()
         || settings.checksAhead
+        || settings.reusesNames
         || shuffle.isShuffleMergeFinalizedMarked()) {
       return super.getReader(
           handle, startMap, endMap, startPartition, endPartition, context, metrics);

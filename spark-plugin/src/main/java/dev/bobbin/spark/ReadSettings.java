@@ -24,6 +24,9 @@ final class ReadSettings {
 
   final boolean allowsBatches;
 
+  /** Whether a map that runs again takes its old name, which rules out bundles. */
+  final boolean reusesNames;
+
   /** Whether each block is decoded on trial and fetched again if damaged, as only Spark does. */
   final boolean checksAhead;
 
@@ -43,9 +46,8 @@ final class ReadSettings {
     hasChecksums = isOn(conf, keys.SHUFFLE_CHECKSUM_ENABLED());
     checksumAlgorithm = conf.get(keys.SHUFFLE_CHECKSUM_ALGORITHM());
 
-    allowsBatches =
-        !isOn(conf, keys.SHUFFLE_USE_OLD_FETCH_PROTOCOL())
-            && !isOn(conf, keys.IO_ENCRYPTION_ENABLED());
+    reusesNames = isOn(conf, keys.SHUFFLE_USE_OLD_FETCH_PROTOCOL());
+    allowsBatches = !isOn(conf, keys.IO_ENCRYPTION_ENABLED());
     bundleBytes =
         (int)
             Math.min(

@@ -98,6 +98,22 @@ class BundleIT {
   }
 
   @Test
+  void aFileThatItsExecutorDeletesIsSoonServedNoMore() throws Exception {
+    assertThat(client.chunk(ask(100, List.of(good)).stream(), 0)).hasSize(10);
+    Files.delete(first.path(nameOf(1, "data")));
+    await()
+        .until(
+            () -> {
+              Offer offer = ask(100, List.of(good));
+              if (!offer.lengths().isEmpty()) {
+                // A stream stays until it is read.
+                client.chunk(offer.stream(), 0);
+              }
+              return offer.lengths().isEmpty();
+            });
+  }
+
+  @Test
   void itEndsAtTheClientsLimit() throws Exception {
     assertThat(ask(9, List.of(good)).lengths()).isEmpty();
     Offer offer = ask(20, List.of(good, good, good));

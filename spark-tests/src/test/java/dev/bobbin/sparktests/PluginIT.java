@@ -262,6 +262,18 @@ class PluginIT {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"useOldFetchProtocol", "detectCorrupt.useExtraMemory"})
+  void someSettingsLeaveEverythingToSpark(String setting) throws Exception {
+    try (LocalSpark spark = new LocalSpark("spark.shuffle." + setting + "=true")) {
+      JavaPairRDD<Integer, String> shuffled = Pairs.shuffled(spark);
+      spark.place(shuffled);
+      assertThat(sorted(shuffled.collect())).isEqualTo(Pairs.ALL);
+      assertThat(total(spark, ShuffleReadMetrics::remoteBlocksFetched)).isEqualTo(BLOCKS);
+      assertThat(spark.counted("requests")).isZero();
+    }
+  }
+
   @Test
   void aTaskThatStopsReadingLeavesNothingBehind() throws Exception {
     try (LocalSpark spark = new LocalSpark("spark.reducer.maxBlocksInFlightPerAddress=2")) {

@@ -7,6 +7,7 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.Closeable;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
@@ -31,6 +32,7 @@ public record ForeignFile(Path home, Path path) {
   /** An open file, and the version that was checked. */
   static final class Opened extends OpenFile implements Closeable {
     final FileVersion version;
+    final WeakReference<Opened> weakly = new WeakReference<>(this);
 
     private Opened(FileChannel channel, FileVersion version) {
       super(channel);

@@ -2,20 +2,23 @@ package dev.bobbin.service.internal.disk;
 
 import dev.bobbin.protocol.internal.StatusException;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.nio.file.NoSuchFileException;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One application's {@link ForeignFile}s, read through the node's caches. Each call looks whether
- * those are stale.
+ * those are stale, except that a {@link FinalOutput} is trusted for a moment.
  */
 public final class ForeignFiles {
   private final OpenFiles openFiles;
   private final IndexCache indexes;
+  private final RecentOutputs recent;
   final OpenGuard guard;
 
-  ForeignFiles(OpenFiles openFiles, IndexCache indexes, OpenGuard guard) {
+  ForeignFiles(OpenFiles openFiles, IndexCache indexes, RecentOutputs recent, OpenGuard guard) {
+    this.recent = recent;
     this.guard = guard;
     this.openFiles = openFiles;
     this.indexes = indexes;
@@ -24,11 +27,13 @@ public final class ForeignFiles {
   /** Where some bytes lay in one version of a file. It keeps no file open. */
   public static final class Extent {
     private final FileVersion version;
+    private final WeakReference<ForeignFile.Opened> file;
     private final long start;
     private final long end;
 
-    private Extent(FileVersion version, long start, long end) {
-      this.version = version;
+    Extent(ForeignFile.Opened file, long start, long end) {
+      this.version = file.version;
+      this.file = file.weakly;
       this.start = start;
       this.end = end;
     }
@@ -58,8 +63,7 @@ public final class ForeignFiles {
       return range(data, extent.start, extent.end);
     }
 
-    /** Finds partitions {@code start} until {@code end}, for a later {@link #reopen}. */
-    public Extent locate(int start, int end) throws IOException {
+    private Extent locate(int start, int end) throws IOException {
       long partitions = indexVersion.size() / Long.BYTES - 1;
       if (start < 0 || end <= start || end > partitions) {
         // Nothing is said of a file before it has been checked.
@@ -73,7 +77,7 @@ public final class ForeignFiles {
       if (until < from) {
         throw StatusException.corrupt(index.path() + " has offsets that go backwards");
       }
-      return new Extent(data.version, from, until);
+      return new Extent(data, from, until);
     }
 
     private IndexPage pageOf(int partition) throws IOException {
@@ -105,8 +109,28 @@ public final class ForeignFiles {
     }
   }
 
+  /** Finds partitions {@code start} until {@code end}, for a later {@link #reopen}. */
+  public Extent locate(FinalOutput name, int start, int end) throws IOException {
+    Extent extent = recent.locate(this, name, start, end);
+    if (extent != null) {
+      openFiles.lookUps.hit();
+      indexes.lookUps.hit();
+      return extent;
+    }
+    try (Output output = output(name.data(), name.index())) {
+      extent = output.locate(start, end);
+      recent.remember(this, name, output.data, output.pageOf(end - 1));
+      return extent;
+    }
+  }
+
   /** Opens what the same request has located, and so does not look at the path again. */
-  public FileRange reopen(ForeignFile file, Extent extent) throws IOException {
+  public FileRange reopen(FinalOutput name, Extent extent) throws IOException {
+    ForeignFile.Opened same = extent.file.get();
+    if (same != null && same.retain()) {
+      return range(same, extent.start, extent.end);
+    }
+    ForeignFile file = name.data();
     ForeignFile.Opened opened = acquire(file, extent.version::equals);
     if (!opened.version.equals(extent.version)) {
       openFiles.release(opened);
@@ -131,6 +155,7 @@ public final class ForeignFiles {
   public void forgetAll() {
     openFiles.forgetAll(this, name -> true);
     indexes.forgetAll(this);
+    recent.forgetAll(this);
   }
 
   private FileRange range(ForeignFile.Opened file, long start, long end) {

@@ -24,6 +24,7 @@ public final class NodeStorage implements AutoCloseable {
   private final Executor janitor;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
+  private final RecentOutputs recent;
   private final LongCopies longCopies;
   private final ExecutorService openers = OpenGuard.newThreads();
   private int writeOffsSeen;
@@ -45,6 +46,7 @@ public final class NodeStorage implements AutoCloseable {
     openFiles = new OpenFiles(limits.openFiles(), limits.idleTime());
     longCopies = new LongCopies(limits.longCopies());
     indexes = new IndexCache(limits.indexCacheBytes());
+    recent = new RecentOutputs(limits.openFiles(), RecentOutputs.TRUSTED_FOR);
     disks =
         localDirs.stream()
             .map(dir -> new LocalDisk(dir, limits, writeOffs, this::inBackground))
@@ -73,7 +75,7 @@ public final class NodeStorage implements AutoCloseable {
 
   /** Returns the way to the files that one application writes itself. */
   public ForeignFiles foreignFiles() {
-    return new ForeignFiles(openFiles, indexes, new OpenGuard(openers, OpenGuard.DEADLINE));
+    return new ForeignFiles(openFiles, indexes, recent, new OpenGuard(openers, OpenGuard.DEADLINE));
   }
 
   /** Fences a store at once, and deletes its files in the background. */

@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
 final class Bundle implements Chunks {
   private static final int LENGTHS = 67;
 
-  /** A part, its extent, and a file's version that the cache has let go. */
-  private static final int PART_BYTES = 128;
+  /** A part, its name and extent, and what that keeps of a file that the cache has let go. */
+  private static final int PART_BYTES = 208;
 
-  private record Part(SparkExecutor executor, long map, ForeignFiles.Extent extent) {}
+  private record Part(MapOutput output, ForeignFiles.Extent extent) {}
 
   private final SparkApplication application;
   private final BundleRequest request;
@@ -71,10 +71,9 @@ final class Bundle implements Chunks {
   }
 
   private Part lookUp(BundleRequest.Range range) throws IOException {
-    SparkExecutor executor = application.executor(range.executor());
-    try (ForeignFiles.Output output = executor.output(request.shuffle, range.map())) {
-      return new Part(executor, range.map(), output.locate(range.start(), range.end()));
-    }
+    MapOutput output =
+        new MapOutput(application.executor(range.executor()), request.shuffle, range.map());
+    return new Part(output, application.files.locate(output, range.start(), range.end()));
   }
 
   private Message lengths(long stream) {
@@ -100,7 +99,7 @@ final class Bundle implements Chunks {
           public boolean fill(Batch batch) throws IOException {
             if (sending == null) {
               Part part = parts.remove();
-              sending = part.executor().reopen(request.shuffle, part.map(), part.extent());
+              sending = application.files.reopen(part.output(), part.extent());
               batch.countBlock();
             }
             if (!sending.fill(batch)) {

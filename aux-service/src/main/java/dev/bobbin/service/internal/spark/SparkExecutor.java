@@ -2,7 +2,6 @@ package dev.bobbin.service.internal.spark;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
-import dev.bobbin.service.internal.disk.FileRange;
 import dev.bobbin.service.internal.disk.ForeignFile;
 import dev.bobbin.service.internal.disk.ForeignFiles;
 import java.io.IOException;
@@ -71,9 +70,5 @@ record SparkExecutor(
 
   ForeignFiles.Output output(int shuffle, long map) throws IOException {
     return files.output(fileOfMap(shuffle, map, "data"), fileOfMap(shuffle, map, "index"));
-  }
-
-  FileRange reopen(int shuffle, long map, ForeignFiles.Extent extent) throws IOException {
-    return files.reopen(fileOfMap(shuffle, map, "data"), extent);
   }
 }
