@@ -23,6 +23,9 @@ final class SparkJobs implements AutoCloseable {
   private static final int NODE_MB = 20 << 10;
   private static final Duration WARM_UP = Duration.ofSeconds(30);
 
+  /** The compilers need four runs of the repartition to settle. */
+  private static final Duration LONG_WARM_UP = Duration.ofSeconds(90);
+
   private final Lab lab;
   private final int port = Lab.freePort();
   private final EmbeddedCluster cluster;
@@ -71,7 +74,8 @@ final class SparkJobs implements AutoCloseable {
     String sums = "SELECT count(*), sum(id), bit_xor(hash) FROM (SELECT %s " + rows + ")";
     long digest = sides[1].ask("sql", sums.formatted(""))[1];
     String shuffled = sums.formatted("/*+ REPARTITION(" + tasks + ", id) */");
-    List<List<Double>> seconds = alternate(name, List.of(sides), digest, "sql", shuffled);
+    List<List<Double>> seconds =
+        alternate(name, LONG_WARM_UP, List.of(sides), digest, "sql", shuffled);
     endDrivers();
     return seconds;
   }
@@ -91,7 +95,12 @@ final class SparkJobs implements AutoCloseable {
       long digest = stock.ask("tpch", query)[1];
       plugin.time(digest, "tpch", query);
       rows.add(
-          row(name, alternate(name, List.of(plugin, stock), digest, "tpch", query), 1, "Spark", 0));
+          row(
+              name,
+              alternate(name, WARM_UP, List.of(plugin, stock), digest, "tpch", query),
+              1,
+              "Spark",
+              0));
     }
     Row worst = rows.stream().min(Comparator.comparingDouble(Row::ratio)).orElseThrow();
     rows.add(0, new Row("spark-tpch", "s", worst.bobbin(), worst.peer(), "Spark", 0.95));
@@ -100,11 +109,12 @@ final class SparkJobs implements AutoCloseable {
 
   /** The first side has the plugin. */
   private List<List<Double>> alternate(
-      String name, List<Worker> sides, long digest, Object... command) throws Exception {
+      String name, Duration warmUp, List<Worker> sides, long digest, Object... command)
+      throws Exception {
     List<List<Double>> seconds =
         lab.alternate(
             name,
-            WARM_UP,
+            warmUp,
             7,
             sides.stream()
                 .<Lab.Side<Double>>map(side -> first -> side.time(digest, command))
@@ -135,6 +145,8 @@ final class SparkJobs implements AutoCloseable {
   /** Executors that read each other's disks never call a service for their blocks. */
   private Worker driver(long servicePort, String manager, boolean readsDisks) throws IOException {
     Map<String, String> settings = Yarn.sparkSettings(lab);
+    // The sides that wait would poll YARN beside the one that runs.
+    settings.remove("spark.yarn.report.interval");
     settings.put("spark.master", "yarn");
     settings.put("spark.app.name", manager);
     settings.put("spark.yarn.unmanagedAM.enabled", "true");
@@ -145,7 +157,6 @@ final class SparkJobs implements AutoCloseable {
     settings.put("spark.shuffle.service.enabled", "true");
     settings.put("spark.shuffle.service.name", "bobbin");
     settings.put("spark.shuffle.service.port", Long.toString(servicePort));
-
     settings.put("spark.shuffle.readHostLocalDisk", Boolean.toString(readsDisks));
     drivers.add(lab.sparkDriver(settings));
     return drivers.get(drivers.size() - 1);
