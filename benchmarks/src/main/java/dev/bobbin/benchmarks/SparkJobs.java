@@ -1,5 +1,7 @@
 package dev.bobbin.benchmarks;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.bobbin.cli.internal.EmbeddedCluster;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
@@ -9,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
@@ -25,6 +28,26 @@ final class SparkJobs implements AutoCloseable {
 
   /** The compilers need four runs of the repartition to settle. */
   private static final Duration LONG_WARM_UP = Duration.ofSeconds(90);
+
+  /** Rows of an id and some hashes. Either kind makes blocks of about 1.5 KB. */
+  private enum Rows {
+    WIDE(11, 15),
+    NARROW(1, 100);
+
+    final int hashes;
+    final int perBlock;
+
+    Rows(int hashes, int perBlock) {
+      this.hashes = hashes;
+      this.perBlock = perBlock;
+    }
+
+    String forEachHash(String template) {
+      return IntStream.range(0, hashes)
+          .mapToObj(hash -> template.replace("#", Integer.toString(hash)))
+          .collect(joining(", "));
+    }
+  }
 
   private final Lab lab;
   private final int port = Lab.freePort();
@@ -45,6 +68,7 @@ final class SparkJobs implements AutoCloseable {
       List<List<Double>> seconds =
           repartition(
               "spark-job",
+              Rows.WIDE,
               driver(port, PLUGIN, false),
               driver(stockServer(true), STOCK, false),
               driver(stockServer(false), STOCK, false),
@@ -53,13 +77,11 @@ final class SparkJobs implements AutoCloseable {
       rows.add(row("spark-job-unchecked", seconds, 2, "Spark, path check off", 0));
       rows.add(row("spark-job-reader", seconds, 3, "Bobbin without the plugin", 0));
     }
+    if (lab.wants("spark-job-narrow")) {
+      rows.add(besideDefault("spark-job-narrow", Rows.NARROW, false));
+    }
     if (lab.wants("spark-job-one-host")) {
-      List<List<Double>> seconds =
-          repartition(
-              "spark-job-one-host",
-              driver(port, PLUGIN, true),
-              driver(stockServer(true), STOCK, true));
-      rows.add(row("spark-job-one-host", seconds, 1, "Spark", 0));
+      rows.add(besideDefault("spark-job-one-host", Rows.WIDE, true));
     }
     if (lab.wants("spark-tpch")) {
       rows.addAll(tpch());
@@ -67,11 +89,26 @@ final class SparkJobs implements AutoCloseable {
     return rows;
   }
 
-  private List<List<Double>> repartition(String name, Worker... sides) throws Exception {
+  private Row besideDefault(String name, Rows shape, boolean readsDisks) throws Exception {
+    List<List<Double>> seconds =
+        repartition(
+            name,
+            shape,
+            driver(port, PLUGIN, readsDisks),
+            driver(stockServer(true), STOCK, readsDisks));
+    return row(name, seconds, 1, "Spark", 0);
+  }
+
+  private List<List<Double>> repartition(String name, Rows shape, Worker... sides)
+      throws Exception {
     int tasks = lab.size(400, 10);
-    String rows =
-        "id, xxhash64(id) AS hash FROM range(0, %d, 1, %d)".formatted(100 * tasks * tasks, tasks);
-    String sums = "SELECT count(*), sum(id), bit_xor(hash) FROM (SELECT %s " + rows + ")";
+    String sums =
+        "SELECT count(*), sum(id), %s FROM (SELECT %%s id, %s FROM range(0, %d, 1, %d))"
+            .formatted(
+                shape.forEachHash("bit_xor(hash#)"),
+                shape.forEachHash("xxhash64(id, #) AS hash#"),
+                shape.perBlock * tasks * tasks,
+                tasks);
     long digest = sides[1].ask("sql", sums.formatted(""))[1];
     String shuffled = sums.formatted("/*+ REPARTITION(" + tasks + ", id) */");
     List<List<Double>> seconds =

@@ -17,7 +17,7 @@ final class SparkSuite {
     if (lab.wants("spark-server-cpu", "spark-fetch")) {
       rows.addAll(fetch(lab));
     }
-    if (lab.wants("spark-job", "spark-job-one-host", "spark-tpch")) {
+    if (lab.wants("spark-job", "spark-job-narrow", "spark-job-one-host", "spark-tpch")) {
       try (SparkJobs jobs = new SparkJobs(lab)) {
         rows.addAll(jobs.run());
       }
