@@ -10,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
+import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -97,9 +98,24 @@ class BundleIT {
     }
   }
 
+  /** An index that has only just been written is not cached. */
+  private void readAsSettled() throws Exception {
+    Files.setLastModifiedTime(first.path(nameOf(1, "index")), FileTime.fromMillis(0));
+    assertThat(client.chunk(ask(100, List.of(good)).stream(), 0)).hasSize(10);
+  }
+
+  @Test
+  void aLaterAttemptThatUsesTheSameNumbersGetsItsOwnBytes() throws Exception {
+    ExecutorFiles later = new ExecutorFiles(first.id(), second.dirs());
+    byte[] expected = later.writeMap(1, 25).get(0);
+    readAsSettled();
+    client.register(later);
+    assertThat(client.chunk(ask(100, List.of(good)).stream(), 0)).isEqualTo(expected);
+  }
+
   @Test
   void aFileThatItsExecutorDeletesIsSoonServedNoMore() throws Exception {
-    assertThat(client.chunk(ask(100, List.of(good)).stream(), 0)).hasSize(10);
+    readAsSettled();
     Files.delete(first.path(nameOf(1, "data")));
     await()
         .until(

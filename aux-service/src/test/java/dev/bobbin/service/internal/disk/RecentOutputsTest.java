@@ -86,7 +86,7 @@ class RecentOutputsTest {
   }
 
   @Test
-  void aFileThatTheServiceDeletesIsGoneAtOnce() throws IOException {
+  void theShortCutEndsWhenTheFileIsClosed() throws IOException {
     read(0, 1);
     files.delete(output.data());
     assertThatThrownBy(() -> files.locate(output, 0, 1)).isInstanceOf(NoSuchFileException.class);
