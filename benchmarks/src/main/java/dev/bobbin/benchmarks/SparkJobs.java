@@ -7,8 +7,10 @@ import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -24,10 +26,9 @@ final class SparkJobs implements AutoCloseable {
   private static final String PLUGIN = "dev.bobbin.spark.BobbinShuffleManager";
   private static final String STOCK = "sort";
   private static final int NODE_MB = 20 << 10;
-  private static final Duration WARM_UP = Duration.ofSeconds(30);
 
-  /** The compilers need four runs of the repartition to settle. */
-  private static final Duration LONG_WARM_UP = Duration.ofSeconds(90);
+  /** The compilers settle after so many runs, however long each side takes for them. */
+  private static final int WARM_UP_RUNS = 5;
 
   /** Rows of an id and some hashes. Either kind makes blocks of about 1.5 KB. */
   private enum Rows {
@@ -52,7 +53,7 @@ final class SparkJobs implements AutoCloseable {
   private final Lab lab;
   private final int port = Lab.freePort();
   private final EmbeddedCluster cluster;
-  private final List<Worker> drivers = new ArrayList<>();
+  private final Deque<Worker> workers = new ArrayDeque<>();
 
   SparkJobs(Lab lab) throws IOException {
     this.lab = lab;
@@ -112,15 +113,15 @@ final class SparkJobs implements AutoCloseable {
     long digest = sides[1].ask("sql", sums.formatted(""))[1];
     String shuffled = sums.formatted("/*+ REPARTITION(" + tasks + ", id) */");
     List<List<Double>> seconds =
-        alternate(name, LONG_WARM_UP, List.of(sides), digest, "sql", shuffled);
-    endDrivers();
+        alternate(name, 7, (long) tasks * tasks, List.of(sides), digest, "sql", shuffled);
+    endWorkers();
     return seconds;
   }
 
   private List<Row> tpch() throws Exception {
     Path tables = lab.folder.resolve("tpch");
     driver(port, STOCK, false).ask("write-tpch", tables, lab.size(100, 1) / 100.0);
-    endDrivers();
+    endWorkers();
     Worker plugin = driver(port, PLUGIN, false);
     Worker stock = driver(stockServer(true), STOCK, false);
     plugin.ask("open-tpch", tables);
@@ -130,11 +131,11 @@ final class SparkJobs implements AutoCloseable {
     for (String query : QUERIES.subList(0, lab.size(QUERIES.size(), 1))) {
       String name = "spark-tpch-" + query;
       long digest = stock.ask("tpch", query)[1];
-      plugin.time(digest, "tpch", query);
+
       rows.add(
           row(
               name,
-              alternate(name, WARM_UP, List.of(plugin, stock), digest, "tpch", query),
+              alternate(name, 15, 1, List.of(plugin, stock), digest, "tpch", query),
               1,
               "Spark",
               0));
@@ -144,22 +145,27 @@ final class SparkJobs implements AutoCloseable {
     return rows;
   }
 
-  /** The first side has the plugin. */
+  /** The first side has the plugin, which must itself read at least {@code blocks} in a run. */
   private List<List<Double>> alternate(
-      String name, Duration warmUp, List<Worker> sides, long digest, Object... command)
+      String name, int rounds, long blocks, List<Worker> sides, long digest, Object... command)
       throws Exception {
-    List<List<Double>> seconds =
-        lab.alternate(
-            name,
-            warmUp,
-            7,
-            sides.stream()
-                .<Lab.Side<Double>>map(side -> first -> side.time(digest, command))
-                .toList());
-    if (sides.get(0).ask("bundled")[0] == 0) {
-      throw new IllegalStateException("The plugin has left every block to Spark's reader");
+    Worker plugin = sides.get(0);
+    long before = plugin.ask("bundled")[0];
+    plugin.time(digest, command);
+    if (plugin.ask("bundled")[0] - before < blocks) {
+      throw new IllegalStateException("The plugin has left " + name + " to Spark's reader");
     }
-    return seconds;
+    for (Worker side : sides) {
+      // That check was one run, and the lab makes another before it times any.
+      for (int run = side.equals(plugin) ? 2 : 1; run < lab.size(WARM_UP_RUNS, 0); run++) {
+        side.time(digest, command);
+      }
+    }
+    return lab.alternate(
+        name,
+        Duration.ZERO,
+        rounds,
+        sides.stream().<Lab.Side<Double>>map(side -> first -> side.time(digest, command)).toList());
   }
 
   private static Row row(
@@ -175,8 +181,9 @@ final class SparkJobs implements AutoCloseable {
 
   /** Spark's server runs beside the NodeManager, because inside it would bind every address. */
   private long stockServer(boolean checksPaths) throws IOException {
-    return lab.sparkServer("spark.SparkServer")
-        .ask("start", System.getProperty("java.io.tmpdir"), checksPaths)[0];
+    Worker server = lab.sparkServer("spark.SparkServer");
+    workers.push(server);
+    return server.ask("start", System.getProperty("java.io.tmpdir"), checksPaths)[0];
   }
 
   /** Executors that read each other's disks never call a service for their blocks. */
@@ -195,21 +202,20 @@ final class SparkJobs implements AutoCloseable {
     settings.put("spark.shuffle.service.name", "bobbin");
     settings.put("spark.shuffle.service.port", Long.toString(servicePort));
     settings.put("spark.shuffle.readHostLocalDisk", Boolean.toString(readsDisks));
-    drivers.add(lab.sparkDriver(settings));
-    return drivers.get(drivers.size() - 1);
+    workers.push(lab.sparkDriver(settings));
+    return workers.element();
   }
 
-  private void endDrivers() throws IOException {
-    for (Worker driver : drivers) {
-      driver.close();
+  private void endWorkers() throws IOException {
+    while (!workers.isEmpty()) {
+      workers.pop().close();
     }
-    drivers.clear();
   }
 
   @Override
   public void close() throws IOException {
     try (cluster) {
-      endDrivers();
+      endWorkers();
     }
   }
 }

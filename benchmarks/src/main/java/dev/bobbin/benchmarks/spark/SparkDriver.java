@@ -6,8 +6,11 @@ import java.util.List;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.metrics.source.Source;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import scala.Tuple2;
+import scala.collection.Seq;
 
 /** A Spark application that stays up and runs queries. Its settings are system properties. */
 final class SparkDriver {
@@ -39,20 +42,24 @@ final class SparkDriver {
     return new long[0];
   }
 
-  /** Returns how many blocks the plugin has read on some executor. */
+  /** Returns how many blocks the plugin has read. Idle executors each take one of the tasks. */
   private long bundledBlocks() {
-    return JavaSparkContext.fromSparkContext(spark.sparkContext())
-        .parallelize(List.of("Bobbin"), 1)
-        .map(
-            source ->
-                SparkEnv.get()
-                    .metricsSystem()
-                    .getSourcesByName(source)
-                    .head()
-                    .metricRegistry()
-                    .counter("blocks")
-                    .getCount())
-        .first();
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    return context
+        .parallelize(List.of(), context.defaultParallelism())
+        .mapPartitionsToPair(
+            none -> List.of(new Tuple2<>(SparkEnv.get().executorId(), bundledHere())).iterator())
+        .collectAsMap()
+        .values()
+        .stream()
+        .mapToLong(Long::longValue)
+        .sum();
+  }
+
+  /** The counters appear with an executor's first read. */
+  private static long bundledHere() {
+    Seq<Source> sources = SparkEnv.get().metricsSystem().getSourcesByName("Bobbin");
+    return sources.isEmpty() ? 0 : sources.head().metricRegistry().counter("blocks").getCount();
   }
 
   /** Returns the nanoseconds, and a digest of the rows in any order. */
