@@ -12,6 +12,9 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -33,6 +36,10 @@ final class OpenFiles implements AutoCloseable {
   }
 
   private final Cache<Key, OpenFile> cache;
+
+  /** Opening inside the cache would hold up every file that shares a lock with a slow one. */
+  private final Map<Key, CompletableFuture<Boolean>> opening = new ConcurrentHashMap<>();
+
   private final ThreadPoolExecutor closer = Threads.pool("closer", 1);
   private final FileChannel nowhere;
   private final AtomicInteger open = new AtomicInteger();
@@ -56,21 +63,27 @@ final class OpenFiles implements AutoCloseable {
 
   /** Returns a file with a reference that the caller must give back. */
   OpenFile acquire(Object owner, Object name, Opener opener) {
+    Key key = new Key(owner, name);
     OpenFile cached = acquireIfOpen(owner, name);
-    if (cached != null) {
-      return cached;
+    while (cached == null) {
+      CompletableFuture<Boolean> mine = new CompletableFuture<>();
+      CompletableFuture<Boolean> other = opening.putIfAbsent(key, mine);
+      if (other == null) {
+        try {
+          OpenFile file = opener.open();
+          add(owner, name, file);
+          return file;
+        } catch (IOException e) {
+          throw new UncheckedIOException(e);
+        } finally {
+          opening.remove(key);
+          mine.complete(true);
+        }
+      }
+      other.join();
+      cached = acquireIfOpen(owner, name);
     }
-    // Retained inside the computation, because the cache may evict the entry straight away.
-    return requireNonNull(
-        cache
-            .asMap()
-            .compute(
-                new Key(owner, name),
-                (same, present) -> {
-                  OpenFile file = present != null ? present : open(opener);
-                  file.retain();
-                  return file;
-                }));
+    return cached;
   }
 
   /** As {@link #acquire}, but returns null in place of opening the file. */
@@ -94,17 +107,6 @@ final class OpenFiles implements AutoCloseable {
   /** Returns how many files are open: those in the cache, and those that only readers keep. */
   int count() {
     return open.get();
-  }
-
-  private OpenFile open(Opener opener) {
-    try {
-      OpenFile file = opener.open();
-      open.incrementAndGet();
-      return file;
-
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   /** Gives a reference back, on a thread that may wait for the disk. */
@@ -157,7 +159,12 @@ final class OpenFiles implements AutoCloseable {
 
   /** Call this after deleting the file. It waits for an open that is under way. */
   void forget(Object owner, Object name) {
-    cache.invalidate(new Key(owner, name));
+    Key key = new Key(owner, name);
+    CompletableFuture<Boolean> underWay = opening.get(key);
+    if (underWay != null) {
+      underWay.join();
+    }
+    cache.invalidate(key);
   }
 
   void forgetAll(Object owner, Predicate<Object> names) {
