@@ -19,7 +19,10 @@ import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.LongAccumulator;
 import scala.Tuple2;
 
-/** The pieces of work that a {@link StockJob} can do. Each returns its result as lines. */
+/**
+ * The pieces of work that a {@link StockJob} can do. Each returns its result as lines. Blocks stay
+ * below 64 KiB even when coalesced, since the plugin leaves a task's own larger ones to Spark.
+ */
 enum Work {
   /** A join and aggregations, whose partitions adaptive execution coalesces. */
   SQL {
@@ -29,7 +32,7 @@ enum Work {
           .sql(
               """
               SELECT region, count(*), sum(amount), count(DISTINCT o.customer)
-              FROM (SELECT id * 7919 % 5000 AS customer, id % 997 AS amount FROM range(0, 100000, 1, 6)) o
+              FROM (SELECT id * 7919 % 5000 AS customer, id % 997 AS amount FROM range(0, 100000, 1, 16)) o
               JOIN (SELECT id AS customer, id % 23 AS region FROM range(0, 4000, 1, 4)) c
               ON o.customer = c.customer
               GROUP BY region""")
@@ -53,7 +56,7 @@ enum Work {
           spark.sql(
               """
               SELECT count(*), sum(amount), sum(amount * region)
-              FROM (SELECT if(id % 4 = 0, id % 4000, 7) AS customer, hash(id) % 99991 AS amount FROM range(0, 120000, 1, 12))
+              FROM (SELECT if(id % 4 = 0, id % 4000, 7) AS customer, hash(id) % 99991 AS amount FROM range(0, 120000, 1, 24))
               JOIN (SELECT id AS customer, id % 23 AS region FROM range(0, 4000, 1, 4)) USING (customer)""");
       String result = sums.collectAsList().toString();
       String plan = sums.queryExecution().executedPlan().toString();
