@@ -18,7 +18,11 @@ import org.apache.hadoop.conf.Configuration;
  * runs one stage at a time. Bobbin implements this interface.
  */
 public interface Job {
-  /** Returns the configuration that the job was submitted with. */
+  /**
+   * Returns the configuration that the job was submitted with. The tasks of later stages see what
+   * the driver sets in it. On the default file system that it names, a relative path starts where
+   * the command's inputs do.
+   */
   Configuration configuration();
 
   /**

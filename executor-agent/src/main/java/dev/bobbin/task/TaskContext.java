@@ -6,6 +6,7 @@ import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleReader;
 import dev.bobbin.storage.ShuffleWriter;
 import java.io.OutputStream;
+import org.apache.hadoop.conf.Configuration;
 
 /**
  * A running task's access to what its stage declared. Whatever it hands out is closed when the task
@@ -22,6 +23,13 @@ public interface TaskContext {
 
   /** Returns the YARN container id of the executor. */
   String executor();
+
+  /**
+   * Returns this task's own copy of the job's configuration, as the driver had it when it ran the
+   * stage or declared the cache. On the default file system that it names, a relative path starts
+   * where the command's inputs do.
+   */
+  Configuration configuration();
 
   /** Reads the lines of this task's split. */
   Records<Line> read(TextInput text);

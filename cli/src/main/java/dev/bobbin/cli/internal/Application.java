@@ -1,65 +1,85 @@
 package dev.bobbin.cli.internal;
 
 import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.job.internal.yarn.WaitNotices;
+import dev.bobbin.protocol.internal.Backoff;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Map;
+import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
+import org.apache.hadoop.util.StringUtils;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
-import org.apache.hadoop.yarn.client.api.YarnClient;
+import org.apache.hadoop.yarn.api.records.YarnApplicationState;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.jspecify.annotations.Nullable;
 
 /** An application that was submitted to YARN. Closing it kills it, unless it has ended. */
 final class Application implements AutoCloseable {
-
-  private static final Duration POLL = Duration.ofMillis(50);
-  private static final Duration SLOW_START = Duration.ofSeconds(30);
   private static final Duration UNREGISTER_WAIT = Duration.ofSeconds(10);
-
-  /** Hadoop's defaults keep a terminal silent for a quarter of an hour when the cluster is down. */
-  private static final Map<String, String> IMPATIENT =
-      Map.of(
-          YarnConfiguration.RESOURCEMANAGER_CONNECT_MAX_WAIT_MS, "20000",
-          YarnConfiguration.RESOURCEMANAGER_CONNECT_RETRY_INTERVAL_MS, "2000",
-          CommonConfigurationKeysPublic.IPC_CLIENT_CONNECT_MAX_RETRIES_KEY, "0",
-          YarnConfiguration.YARN_CLIENT_APPLICATION_CLIENT_PROTOCOL_POLL_INTERVAL_MS, "50");
 
   final ApplicationId id;
 
-  private final YarnClient yarn;
+  private final ResourceManagerClient yarn;
+  private final Terminal terminal;
+  private final Backoff backoff = new Backoff(System::nanoTime);
+  private final WaitNotices waits = new WaitNotices(System::nanoTime);
+  private @Nullable YarnApplicationState lastState;
   private volatile boolean endedByItself;
-  private long nextNotice = System.nanoTime() + SLOW_START.toNanos();
-
-  static YarnClient connect(Configuration conf) {
-    YarnClient yarn = YarnClient.createYarnClient();
-    yarn.init(Defaults.with(conf, IMPATIENT));
-    yarn.start();
-    return yarn;
-  }
 
   /** Submits it. The caller has set its name and queue. */
   Application(
-      YarnClient yarn, ApplicationSubmissionContext submission, ContainerLaunchContext master)
+      ResourceManagerClient yarn,
+      ApplicationSubmissionContext submission,
+      ContainerLaunchContext master,
+      Terminal terminal)
       throws IOException, YarnException {
     this.yarn = yarn;
+    this.terminal = terminal;
     id = submission.getApplicationId();
+    Configuration conf = yarn.client().getConfig();
     submission.setAMContainerSpec(master);
     submission.setApplicationType("BOBBIN");
-    submission.setResource(
-        Resource.newInstance(ContainerMemory.ofDriver(yarn.getConfig()).container(), 1));
-    submission.setMaxAppAttempts(Settings.DRIVER_ATTEMPTS.get(yarn.getConfig()));
-    yarn.submitApplication(submission);
+    submission.setResource(Resource.newInstance(ContainerMemory.ofDriver(conf).container(), 1));
+    submission.setMaxAppAttempts(Settings.DRIVER_ATTEMPTS.get(conf));
+    submission.setApplicationTags(
+        Set.copyOf(StringUtils.getTrimmedStringCollection(Settings.TAGS.get(conf))));
+    Settings.PRIORITY
+        .get(conf)
+        .ifPresent(priority -> submission.setPriority(Priority.newInstance(priority)));
+    String label = Settings.NODE_LABEL.get(conf);
+    if (!label.isEmpty()) {
+      // It holds for the executors' containers too.
+      submission.setNodeLabelExpression(label);
+    }
+    yarn.client().submitApplication(submission);
   }
 
-  ApplicationReport report() throws IOException, YarnException {
-    return yarn.getApplicationReport(id);
+  /** Waits for a ResourceManager that is restarting or failing over. */
+  ApplicationReport report() throws IOException, YarnException, InterruptedException {
+    ApplicationReport report;
+    try {
+      report = yarn.patiently(client -> client.getApplicationReport(id));
+    } catch (ApplicationNotFoundException e) {
+      throw new YarnException(
+          "The ResourceManager has forgotten "
+              + id
+              + ". It keeps applications across a restart only with "
+              + YarnConfiguration.RECOVERY_ENABLED,
+          e);
+    }
+    if (report.getYarnApplicationState() != lastState) {
+      lastState = report.getYarnApplicationState();
+      backoff.reset();
+    }
+    return report;
   }
 
   static boolean isOver(ApplicationReport report) {
@@ -70,9 +90,8 @@ final class Application implements AutoCloseable {
   }
 
   /** Waits a moment before the next report, and now and then says what for. */
-  void pause(Terminal terminal, ApplicationReport report, String trouble)
-      throws InterruptedException {
-    if (System.nanoTime() - nextNotice > 0) {
+  void pause(ApplicationReport report, String trouble) throws InterruptedException {
+    if (waits.stillWaiting().isPresent()) {
       terminal.notice(
           "Waiting for "
               + id
@@ -80,9 +99,14 @@ final class Application implements AutoCloseable {
               + report.getYarnApplicationState()
               + ". "
               + (trouble.isEmpty() ? report.getDiagnostics().strip() : trouble));
-      nextNotice = System.nanoTime() + SLOW_START.toNanos();
     }
-    Thread.sleep(POLL.toMillis());
+    Thread.sleep(backoff.pause().toMillis());
+  }
+
+  /** Notes that the driver has answered, so that the next wait counts from its own start. */
+  void hasAnswered() {
+    waits.ended();
+    backoff.reset();
   }
 
   /** Notes that the driver has reported the job's end, which means that it has cleaned up. */
@@ -96,13 +120,23 @@ final class Application implements AutoCloseable {
 
   @Override
   public void close() throws IOException, YarnException, InterruptedException {
+    if (endedByItself) {
+      awaitUnregistering();
+    } else if (!isOver(yarn.client().getApplicationReport(id))) {
+      yarn.client().killApplication(id, "Killed from the command line");
+    }
+  }
+
+  /** Lets YARN's record agree with the exit status, if that takes only a moment. */
+  private void awaitUnregistering() throws YarnException, InterruptedException {
     long deadline = System.nanoTime() + UNREGISTER_WAIT.toNanos();
-    while (!isOver(report())) {
-      if (!endedByItself || System.nanoTime() - deadline > 0) {
-        yarn.killApplication(id, "Killed from the command line");
-        return;
+    Backoff pauses = new Backoff(System::nanoTime);
+    try {
+      while (!isOver(yarn.client().getApplicationReport(id)) && System.nanoTime() - deadline < 0) {
+        Thread.sleep(pauses.pause().toMillis());
       }
-      Thread.sleep(POLL.toMillis());
+    } catch (IOException away) {
+      // The driver waits for the ResourceManager by itself.
     }
   }
 }

@@ -1,9 +1,12 @@
 package dev.bobbin.cli.internal;
 
+import dev.bobbin.executor.internal.task.TextFormat;
 import dev.bobbin.job.JobMain;
+import dev.bobbin.job.internal.driver.AtomicRename;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.driver.TextFiles;
 import dev.bobbin.job.internal.driver.UserPaths;
+import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.lang.reflect.Modifier;
 import java.net.URL;
@@ -31,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 record CheckedJob(
     Home home,
+    SiteLibraries libraries,
     JobSpec spec,
     JobOptions options,
     Configuration conf,
@@ -47,23 +51,33 @@ record CheckedJob(
       throws IOException {
     Configuration conf = site.conf();
     options.applyTo(conf, terminal);
+    List<Path> jars = jarsOf(spec, options);
+    checkShippedFiles(jars, options.files);
+    // File systems and codecs may be in the job's JARs.
+    conf.setClassLoader(loaderOf(jars));
+    Thread.currentThread().setContextClassLoader(conf.getClassLoader());
     UserPaths.fixBase(conf);
     CheckedJob job =
         new CheckedJob(
             site.home(),
+            site.libraries(),
             spec,
             options,
             conf,
             site.embedded(),
             options.out == null ? null : UserPaths.resolve(conf, options.out));
     job.checkOptions();
-    job.checkShippedFiles();
     job.checkMainClass();
+    job.checkStaging();
     job.checkInputAndOutput();
     return job;
   }
 
   List<Path> jars() {
+    return jarsOf(spec, options);
+  }
+
+  private static List<Path> jarsOf(JobSpec spec, JobOptions options) {
     return Stream.concat(Stream.of(spec.jar()), options.jars.stream()).toList();
   }
 
@@ -78,6 +92,9 @@ record CheckedJob(
 
   private void checkOptions() {
 
+    require(
+        !embedded || Settings.NODE_LABEL.get(conf).isEmpty(),
+        "--node-label needs HADOOP_CONF_DIR: the embedded cluster has no labels");
     require(!options.overwrite || output != null, "--overwrite needs --out");
     require(
         !options.detach || !embedded,
@@ -98,14 +115,14 @@ record CheckedJob(
     }
   }
 
-  private void checkShippedFiles() {
-    for (Path file : shipped().toList()) {
+  private static void checkShippedFiles(List<Path> jars, List<Path> files) {
+    for (Path file : Stream.concat(jars.stream(), files.stream()).toList()) {
       require(
           Files.isRegularFile(file) && Files.isReadable(file),
           file + (Files.exists(file) ? " is not a readable file" : " does not exist"));
     }
     Set<String> links = new HashSet<>(RESERVED_LINKS);
-    for (Path file : options.files) {
+    for (Path file : files) {
       String name = file.getFileName().toString();
       require(
           SAFE_LINK.matcher(name).matches(),
@@ -116,19 +133,22 @@ record CheckedJob(
     }
   }
 
-  private void checkMainClass() throws IOException {
+  private static ClassLoader loaderOf(List<Path> jars) throws IOException {
     List<URL> urls = new ArrayList<>();
-    for (Path jar : jars()) {
+    for (Path jar : jars) {
       try (JarFile opened = new JarFile(jar.toFile())) {
         urls.add(jar.toUri().toURL());
       } catch (ZipException e) {
         throw new IllegalArgumentException(jar + " is not a JAR: " + e.getMessage(), e);
       }
     }
+    return new URLClassLoader(urls.toArray(URL[]::new), JobMain.class.getClassLoader());
+  }
+
+  private void checkMainClass() {
     String name = spec.mainClass();
-    try (URLClassLoader loader =
-        new URLClassLoader(urls.toArray(URL[]::new), JobMain.class.getClassLoader())) {
-      Class<?> main = Class.forName(name, false, loader);
+    try {
+      Class<?> main = Class.forName(name, false, conf.getClassLoader());
       require(
           JobMain.class.isAssignableFrom(main),
           name + " does not implement " + JobMain.class.getName());
@@ -146,8 +166,25 @@ record CheckedJob(
     }
   }
 
+  private void checkStaging() throws IOException {
+    // The embedded cluster has a folder of its own for that.
+    if (!embedded || !Settings.STAGING_DIR.get(conf).isEmpty()) {
+      AtomicRename.require(
+          conf,
+          StagingArea.rootOf(conf),
+          "Set " + Settings.STAGING_DIR.key() + " to a folder on HDFS.");
+    }
+  }
+
   private void checkInputAndOutput() throws IOException {
     List<FileStatus> inputs = TextFiles.list(conf, spec.inputs());
+    // The nodes may have a codec that this machine lacks. Then the driver is the one to check.
+    if (Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
+      TextFormat text = new TextFormat(conf);
+      inputs.stream()
+          .filter(input -> input.getLen() > 0)
+          .forEach(input -> text.checkReadable(input.getPath()));
+    }
     if (output == null) {
       return;
     }

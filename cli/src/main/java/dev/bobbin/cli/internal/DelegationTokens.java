@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import dev.bobbin.job.internal.driver.UserPaths;
 import java.io.IOException;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -42,8 +43,12 @@ final class DelegationTokens {
     for (String path : conf.getTrimmedStringCollection(MRJobConfig.JOB_NAMENODES)) {
       fileSystems.add(UserPaths.resolve(conf, path).getFileSystem(conf));
     }
+    Collection<String> notRenewed =
+        conf.getTrimmedStringCollection(MRJobConfig.JOB_NAMENODES_TOKEN_RENEWAL_EXCLUDE);
     for (FileSystem fileSystem : fileSystems) {
-      fileSystem.addDelegationTokens(renewer, credentials);
+      // YARN renews no token whose renewer is empty.
+      boolean excluded = notRenewed.contains(fileSystem.getUri().getHost());
+      fileSystem.addDelegationTokens(excluded ? "" : renewer, credentials);
     }
     return credentials;
   }

@@ -20,9 +20,9 @@ import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
-import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -41,6 +41,12 @@ final class DoctorCommand implements Callable<Integer> {
   String queue = YarnConfiguration.DEFAULT_QUEUE_NAME;
 
   @Option(
+      names = "--node-label",
+      paramLabel = "LABEL",
+      description = "Check only the nodes with this YARN label.")
+  @Nullable String nodeLabel;
+
+  @Option(
       names = "--wait",
       paramLabel = "TIME",
       description = "How long to wait for a container on each node (default: 60s).")
@@ -55,11 +61,13 @@ final class DoctorCommand implements Callable<Integer> {
         terminal -> {
           Duration wait = WAIT.parse(WAIT.key(), patience);
           Site site = Site.ofRunningCluster(options, terminal);
+          JobOptions.apply(site.conf(), Settings.NODE_LABEL, "--node-label", nodeLabel);
           // The nodes' own copy may be what is wrong.
           site.conf().set(Settings.HOME_ON_NODES.key(), "");
           return cleanup -> {
-            YarnClient yarn = cleanup.open(() -> Application.connect(site.conf()));
-            List<NodeReport> sick = yarn.getNodeReports(NodeState.UNHEALTHY, NodeState.LOST);
+            ResourceManagerClient yarn =
+                cleanup.open(() -> new ResourceManagerClient(site.conf(), terminal));
+            List<NodeReport> sick = nodes(yarn, NodeState.UNHEALTHY, NodeState.LOST);
             for (NodeReport node : sick) {
               terminal.print(
                   "YARN reports the node as %s. %s%n  On:  %s%n  Fix: See the NodeManager's log. If the node is gone for good, exclude it.%n"
@@ -68,33 +76,45 @@ final class DoctorCommand implements Callable<Integer> {
                           requireNonNullElse(node.getHealthReport(), ""),
                           node.getNodeId()));
             }
-            return await(submit(yarn, site, wait, cleanup), terminal) && sick.isEmpty()
+            return await(submit(yarn, site, wait, cleanup, terminal), terminal) && sick.isEmpty()
                 ? ExitCode.OK
                 : ExitCode.SOFTWARE;
           };
         });
   }
 
-  private Application submit(YarnClient yarn, Site site, Duration wait, Cleanup cleanup)
+  /** Returns the nodes in these states: all, or those with the label that was asked for. */
+  private static List<NodeReport> nodes(ResourceManagerClient yarn, NodeState... states)
+      throws IOException, YarnException {
+    String label = Settings.NODE_LABEL.get(yarn.client().getConfig());
+    return yarn.client().getNodeReports(states).stream()
+        .filter(node -> label.isEmpty() || node.getNodeLabels().contains(label))
+        .toList();
+  }
+
+  private Application submit(
+      ResourceManagerClient yarn, Site site, Duration wait, Cleanup cleanup, Terminal terminal)
       throws Exception {
     Configuration conf = site.conf();
 
     List<String> nodes =
-        yarn.getNodeReports(NodeState.RUNNING).stream()
-            .map(node -> node.getNodeId().toString())
-            .toList();
-    if (nodes.isEmpty()) {
+        nodes(yarn, NodeState.RUNNING).stream().map(node -> node.getNodeId().toString()).toList();
+    String label = Settings.NODE_LABEL.get(conf);
+    if (nodes.isEmpty() && !label.isEmpty()) {
+      throw new YarnException("No running node has the label " + label);
+    } else if (nodes.isEmpty()) {
       throw new YarnException(
           "No NodeManager is running. If one has failed to start, its log says why; Bobbin needs it on Java 17 or later.");
     }
     ApplicationSubmissionContext submission =
-        yarn.createApplication().getApplicationSubmissionContext();
+        yarn.client().createApplication().getApplicationSubmissionContext();
     submission.setApplicationName("bobbin doctor");
     submission.setQueue(queue);
     StagingArea staging = cleanup.open(() -> new StagingArea(conf, submission.getApplicationId()));
     return cleanup.open(
         () -> {
           staging.shipBobbin(site.home());
+          staging.shipLibraries(site.libraries(), false, terminal);
           List<LaunchPlan.Shipped> files =
               staging.shipPlan(
                   shipped ->
@@ -116,7 +136,8 @@ final class DoctorCommand implements Callable<Integer> {
                   ContainerMemory.ofDriver(conf),
                   files,
                   DelegationTokens.obtain(conf, List.of(staging.folder)),
-                  conf));
+                  conf),
+              terminal);
         });
   }
 
@@ -126,7 +147,7 @@ final class DoctorCommand implements Callable<Integer> {
     terminal.notice("Checking the nodes with " + application.id);
     ApplicationReport report = application.report();
     for (; !Application.isOver(report); report = application.report()) {
-      application.pause(terminal, report, "");
+      application.pause(report, "");
     }
     if (report.getYarnApplicationState() == YarnApplicationState.FINISHED) {
       terminal.print(report.getDiagnostics().strip());

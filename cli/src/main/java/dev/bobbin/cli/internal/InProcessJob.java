@@ -20,6 +20,17 @@ public final class InProcessJob {
   /** Returns the job's counters if it has succeeded. Any failure is told on {@code err}. */
   public static Optional<Map<String, Long>> run(
       Home home, Configuration cluster, List<String> arguments, OutputStream out, PrintStream err) {
+    ClassLoader callers = Thread.currentThread().getContextClassLoader();
+    try {
+      return submit(home, cluster, arguments, out, err);
+    } finally {
+      // The checks replace it with one that has the job's JARs.
+      Thread.currentThread().setContextClassLoader(callers);
+    }
+  }
+
+  private static Optional<Map<String, Long>> submit(
+      Home home, Configuration cluster, List<String> arguments, OutputStream out, PrintStream err) {
     AtomicReference<Map<String, Long>> counters = new AtomicReference<>();
     int status =
         Invocation.execute(
@@ -31,7 +42,10 @@ public final class InProcessJob {
                   .parseArgs(arguments.toArray(String[]::new));
               CheckedJob job =
                   CheckedJob.of(
-                      new Site(home, cluster, false), command.spec(), command.options, terminal);
+                      new Site(home, cluster, SiteLibraries.NONE, false),
+                      command.spec(),
+                      command.options,
+                      terminal);
               return cleanup ->
                   new JobRun(job, terminal, cleanup)
                       .run(

@@ -1,6 +1,5 @@
 package dev.bobbin.cli.internal;
 
-import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
@@ -13,20 +12,21 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
-import org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 
 /**
  * Passes a job's progress and output on to the terminal, through all attempts of its driver.
  *
  * @param pageOf gives the address at which the user can reach the storage page
+ * @param hasOutputFolder whether the job's result goes to a folder, and not to the terminal
  */
 record JobFollower(
     Application application,
     Secret secret,
     Configuration conf,
     Terminal terminal,
-    Function<ApplicationReport, String> pageOf) {
+    Function<ApplicationReport, String> pageOf,
+    boolean hasOutputFolder) {
   Follower.End follow() throws IOException, YarnException, InterruptedException {
     try (Follower follower = new Follower(application.id, secret, conf);
         PrintedOnce printed = new PrintedOnce(terminal.out(), terminal::notice)) {
@@ -36,7 +36,7 @@ record JobFollower(
       while (true) {
         ApplicationReport report = application.report();
         if (Application.isOver(report)) {
-          return Follower.End.of(explain(report, trouble));
+          return Follower.End.of(failureOf(report, trouble));
         } else if (report.getYarnApplicationState() == YarnApplicationState.RUNNING
             && report.getRpcPort() > 0) {
           // Between two attempts, YARN may say RUNNING and give no port.
@@ -58,7 +58,7 @@ record JobFollower(
             trouble = String.valueOf(e.getMessage());
           }
         }
-        application.pause(terminal, report, trouble);
+        application.pause(report, trouble);
       }
     }
   }
@@ -68,6 +68,7 @@ record JobFollower(
     Optional<Follower.End> end = Optional.empty();
     while (end.isEmpty()) {
       end = follower.poll(master, terminal, printed);
+      application.hasAnswered();
     }
     application.hasEndedByItself();
     if (end.get().failure().isEmpty()) {
@@ -76,18 +77,21 @@ record JobFollower(
     return end.get();
   }
 
-  private String explain(ApplicationReport report, String trouble) {
-    String diagnostics = report.getDiagnostics().strip();
-    if (report.getFinalApplicationStatus() == FinalApplicationStatus.SUCCEEDED) {
-      return "YARN says that the job succeeded, but what it printed could not be fetched, and is in its log. "
-          + trouble;
-    } else if (diagnostics.contains(InvalidAuxServiceException.class.getSimpleName())) {
-      // The exception reaches a client only as this text.
-      return Placement.serviceMissing("the job's first container", Settings.SERVICE_NAME.get(conf));
+  /** For a job whose end the driver did not tell. Returns an empty text if it has succeeded. */
+  private String failureOf(ApplicationReport report, String trouble) {
+    if (report.getFinalApplicationStatus() != FinalApplicationStatus.SUCCEEDED) {
+      return "YARN ended the application as "
+          + report.getFinalApplicationStatus()
+          + ": "
+          + report.getDiagnostics().strip();
     }
-    return "YARN ended the application as "
-        + report.getFinalApplicationStatus()
-        + ": "
-        + diagnostics;
+    String unheard =
+        "YARN says that the job succeeded, but what it printed could not be fetched, and is in its log. If a firewall is in the way, set %s. %s"
+            .formatted(Settings.PORTS.key(), trouble);
+    if (!hasOutputFolder) {
+      return unheard;
+    }
+    terminal.notice(unheard);
+    return "";
   }
 }

@@ -72,6 +72,25 @@ final class JobOptions {
   String queue = YarnConfiguration.DEFAULT_QUEUE_NAME;
 
   @Option(
+      names = "--node-label",
+      paramLabel = "LABEL",
+      description = "Run only on the nodes with this YARN label.")
+  @Nullable String nodeLabel;
+
+  @Option(
+      names = "--priority",
+      paramLabel = "N",
+      description = "The job's priority in its queue; a higher one goes first.")
+  @Nullable String priority;
+
+  @Option(
+      names = "--tags",
+      paramLabel = "TAG",
+      split = ",",
+      description = "Tags by which YARN can list the application.")
+  List<String> tags = new ArrayList<>();
+
+  @Option(
       names = "--report",
       paramLabel = "FILE",
       description =
@@ -124,6 +143,9 @@ final class JobOptions {
     apply(conf, Settings.EXECUTORS, "--executors", executors);
     apply(conf, Settings.EXECUTOR_MEMORY, "--executor-memory", executorMemory);
     apply(conf, Settings.EXECUTOR_CORES, "--executor-cores", executorCores);
+    apply(conf, Settings.NODE_LABEL, "--node-label", nodeLabel);
+    apply(conf, Settings.PRIORITY, "--priority", priority);
+    apply(conf, Settings.TAGS, "--tags", tags.isEmpty() ? null : String.join(",", tags));
 
     ContainerMemory.ofExecutor(conf);
     if (nodes != null) {
@@ -139,8 +161,8 @@ final class JobOptions {
     return nodeCount;
   }
 
-  private static void apply(
-      Configuration conf, Setting<?> setting, String option, @Nullable String value) {
+  /** Checks an option that was given, and writes it as its setting. */
+  static void apply(Configuration conf, Setting<?> setting, String option, @Nullable String value) {
     if (value != null) {
       setting.parse(option, value);
       conf.set(setting.key(), value);

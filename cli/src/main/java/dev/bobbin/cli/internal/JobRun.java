@@ -25,7 +25,6 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
-import org.apache.hadoop.yarn.client.api.YarnClient;
 import picocli.CommandLine.ExitCode;
 
 /** One job, from the check of its options to its summary. */
@@ -69,15 +68,15 @@ final class JobRun {
       throws Exception {
     tidyOutputLater();
     Configuration conf = job.embedded() ? startCluster() : job.conf();
-    YarnClient yarn = cleanup.open(() -> Application.connect(conf));
+    ResourceManagerClient yarn = cleanup.open(() -> new ResourceManagerClient(conf, terminal));
     ApplicationSubmissionContext submission =
-        yarn.createApplication().getApplicationSubmissionContext();
+        yarn.client().createApplication().getApplicationSubmissionContext();
     ApplicationId id = submission.getApplicationId();
     StagingArea staging = cleanup.open(() -> new StagingArea(conf, id));
     submission.setApplicationName(job.spec().name());
     submission.setQueue(job.options().queue);
     Application application =
-        cleanup.open(() -> new Application(yarn, submission, stage(staging, conf)));
+        cleanup.open(() -> new Application(yarn, submission, stage(staging, conf), terminal));
     if (job.options().detach) {
       cleanup.dismiss();
       terminal.print(id.toString());
@@ -85,7 +84,8 @@ final class JobRun {
     }
     unattended = true;
     terminal.notice("Submitted " + id);
-    Follower.End end = new JobFollower(application, secret, conf, terminal, pageOf).follow();
+    Follower.End end =
+        new JobFollower(application, secret, conf, terminal, pageOf, job.output() != null).follow();
     onEnd.accept(end);
     if (cleanup.wasSignalled()) {
       return ExitCode.SOFTWARE;
@@ -106,6 +106,7 @@ final class JobRun {
     JobOptions options = job.options();
     staging.shipBobbin(job.home());
     staging.shipJars(job.jars());
+    staging.shipLibraries(job.libraries(), job.embedded(), terminal);
     staging.shipFiles(options.files);
     List<LaunchPlan.Shipped> files =
         staging.shipPlan(
@@ -125,7 +126,7 @@ final class JobRun {
     ContainerLaunchContext launch =
         JvmLaunch.context(
             ApplicationMaster.class, ContainerMemory.ofDriver(conf), files, tokens, conf);
-    LaunchContexts.addSecret(launch, secret, Settings.SERVICE_NAME.get(conf));
+    LaunchContexts.addSecret(launch, secret);
     return launch;
   }
 

@@ -11,9 +11,10 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 /**
  * The cluster that a command is for, and what its files configure.
  *
+ * @param libraries the site's own, from {@code HADOOP_CLASSPATH}
  * @param embedded whether there is none yet, so that the command has to start its own
  */
-record Site(Home home, Configuration conf, boolean embedded) {
+record Site(Home home, Configuration conf, SiteLibraries libraries, boolean embedded) {
   /** Throws {@link IllegalArgumentException} for whatever the user has to mend. */
   static Site ofThisProcess() throws IOException {
     Home home = Home.ofThisProcess();
@@ -31,7 +32,11 @@ record Site(Home home, Configuration conf, boolean embedded) {
       }
       conf.addResource("bobbin-site.xml");
     }
-    return new Site(home, conf, hadoopConfDir.isEmpty());
+    return new Site(
+        home,
+        conf,
+        SiteLibraries.of(System.getenv().getOrDefault("HADOOP_CLASSPATH", "")),
+        hadoopConfDir.isEmpty());
   }
 
   /** For a command that makes no sense on a cluster of its own. */

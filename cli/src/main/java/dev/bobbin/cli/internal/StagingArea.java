@@ -8,10 +8,7 @@ import dev.bobbin.job.internal.driver.UserPaths;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
 import dev.bobbin.protocol.internal.settings.Settings;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -31,6 +28,12 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 final class StagingArea implements AutoCloseable {
   private static final FsPermission OWNER_ONLY = new FsPermission("700");
 
+  private static final long LARGE_LIBRARIES_BYTES = 100 << 20;
+
+  private interface Contents {
+    void writeTo(OutputStream out) throws IOException;
+  }
+
   final Path folder;
 
   private final Configuration conf;
@@ -40,14 +43,29 @@ final class StagingArea implements AutoCloseable {
 
   StagingArea(Configuration conf, ApplicationId application) throws IOException {
     this.conf = conf;
-    String configured = Settings.STAGING_DIR.get(conf);
-    Path root =
-        configured.isEmpty()
-            ? new Path(FileSystem.get(conf).getHomeDirectory(), ".bobbin")
-            : UserPaths.resolve(conf, configured);
-    fileSystem = FileSystems.withoutChecksumFiles(root, conf);
+    Path root = rootOf(conf);
+    fileSystem = FileSystems.of(root, conf);
     folder = new Path(root, application.toString());
-    FileSystem.mkdirs(fileSystem, folder, OWNER_ONLY);
+    try {
+      // The root by itself, or it would get the folder's permission and lock other users out.
+      if (!fileSystem.mkdirs(root) || !fileSystem.mkdirs(folder, OWNER_ONLY)) {
+        throw new IOException("it may be read-only");
+      }
+      fileSystem.setPermission(folder, OWNER_ONLY);
+    } catch (IOException e) {
+      throw new IOException(
+          "Cannot create the job's staging folder in %s. Have an administrator make your home folder, or set %s to one that you can write to. The cause: %s"
+              .formatted(root, Settings.STAGING_DIR.key(), e.getMessage()),
+          e);
+    }
+  }
+
+  /** Returns the folder that holds the staging folders of this user's jobs. */
+  static Path rootOf(Configuration conf) throws IOException {
+    String configured = Settings.STAGING_DIR.get(conf);
+    return configured.isEmpty()
+        ? new Path(FileSystem.get(conf).getHomeDirectory(), ".bobbin")
+        : UserPaths.resolve(conf, configured);
   }
 
   /** Uploads what every container of Bobbin's needs, or where the nodes have it already. */
@@ -60,21 +78,45 @@ final class StagingArea implements AutoCloseable {
           home.containerJars().stream()
               .map(jar -> java.nio.file.Path.of(onNodes).resolve(home.root().relativize(jar)))
               .toList();
-      ship(nextJar(), new ByteArrayInputStream(ClassPathJar.of(jars)));
+      ship(nextJar(), out -> out.write(ClassPathJar.of(jars)));
     }
-    ship(JvmLaunch.LOGGING_FILE, Files.newInputStream(home.conf("log4j.properties")));
+    ship(JvmLaunch.LOGGING_FILE, out -> Files.copy(home.conf("log4j.properties"), out));
     ship(
         JvmLaunch.ARGUMENTS_FILE,
-        new ByteArrayInputStream((Settings.JAVA_OPTIONS.get(conf) + "\n").getBytes(UTF_8)));
-    ByteArrayOutputStream xml = new ByteArrayOutputStream();
-    conf.writeXml(xml);
-    ship(ExecutorMain.CONFIGURATION_FILE, new ByteArrayInputStream(xml.toByteArray()));
+        out -> out.write((Settings.JAVA_OPTIONS.get(conf) + "\n").getBytes(UTF_8)));
+    ship(ExecutorMain.CONFIGURATION_FILE, conf::writeXml);
   }
 
   void shipJars(List<java.nio.file.Path> jars) throws IOException {
     for (java.nio.file.Path jar : jars) {
-      ship(nextJar(), Files.newInputStream(jar));
+      ship(nextJar(), out -> Files.copy(jar, out));
     }
+  }
+
+  /**
+   * Uploads the site's libraries, unless the nodes have their own.
+   *
+   * @param sameMachine whether containers can read them where they are
+   */
+  void shipLibraries(SiteLibraries libraries, boolean sameMachine, Terminal terminal)
+      throws IOException {
+    if (sameMachine && !libraries.entries().isEmpty()) {
+      ship(nextSiteJar(), out -> out.write(ClassPathJar.of(libraries.entries())));
+    } else if (Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
+      long bytes = 0;
+      for (java.nio.file.Path entry : libraries.entries()) {
+        bytes += ship(nextSiteJar(), out -> SiteLibraries.writeJar(entry, out));
+      }
+      if (bytes > LARGE_LIBRARIES_BYTES) {
+        terminal.notice(
+            "Uploaded %d MiB from HADOOP_CLASSPATH. If the nodes have those files, set %s."
+                .formatted(bytes >> 20, Settings.CLASS_PATH_ON_NODES.key()));
+      }
+    }
+  }
+
+  private String nextSiteJar() {
+    return JvmLaunch.SITE_JARS + shipped.size() + ".jar";
   }
 
   private String nextJar() {
@@ -83,7 +125,7 @@ final class StagingArea implements AutoCloseable {
 
   void shipFiles(List<java.nio.file.Path> files) throws IOException {
     for (java.nio.file.Path file : files) {
-      ship(file.getFileName().toString(), Files.newInputStream(file));
+      ship(file.getFileName().toString(), out -> Files.copy(file, out));
     }
   }
 
@@ -92,19 +134,22 @@ final class StagingArea implements AutoCloseable {
    */
   List<LaunchPlan.Shipped> shipPlan(Function<List<LaunchPlan.Shipped>, LaunchPlan> plan)
       throws IOException {
-    ship(LaunchPlan.FILE, new ByteArrayInputStream(plan.apply(List.copyOf(shipped)).encode()));
+    ship(LaunchPlan.FILE, out -> out.write(plan.apply(List.copyOf(shipped)).encode()));
     return shipped;
   }
 
-  /** Files are staged under a number, because YARN puts their names into a shell script. */
-  private void ship(String link, InputStream contents) throws IOException {
+  /**
+   * Uploads a file, and returns its size. It is staged under a number, because YARN puts its name
+   * into a shell script.
+   */
+  private long ship(String link, Contents contents) throws IOException {
     Path file = new Path(folder, shipped.size() + (link.endsWith(".jar") ? ".jar" : ".file"));
-    try (contents;
-        OutputStream out = fileSystem.create(file)) {
-      contents.transferTo(out);
+    try (OutputStream out = fileSystem.create(file)) {
+      contents.writeTo(out);
     }
     FileStatus status = fileSystem.getFileStatus(file);
     shipped.add(new LaunchPlan.Shipped(link, file, status.getLen(), status.getModificationTime()));
+    return status.getLen();
   }
 
   @Override

@@ -58,7 +58,9 @@ final class StatusCommand implements Callable<Integer> {
           ApplicationId id = ApplicationId.fromString(application);
           Configuration conf = Site.ofRunningCluster(options, terminal).conf();
           return cleanup -> {
-            ApplicationReport report = reportOf(id, cleanup.open(() -> Application.connect(conf)));
+            ApplicationReport report =
+                reportOf(
+                    id, cleanup.open(() -> new ResourceManagerClient(conf, terminal)).client());
             boolean running = report.getYarnApplicationState() == YarnApplicationState.RUNNING;
             Overview overview = running ? fetch(report, conf) : withoutMaster(report);
             terminal.print(

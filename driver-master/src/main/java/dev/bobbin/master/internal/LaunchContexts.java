@@ -19,6 +19,14 @@ public final class LaunchContexts {
   private LaunchContexts() {}
 
   public static void addSecret(ContainerLaunchContext context, Secret secret, String serviceName) {
+    addSecret(context, secret);
+    Map<String, ByteBuffer> serviceData = new HashMap<>(context.getServiceData());
+    serviceData.put(serviceName, ServiceData.encode(secret));
+    context.setServiceData(serviceData);
+  }
+
+  /** For the container alone. YARN then starts it on a node that lacks the service, too. */
+  public static void addSecret(ContainerLaunchContext context, Secret secret) {
     Credentials credentials = new Credentials();
     ByteBuffer tokens = context.getTokens();
     if (tokens != null && tokens.hasRemaining()) {
@@ -28,10 +36,6 @@ public final class LaunchContexts {
     }
     credentials.addSecretKey(new Text(Placement.SECRET_ALIAS), secret.toBytes());
     context.setTokens(encode(credentials));
-
-    Map<String, ByteBuffer> serviceData = new HashMap<>(context.getServiceData());
-    serviceData.put(serviceName, ServiceData.encode(secret));
-    context.setServiceData(serviceData);
   }
 
   public static ByteBuffer encode(Credentials credentials) {

@@ -74,9 +74,11 @@ public final class MasterState {
       throw new StatusException(Status.FENCED, member.node() + " was declared lost");
     }
     boolean fresh = roster.join(member, nanoClock.getAsLong());
-    nodes.enter(member.node());
-    replicaNeeds.memberJoined();
-    replicaTargets.addNode(member.node(), rack);
+    if (!member.node().isHostOnly()) {
+      nodes.enter(member.node());
+      replicaNeeds.memberJoined();
+      replicaTargets.addNode(member.node(), rack);
+    }
     return fresh;
   }
 

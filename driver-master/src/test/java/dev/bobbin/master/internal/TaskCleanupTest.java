@@ -8,6 +8,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.executor.internal.task.BroadcastHandle;
 import dev.bobbin.executor.internal.task.CacheHandle;
+import dev.bobbin.executor.internal.task.ConfigurationChanges;
 import dev.bobbin.executor.internal.task.Recipe;
 import dev.bobbin.executor.internal.task.StageCode;
 import dev.bobbin.executor.internal.task.TaskRunner;
@@ -66,7 +67,9 @@ class TaskCleanupTest {
         };
     StageCode code =
         new StageCode(
-            new Recipe<>("task", 1, Set.of(0, 2, 3, 4, 5, 6), task), List.of(OUTPUT), null);
+            new Recipe<>("task", 1, Set.of(0, 2, 3, 4, 5, 6), ConfigurationChanges.NONE, task),
+            List.of(OUTPUT),
+            null);
     Reply reply =
         new TaskRunner(executor.storage(), application.conf, 1)
             .serve(
@@ -86,6 +89,11 @@ class TaskCleanupTest {
         id,
         Codecs.LONG,
         level,
-        new Recipe<>("cache", 1, Set.of(), task -> LongStream.range(0, records).iterator()));
+        new Recipe<>(
+            "cache",
+            1,
+            Set.of(),
+            ConfigurationChanges.NONE,
+            task -> LongStream.range(0, records).iterator()));
   }
 }

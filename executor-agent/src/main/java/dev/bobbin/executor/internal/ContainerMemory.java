@@ -2,6 +2,7 @@ package dev.bobbin.executor.internal;
 
 import dev.bobbin.protocol.internal.settings.Settings;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /**
  * How the memory of a job's container is divided, in MiB. What the three parts leave is the JVM's
@@ -18,17 +19,49 @@ public record ContainerMemory(int container, int heap, int network, int offHeap)
   private static final int MIN_HEAP = 64;
   private static final int MIN_HEAP_PER_CORE = 6;
 
+  /** The Fair Scheduler rounds to this, and the Capacity Scheduler to the minimum allocation. */
+  private static final String FAIR_INCREMENT_KEY = "yarn.scheduler.increment-allocation-mb";
+
+  private static final int FAIR_INCREMENT_MB = 1024;
+
+  /**
+   * Sizes a driver's container as YARN will. Its JVM's options are fixed before YARN has answered,
+   * so the rounding is done here, from the client's files.
+   */
   public static ContainerMemory ofDriver(Configuration conf) {
-    return onHeap(megabytes(Settings.DRIVER_MEMORY.get(conf)));
+    int asked = megabytes(Settings.DRIVER_MEMORY.get(conf));
+    int minimum =
+        conf.getInt(
+            YarnConfiguration.RM_SCHEDULER_MINIMUM_ALLOCATION_MB,
+            YarnConfiguration.DEFAULT_RM_SCHEDULER_MINIMUM_ALLOCATION_MB);
+    int step =
+        conf.get(YarnConfiguration.RM_SCHEDULER, "").endsWith(".FairScheduler")
+            ? conf.getInt(FAIR_INCREMENT_KEY, FAIR_INCREMENT_MB)
+            : minimum;
+    int rounded = Math.max(asked, minimum);
+    rounded += Math.floorMod(-rounded, Math.max(1, step));
+    int maximum =
+        conf.getInt(
+            YarnConfiguration.RM_SCHEDULER_MAXIMUM_ALLOCATION_MB,
+            YarnConfiguration.DEFAULT_RM_SCHEDULER_MAXIMUM_ALLOCATION_MB);
+    return onHeap(Math.max(asked, Math.min(rounded, maximum)));
   }
 
   /**
-   * A heap never gives pages back in time, so the off-heap part has to be set aside from the start.
+   * Divides the container that an executor asks for.
    *
    * @throws IllegalArgumentException if the settings leave too little heap
    */
   public static ContainerMemory ofExecutor(Configuration conf) {
-    ContainerMemory whole = onHeap(megabytes(Settings.EXECUTOR_MEMORY.get(conf)));
+    return ofExecutor(conf, megabytes(Settings.EXECUTOR_MEMORY.get(conf)));
+  }
+
+  /**
+   * Divides the container that YARN has granted. A heap never gives pages back in time, so the
+   * off-heap part has to be set aside from the start.
+   */
+  public static ContainerMemory ofExecutor(Configuration conf, int granted) {
+    ContainerMemory whole = onHeap(granted);
     int offHeap = megabytes(Settings.OFF_HEAP_MEMORY.get(conf));
     if (offHeap == 0) {
       offHeap = whole.heap / (Settings.LEVEL.get(conf).usesOffHeap() ? 3 : 32);

@@ -3,6 +3,7 @@ package dev.bobbin.executor.internal;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.broadcast.Broadcasts;
 import dev.bobbin.executor.internal.broadcast.PieceFetcher;
+import dev.bobbin.executor.internal.broadcast.PieceFiles;
 import dev.bobbin.executor.internal.cache.BlockCache;
 import dev.bobbin.executor.internal.cache.BlockFinder;
 import dev.bobbin.executor.internal.cache.BlockKeeper;
@@ -42,6 +43,7 @@ public record ContainerStorage(
     BlockSender sender,
     ShuffleContext shuffles,
     Broadcasts broadcasts,
+    PieceFiles pieceFiles,
     Duration executorTimeout)
     implements AutoCloseable {
 
@@ -101,6 +103,7 @@ public record ContainerStorage(
     Broadcasts broadcasts =
         new Broadcasts(
             memory, cache, keeper, new PieceFetcher(memory, finder, cache, counters), encoding);
+    PieceFiles pieceFiles = new PieceFiles(placement.localDirs(), encoding, reporter);
     return new ContainerStorage(
         placement,
         transport,
@@ -112,9 +115,10 @@ public record ContainerStorage(
         encoding,
         cache,
         replicator,
-        new BlockSender(memory, reporter, counters),
+        new BlockSender(memory, pieceFiles::open, reporter, counters),
         shuffles,
         broadcasts,
+        pieceFiles,
         Settings.EXECUTOR_TIMEOUT.get(conf));
   }
 

@@ -13,6 +13,15 @@ public record Address(String host, int port, long store) {
     this(host, port, 0);
   }
 
+  /** The node of a container that uses no service there, as a job's driver. Nobody dials it. */
+  public static Address hostOnly(String host) {
+    return new Address(host, 0);
+  }
+
+  public boolean isHostOnly() {
+    return port == 0;
+  }
+
   public static Address of(Endpoint endpoint) {
     return new Address(endpoint.getHost(), endpoint.getPort(), endpoint.getStore());
   }
@@ -21,7 +30,7 @@ public record Address(String host, int port, long store) {
     return Endpoint.newBuilder().setHost(host).setPort(port).setStore(store).build();
   }
 
-  /** The inverse of {@link #toString}. */
+  /** Reads {@code host:port}. */
   public static Address parse(String text) {
     int colon = text.lastIndexOf(':');
     return new Address(text.substring(0, colon), Integer.parseInt(text.substring(colon + 1)));
@@ -29,6 +38,6 @@ public record Address(String host, int port, long store) {
 
   @Override
   public String toString() {
-    return host + ":" + port;
+    return isHostOnly() ? host : host + ":" + port;
   }
 }

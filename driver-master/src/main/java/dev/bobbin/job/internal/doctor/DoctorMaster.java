@@ -3,6 +3,8 @@ package dev.bobbin.job.internal.doctor;
 import dev.bobbin.executor.internal.task.ExecutorMain;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
 import dev.bobbin.master.internal.LaunchContexts;
+import dev.bobbin.master.internal.Racks;
+import dev.bobbin.protocol.internal.Backoff;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
@@ -40,7 +42,6 @@ import org.apache.hadoop.yarn.exceptions.YarnException;
  */
 public final class DoctorMaster {
   private static final Duration CALL_TIMEOUT = Duration.ofSeconds(15);
-  private static final Duration POLL = Duration.ofMillis(100);
   private static final int CHECKS_AT_ONCE = 16;
   private static final Resource SMALLEST = Resource.newInstance(128, 1);
 
@@ -62,7 +63,7 @@ public final class DoctorMaster {
         new NodeCheck(
             new RpcClient(new Transport("doctor", 1, conf), self, secret, CALL_TIMEOUT),
             Settings.SERVICE_NAME.get(conf));
-    resourceManager.init(conf);
+    resourceManager.init(Racks.withLoadableMapping(conf, System.err::println));
     // Hadoop would try a NodeManager that is out of reach for many minutes.
     Configuration impatient = new Configuration(conf);
     impatient.setLong(YarnConfiguration.CLIENT_NM_CONNECT_MAX_WAIT_MS, 2000);
@@ -89,6 +90,7 @@ public final class DoctorMaster {
     nodes.forEach(node -> wanted.put(node, request(NodeId.fromString(node), wanted.size() + 1)));
     wanted.values().forEach(resourceManager::addContainerRequest);
     long deadline = System.nanoTime() + patience.toNanos();
+    Backoff backoff = new Backoff(System::nanoTime);
     while (diagnosis.nodes() < nodes.size()) {
       for (Container container : resourceManager.allocate(0).getAllocatedContainers()) {
         ContainerRequest met = wanted.remove(container.getNodeId().toString());
@@ -114,7 +116,7 @@ public final class DoctorMaster {
                                 "The node may be full, or outside the queue's partition. Try a longer --wait, or another --queue."))));
         wanted.clear();
       }
-      Thread.sleep(POLL.toMillis());
+      Thread.sleep(backoff.pause().toMillis());
     }
     resourceManager.unregisterApplicationMaster(
         diagnosis.allAreWell() ? FinalApplicationStatus.SUCCEEDED : FinalApplicationStatus.FAILED,

@@ -33,7 +33,7 @@ public final class AttemptLedger {
   /** Call it before registering with the ResourceManager, which accepts only the latest attempt. */
   public AttemptLedger(Configuration conf, Path staging, int attempt) throws IOException {
     this.attempt = attempt;
-    fileSystem = FileSystems.withoutChecksumFiles(staging, conf);
+    fileSystem = FileSystems.of(staging, conf);
     folder = new Path(staging, "attempts");
     fileSystem.create(token(attempt)).close();
   }

@@ -13,6 +13,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.permission.FsAction;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskAttemptContext;
@@ -52,7 +53,7 @@ public final class CommittedOutput implements JobOutput {
     follows = application.getAttemptId() > 1;
     this.folder = folder;
     this.overwrite = overwrite;
-    fileSystem = FileSystems.withoutChecksumFiles(folder, jobConf);
+    fileSystem = FileSystems.of(folder, jobConf);
     conf = new JobConf(jobConf);
     // The second algorithm shows each task's part as soon as the task commits.
     conf.setInt(FileOutputCommitter.FILEOUTPUTCOMMITTER_ALGORITHM_VERSION, 1);
@@ -67,7 +68,8 @@ public final class CommittedOutput implements JobOutput {
 
   /** Refuses a place that the output cannot go to, or not without {@code --overwrite}. */
   public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
-    FileSystem fileSystem = FileSystems.withoutChecksumFiles(folder, conf);
+    AtomicRename.require(conf, folder, "Give --out a folder on HDFS, and copy the result.");
+    FileSystem fileSystem = FileSystems.of(folder, conf);
     Path existing = folder;
     while (!fileSystem.exists(existing) && !existing.isRoot()) {
       existing = existing.getParent();
@@ -84,6 +86,9 @@ public final class CommittedOutput implements JobOutput {
           "The output folder "
               + folder
               + " is not empty. Add --overwrite to replace what it holds.");
+    } else if (fileSystem.getUri().getScheme().equals("hdfs")) {
+      // Only a NameNode can tell. For others, Hadoop guesses from the permission bits.
+      fileSystem.access(existing, FsAction.WRITE);
     }
   }
 

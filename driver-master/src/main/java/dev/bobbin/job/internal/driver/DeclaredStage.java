@@ -80,6 +80,10 @@ record DeclaredStage(
 
   <R> Recipe<R> recipe(Task<R> task) {
     return new Recipe<>(
-        name, tasks, inputs.stream().map(Handle::id).collect(toUnmodifiableSet()), task);
+        name,
+        tasks,
+        inputs.stream().map(Handle::id).collect(toUnmodifiableSet()),
+        job.changedSettings(),
+        task);
   }
 }

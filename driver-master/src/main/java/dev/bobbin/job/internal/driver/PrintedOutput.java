@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.driver;
 
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.OutputParts;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,7 +19,7 @@ public record PrintedOutput(Configuration conf, Path folder, Consumer<byte[]> te
 
   @Override
   public OutputParts open(int parts) throws IOException {
-    folder.getFileSystem(conf).delete(folder, true);
+    FileSystems.of(folder, conf).delete(folder, true);
     return new OutputParts(folder.toUri(), "attempt", parts);
   }
 
@@ -26,7 +27,7 @@ public record PrintedOutput(Configuration conf, Path folder, Consumer<byte[]> te
   public void accept(OutputParts parts, IntUnaryOperator attemptOfPart) throws IOException {
     for (int part = 0; part < parts.parts(); part++) {
       try (InputStream in =
-          folder.getFileSystem(conf).open(parts.file(part, attemptOfPart.applyAsInt(part)))) {
+          FileSystems.of(folder, conf).open(parts.file(part, attemptOfPart.applyAsInt(part)))) {
         for (byte[] chunk = in.readNBytes(CHUNK_BYTES);
             chunk.length > 0;
             chunk = in.readNBytes(CHUNK_BYTES)) {
@@ -41,6 +42,6 @@ public record PrintedOutput(Configuration conf, Path folder, Consumer<byte[]> te
 
   @Override
   public void close() throws IOException {
-    folder.getFileSystem(conf).delete(folder, true);
+    FileSystems.of(folder, conf).delete(folder, true);
   }
 }

@@ -4,10 +4,12 @@ import com.google.protobuf.ByteString;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.executor.internal.broadcast.PieceFiles;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.task.BroadcastHandle;
 import dev.bobbin.executor.internal.task.CacheHandle;
+import dev.bobbin.executor.internal.task.ConfigurationChanges;
 import dev.bobbin.executor.internal.task.OutputParts;
 import dev.bobbin.executor.internal.task.StageCode;
 import dev.bobbin.executor.internal.task.TextHandle;
@@ -30,11 +32,9 @@ import dev.bobbin.task.Task;
 import dev.bobbin.task.TextInput;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +49,9 @@ public final class RunningJob implements Job {
 
   private final Thread owner = Thread.currentThread();
   private final Configuration conf;
+  private final Map<String, String> submitted;
   private final MasterServer master;
+  private final PieceFiles broadcasts;
   private final StageRunner runner;
   private final JobOutput output;
   private final Consumer<byte[]> terminal;
@@ -57,7 +59,6 @@ public final class RunningJob implements Job {
   /** Indexed by id: a job numbers all its data from one sequence. */
   private final List<Data> data = new ArrayList<>();
 
-  private final Map<Integer, BroadcastFile> broadcasts = new HashMap<>();
   private int partitions;
   private long textBytes;
   private @Nullable String outputStage;
@@ -69,7 +70,9 @@ public final class RunningJob implements Job {
       JobOutput output,
       Consumer<byte[]> terminal) {
     this.conf = conf;
+    submitted = ConfigurationChanges.valuesOf(conf);
     this.master = master;
+    broadcasts = master.storage().pieceFiles();
     this.runner = runner;
     this.output = output;
     this.terminal = terminal;
@@ -127,13 +130,16 @@ public final class RunningJob implements Job {
                       .toList()));
     }
     textBytes += splits.stream().mapToLong(split -> split.range().length()).sum();
-    BroadcastFile file =
-        keep(
-            id,
-            TextHandle.pages(splits.stream().map(TextFiles.Split::range).toList()),
-            TextHandle.PAGES);
+    broadcasts.write(
+        id,
+        TextHandle.pages(splits.stream().map(TextFiles.Split::range).toList()),
+        TextHandle.PAGES);
     master.journal().name(BlockGroup.broadcast(id), "splits of " + String.join(" ", paths));
-    data.add(Data.text(id, file::upload, splits.stream().map(TextFiles.Split::hosts).toList()));
+    data.add(
+        Data.text(
+            id,
+            () -> broadcasts.publish(id),
+            splits.stream().map(TextFiles.Split::hosts).toList()));
     return new TextHandle(id, splits.size());
   }
 
@@ -148,16 +154,9 @@ public final class RunningJob implements Job {
   @Override
   public <T> Broadcast<T> broadcast(T value, Codec<T> codec) {
     int id = nextId();
-    BroadcastFile file = keep(id, value, codec);
-    master.storage().counters().add(Counter.BROADCAST_BYTES, file.bytes());
-    data.add(Data.broadcast(id, file::upload));
+    master.storage().counters().add(Counter.BROADCAST_BYTES, broadcasts.write(id, value, codec));
+    data.add(Data.broadcast(id, () -> broadcasts.publish(id)));
     return new BroadcastHandle<>(id, codec);
-  }
-
-  private <T> BroadcastFile keep(int id, T value, Codec<T> codec) {
-    BroadcastFile file = BroadcastFile.write(master.storage(), id, value, codec);
-    broadcasts.put(id, file);
-    return file;
   }
 
   @Override
@@ -175,7 +174,7 @@ public final class RunningJob implements Job {
     Data freed = dataOf(handle);
     runner.free(freed);
     if (!freed.mayBeReadAgain()) {
-      Optional.ofNullable(broadcasts.remove(handle.id())).ifPresent(BroadcastFile::delete);
+      broadcasts.delete(handle.id());
     }
   }
 
@@ -241,6 +240,10 @@ public final class RunningJob implements Job {
     master.journal().declare(id, stage.name(), level, stage.tasks());
     data.add(Data.cache(id, stage.name(), stage.tasks(), dataOf(stage.inputs())));
     return new CacheHandle<>(id, codec, level, stage.recipe(recipe));
+  }
+
+  ConfigurationChanges changedSettings() {
+    return ConfigurationChanges.since(submitted, conf);
   }
 
   private int nextId() {

@@ -2,6 +2,7 @@ package dev.bobbin.job.internal.driver;
 
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.task.FileSystems;
+import dev.bobbin.executor.internal.task.TextFormat;
 import dev.bobbin.executor.internal.task.TextSplit;
 import dev.bobbin.master.internal.Place;
 import java.io.File;
@@ -41,7 +42,7 @@ public final class TextFiles {
     for (String text : paths) {
       try {
         Path path = UserPaths.resolve(conf, text);
-        FileSystem fileSystem = FileSystems.withoutChecksumFiles(path, conf);
+        FileSystem fileSystem = FileSystems.of(path, conf);
         List<FileStatus> matches =
             fileSystem.exists(path)
                 ? List.of(fileSystem.getFileStatus(path))
@@ -90,7 +91,9 @@ public final class TextFiles {
   static List<Split> split(Configuration conf, List<String> paths, int wanted, long maxBytes) {
     FileStatus[] files =
         list(conf, paths).stream().filter(file -> file.getLen() > 0).toArray(FileStatus[]::new);
-    JobConf jobConf = new JobConf(conf);
+    TextFormat text = new TextFormat(conf);
+    Arrays.stream(files).map(FileStatus::getPath).forEach(text::checkReadable);
+    JobConf jobConf = text.conf();
     TextInputFormat format =
         new TextInputFormat() {
           @Override

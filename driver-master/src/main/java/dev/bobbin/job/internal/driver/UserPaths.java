@@ -1,29 +1,18 @@
 package dev.bobbin.job.internal.driver;
 
+import dev.bobbin.executor.internal.task.WorkingDirectory;
 import java.io.IOException;
-import java.net.URI;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.UnsupportedFileSystemException;
 
 /** Reads the paths that users type, the same way at the terminal and in the driver. */
 public final class UserPaths {
-  /** Where the command line records what relative paths start from. It is not a setting. */
-  private static final String BASE_KEY = "bobbin-internal.working-directory";
-
   private static final Pattern SCHEME = Pattern.compile("[A-Za-z][A-Za-z0-9+.-]*:/");
 
   private UserPaths() {}
-
-  /**
-   * Fixes the base, for this process and for those that get this configuration: the default file
-   * system's working directory.
-   */
-  public static void fixBase(Configuration conf) throws IOException {
-    // Encoded, because a configuration expands ${...} in its values.
-    conf.set(BASE_KEY, FileSystem.get(conf).getWorkingDirectory().toUri().toString());
-  }
 
   /** Returns a path with its file system's scheme. */
   public static Path resolve(Configuration conf, String text) throws IOException {
@@ -35,10 +24,37 @@ public final class UserPaths {
         SCHEME.matcher(text).lookingAt()
             ? new Path(text)
             : new Path(null, null, text.startsWith("/") ? text : "./" + text);
-    String base = conf.getRaw(BASE_KEY);
-    if (base != null && !path.isAbsolute()) {
-      path = new Path(new Path(URI.create(base)), path);
+    Path absolute =
+        WorkingDirectory.of(conf)
+            .filter(base -> !path.isAbsolute())
+            .map(base -> new Path(base, path))
+            .orElse(path);
+    try {
+      return absolute.getFileSystem(conf).makeQualified(absolute);
+    } catch (RuntimeException | UnsupportedFileSystemException | LinkageError e) {
+      throw explained(absolute.toString(), e);
     }
-    return path.getFileSystem(conf).makeQualified(path);
+  }
+
+  /** Makes relative paths start where they do in this process, also for the job's containers. */
+  public static void fixBase(Configuration conf) throws IOException {
+    try {
+      WorkingDirectory.record(conf);
+    } catch (RuntimeException | UnsupportedFileSystemException | LinkageError e) {
+      throw explained(FileSystem.getDefaultUri(conf).toString(), e);
+    }
+  }
+
+  private static IllegalArgumentException explained(String path, Throwable failure) {
+    boolean lacksCode =
+        failure instanceof UnsupportedFileSystemException
+            || failure instanceof LinkageError
+            || failure.getCause() instanceof ClassNotFoundException;
+    return new IllegalArgumentException(
+        lacksCode
+            ? "Cannot load the file system of %s (%s). Add its connector's JARs to HADOOP_CLASSPATH or --jars."
+                .formatted(path, failure.getMessage())
+            : "Cannot use " + path + ": " + failure.getMessage(),
+        failure);
   }
 }

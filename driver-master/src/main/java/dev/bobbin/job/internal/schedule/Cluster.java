@@ -7,6 +7,7 @@ import dev.bobbin.protocol.internal.wire.RunTask;
 import dev.bobbin.protocol.internal.wire.TaskOutcome;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** What the stage runner acts on. It is the seam at which a simulation stands in for YARN. */
@@ -25,6 +26,9 @@ public interface Cluster {
 
   /** Returns the executors that take tasks now. */
   List<Member> executors();
+
+  /** Says how many of the coming tasks have their data on each host, so that executors go there. */
+  void prefer(Map<String, Integer> tasksByHost);
 
   /** Says how many tasks are waiting or running, so that there are executors for them. */
   void want(int tasks);

@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.schedule;
 
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.protobuf.ByteString;
@@ -67,6 +68,7 @@ final class TaskRound {
    */
   Map<BlockGroup, String> run(BitSet tasks) {
     int total = tasks.cardinality();
+    cluster.prefer(tasksByHost(tasks));
     cluster.want(total);
     Set<Place> reachable =
         cluster.executors().stream()
@@ -108,6 +110,21 @@ final class TaskRound {
       cluster.cancelAll();
     }
     return lost;
+  }
+
+  private Map<String, Integer> tasksByHost(BitSet tasks) {
+    return tasks.stream()
+        .boxed()
+        .flatMap(
+            task ->
+                placesFor(stage, task, new HashSet<>()).stream()
+                    .map(
+                        place ->
+                            place instanceof Place.Host host ? host.name() : place.node().host())
+                    .distinct())
+        // What a file system says when its data is on no host in particular.
+        .filter(host -> !host.equals("localhost"))
+        .collect(toMap(host -> host, host -> 1, Integer::sum));
   }
 
   /** Returns where the first cache or text that a task reads has its partition. */

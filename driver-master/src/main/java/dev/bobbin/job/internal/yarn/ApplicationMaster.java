@@ -3,7 +3,9 @@ package dev.bobbin.job.internal.yarn;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.executor.internal.task.ExecutorMain;
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.StackTraces;
 import dev.bobbin.job.JobMain;
 import dev.bobbin.job.StageFailedException;
@@ -17,6 +19,7 @@ import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.schedule.RunnerContext;
 import dev.bobbin.job.internal.schedule.StageRunner;
 import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.master.internal.Racks;
 import dev.bobbin.master.internal.page.Overview;
 import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -24,8 +27,9 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -38,6 +42,7 @@ import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.apache.hadoop.yarn.security.AMRMTokenIdentifier;
 import org.slf4j.Logger;
@@ -51,9 +56,14 @@ public final class ApplicationMaster {
   private static final Logger LOG = LoggerFactory.getLogger(ApplicationMaster.class);
 
   /**
-   * Recovery recurses once per generation of lineage. Only what is used of a stack costs memory.
+   * Recovery recurses once per generation of lineage. Only what is used of a stack costs memory,
+   * but YARN's virtual-memory check counts all of it.
    */
-  private static final long DRIVER_STACK_BYTES = 64 << 20;
+  private static final long DRIVER_STACK_BYTES =
+      Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 6);
+
+  /** Hadoop would look for a ResourceManager that is restarting only every 40 s. */
+  private static final long RECONNECT_MILLIS = 2000;
 
   private final Configuration conf;
   private final LaunchPlan plan;
@@ -69,7 +79,7 @@ public final class ApplicationMaster {
     events =
         new EventLog(
             !plan.detached(), this::hasFollower, Settings.NETWORK_TIMEOUT.get(conf), System.out);
-    master = new MasterServer(conf, events);
+    master = new MasterServer(Placement.ofDriver(), conf, events);
     master.journal().nameApplication(plan.mainClass());
     page = StoragePage.ofThisContainer(master, conf);
     attempt =
@@ -99,13 +109,48 @@ public final class ApplicationMaster {
 
   private void run() throws IOException, YarnException {
     AttemptLedger ledger = new AttemptLedger(conf, plan.staging(), attempt.getAttemptId());
-    resourceManager.init(conf);
+    resourceManager.init(resourceManagerConfiguration());
     resourceManager.start();
     RegisterApplicationMasterResponse registered =
         resourceManager.registerApplicationMaster(
             master.address().host(), master.address().port(), page.url());
     page.allow(registered.getApplicationACLs());
-    String failure = "";
+    JvmLaunch.ignoredOptions(conf)
+        .forEach(
+            option ->
+                events.notice(
+                    "Java %d does not know %s, and ignores it"
+                        .formatted(Runtime.version().feature(), option)));
+    String failure;
+    // The pool's heartbeats keep the attempt alive, so it spans a long commit and a slow reader
+    // too.
+    try (ExecutorPool executors = executorPool()) {
+      failure = runAttempt(executors, ledger, registered.getMaximumResourceCapability());
+      if (!failure.isEmpty()
+          && (ShutdownHookManager.get().isShutdownInProgress() || !ledger.isCurrent())) {
+        stepDown("This attempt was stopped. " + failure);
+      }
+      LOG.info("The job {}", failure.isEmpty() ? "has succeeded" : "has failed: " + failure);
+      master.storage().reporter().heartbeat();
+      events.end(endOf(failure));
+    }
+    resourceManager.unregisterApplicationMaster(
+        failure.isEmpty() ? FinalApplicationStatus.SUCCEEDED : FinalApplicationStatus.FAILED,
+        failure,
+        "");
+    FileSystems.of(plan.staging(), conf).delete(plan.staging(), true);
+  }
+
+  private Configuration resourceManagerConfiguration() {
+    Configuration client = Racks.withLoadableMapping(conf, events::notice);
+    String interval = YarnConfiguration.RESOURCEMANAGER_CONNECT_RETRY_INTERVAL_MS;
+    client.setLong(interval, Math.min(RECONNECT_MILLIS, conf.getLong(interval, RECONNECT_MILLIS)));
+    client.setInt(CommonConfigurationKeysPublic.IPC_CLIENT_CONNECT_MAX_RETRIES_KEY, 0);
+    return client;
+  }
+
+  /** Returns why the job has failed, or an empty text if it has succeeded. */
+  private String runAttempt(ExecutorPool executors, AttemptLedger ledger, Resource largest) {
     try (EarlierAttempts earlier =
         new EarlierAttempts(ledger, master, Settings.NETWORK_TIMEOUT.get(conf))) {
       OptionalInt committing = ledger.takeOver();
@@ -118,27 +163,15 @@ public final class ApplicationMaster {
           output.finishCommit();
         }
       } else {
-        try (ExecutorPool executors = startExecutors(registered.getMaximumResourceCapability())) {
-          runJob(executors, ledger);
-        }
+        checkExecutorFits(largest);
+        runJob(executors, ledger);
       }
+      return "";
     } catch (StageFailedException e) {
-      failure = String.valueOf(e.getMessage());
+      return String.valueOf(e.getMessage());
     } catch (Throwable e) {
-      failure = StackTraces.of(e);
+      return StackTraces.of(e);
     }
-    if (!failure.isEmpty()
-        && (ShutdownHookManager.get().isShutdownInProgress() || !ledger.isCurrent())) {
-      stepDown("This attempt was stopped. " + failure);
-    }
-    LOG.info("The job {}", failure.isEmpty() ? "has succeeded" : "has failed: " + failure);
-    master.storage().reporter().heartbeat();
-    events.end(endOf(failure));
-    resourceManager.unregisterApplicationMaster(
-        failure.isEmpty() ? FinalApplicationStatus.SUCCEEDED : FinalApplicationStatus.FAILED,
-        failure,
-        "");
-    plan.staging().getFileSystem(conf).delete(plan.staging(), true);
   }
 
   private Follower.End endOf(String failure) {
@@ -168,9 +201,13 @@ public final class ApplicationMaster {
         conf, requireNonNull(plan.output()), plan.overwrite(), writer, ledger);
   }
 
-  private ExecutorPool startExecutors(Resource largest) throws IOException {
-    ContainerMemory memory = ContainerMemory.ofExecutor(conf);
-    Resource size = Resource.newInstance(memory.container(), Settings.EXECUTOR_CORES.get(conf));
+  private Resource executorSize() {
+    return Resource.newInstance(
+        ContainerMemory.ofExecutor(conf).container(), Settings.EXECUTOR_CORES.get(conf));
+  }
+
+  private void checkExecutorFits(Resource largest) {
+    Resource size = executorSize();
     if (size.getMemorySize() > largest.getMemorySize()
         || size.getVirtualCores() > largest.getVirtualCores()) {
       throw new StageFailedException(
@@ -180,6 +217,9 @@ public final class ApplicationMaster {
               + largest
               + ". Lower --executor-memory or --executor-cores.");
     }
+  }
+
+  private ExecutorPool executorPool() throws IOException {
     Credentials credentials = UserGroupInformation.getCurrentUser().getCredentials();
     // Executors must not be able to speak for the ApplicationMaster.
     Credentials forExecutors = new Credentials();
@@ -192,8 +232,10 @@ public final class ApplicationMaster {
               }
             });
     credentials.getSecretKeyMap().forEach(forExecutors::addSecretKey);
-    Supplier<ContainerLaunchContext> context =
-        () -> {
+    Function<Resource, ContainerLaunchContext> context =
+        granted -> {
+          ContainerMemory memory =
+              ContainerMemory.ofExecutor(conf, Math.toIntExact(granted.getMemorySize()));
           ContainerLaunchContext launch =
               JvmLaunch.context(ExecutorMain.class, memory, plan.files(), forExecutors, conf);
           master.prepareContainer(launch);
@@ -204,7 +246,7 @@ public final class ApplicationMaster {
         master,
         events,
         ApplicationMaster::stepDown,
-        listener -> new Containers(conf, resourceManager, size, context, listener));
+        listener -> new Containers(conf, resourceManager, executorSize(), context, listener));
   }
 
   private void runJob(ExecutorPool executors, AttemptLedger ledger) throws Exception {
@@ -226,7 +268,9 @@ public final class ApplicationMaster {
                 Settings.LOCALITY_WAIT.get(conf),
                 Runtime.getRuntime().maxMemory() / 8));
     try (output) {
-      main.run(new RunningJob(conf, master, runner, output, events::print), plan.arguments());
+      main.run(
+          new RunningJob(new Configuration(conf), master, runner, output, events::print),
+          plan.arguments());
       // An attempt that only finishes this commit prints nothing.
       events.flush();
       output.commit();

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Backoff;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
@@ -13,32 +14,32 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
-import java.util.function.Supplier;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
 import org.apache.hadoop.yarn.api.records.Container;
-import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.NodeState;
-import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 import org.apache.hadoop.yarn.client.api.NMClient;
 import org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException;
+import org.apache.hadoop.yarn.exceptions.InvalidContainerException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps as many executor containers as are wanted. One thread does all the talking to the
- * ResourceManager.
+ * Keeps as many executor containers as are wanted, on nodes where they start. One thread does all
+ * the talking to the ResourceManager, whose heartbeat that is too.
  */
 final class Containers implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Containers.class);
-  private static final Duration EAGER_PAUSE = Duration.ofMillis(50);
-  private static final Duration IDLE_PAUSE = Duration.ofSeconds(1);
   private static final int LAUNCH_THREADS = 8;
 
   /** For a container to fetch its files and report to the master. */
@@ -49,7 +50,9 @@ final class Containers implements AutoCloseable {
     /** The address is that of its NodeManager's pages. */
     void starting(String container, Address logs);
 
-    void ended(String container, int exitStatus, String diagnostics);
+    void ended(String container, ExecutorEnd end);
+
+    void warn(String text);
 
     /** No more executors can be had. */
     void failed(String reason);
@@ -63,30 +66,36 @@ final class Containers implements AutoCloseable {
   private final AMRMClient<ContainerRequest> resourceManager;
   private final NMClient nodeManagers = NMClient.createNMClient();
   private final ExecutorService launches = Threads.pool("launch", LAUNCH_THREADS);
-  private final ContainerRequest request;
   private final String serviceName;
-  private final Supplier<ContainerLaunchContext> context;
+  private final int maxFailedStarts;
+  private final Function<Resource, ContainerLaunchContext> context;
   private final Listener listener;
   private final Thread heartbeats = Threads.named("allocate").newThread(this::run);
+  private final AtomicBoolean warnedOfFailedStart = new AtomicBoolean();
 
   // Guarded by this.
+  private final ContainerRequests requests;
+  private final AvoidedNodes avoided = new AvoidedNodes(System::nanoTime);
+  private final Backoff backoff = new Backoff(System::nanoTime);
   private final Map<String, Container> held = new HashMap<>();
   private final Map<String, Long> startingSince = new HashMap<>();
   private int target;
-  private int requested;
+  private int failedStarts;
   private boolean closed;
 
+  /** {@code context} says how to start an executor in a container of the size that was granted. */
   Containers(
       Configuration conf,
       AMRMClient<ContainerRequest> resourceManager,
       Resource size,
-      Supplier<ContainerLaunchContext> context,
+      Function<Resource, ContainerLaunchContext> context,
       Listener listener) {
     this.resourceManager = resourceManager;
     this.context = context;
     this.listener = listener;
     serviceName = Settings.SERVICE_NAME.get(conf);
-    request = new ContainerRequest(size, null, null, Priority.newInstance(1));
+    maxFailedStarts = Settings.EXECUTORS.get(conf) + Settings.TASK_TRIES.get(conf);
+    requests = new ContainerRequests(resourceManager, size);
     nodeManagers.init(conf);
     nodeManagers.start();
     // The ResourceManager ends them all when the application does.
@@ -98,8 +107,17 @@ final class Containers implements AutoCloseable {
   synchronized void keepAtLeast(int containers) {
     if (containers > target) {
       target = containers;
-      notifyAll();
+      changed();
     }
+  }
+
+  /** Says how many tasks have their data on each host. */
+  synchronized void prefer(Map<String, Integer> tasksByHost) {
+    requests.prefer(tasksByHost);
+  }
+
+  synchronized int avoidedNodes() {
+    return avoided.all().size();
   }
 
   /**
@@ -107,40 +125,54 @@ final class Containers implements AutoCloseable {
    */
   synchronized Optional<NodeId> started(String container) {
     startingSince.remove(container);
-    return Optional.ofNullable(held.get(container)).map(Container::getNodeId);
+    failedStarts = 0;
+    Optional<NodeId> node = Optional.ofNullable(held.get(container)).map(Container::getNodeId);
+    node.ifPresent(avoided::started);
+    return node;
   }
 
   /** Gives a container back, and with {@code replace} asks for another. */
   synchronized void release(String container, boolean replace) {
-    Container released = held.remove(container);
+    Container released = forget(container);
     if (released != null) {
       resourceManager.releaseAssignedContainer(released.getId());
       target -= replace ? 0 : 1;
-      notifyAll();
     }
+  }
+
+  private synchronized @Nullable Container forget(String container) {
+    startingSince.remove(container);
+    Container gone = held.remove(container);
+    if (gone != null) {
+      changed();
+    }
+    return gone;
+  }
+
+  private synchronized void changed() {
+    backoff.reset();
+    notifyAll();
   }
 
   private void run() {
     try {
       while (awaitNextBeat()) {
         AllocateResponse response = resourceManager.allocate(0);
+        synchronized (this) {
+          avoided.sawClusterSize(response.getNumClusterNodes());
+          // A change of hosts may have withdrawn requests during the call.
+          updateRequests();
+          response.getAllocatedContainers().forEach(this::allocated);
+        }
         response
             .getUpdatedNodes()
             .forEach(node -> listener.nodeChanged(node.getNodeId(), node.getNodeState()));
-        response.getAllocatedContainers().forEach(this::allocated);
-        overdue()
-            .forEach(
-                id ->
-                    abandon(
-                        id, "It had not started after " + START_TIMEOUT.toMinutes() + " minutes"));
-        response
-            .getCompletedContainersStatuses()
-            .forEach(
-                status ->
-                    completed(
-                        status.getContainerId().toString(),
-                        status.getExitStatus(),
-                        status.getDiagnostics()));
+        String late = "It had not started after " + START_TIMEOUT.toMinutes() + " minutes";
+        overdue().forEach(id -> ended(id, ExecutorEnd.notStarted(id, late)));
+        for (ContainerStatus status : response.getCompletedContainersStatuses()) {
+          String id = status.getContainerId().toString();
+          ended(id, ExecutorEnd.of(id, status.getExitStatus(), status.getDiagnostics()));
+        }
       }
     } catch (IOException | YarnException | InterruptedException | RuntimeException e) {
       if (!isClosed()) {
@@ -155,37 +187,38 @@ final class Containers implements AutoCloseable {
   }
 
   private synchronized List<String> overdue() {
-    startingSince.keySet().retainAll(held.keySet());
     return startingSince.entrySet().stream()
         .filter(start -> System.nanoTime() - start.getValue() > START_TIMEOUT.toNanos())
         .map(Map.Entry::getKey)
         .toList();
   }
 
-  private void abandon(String container, String reason) {
-    release(container, true);
-    listener.ended(container, ContainerExitStatus.INVALID, reason);
-  }
-
   private synchronized boolean awaitNextBeat() throws InterruptedException {
     if (!closed) {
-      MILLISECONDS.timedWait(this, (held.size() < target ? EAGER_PAUSE : IDLE_PAUSE).toMillis());
+      MILLISECONDS.timedWait(
+          this, (held.size() < target ? backoff.pause() : Backoff.LONGEST).toMillis());
     }
-    for (; held.size() + requested < target; requested++) {
-      resourceManager.addContainerRequest(request);
-    }
+    updateRequests();
     return !closed;
   }
 
+  private synchronized void updateRequests() {
+    requests.avoid(avoided.schedulerNames());
+    requests.keepOpen(
+        target - held.size(),
+        held.values().stream().map(container -> container.getNodeId().getHost()).toList());
+  }
+
   private synchronized void allocated(Container container) {
-    if (requested == 0 || closed) {
+    NodeId node = container.getNodeId();
+    // The ResourceManager has counted it against a request, wanted or not.
+    if (!requests.met(node.getHost()) || closed || avoided.all().contains(node)) {
       resourceManager.releaseAssignedContainer(container.getId());
       return;
     }
-    requested--;
-    resourceManager.removeContainerRequest(request);
     held.put(container.getId().toString(), container);
     startingSince.put(container.getId().toString(), System.nanoTime());
+    backoff.reset();
     launches.execute(() -> launch(container));
   }
 
@@ -193,22 +226,78 @@ final class Containers implements AutoCloseable {
     String id = container.getId().toString();
     try {
       listener.starting(id, Address.parse(container.getNodeHttpAddress()));
-      nodeManagers.startContainer(container, context.get());
+      nodeManagers.startContainer(container, context.apply(container.getResource()));
       LOG.info("Started {} on {}", id, container.getNodeId());
     } catch (InvalidAuxServiceException e) {
-      listener.failed(Placement.serviceMissing(container.getNodeId().toString(), serviceName));
+      lacksService(container);
+    } catch (InvalidContainerException e) {
+      LOG.info("Replacing {}, which an earlier ResourceManager granted", id);
+      release(id, true);
     } catch (IOException | YarnException | RuntimeException e) {
-      abandon(id, "It could not be started on " + container.getNodeId() + ": " + e.getMessage());
+      ended(id, ExecutorEnd.notStarted(id, String.valueOf(e.getMessage())));
     }
   }
 
-  private void completed(String container, int exitStatus, String diagnostics) {
-    boolean known;
+  private void lacksService(Container container) {
+    boolean first;
+    boolean all;
     synchronized (this) {
-      known = held.remove(container) != null;
+      first = avoided.lacksService(container.getNodeId());
+      all = avoided.allLackService();
+      release(container.getId().toString(), true);
     }
-    if (known) {
-      listener.ended(container, exitStatus, diagnostics);
+    String trouble = Placement.serviceMissing(container.getNodeId().toString(), serviceName);
+    if (all) {
+      listener.failed("No node can run an executor. " + trouble);
+    } else if (first) {
+      listener.warn(
+          "Avoiding nodes that lack the service, such as "
+              + container.getNodeId()
+              + ". 'bobbin doctor' lists them.");
+    }
+    LOG.info(
+        "Avoiding {}, which has no aux service named '{}'", container.getNodeId(), serviceName);
+  }
+
+  private void ended(String id, ExecutorEnd end) {
+    Container container;
+    boolean failedToStart;
+    synchronized (this) {
+      failedToStart = startingSince.containsKey(id) && !end.blameless();
+      container = held.get(id);
+      release(id, true);
+      if (container == null) {
+        return;
+      } else if (failedToStart) {
+        failedStarts += avoided.failedToStart(container.getNodeId()) ? 1 : 0;
+      }
+    }
+    listener.ended(id, end);
+    if (failedToStart) {
+      afterFailedStart(container.getNodeId(), end);
+    }
+  }
+
+  private void afterFailedStart(NodeId node, ExecutorEnd end) {
+    int failures;
+    synchronized (this) {
+      // While an executor runs, the job gets on, and the fault is not its own.
+      boolean noneRuns = held.size() == startingSince.size();
+      if (noneRuns) {
+        avoided.resumeIfNoneIsLeft();
+      }
+      failures = noneRuns ? failedStarts : 0;
+    }
+    LOG.info("Avoiding {} for a while. {}", node, end.text());
+    if (failures >= maxFailedStarts) {
+      listener.failed(failures + " executors in a row failed to start. " + end.text());
+    } else if (!warnedOfFailedStart.getAndSet(true)) {
+      listener.warn(
+          "Avoiding nodes on which executors do not start, such as "
+              + node
+              + ". "
+              + end.summary()
+              + "; the storage page and the driver's log say why.");
     }
   }
 
@@ -221,7 +310,7 @@ final class Containers implements AutoCloseable {
     launches.shutdownNow();
     try {
       // A heartbeat after the application has unregistered would register it again.
-      heartbeats.join(IDLE_PAUSE.toMillis());
+      heartbeats.join();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

@@ -38,7 +38,6 @@ final class EarlierAttempts implements AutoCloseable {
           .send(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()))
           .orTimeout(timeout.toMillis(), MILLISECONDS);
     }
-    note(master.storage().placement().node());
     master.watch((member, joined) -> note(member.node()));
   }
 

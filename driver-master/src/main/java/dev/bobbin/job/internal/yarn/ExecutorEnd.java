@@ -11,6 +11,8 @@ import org.apache.hadoop.yarn.api.records.ContainerExitStatus;
 record ExecutorEnd(String summary, String details, boolean blameless) {
   static final ExecutorEnd RETIRED = new ExecutorEnd("The executor was idle", "", true);
 
+  private static final int SIGKILL_STATUS = 128 + 9;
+
   static ExecutorEnd nodeLost(String container, String details) {
     return new ExecutorEnd("Executor " + container + " was lost with its node", details, true);
   }
@@ -26,6 +28,10 @@ record ExecutorEnd(String summary, String details, boolean blameless) {
     return new ExecutorEnd("Executor " + container + " stopped answering", "", false);
   }
 
+  static ExecutorEnd notStarted(String container, String reason) {
+    return new ExecutorEnd("Executor " + container + " could not be started", reason, false);
+  }
+
   static ExecutorEnd of(String container, int exitStatus, String diagnostics) {
     String executor = "Executor " + container;
     return switch (exitStatus) {
@@ -36,6 +42,18 @@ record ExecutorEnd(String summary, String details, boolean blameless) {
       case ContainerExitStatus.KILLED_EXCEEDED_PMEM ->
           new ExecutorEnd(
               executor + " was killed by YARN for using more than --executor-memory",
+              diagnostics,
+              false);
+      case ContainerExitStatus.KILLED_EXCEEDED_VMEM ->
+          new ExecutorEnd(
+              executor
+                  + " was killed by YARN's virtual-memory check. Raise --executor-memory, or start fewer threads and processes in tasks",
+              diagnostics,
+              false);
+      case SIGKILL_STATUS ->
+          new ExecutorEnd(
+              executor
+                  + " ended with exit status 137: it was killed, by a user or by the kernel for using more than --executor-memory",
               diagnostics,
               false);
       default ->

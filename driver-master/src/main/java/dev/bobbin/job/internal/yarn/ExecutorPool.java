@@ -11,6 +11,7 @@ import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Backoff;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
@@ -44,8 +45,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The executors of a job, as the stage runner sees them. It asks for more while tasks wait, up to
- * the job's maximum, and gives idle ones back.
+ * The executors of a job, as the stage runner sees them. It asks for them all at the first stage,
+ * when it is known where the input lies. It gives idle ones back, and asks for more while tasks
+ * wait.
  *
  * <p>This object's lock comes after the master's and before that of {@link Containers}.
  */
@@ -60,8 +62,6 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
    * cached data.
    */
   private static final Duration GATHERING_WAIT = Duration.ofSeconds(3);
-
-  private static final Duration SLOW_START = Duration.ofSeconds(30);
 
   private static final class Worker {
     final Member member;
@@ -83,7 +83,6 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   private final Consumer<String> dismissal;
   private final int maxExecutors;
   private final int cores;
-  private final int maxFailedStarts;
   private final Duration networkTimeout;
   private final Containers containers;
   private final ExecutorService timer;
@@ -95,8 +94,8 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   private final Queue<Ended> ended = new ArrayDeque<>();
   private final Map<NodeId, Address> nodes = new HashMap<>();
   private final Set<NodeId> decommissioning = new HashSet<>();
+  private final WaitNotices waits = new WaitNotices(System::nanoTime);
   private @Nullable String failure;
-  private int failedStarts;
   private boolean gathered;
 
   ExecutorPool(
@@ -110,7 +109,6 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
     this.progress = progress;
     maxExecutors = Settings.EXECUTORS.get(conf);
     cores = Settings.EXECUTOR_CORES.get(conf);
-    maxFailedStarts = maxExecutors + Settings.TASK_TRIES.get(conf);
     networkTimeout = Settings.NETWORK_TIMEOUT.get(conf);
     Duration idleTimeout = Settings.EXECUTOR_IDLE.get(conf);
     containers = yarn.apply(this);
@@ -118,7 +116,6 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
         Threads.repeat(
             "idle", Duration.ofMillis(250), () -> takeIdle(idleTimeout).forEach(this::retire));
     master.watch(this::memberChanged);
-    containers.keepAtLeast(maxExecutors);
   }
 
   @Override
@@ -135,15 +132,42 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   }
 
   @Override
+  public void prefer(Map<String, Integer> tasksByHost) {
+    containers.prefer(tasksByHost);
+  }
+
+  @Override
   public synchronized void want(int tasks) {
-    containers.keepAtLeast(Math.min(maxExecutors, (tasks + cores - 1) / cores));
+    int needed = Math.min(maxExecutors, (tasks + cores - 1) / cores);
+    containers.keepAtLeast(gathered ? needed : maxExecutors);
     if (!gathered) {
-      while (!waitFor(() -> !workers.isEmpty(), SLOW_START)) {
-        progress.notice("Still waiting for YARN to start an executor. Is there room in the queue?");
-      }
+      do {
+        showWait(needed);
+      } while (!waitFor(() -> !workers.isEmpty(), Backoff.LONGEST));
       waitFor(() -> workers.size() >= maxExecutors, GATHERING_WAIT);
       gathered = true;
     }
+    showWait(needed);
+  }
+
+  private synchronized void showWait(int needed) {
+    if (workers.size() >= needed) {
+      waits.ended();
+      return;
+    }
+    waits
+        .stillWaiting()
+        .ifPresent(
+            time -> {
+              int avoided = containers.avoidedNodes();
+              progress.notice(
+                  "Waiting for YARN to start executors, for %d s now: %d of %d run. Is there room in the queue?%s"
+                      .formatted(
+                          time.toSeconds(),
+                          workers.size(),
+                          needed,
+                          avoided == 0 ? "" : " Nodes that the job avoids: " + avoided + "."));
+            });
   }
 
   @Override
@@ -256,7 +280,6 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
     if (joined && member.slots() > 0) {
       Worker fresh = new Worker(member);
       workers.put(member.container(), fresh);
-      failedStarts = 0;
       fresh.end.thenAccept(end -> bury(fresh, end));
       containers
           .started(member.container())
@@ -292,18 +315,20 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   }
 
   @Override
-  public void ended(String container, int exitStatus, String diagnostics) {
-    ExecutorEnd end = ExecutorEnd.of(container, exitStatus, diagnostics);
+  public void ended(String container, ExecutorEnd end) {
     master.journal().failed(container, end.summary(), end.details());
     master.lose(container);
     synchronized (this) {
       Worker worker = workers.get(container);
       if (worker != null) {
         worker.end.complete(end);
-      } else if (!end.blameless() && ++failedStarts >= maxFailedStarts) {
-        failed(failedStarts + " executors in a row failed to start. " + end.text());
       }
     }
+  }
+
+  @Override
+  public void warn(String text) {
+    progress.notice(text);
   }
 
   @Override

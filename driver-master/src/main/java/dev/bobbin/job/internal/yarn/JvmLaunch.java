@@ -3,12 +3,17 @@ package dev.bobbin.job.internal.yarn;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
+import com.sun.management.HotSpotDiagnosticMXBean;
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.task.ExecutorMain;
 import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.protocol.internal.settings.Settings;
+import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.ApplicationConstants;
@@ -25,57 +30,124 @@ public final class JvmLaunch {
   /** The folder of the JARs, which go on the class path in the order in which they are shipped. */
   public static final String JARS = "__bobbin__/lib/";
 
+  /** The same, for the JARs of {@code HADOOP_CLASSPATH}. */
+  public static final String SITE_JARS = "__bobbin__/site/";
+
+  /** The address space for classes, and as much again for compiled code. */
+  private static final int MIN_RESERVE_MB = 32;
+
+  private static final int MAX_RESERVE_MB = 256;
+  private static final int SECOND_ARENA_MB = 512;
+  private static final Pattern VM_OPTION = Pattern.compile("-XX:[+-]?(\\w+)");
+
   /** Below this the serial collector is as fast as any, and needs the least memory of its own. */
   private static final long PARALLEL_GC_HEAP_MB = 2048;
 
   private JvmLaunch() {}
 
+  /** The main class gets the container's size, in MiB, as its argument. */
   public static ContainerLaunchContext context(
       Class<?> main,
       ContainerMemory memory,
       List<LaunchPlan.Shipped> files,
       Credentials credentials,
       Configuration conf) {
-    String logs = ApplicationConstants.LOG_DIR_EXPANSION_VAR;
-    // YARN puts the command between double quotes, hence the backslashes.
-    List<String> command =
-        List.of(
-            "exec \\\"$JAVA_HOME/bin/java\\\"",
-            // A heap grows by full collections, and the container is paid for anyway.
-            "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
-            "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
-            memory.heap() < PARALLEL_GC_HEAP_MB ? "-XX:+UseSerialGC" : "-XX:+UseParallelGC",
-            // The compression libraries pin arrays, which can otherwise fail an allocation that
-            // would fit.
-            "-XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100",
-            // For Kryo, which then takes the classes there that are not serializable.
-            "--add-opens=java.base/java.util=ALL-UNNAMED",
-            // A driver mostly waits, and optimizing its start-up code took half of its CPU time.
-            main == ExecutorMain.class ? "" : "-XX:TieredStopAtLevel=1",
-            "-XX:-UsePerfData -Xss4m -Djava.io.tmpdir=tmp",
-            "-Dlog4j.configuration=file:" + LOGGING_FILE,
-            "'-Dbobbin.log.dir=" + logs + "'",
-            "@" + ARGUMENTS_FILE,
-            main.getName(),
-            ">'" + logs + "/stdout' 2>'" + logs + "/stderr'");
-    String jars =
-        files.stream()
-            .map(LaunchPlan.Shipped::link)
-            .filter(link -> link.startsWith(JARS))
-            .collect(joining(":"));
-    // Hadoop looks for ssl-server.xml and ssl-client.xml on the class path: among --files, or else
-    // the node's.
-    String classPath = Settings.TLS.get(conf) ? jars + ":.:$HADOOP_CONF_DIR" : jars;
     Map<String, String> environment =
-        Map.of("CLASSPATH", classPath, "LC_ALL", "C.UTF-8", "MALLOC_ARENA_MAX", "2");
+        Map.of(
+            "CLASSPATH",
+            classPath(files, conf),
+            "LC_ALL",
+            "C.UTF-8",
+            // Without Kerberos, Hadoop would take the account that runs the container for the user.
+            // The NodeManager sets USER to the one who submitted the application.
+            "HADOOP_USER_NAME",
+            ApplicationConstants.Environment.USER.$$());
     return ContainerLaunchContext.newInstance(
         files.stream().collect(toMap(LaunchPlan.Shipped::link, LaunchPlan.Shipped::toResource)),
         environment,
-        command,
+        command(main, memory),
         Map.of(),
         LaunchContexts.encode(credentials),
         Map.of(
             ApplicationAccessType.VIEW_APP,
             Settings.VIEW_USERS.get(conf) + " " + Settings.VIEW_GROUPS.get(conf)));
+  }
+
+  private static List<String> command(Class<?> main, ContainerMemory memory) {
+    String logs = ApplicationConstants.LOG_DIR_EXPANSION_VAR;
+    int reserve = Math.max(MIN_RESERVE_MB, Math.min(MAX_RESERVE_MB, memory.container() / 8));
+    return List.of(
+        // Each arena after the first reserves 64 MiB. It is set here because the NodeManager would
+        // append to a variable of the environment.
+        "MALLOC_ARENA_MAX=" + (memory.container() < SECOND_ARENA_MB ? 1 : 2),
+        // YARN puts the command between double quotes, hence the backslashes.
+        "exec \\\"$JAVA_HOME/bin/java\\\"",
+        // The node's Java may be of any version, and each knows other options.
+        "-XX:+IgnoreUnrecognizedVMOptions",
+        // A heap grows by full collections, and the container is paid for anyway.
+        "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
+        "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
+        // By default these two reserve 1.2 GiB, which YARN's virtual-memory check counts.
+        "-XX:CompressedClassSpaceSize=" + reserve + "m -XX:ReservedCodeCacheSize=" + reserve + "m",
+        memory.heap() < PARALLEL_GC_HEAP_MB ? "-XX:+UseSerialGC" : "-XX:+UseParallelGC",
+        // The compression libraries pin arrays, which up to Java 21 can otherwise fail an
+        // allocation that would fit.
+        "-XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100",
+        // For Kryo, which then takes the classes there that are not serializable.
+        "--add-opens=java.base/java.util=ALL-UNNAMED",
+        // Java 24 and later warn of what Netty, Kryo and the compression libraries do.
+        "--enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow",
+        // Tasks recurse through caches' recipes and deep objects. A driver mostly waits, and
+        // optimizing its start-up code took half of its CPU time.
+        main == ExecutorMain.class ? "-Xss4m" : "-XX:TieredStopAtLevel=1",
+        "-XX:-UsePerfData -Djava.io.tmpdir=tmp",
+        "-Dlog4j.configuration=file:" + LOGGING_FILE,
+        "'-Dbobbin.log.dir=" + logs + "'",
+        "@" + ARGUMENTS_FILE,
+        main.getName(),
+        Integer.toString(memory.container()),
+        ">'" + logs + "/stdout' 2>'" + logs + "/stderr'");
+  }
+
+  /** The site's libraries come last, so that a Hadoop among them cannot displace Bobbin's. */
+  private static String classPath(List<LaunchPlan.Shipped> files, Configuration conf) {
+    return Stream.of(
+            linksUnder(JARS, files),
+            // Hadoop looks for ssl-server.xml and ssl-client.xml on the class path: among --files,
+            // or else the node's.
+            Settings.TLS.get(conf) ? ".:$HADOOP_CONF_DIR" : "",
+            linksUnder(SITE_JARS, files),
+            Settings.CLASS_PATH_ON_NODES.get(conf))
+        .filter(part -> !part.isEmpty())
+        .collect(joining(":"));
+  }
+
+  private static String linksUnder(String folder, List<LaunchPlan.Shipped> files) {
+    return files.stream()
+        .map(LaunchPlan.Shipped::link)
+        .filter(link -> link.startsWith(folder))
+        .collect(joining(":"));
+  }
+
+  /**
+   * Returns the {@code -XX:} options of {@code bobbin.java-options} that this JVM does not know,
+   * and that it was told to pass over.
+   */
+  static List<String> ignoredOptions(Configuration conf) {
+    return VM_OPTION
+        .matcher(Settings.JAVA_OPTIONS.get(conf))
+        .results()
+        .filter(option -> !isKnown(option.group(1)))
+        .map(MatchResult::group)
+        .toList();
+  }
+
+  private static boolean isKnown(String option) {
+    try {
+      ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).getVMOption(option);
+      return true;
+    } catch (IllegalArgumentException unknown) {
+      return false;
+    }
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.github.luben.zstd.Zstd;
+import dev.bobbin.executor.internal.task.TextFormat;
 import dev.bobbin.executor.internal.task.TextHandle;
 import dev.bobbin.executor.internal.task.TextSplit;
 import dev.bobbin.task.Line;
@@ -47,7 +48,7 @@ class TextFilesTest {
     create(name);
     TextSplit split =
         TextFiles.split(conf, List.of(folder + "/" + name), 1, 1 << 20).get(0).range();
-    assertThat(split.read(TextSplit.readerConfiguration(conf), 1000).map(Line::text).stream())
+    assertThat(split.read(new TextFormat(conf), 1000).map(Line::text).stream())
         .containsExactly(name);
   }
 
@@ -112,7 +113,7 @@ class TextFilesTest {
 
   private List<String> read(Path file) {
     return TextFiles.split(conf, List.of(file.toString()), 7, 1 << 20).stream()
-        .flatMap(split -> split.range().read(TextSplit.readerConfiguration(conf), 1000).stream())
+        .flatMap(split -> split.range().read(new TextFormat(conf), 1000).stream())
         .map(Line::text)
         .toList();
   }

@@ -296,6 +296,9 @@ final class FaultyCluster implements Cluster, Progress {
   }
 
   @Override
+  public void prefer(Map<String, Integer> tasksByHost) {}
+
+  @Override
   public void want(int tasks) {}
 
   @Override

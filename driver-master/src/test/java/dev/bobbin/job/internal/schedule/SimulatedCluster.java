@@ -248,6 +248,9 @@ final class SimulatedCluster implements Cluster, Progress {
   }
 
   @Override
+  public void prefer(Map<String, Integer> tasksByHost) {}
+
+  @Override
   public void want(int tasks) {}
 
   @Override

@@ -65,7 +65,7 @@ public final class PieceFetcher {
                     return one.next();
                   }
                 });
-    if (frames.isPresent() && !copy.node().equals(finder.ownNode().node())) {
+    if (frames.isPresent() && !copy.isOn(finder.ownNode().node())) {
       counters.add(Counter.BROADCAST_BYTES_REMOTE, frames.get().size());
     }
     if (frames.isPresent() && !copy.equals(finder.ownNode())) {

@@ -48,6 +48,16 @@ public final class BlockFinder {
     boolean onDisk() {
       return holder.equals(node);
     }
+
+    /** Returns whether reading it moves no bytes between nodes. */
+    public boolean isOn(Address other) {
+      return node.isHostOnly() ? node.host().equals(other.host()) : node.equals(other);
+    }
+
+    /** The port of an executor that has ended may belong to another application by now. */
+    private boolean isGoneAfter(StatusException failure) {
+      return failure.meansDataLoss() || (!onDisk() && failure.status() == Status.UNAUTHENTICATED);
+    }
   }
 
   private final NodeClient nodes;
@@ -100,8 +110,10 @@ public final class BlockFinder {
       if (holder.hasExecutor()) {
         copies.add(new Copy(Address.of(holder.getExecutor()), node));
       }
-      // An executor may have evicted the block to its node since it last reported.
-      copies.add(new Copy(node, node));
+      if (!node.isHostOnly()) {
+        // An executor may have evicted the block to its node since it last reported.
+        copies.add(new Copy(node, node));
+      }
     }
     return copies;
   }
@@ -136,7 +148,7 @@ public final class BlockFinder {
               }));
     } catch (RuntimeException | Error e) {
       buffers.close();
-      if (e instanceof StatusException failure && failure.meansDataLoss()) {
+      if (e instanceof StatusException failure && copy.isGoneAfter(failure)) {
         withdraw(block, copy, failure);
         return Optional.empty();
       }

@@ -13,6 +13,8 @@ import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * Serves this container's blocks to its peers. One that is held as objects is encoded on the way, a
@@ -23,11 +25,18 @@ public final class BlockSender {
   private static final int COPY_BYTES = 32 << 10;
 
   private final MemoryStore memory;
+  private final Function<BlockId, Optional<InputStream>> files;
   private final BlockReporter reporter;
   private final Counters counters;
   private long scratchInUse;
 
-  public BlockSender(MemoryStore memory, BlockReporter reporter, Counters counters) {
+  /** {@code files} opens the blocks that this container keeps outside its memory. */
+  public BlockSender(
+      MemoryStore memory,
+      Function<BlockId, Optional<InputStream>> files,
+      BlockReporter reporter,
+      Counters counters) {
+    this.files = files;
     this.memory = memory;
     this.reporter = reporter;
     this.counters = counters;
@@ -71,6 +80,7 @@ public final class BlockSender {
       frames =
           memory
               .getBytes(block)
+              .or(() -> files.apply(block))
               .orElseThrow(
                   () -> {
                     // The peer will ask the master again, and must not be sent back here.

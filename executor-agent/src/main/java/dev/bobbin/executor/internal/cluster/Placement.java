@@ -38,13 +38,24 @@ public record Placement(
   }
 
   public static Placement ofThisContainer(Configuration conf, Address master) {
-    String container = variable(Environment.CONTAINER_ID.key());
     String host = variable(Environment.NM_HOST.key());
     String service = Settings.SERVICE_NAME.get(conf);
     ByteBuffer metadata = AuxiliaryServiceHelper.getServiceDataFromEnv(service, System.getenv());
     if (metadata == null) {
       throw new StorageException(serviceMissing(host, service), null);
     }
+    ServiceMetadata node = ServiceMetadata.decode(metadata);
+    return ofThisContainer(master, new Address(host, node.port(), node.store()));
+  }
+
+  /** For a job's driver, which stores nothing on its node, and so can run on any. */
+  public static Placement ofDriver() {
+    Address host = Address.hostOnly(variable(Environment.NM_HOST.key()));
+    return ofThisContainer(host, host);
+  }
+
+  private static Placement ofThisContainer(Address master, Address node) {
+    String container = variable(Environment.CONTAINER_ID.key());
     byte[] secret =
         Io.call(UserGroupInformation::getCurrentUser)
             .getCredentials()
@@ -56,13 +67,8 @@ public record Placement(
         Arrays.stream(variable(Environment.LOCAL_DIRS.key()).split(","))
             .map(dir -> Path.of(dir, container))
             .toList();
-    ServiceMetadata node = ServiceMetadata.decode(metadata);
     return new Placement(
-        Identity.of(ContainerId.fromString(container)),
-        Secret.of(secret),
-        master,
-        new Address(host, node.port(), node.store()),
-        localDirs);
+        Identity.of(ContainerId.fromString(container)), Secret.of(secret), master, node, localDirs);
   }
 
   /** Returns where this container's NodeManager serves logs, or zero outside YARN. */

@@ -28,9 +28,11 @@ public final class ExecutorMain {
     Configuration conf = new Configuration(false);
     conf.addResource(new ByteArrayInputStream(Files.readAllBytes(Path.of(CONFIGURATION_FILE))));
     UserGroupInformation.setConfiguration(conf);
+    WorkingDirectory.enter(conf);
     return conf;
   }
 
+  /** The argument is the size of the container, in MiB. */
   public static void main(String[] args) {
     try {
       Configuration conf = jobConfiguration();
@@ -38,7 +40,7 @@ public final class ExecutorMain {
           ContainerStorage.open(
               Placement.ofThisContainer(conf),
               conf,
-              ContainerMemory.ofExecutor(conf).offHeapBytes());
+              ContainerMemory.ofExecutor(conf, Integer.parseInt(args[0])).offHeapBytes());
       int slots = Settings.EXECUTOR_CORES.get(conf);
       Membership membership = new Membership(storage, slots, new TaskRunner(storage, conf, slots));
       LOG.info(

@@ -35,6 +35,6 @@ public record OutputParts(URI attempts, String attemptPrefix, int parts) impleme
 
   OutputStream create(Configuration conf, int partition, int attempt) throws IOException {
     Path file = file(partition, attempt);
-    return FileSystems.withoutChecksumFiles(file, conf).create(file, false);
+    return FileSystems.of(file, conf).create(file, false);
   }
 }

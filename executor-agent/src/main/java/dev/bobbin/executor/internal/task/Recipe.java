@@ -9,5 +9,6 @@ import java.util.Set;
  *
  * @param reads the ids of what it declared; a job numbers all its data from one sequence
  */
-public record Recipe<R>(String name, int partitions, Set<Integer> reads, Task<R> task)
+public record Recipe<R>(
+    String name, int partitions, Set<Integer> reads, ConfigurationChanges settings, Task<R> task)
     implements Serializable {}

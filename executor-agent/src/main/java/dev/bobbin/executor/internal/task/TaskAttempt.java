@@ -27,7 +27,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +37,8 @@ final class TaskAttempt implements AutoCloseable {
   private static final int FIRST_PRUNE = 64;
 
   private final ContainerStorage storage;
-  private final JobConf conf;
+  private final Configuration conf;
+  private final TextFormat textAsSubmitted;
   private final StageCode stage;
   private final int partition;
   private final int attempt;
@@ -47,9 +48,16 @@ final class TaskAttempt implements AutoCloseable {
   private int nextPrune = FIRST_PRUNE;
   private @Nullable PartStream output;
 
-  TaskAttempt(ContainerStorage storage, JobConf conf, StageCode stage, int partition, int attempt) {
+  TaskAttempt(
+      ContainerStorage storage,
+      Configuration conf,
+      TextFormat textAsSubmitted,
+      StageCode stage,
+      int partition,
+      int attempt) {
     this.storage = storage;
     this.conf = conf;
+    this.textAsSubmitted = textAsSubmitted;
     this.stage = stage;
     this.partition = partition;
     this.attempt = attempt;
@@ -105,6 +113,7 @@ final class TaskAttempt implements AutoCloseable {
     private final Recipe<?> recipe;
     private final int partition;
     private final boolean mayWrite;
+    private @Nullable Configuration ownConf;
 
     Context(Recipe<?> recipe, int partition, boolean mayWrite) {
       this.recipe = recipe;
@@ -128,12 +137,26 @@ final class TaskAttempt implements AutoCloseable {
     }
 
     @Override
+    public Configuration configuration() {
+      if (ownConf == null) {
+        ownConf = recipe.settings().applyTo(conf);
+      }
+      return ownConf;
+    }
+
+    private TextFormat textFormat() {
+      return recipe.settings().equals(ConfigurationChanges.NONE)
+          ? textAsSubmitted
+          : new TextFormat(recipe.settings().applyTo(conf));
+    }
+
+    @Override
     public Records<Line> read(TextInput text) {
       checkDeclared(text, "text input");
       checkPartition(partition, text.partitions(), "The text input");
       return track(
           TextHandle.split(pin(text.id(), TextHandle.PAGES), partition)
-              .read(conf, storage.encoding().maxRecordBytes()));
+              .read(textFormat(), storage.encoding().maxRecordBytes()));
     }
 
     @Override

@@ -14,7 +14,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.mapred.JobConf;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,12 +22,14 @@ public final class TaskRunner implements Session {
   private static final Logger LOG = LoggerFactory.getLogger(TaskRunner.class);
 
   private final ContainerStorage storage;
-  private final JobConf conf;
+  private final Configuration conf;
+  private final TextFormat text;
   private final ExecutorService threads;
 
   public TaskRunner(ContainerStorage storage, Configuration conf, int slots) {
     this.storage = storage;
-    this.conf = TextSplit.readerConfiguration(conf);
+    this.conf = conf;
+    text = new TextFormat(conf);
     // The driver sends no more tasks than there are slots.
     threads = Threads.pool("task", slots);
   }
@@ -61,6 +62,7 @@ public final class TaskRunner implements Session {
           new TaskAttempt(
               storage,
               conf,
+              text,
               StageCode.deserialize(request.getStage()),
               request.getPartition(),
               request.getAttempt())) {

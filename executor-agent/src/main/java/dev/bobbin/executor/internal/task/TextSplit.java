@@ -11,15 +11,10 @@ import dev.bobbin.storage.Records;
 import dev.bobbin.task.Line;
 import java.io.IOException;
 import java.net.URI;
-import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.CommonConfigurationKeys;
-import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.io.LongWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapred.FileSplit;
-import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.RecordReader;
 import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapred.TextInputFormat;
@@ -44,30 +39,18 @@ public record TextSplit(URI file, long start, long length) {
     }
   }
 
-  /**
-   * Returns the configuration to read with. It does without local {@code .crc} files, whose code
-   * fails on a name with a colon.
-   */
-  public static JobConf readerConfiguration(Configuration conf) {
-    JobConf reader = new JobConf(conf);
-    reader.setClass("fs.file.impl", RawLocalFileSystem.class, FileSystem.class);
-    reader.setBoolean("fs.file.impl.disable.cache", true);
-    String codecs = conf.get(CommonConfigurationKeys.IO_COMPRESSION_CODECS_KEY, "");
-    reader.set(
-        CommonConfigurationKeys.IO_COMPRESSION_CODECS_KEY,
-        codecs + "," + ZstdFiles.class.getName());
-    return reader;
-  }
-
-  public Records<Line> read(JobConf conf, int maxLineBytes) {
+  public Records<Line> read(TextFormat text, int maxLineBytes) {
+    Path path = FileSystems.pinned(file);
+    text.checkReadable(path);
     TextInputFormat format = new TextInputFormat();
-    format.configure(conf);
+    format.configure(text.conf());
     RecordReader<LongWritable, Text> reader;
     try {
       reader =
           format.getRecordReader(
-              new FileSplit(new Path(file), start, length, new String[0]), conf, Reporter.NULL);
-    } catch (IOException e) {
+              new FileSplit(path, start, length, new String[0]), text.conf(), Reporter.NULL);
+    } catch (IOException | RuntimeException | LinkageError e) {
+      // A codec that lacks its native library fails only now.
       throw unreadable(e);
     }
     LongWritable offset = new LongWritable();
@@ -106,7 +89,7 @@ public record TextSplit(URI file, long start, long length) {
     return "file".equals(file.getScheme()) ? file.getPath() : new Path(file).toString();
   }
 
-  private StorageException unreadable(IOException cause) {
+  private StorageException unreadable(Throwable cause) {
     return new StorageException("Cannot read " + name() + ": " + cause.getMessage(), cause);
   }
 }

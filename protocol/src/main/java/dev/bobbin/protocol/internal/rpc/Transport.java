@@ -23,7 +23,12 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
 import java.util.function.Consumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.ssl.SSLFactory;
@@ -48,6 +53,7 @@ public final class Transport implements AutoCloseable {
   private final EventLoopGroup loops;
   private final PooledByteBufAllocator allocator;
   private final @Nullable Tls tls;
+  private final List<Integer> allowedPorts;
 
   /** Without TLS. */
   public Transport(String name, int threads) {
@@ -55,6 +61,7 @@ public final class Transport implements AutoCloseable {
   }
 
   public Transport(String name, int threads, Configuration conf) {
+    allowedPorts = Settings.PORTS.get(conf);
     tls = Settings.TLS.get(conf) ? new Tls(conf) : null;
     loops =
         new MultiThreadIoEventLoopGroup(
@@ -86,9 +93,12 @@ public final class Transport implements AutoCloseable {
     return loops;
   }
 
-  /** Binds a port. {@code accept} sets up each connection, on its event loop. */
+  /**
+   * Binds a port, or for port 0 a free one among {@code bobbin.ports}. {@code accept} sets up each
+   * connection, on its event loop.
+   */
   public Channel listen(InetSocketAddress address, Consumer<Channel> accept) {
-    ChannelFuture bound =
+    ServerBootstrap server =
         new ServerBootstrap()
             .group(loops)
             .channel(epoll ? EpollServerSocketChannel.class : NioServerSocketChannel.class)
@@ -102,16 +112,35 @@ public final class Transport implements AutoCloseable {
                   protected void initChannel(Channel channel) {
                     accept.accept(channel);
                   }
-                })
-            .bind(address)
-            .awaitUninterruptibly();
+                });
+    boolean ranged = address.getPort() == 0 && !allowedPorts.isEmpty() && !address.isUnresolved();
+    ChannelFuture bound =
+        ranged
+            ? bindInRange(server, address.getAddress())
+            : server.bind(address).awaitUninterruptibly();
     if (!bound.isSuccess()) {
+      String where =
+          ranged
+              ? "any port of " + Settings.PORTS.key() + " on " + address.getHostString()
+              : address.toString();
       throw new StatusException(
           Status.IO_ERROR,
-          "Cannot listen on " + address + ": " + bound.cause().getMessage(),
+          "Cannot listen on " + where + ": " + bound.cause().getMessage(),
           bound.cause());
     }
     return bound.channel();
+  }
+
+  /** Tries the ports in random order, so that one which peers still know is seldom taken again. */
+  private ChannelFuture bindInRange(ServerBootstrap server, InetAddress host) {
+    List<Integer> shuffled = new ArrayList<>(allowedPorts);
+    Collections.shuffle(shuffled);
+    Iterator<Integer> ports = shuffled.iterator();
+    ChannelFuture bound;
+    do {
+      bound = server.bind(host, ports.next()).awaitUninterruptibly();
+    } while (!bound.isSuccess() && ports.hasNext());
+    return bound;
   }
 
   /** Starts to close a connection. Its handlers learn of the end from the pipeline. */

@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.util.StringUtils.TraditionalBinaryPrefix;
@@ -67,17 +68,38 @@ public record Setting<T>(
                 .map(Duration::ofMillis));
   }
 
-  /** A port that stays closed unless it is set. */
-  static Setting<OptionalInt> optionalPort(String key) {
-    Setting<Integer> port = number(key, 1, 1, 65535);
+  /** A number that need not be set. */
+  static Setting<OptionalInt> optionalNumber(String key, int min, int max) {
+    Setting<Integer> number = number(key, min, min, max);
     return new Setting<>(
         key,
         "",
-        port.allowed,
+        number.allowed,
         text ->
             text.isEmpty()
                 ? Optional.of(OptionalInt.empty())
-                : port.parser.apply(text).map(OptionalInt::of));
+                : number.parser.apply(text).map(OptionalInt::of));
+  }
+
+  /** The ports of a range such as {@code 41000-41099}, or none if it is not set. */
+  static Setting<List<Integer>> portRange(String key) {
+    return new Setting<>(
+        key,
+        "",
+        "a range such as 41000-41099, from 1024 to 65535",
+        text -> text.isEmpty() ? Optional.of(List.of()) : ports(text));
+  }
+
+  private static Optional<List<Integer>> ports(String range) {
+    String[] ends = range.split("-", -1);
+    if (ends.length != 2) {
+      return Optional.empty();
+    }
+    int first = Integer.parseInt(ends[0].strip());
+    int last = Integer.parseInt(ends[1].strip());
+    return first < 1024 || first > last || last > 65535
+        ? Optional.empty()
+        : Optional.of(IntStream.rangeClosed(first, last).boxed().toList());
   }
 
   static <E extends Enum<E>> Setting<E> choice(String key, E defaultValue) {

@@ -41,7 +41,8 @@ public final class Settings {
   public static final Setting<Duration> SERVICE_LATENCY_WINDOW =
       Setting.time("bobbin.service.latency-window", "60s", "1s", "1h");
 
-  public static final Setting<OptionalInt> SPARK_PORT = Setting.optionalPort("bobbin.spark.port");
+  public static final Setting<OptionalInt> SPARK_PORT =
+      Setting.optionalNumber("bobbin.spark.port", 1, 65535);
 
   // Any application.
   public static final Setting<String> SERVICE_NAME =
@@ -55,6 +56,7 @@ public final class Settings {
   public static final Setting<Duration> NODE_TIMEOUT =
       Setting.time("bobbin.node.timeout", "90s", "1s", "1h");
   public static final Setting<Boolean> TLS = Setting.flag("bobbin.tls", false);
+  public static final Setting<List<Integer>> PORTS = Setting.portRange("bobbin.ports");
   public static final Setting<Duration> EXECUTOR_TIMEOUT =
       Setting.time("bobbin.executor.timeout", "120s", "3s", "1h");
   public static final Setting<Integer> MEMORY_PERCENT =
@@ -80,6 +82,21 @@ public final class Settings {
       Setting.text("bobbin.staging-dir", "", "a folder", ".*");
   public static final Setting<String> HOME_ON_NODES =
       Setting.text("bobbin.home-on-nodes", "", "an absolute path", "(/.*)?");
+  public static final Setting<String> CLASS_PATH_ON_NODES =
+      Setting.text(
+          "bobbin.classpath-on-nodes",
+          "",
+          "paths between colons, each starting with / or $",
+          // YARN writes it into a shell script, between double quotes.
+          "(?!.*\\$[^A-Za-z_])((?=[/$])[^:`\"\\\\{}<>\\p{Cntrl}]+(:(?=[/$])|$))*");
+  public static final Setting<String> ATOMIC_RENAME_SCHEMES =
+      Setting.text("bobbin.atomic-rename-schemes", "", "URI schemes between commas", "[\\w+., -]*");
+  public static final Setting<String> NODE_LABEL =
+      Setting.text("bobbin.node-label", "", "the name of a node label", "[\\w-]*");
+  public static final Setting<String> TAGS =
+      Setting.text("bobbin.tags", "", "ASCII words between commas", "\\p{Print}*");
+  public static final Setting<OptionalInt> PRIORITY =
+      Setting.optionalNumber("bobbin.priority", 0, Integer.MAX_VALUE);
   public static final Setting<String> VIEW_USERS =
       Setting.text("bobbin.view.users", "", "names between commas, or *", "\\S*");
   public static final Setting<String> VIEW_GROUPS =

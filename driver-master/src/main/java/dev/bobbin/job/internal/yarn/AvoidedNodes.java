@@ -1,0 +1,90 @@
+package dev.bobbin.job.internal.yarn;
+
+import static java.util.stream.Collectors.toSet;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
+import org.apache.hadoop.yarn.api.records.NodeId;
+
+/**
+ * The nodes on which a job wants no container: for good if they lack the service, and for a while
+ * if a container did not start there. It has no thread and no lock.
+ */
+final class AvoidedNodes {
+  private static final Duration FIRST_PAUSE = Duration.ofMinutes(1);
+  private static final int MAX_DOUBLINGS = 6;
+
+  private record Pause(int number, long end) {}
+
+  private final LongSupplier nanoClock;
+  private final Set<NodeId> withoutService = new HashSet<>();
+  private final Map<NodeId, Pause> paused = new HashMap<>();
+  private int clusterSize;
+
+  AvoidedNodes(LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+  }
+
+  /** The largest count holds, since a ResourceManager that has restarted counts up from zero. */
+  void sawClusterSize(int nodes) {
+    clusterSize = Math.max(clusterSize, nodes);
+  }
+
+  /** Returns whether it is the first node that lacks the service. */
+  boolean lacksService(NodeId node) {
+    return withoutService.add(node) && withoutService.size() == 1;
+  }
+
+  boolean allLackService() {
+    return withoutService.size() >= clusterSize;
+  }
+
+  /**
+   * Avoids a node twice as long as the last time. Returns false if it is avoided already, as when
+   * several containers that it was given at once all fail.
+   */
+  boolean failedToStart(NodeId node) {
+    if (all().contains(node)) {
+      return false;
+    }
+    Pause last = paused.get(node);
+    int number = last == null ? 0 : Math.min(MAX_DOUBLINGS, last.number() + 1);
+    paused.put(node, new Pause(number, nanoClock.getAsLong() + (FIRST_PAUSE.toNanos() << number)));
+    return true;
+  }
+
+  void started(NodeId node) {
+    paused.remove(node);
+  }
+
+  /** Ends the pauses if no node is left to try. */
+  void resumeIfNoneIsLeft() {
+    if (all().size() >= clusterSize) {
+      paused.clear();
+    }
+  }
+
+  Set<NodeId> all() {
+    Set<NodeId> all = new HashSet<>(withoutService);
+    long now = nanoClock.getAsLong();
+    paused.forEach(
+        (node, pause) -> {
+          if (pause.end() - now > 0) {
+            all.add(node);
+          }
+        });
+    return all;
+  }
+
+  /** The scheduler knows a node by its host, or where the site says so by its host and port. */
+  Set<String> schedulerNames() {
+    return all().stream()
+        .flatMap(node -> Stream.of(node.getHost(), node.toString()))
+        .collect(toSet());
+  }
+}

@@ -1,0 +1,134 @@
+package dev.bobbin.job.internal.yarn;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.function.Predicate.not;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
+import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.client.api.AMRMClient;
+import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
+
+/**
+ * What a job has asked of the ResourceManager and not yet got: containers, near the data that its
+ * tasks will read, and off the nodes that it avoids. It has no thread and no lock.
+ */
+final class ContainerRequests {
+  private static final Priority PRIORITY = Priority.newInstance(1);
+
+  /** As many as a block of HDFS has replicas, by default. */
+  private static final int HOSTS_PER_REQUEST = 3;
+
+  private final AMRMClient<ContainerRequest> resourceManager;
+  private final Resource size;
+  private final List<ContainerRequest> open = new ArrayList<>();
+  private Map<String, Integer> tasksByHost = Map.of();
+  private Set<String> blacklist = Set.of();
+
+  ContainerRequests(AMRMClient<ContainerRequest> resourceManager, Resource size) {
+    this.resourceManager = resourceManager;
+    this.size = size;
+  }
+
+  /** Says how many tasks have their data on each host. Open requests are then made anew. */
+  void prefer(Map<String, Integer> hosts) {
+    if (!hosts.equals(tasksByHost)) {
+      tasksByHost = hosts;
+      withdrawAll();
+    }
+  }
+
+  void avoid(Set<String> nodes) {
+    if (!nodes.equals(blacklist)) {
+      resourceManager.updateBlacklist(
+          nodes.stream().filter(not(blacklist::contains)).toList(),
+          blacklist.stream().filter(not(nodes::contains)).toList());
+      blacklist = nodes;
+      withdrawAll();
+    }
+  }
+
+  private void withdrawAll() {
+    open.forEach(resourceManager::removeContainerRequest);
+    open.clear();
+  }
+
+  /** Keeps this many open. {@code held} names the host of each container that the job has. */
+  void keepOpen(int count, List<String> held) {
+    if (open.size() >= count) {
+      return;
+    }
+    Map<String, Integer> tasks = new HashMap<>(tasksByHost);
+    tasks.keySet().removeAll(blacklist);
+    List<String> taken = new ArrayList<>(held);
+    open.forEach(request -> hostsOf(request).stream().limit(1).forEach(taken::add));
+    for (List<String> hosts : spread(count - open.size(), tasks, size.getVirtualCores(), taken)) {
+      // Locality stays relaxed: YARN takes another node after a round of heartbeats.
+      ContainerRequest request =
+          new ContainerRequest(
+              size, hosts.isEmpty() ? null : hosts.toArray(String[]::new), null, PRIORITY);
+      resourceManager.addContainerRequest(request);
+      open.add(request);
+    }
+  }
+
+  /**
+   * Returns the hosts to ask for, for each of {@code count} containers: first the one with the most
+   * tasks for each container that it would then have, and then the next best.
+   */
+  static List<List<String>> spread(
+      int count, Map<String, Integer> tasksByHost, int cores, List<String> taken) {
+    Map<String, Integer> containers = new HashMap<>();
+    taken.forEach(host -> containers.merge(host, 1, Integer::sum));
+    Predicate<String> needsMore =
+        host -> tasksByHost.getOrDefault(host, 0) > containers.getOrDefault(host, 0) * cores;
+    NavigableSet<String> hosts =
+        new TreeSet<>(
+            Comparator.<String>comparingDouble(
+                    host ->
+                        -tasksByHost.getOrDefault(host, 0)
+                            / (containers.getOrDefault(host, 0) + 1.0))
+                .thenComparing(Comparator.naturalOrder()));
+    tasksByHost.keySet().stream().filter(needsMore).forEach(hosts::add);
+    List<List<String>> requests = new ArrayList<>();
+    while (requests.size() < count) {
+      requests.add(hosts.stream().limit(HOSTS_PER_REQUEST).toList());
+      String first = hosts.pollFirst();
+      if (first != null) {
+        containers.merge(first, 1, Integer::sum);
+        if (needsMore.test(first)) {
+          hosts.add(first);
+        }
+      }
+    }
+    return requests;
+  }
+
+  /** Closes the request that a container on this host meets best. Returns false if none is open. */
+  boolean met(String host) {
+    Optional<ContainerRequest> best =
+        open.stream()
+            .min(
+                Comparator.comparingInt(
+                    request -> {
+                      int place = hostsOf(request).indexOf(host);
+                      return place >= 0 ? place : HOSTS_PER_REQUEST + hostsOf(request).size();
+                    }));
+    best.ifPresent(resourceManager::removeContainerRequest);
+    best.ifPresent(open::remove);
+    return best.isPresent();
+  }
+
+  private static List<String> hostsOf(ContainerRequest request) {
+    return requireNonNullElse(request.getNodes(), List.of());
+  }
+}

@@ -1,0 +1,41 @@
+package dev.bobbin.job.internal.yarn;
+
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.LongSupplier;
+
+/**
+ * Decides when a wait has lasted long enough to be shown: after 15 s, and then ever more seldom.
+ */
+public final class WaitNotices {
+  private static final Duration FIRST = Duration.ofSeconds(15);
+  private static final Duration LONGEST_GAP = Duration.ofMinutes(5);
+
+  private final LongSupplier nanoClock;
+  private OptionalLong since = OptionalLong.empty();
+  private long next;
+
+  public WaitNotices(LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+  }
+
+  /** Notes that the wait goes on, and returns how long it has lasted if a notice is due. */
+  public Optional<Duration> stillWaiting() {
+    long now = nanoClock.getAsLong();
+    if (since.isEmpty()) {
+      since = OptionalLong.of(now);
+      next = FIRST.toNanos();
+    }
+    long waited = now - since.getAsLong();
+    if (waited < next) {
+      return Optional.empty();
+    }
+    next = waited + Math.min(waited, LONGEST_GAP.toNanos());
+    return Optional.of(Duration.ofNanos(waited));
+  }
+
+  public void ended() {
+    since = OptionalLong.empty();
+  }
+}

@@ -1,0 +1,88 @@
+package dev.bobbin.executor.internal.broadcast;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.codec.Codec;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.format.Encoding;
+import dev.bobbin.executor.internal.format.Io;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Broadcasts that a job's driver keeps as files of its own container, and serves itself. So the
+ * driver needs no service on its node. Executors copy each piece to their nodes.
+ */
+public final class PieceFiles {
+  private final List<Path> localDirs;
+  private final Encoding encoding;
+  private final BlockReporter reporter;
+  private final Map<Integer, List<Path>> piecesById = new ConcurrentHashMap<>();
+
+  public PieceFiles(List<Path> localDirs, Encoding encoding, BlockReporter reporter) {
+    this.localDirs = localDirs;
+    this.encoding = encoding;
+    this.reporter = reporter;
+  }
+
+  /** Writes a value's pieces, and returns its size. On failure, no piece remains. */
+  public <T> long write(int id, T value, Codec<T> codec) {
+    Path folder = Io.call(() -> Files.createDirectories(localDirs.get(0)));
+    List<Path> files = new ArrayList<>();
+    PieceWriter pieces =
+        new PieceWriter(
+            encoding,
+            (frames, number) -> {
+              Path file = folder.resolve(new BlockId.BroadcastPiece(id, number).name());
+              files.add(file);
+              Io.run(() -> Files.copy(frames.open(), file));
+            });
+    try {
+      Broadcasts.serialize(value, codec, pieces);
+      long bytes = pieces.finish();
+      piecesById.put(id, files);
+      return bytes;
+    } catch (RuntimeException | Error e) {
+      deleteAll(files);
+      throw e;
+    }
+  }
+
+  /** Tells the master that this container serves a broadcast's pieces. */
+  public void publish(int id) {
+    List<Path> files = requireNonNull(piecesById.get(id));
+    for (int number = 0; number < files.size(); number++) {
+      Path file = files.get(number);
+      reporter.inMemory(new BlockId.BroadcastPiece(id, number), Io.call(() -> Files.size(file)));
+    }
+    reporter.flush();
+  }
+
+  /** Returns a block's frames, if it is a piece that was written here. */
+  public Optional<InputStream> open(BlockId block) {
+    if (!(block instanceof BlockId.BroadcastPiece piece)) {
+      return Optional.empty();
+    }
+    return piecesById.getOrDefault(piece.broadcast(), List.of()).stream()
+        .skip(piece.piece())
+        .findFirst()
+        .map(file -> Io.call(() -> Files.newInputStream(file)));
+  }
+
+  /** Deletes a broadcast's pieces, if it has any. */
+  public void delete(int id) {
+    deleteAll(requireNonNullElse(piecesById.remove(id), List.of()));
+  }
+
+  private static void deleteAll(List<Path> files) {
+    files.forEach(file -> Io.run(() -> Files.deleteIfExists(file)));
+  }
+}

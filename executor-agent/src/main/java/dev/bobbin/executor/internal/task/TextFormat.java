@@ -1,0 +1,86 @@
+package dev.bobbin.executor.internal.task;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.CommonConfigurationKeys;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.compress.CompressionCodec;
+import org.apache.hadoop.io.compress.CompressionCodecFactory;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.util.ReflectionUtils;
+
+/**
+ * How a job's text files are split and read. Hadoop reads no file at all if one codec in {@code
+ * io.compression.codecs} cannot be loaded; here that costs only the files with its ending.
+ */
+public final class TextFormat {
+  private static final String CODECS_KEY = CommonConfigurationKeys.IO_COMPRESSION_CODECS_KEY;
+
+  /** The endings of codecs, by their class's name, where they differ from that name. */
+  private static final Map<String, List<String>> ENDINGS =
+      Map.of(
+          "lzo", List.of(".lzo_deflate", ".lzo"),
+          "lzop", List.of(".lzo"),
+          "fourmc", List.of(".4mc"),
+          "fourmz", List.of(".4mz"),
+          "brotli", List.of(".br"),
+          "gzip", List.of(".gz"),
+          "bzip2", List.of(".bz2"),
+          "zstandard", List.of(".zst"),
+          "zstd", List.of(".zst"));
+
+  private final JobConf conf;
+  private final CompressionCodecFactory codecs;
+
+  /** For each ending of a codec that cannot be loaded, the reason. */
+  private final Map<String, String> unreadable = new HashMap<>();
+
+  public TextFormat(Configuration job) {
+    conf = new JobConf(job);
+    List<String> usable = new ArrayList<>();
+    for (String name : job.getTrimmedStringCollection(CODECS_KEY)) {
+      try {
+        ReflectionUtils.newInstance(
+            job.getClassByName(name).asSubclass(CompressionCodec.class), job);
+        usable.add(name);
+      } catch (ClassNotFoundException | LinkageError | RuntimeException e) {
+        String reason = name + ", which cannot be loaded (" + e + ")";
+        endingsOf(name).forEach(ending -> unreadable.put(ending, reason));
+      }
+    }
+    usable.add(ZstdFiles.class.getName());
+    conf.set(CODECS_KEY, String.join(",", usable));
+    codecs = new CompressionCodecFactory(conf);
+  }
+
+  /** Only the missing class knows its ending for certain. Its name nearly always tells. */
+  private static List<String> endingsOf(String codecClass) {
+    String name =
+        codecClass
+            .replaceFirst(".*[.$]", "")
+            .toLowerCase(Locale.ROOT)
+            .replaceFirst("(medium|high|ultra)?(compression)?codec$", "");
+    return ENDINGS.getOrDefault(name, List.of("." + name));
+  }
+
+  /** Returns the configuration for Hadoop's {@code TextInputFormat}. */
+  public JobConf conf() {
+    return conf;
+  }
+
+  /** Refuses a file whose codec is missing, which Hadoop would take for plain text. */
+  public void checkReadable(Path file) {
+    unreadable.forEach(
+        (ending, reason) -> {
+          if (file.getName().endsWith(ending) && codecs.getCodec(file) == null) {
+            throw new IllegalArgumentException(
+                "Cannot read %s: it needs the codec %s. Add the codec's JAR to HADOOP_CLASSPATH or --jars."
+                    .formatted(file, reason));
+          }
+        });
+  }
+}
