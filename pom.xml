@@ -44,8 +44,8 @@
     <protobuf.version>4.36.2</protobuf.version>
     <slf4j.version>1.7.36</slf4j.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
-    <!-- Tests with this tag take gigabytes and many minutes. -Pheavy runs them too. -->
-    <skipped.tag>heavy</skipped.tag>
+    <!-- -Pcluster adds the tests on Hadoop's daemons, and -Pheavy also those that take gigabytes. -->
+    <skipped.tag>cluster,heavy</skipped.tag>
     <!-- Leaves out the tarball, and the JARs of sources and Javadoc. -->
     <release.skip>false</release.skip>
     <!-- Without the dead ratio of zero, garbage that a collection leaves in place counts as used. -->
@@ -358,6 +358,12 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>cluster</id>
+      <properties>
+        <skipped.tag>heavy</skipped.tag>
+      </properties>
+    </profile>
     <profile>
       <id>heavy</id>
       <properties>

@@ -69,8 +69,12 @@ record Bobbin(Path home, Map<String, String> environment) {
   }
 
   Bobbin as(String user) {
+    return with("HADOOP_USER_NAME", user);
+  }
+
+  Bobbin with(String variable, String value) {
     Map<String, String> changed = new HashMap<>(environment);
-    changed.put("HADOOP_USER_NAME", user);
+    changed.put(variable, value);
     return new Bobbin(home, changed);
   }
 
@@ -104,7 +108,7 @@ record Bobbin(Path home, Map<String, String> environment) {
             .directory(folder.toFile())
             .redirectOutput(folder.resolve("stdout").toFile())
             .redirectError(folder.resolve("stderr").toFile());
-    builder.environment().remove("HADOOP_CONF_DIR");
+    builder.environment().keySet().removeIf(name -> name.startsWith("HADOOP_"));
     builder.environment().put("LC_ALL", "C");
     builder.environment().putAll(environment);
     return new Run(builder.start(), folder.resolve("stdout"), folder.resolve("stderr"));

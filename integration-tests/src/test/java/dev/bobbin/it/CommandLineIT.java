@@ -62,6 +62,10 @@ class CommandLineIT {
       run sort @/text --executor-cores 200                | Raise --executor-memory
       run sort @/text --partitions 0                      | --partitions must be a whole number from 1
       run sort @/text --conf bobbin.compression=gzip      | bobbin.compression must be one of
+      run sort @/text --node-label gpu                    | the embedded cluster has no labels
+      run sort @/text --priority high                     | --priority must be a whole number
+      run sort @/text --conf bobbin.ports=80              | bobbin.ports must be a range
+      run sort s3a://bucket/text                          | Add its connector's JARs to HADOOP_CLASSPATH
       run sort @/text --detach                            | --detach needs HADOOP_CONF_DIR
       run sort @/text --report @/no/such/report.json      | The report cannot be written
       run sort @/text --executor 2                        | Unknown option

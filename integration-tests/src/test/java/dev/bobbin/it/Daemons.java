@@ -1,8 +1,10 @@
 package dev.bobbin.it;
 
 import static dev.bobbin.protocol.testing.Fixtures.configuration;
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static org.awaitility.Awaitility.await;
 
+import dev.bobbin.executor.internal.format.Io;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.ConnectException;
@@ -10,6 +12,7 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,24 +22,33 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.hadoop.fs.FileUtil;
 
 /**
  * Hadoop's daemons as processes, which share a folder, a configuration and names for loopback
- * addresses.
+ * addresses. When the tests run as root, the daemons and their containers run as {@code nobody}.
  */
 final class Daemons implements AutoCloseable {
-  private static final String JARS = System.getProperty("hadoop.daemons") + "/*";
-  private static final int HOSTS = 8;
+  static final Path HADOOP_JARS = Path.of(System.getProperty("hadoop.daemons"));
 
-  private final Path folder;
+  private static final int HOSTS = 8;
+  private static final List<String> AS_NOBODY =
+      List.of("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups");
+
+  /** Outside the checkout, which other users may be unable to enter. */
+  private final Path folder = openToAll(Files.createTempDirectory("bobbin-daemons"));
+
+  private final Path logs =
+      Files.createTempDirectory(Path.of("target").toAbsolutePath(), "daemons");
+  private final Map<Path, Path> installed = new HashMap<>();
   private final Map<String, Process> running = new LinkedHashMap<>();
 
   /** Containers that have outlived their NodeManager. */
   private final Map<String, List<ProcessHandle>> orphans = new HashMap<>();
 
   Daemons() throws IOException {
-    folder = Files.createTempDirectory(Path.of("target").toAbsolutePath(), "daemons");
     Files.createDirectory(confDir());
+    openToAll(Files.createDirectory(folder.resolve("tmp")));
     List<String> hosts =
         new ArrayList<>(List.of("127.0.0.1 localhost " + InetAddress.getLocalHost().getHostName()));
     IntStream.rangeClosed(2, HOSTS).forEach(host -> hosts.add("127.0.0." + host + " node" + host));
@@ -49,6 +61,27 @@ final class Daemons implements AutoCloseable {
         log4j.appender.out.layout=org.apache.log4j.PatternLayout
         log4j.appender.out.layout.ConversionPattern=%d %p %c{1}: %m%n
         """);
+  }
+
+  /** Lets the daemons and their containers write to a file or folder. */
+  static Path openToAll(Path path) throws IOException {
+    return Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rwxrwxrwx"));
+  }
+
+  /** Returns a copy of a folder of the build's that the daemons can read. */
+  Path install(Path source) throws IOException {
+    if (!installed.containsKey(source)) {
+      Path copy = folder.resolve("installed-" + installed.size());
+      try (Stream<Path> files = Files.walk(source)) {
+        for (Path file : files.toList()) {
+          Files.setPosixFilePermissions(
+              Files.copy(file, copy.resolve(source.relativize(file))),
+              PosixFilePermissions.fromString("rwxr-xr-x"));
+        }
+      }
+      installed.put(source, copy);
+    }
+    return installed.get(source);
   }
 
   Path folder() {
@@ -79,18 +112,24 @@ final class Daemons implements AutoCloseable {
 
   /** The command is what follows {@code java}. Output goes to the log of this name. */
   Process start(String name, Object... command) throws IOException {
+    return startWith(name, Map.of(), command);
+  }
+
+  Process startWith(String name, Map<String, String> variables, Object... command)
+      throws IOException {
     List<String> words =
-        new ArrayList<>(
-            List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx384m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:-UsePerfData",
-                "--add-opens=java.base/java.lang=ALL-UNNAMED",
-                "-Djava.io.tmpdir=" + Files.createDirectories(folder.resolve("tmp")),
-                "-cp",
-                confDir() + ":" + JARS));
+        new ArrayList<>(System.getProperty("user.name").equals("root") ? AS_NOBODY : List.of());
+    words.addAll(
+        List.of(
+            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "-Xmx384m",
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:-UsePerfData",
+            "--add-opens=java.base/java.lang=ALL-UNNAMED",
+            "-Djava.io.tmpdir=" + folder.resolve("tmp"),
+            "-cp",
+            confDir() + ":" + install(HADOOP_JARS) + "/*"));
     Arrays.stream(command).map(String::valueOf).forEach(words::add);
     ProcessBuilder builder =
         new ProcessBuilder(words)
@@ -98,6 +137,7 @@ final class Daemons implements AutoCloseable {
             .redirectErrorStream(true)
             .redirectOutput(ProcessBuilder.Redirect.appendTo(log(name).toFile()));
     builder.environment().putAll(environment());
+    builder.environment().putAll(variables);
     running.put(name, builder.start());
     return running.get(name);
   }
@@ -117,6 +157,13 @@ final class Daemons implements AutoCloseable {
               new Socket(address, port).close();
               return true;
             });
+  }
+
+  void awaitLog(String name, String text) {
+    await(name + " to log '" + text + "'")
+        .atMost(Duration.ofMinutes(3))
+        .failFast(name + " has exited; see " + log(name), () -> !isRunning(name))
+        .until(() -> Bobbin.read(log(name)).contains(text));
   }
 
   /** As {@code kill -9}: its children keep running. */
@@ -142,13 +189,24 @@ final class Daemons implements AutoCloseable {
   }
 
   Path log(String name) {
-    return folder.resolve(name + ".log");
+    return logs.resolve(name + ".log");
   }
 
+  /** Ends them all, and deletes all but their logs and those of their containers. */
   @Override
   public void close() {
     Stream.concat(running.keySet().stream(), orphans.keySet().stream())
         .toList()
         .forEach(this::killWithChildren);
+    for (Path file : filesUnder(folder)) {
+      if (file.toString().matches(".*/logs/application_.*")) {
+        Path kept = logs.resolve(folder.relativize(file));
+        Io.run(
+            () ->
+                Files.copy(
+                    file, Files.createDirectories(kept.getParent()).resolve(kept.getFileName())));
+      }
+    }
+    FileUtil.fullyDelete(folder.toFile(), true);
   }
 }

@@ -4,10 +4,8 @@ import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.bobbin.examples.guide.LineLengths;
 import dev.bobbin.testing.BobbinCluster;
@@ -73,16 +71,7 @@ class ExamplesIT {
         "--out",
         out);
 
-    Map<String, Double> actual =
-        new String(Bobbin.parts(out).getBytes(ISO_8859_1), UTF_8)
-            .lines()
-            .map(line -> line.split("\t", -1))
-            .collect(toMap(row -> row[0], row -> Double.valueOf(row[1])));
-    assertThat(actual.keySet()).isEqualTo(links.keySet());
-    pageRank(links, 4)
-        .forEach(
-            (vertex, rank) ->
-                assertThat(actual.get(vertex)).isCloseTo(rank, withinPercentage(1e-7)));
+    PlainPageRank.assertRanks(new String(Bobbin.parts(out).getBytes(ISO_8859_1), UTF_8), links, 4);
   }
 
   @Test
@@ -222,29 +211,5 @@ class ExamplesIT {
         .isInstanceOf(AssertionError.class)
         .hasMessageContaining("--overwrite would delete");
     assertThat(text).hasContent("precious");
-  }
-
-  private static Map<String, Double> pageRank(Map<String, Set<String>> links, int iterations) {
-    Map<String, Double> ranks =
-        links.keySet().stream().collect(toMap(vertex -> vertex, vertex -> 1.0 / links.size()));
-    for (int round = 0; round < iterations; round++) {
-      double dangling =
-          ranks.entrySet().stream()
-              .filter(rank -> links.get(rank.getKey()).isEmpty())
-              .mapToDouble(Map.Entry::getValue)
-              .sum();
-      Map<String, Double> next =
-          links.keySet().stream()
-              .collect(toMap(vertex -> vertex, vertex -> (0.15 + 0.85 * dangling) / links.size()));
-      ranks.forEach(
-          (vertex, rank) ->
-              links
-                  .get(vertex)
-                  .forEach(
-                      target ->
-                          next.merge(target, 0.85 * rank / links.get(vertex).size(), Double::sum)));
-      ranks = next;
-    }
-    return ranks;
   }
 }

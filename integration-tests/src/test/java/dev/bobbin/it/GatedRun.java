@@ -1,6 +1,5 @@
 package dev.bobbin.it;
 
-import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -10,40 +9,40 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
+import java.util.UUID;
+import org.apache.hadoop.fs.FileSystem;
 
-/** One {@link GatedJob} on the real cluster, as a test steers it. */
+/** One {@link GatedJob} on a real cluster, as a test steers it. */
 final class GatedRun {
   private static final Duration PATIENCE = Duration.ofMinutes(3);
 
+  private final RealCluster cluster;
+  private final String out = "out-" + UUID.randomUUID();
   private final Path folder;
   private final Gates gates;
   private final Bobbin.Run run;
 
   /** All gates are closed to begin with. */
   GatedRun(RealCluster cluster, Path folder, Object... options) throws IOException {
-    this.folder = folder;
-    gates = new Gates(Files.createDirectory(folder.resolve("gates")).toString());
-    run =
-        cluster
-            .bobbin()
-            .submit(
-                GatedJob.class,
-                Stream.concat(
-                        Stream.of(options),
-                        Stream.of(
-                            "--executors",
-                            3,
-                            "--out",
-                            folder.resolve("out"),
-                            "--report",
-                            folder.resolve("report.json"),
-                            "--",
-                            gates.folder()))
-                    .toArray());
+    this(cluster, 3, folder, options);
+  }
+
+  /** The job's first stage waits for this many executors. */
+  GatedRun(RealCluster cluster, int executors, Path folder, Object... options) throws IOException {
+    this.cluster = cluster;
+    this.folder = Files.createTempDirectory(Daemons.openToAll(folder), "job");
+    gates = new Gates(Daemons.openToAll(this.folder).toString());
+    List<Object> arguments = new ArrayList<>(List.of(options));
+    if (!arguments.contains("--executors")) {
+      arguments.addAll(List.of("--executors", executors));
+    }
+    arguments.addAll(List.of("--out", out, "--report", this.folder.resolve("report.json")));
+    arguments.addAll(List.of("--", gates.folder(), executors));
+    run = cluster.bobbin().submit(GatedJob.class, arguments.toArray());
   }
 
   /** Opens the gates before this one, and returns once this many have come to it. */
@@ -108,10 +107,13 @@ final class GatedRun {
       gates.open(gate);
     }
     assertThat(run.exitsWith(0).lines()).containsExactly(GatedJob.GREETING);
-    assertThat(Bobbin.parts(folder.resolve("out"))).isEqualTo(GatedJob.expectedOutput());
-    assertThat(fileNamesUnder(folder.resolve("out")))
-        .hasSize(GatedJob.REDUCERS + 1)
-        .contains("_SUCCESS");
+    try (FileSystem files = cluster.hdfs.as(RealCluster.USER)) {
+      assertThat(Hdfs.parts(files, out)).isEqualTo(GatedJob.expectedOutput());
+      assertThat(files.listStatus(new org.apache.hadoop.fs.Path(out)))
+          .extracting(file -> file.getPath().getName())
+          .hasSize(GatedJob.REDUCERS + 1)
+          .contains("_SUCCESS");
+    }
     return Bobbin.counters(folder.resolve("report.json"));
   }
 }

@@ -24,6 +24,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The page, the metrics, {@code status} and {@code doctor}, on a real cluster with ACLs. */
+@Tag("cluster")
 @Order(RealCluster.LAST)
 @ExtendWith(RealCluster.Shared.class)
 class OperatorIT {
@@ -43,7 +44,10 @@ class OperatorIT {
             "--level",
             "MEMORY_AND_DISK_SER_2",
             "--conf",
-            "bobbin.view.users=viewer");
+            "bobbin.view.users=viewer",
+            // As from a client whose own files do not know of the cluster's ACLs.
+            "--conf",
+            "yarn.acl.enable=false");
     Gates.Visit victim = job.runUpTo(Gate.REDUCE, 3).get(0);
     String id = job.said("Submitted ");
     String page = job.said("Storage page: ");
@@ -128,7 +132,8 @@ class OperatorIT {
   @Tag("heavy")
   @Test
   void theDoctorNamesEachNodesTroubleWithItsFix() throws Exception {
-    Path older = Files.copy(Bobbin.HOME.serviceJar(), folder.resolve("older.jar"));
+    Path older =
+        Files.copy(Bobbin.HOME.serviceJar(), Daemons.openToAll(folder).resolve("older.jar"));
     try (FileSystem jar = FileSystems.newFileSystem(older)) {
       Files.writeString(
           jar.getPath("dev/bobbin/service/shaded/dev/bobbin/protocol/internal/release.txt"),

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A job's right result, and what it costs, when the processes of a real cluster are killed. */
+@Tag("cluster")
 @Order(RealCluster.LAST)
 @ExtendWith(RealCluster.Shared.class)
 class RecoveryIT {
@@ -142,7 +143,7 @@ class RecoveryIT {
         .succeeds(
             "run",
             "wordcount",
-            Files.writeString(folder.resolve("words"), "word"),
+            Files.writeString(folder.resolve("words"), "word").toUri(),
             "--queue",
             "urgent",
             "--executors",
@@ -187,6 +188,19 @@ class RecoveryIT {
     cluster.decommission();
     assertThat(job.finish()).containsEntry("tasksRerun", 0L);
     assertThat(job.visits(Gate.REDUCE)).noneMatch(visit -> visit.node() == node);
+  }
+
+  @Test
+  void aResourceManagerThatIsAwayForLongCostsNoJobAnything() throws Exception {
+    TwoJobs jobs = new TwoJobs(cluster, folder);
+
+    cluster.daemons.kill("rm");
+    jobs.running.runUpTo(Gate.REDUCE, 3);
+    // The command says so when a call has given up, after 20 s.
+    jobs.queued.awaitNotice("The ResourceManager does not answer");
+    cluster.startResourceManager("rm");
+
+    jobs.finishAtNoCost();
   }
 
   private static List<Integer> mapsOn(GatedRun job, int node) {

@@ -16,6 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Stock Spark, with Bobbin installed as {@code spark_shuffle}. */
+@Tag("cluster")
 @Order(RealCluster.LAST)
 @ExtendWith(RealCluster.Shared.class)
 @ParameterizedClass

@@ -84,11 +84,13 @@ class SparkPluginIT {
     Stream<String> plugin =
         Stream.of(
             "spark.shuffle.manager=dev.bobbin.spark.BobbinShuffleManager",
-            "spark.jars=" + Bobbin.HOME.root().resolve(JAR),
+            "spark.jars=" + Bobbin.HOME.root().resolve(JAR).toUri(),
             "spark.executor.extraClassPath=" + JAR,
             sink + "class=org.apache.spark.metrics.sink.CsvSink",
             sink + "period=1",
-            sink + "directory=" + Files.createDirectory(folder.resolve("metrics")));
+            sink
+                + "directory="
+                + Daemons.openToAll(Files.createDirectory(folder.resolve("metrics"))));
     return new SparkRun(
         cluster,
         version,

@@ -21,6 +21,11 @@ import java.util.stream.Stream;
  */
 final class SparkRun implements AutoCloseable {
   private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+
+  /** So that small containers pass YARN's virtual-memory check. */
+  private static final String SMALL_RESERVES =
+      " -XX:CompressedClassSpaceSize=96m -XX:ReservedCodeCacheSize=64m";
+
   private static final Map<String, String> LOOPBACK_ONLY =
       Map.of("SPARK_LOCAL_IP", "127.0.0.1", "SPARK_LOCAL_HOSTNAME", "localhost");
   private static final List<String> OPENED =
@@ -44,10 +49,12 @@ final class SparkRun implements AutoCloseable {
   SparkRun(RealCluster cluster, String version, Path folder, List<String> works, String... settings)
       throws IOException {
     this.cluster = cluster;
-    this.folder = folder;
+    this.folder = Daemons.openToAll(folder);
     Map<String, String> environment = new HashMap<>(cluster.bobbin().environment());
     environment.putAll(LOOPBACK_ONLY);
-    String jars = Bobbin.CHECKOUT + "/spark-jars/" + version + "/target/lib/*";
+    String jars =
+        cluster.daemons.install(Bobbin.CHECKOUT.resolve("spark-jars/" + version + "/target/lib"))
+            + "/*";
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -101,13 +108,14 @@ final class SparkRun implements AutoCloseable {
                 "spark.sql.adaptive.coalescePartitions.minPartitionSize=16k",
                 "spark.ui.enabled=false",
                 "spark.yarn.jars=local:" + jars,
-                "spark.yarn.stagingDir=file:" + folder.resolve("staging"),
                 "spark.yarn.report.interval=200ms",
                 "spark.yarn.am.memory=128m",
                 "spark.yarn.am.memoryOverhead=384m",
-                "spark.yarn.am.extraJavaOptions=" + QUICK_JVM,
+                "spark.yarn.am.extraJavaOptions=" + QUICK_JVM + SMALL_RESERVES,
                 "spark.executor.memory=256m",
-                "spark.executor.extraJavaOptions=" + QUICK_JVM,
+                "spark.executor.extraJavaOptions=" + QUICK_JVM + SMALL_RESERVES,
+                "spark.yarn.appMasterEnv.MALLOC_ARENA_MAX=1",
+                "spark.executorEnv.MALLOC_ARENA_MAX=1",
                 // Lets so small an executor start.
                 "spark.testing.reservedMemory=" + (64 << 20)));
     LOOPBACK_ONLY.forEach(

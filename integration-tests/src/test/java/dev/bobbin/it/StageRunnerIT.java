@@ -14,6 +14,7 @@ import dev.bobbin.it.jobs.EndlessJob;
 import dev.bobbin.it.jobs.ExitingExecutorJob;
 import dev.bobbin.it.jobs.FailingJob;
 import dev.bobbin.it.jobs.IdentityKeysJob;
+import dev.bobbin.it.jobs.ProbeJob;
 import dev.bobbin.it.jobs.SharedCacheJob;
 import dev.bobbin.protocol.testing.Fixtures;
 import dev.bobbin.testing.BobbinCluster;
@@ -189,6 +190,43 @@ class StageRunnerIT {
             .exitsWith(0);
     assertThat(Files.readAllLines(run.stdout()))
         .containsExactly(awkward, "--out", "", awkward, "from the file", "from the JAR", "a $b");
+  }
+
+  @Test
+  void aRelativePathInATaskStartsWhereTheCommandsInputsDo() throws Exception {
+    Path text = Files.writeString(folder.resolve("text"), "line\n");
+
+    Bobbin.Run run =
+        bobbin
+            .submit(
+                ProbeJob.class,
+                "--executors",
+                1,
+                "--conf",
+                "bobbin.java-options=-XX:+UseTypo -XX:MaxRAM=8g",
+                "--",
+                text)
+            .exitsWith(0);
+
+    assertThat(run.stdout().resolveSibling(ProbeJob.SIDE_FILE)).hasContent("set by the driver 1");
+    assertThat(run.err()).contains("does not know -XX:+UseTypo").doesNotContain("MaxRAM");
+  }
+
+  @Test
+  void aJobWhoseExecutorsStartNowhereFailsWithTheirError() throws Exception {
+    // The driver's heap is larger than an executor's, so this stops only the executors.
+    assertThat(
+            bobbin
+                .submit(
+                    EndlessJob.class,
+                    "--executor-memory",
+                    "256m",
+                    "--conf",
+                    "bobbin.java-options=-Xms300m")
+                .exitsWith(1)
+                .err())
+        .contains("executors in a row failed to start")
+        .containsOnlyOnce("Avoiding nodes");
   }
 
   @Test

@@ -3,11 +3,14 @@ package dev.bobbin.cli.internal;
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.shaded.org.apache.commons.lang3.time.FastDateFormat;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.MiniYARNCluster;
 import org.apache.hadoop.yarn.server.resourcemanager.ResourceManager;
@@ -49,7 +52,7 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   /** What {@code base} sets, other than Hadoop's defaults, overrides what is chosen here. */
   public EmbeddedCluster(Home home, Configuration base, Shape shape) throws IOException {
-
+    loadTimeZonesQuietly();
     // The only way to tell MiniYARNCluster where to work.
     System.setProperty("test.build.data", folder.toString());
     cluster =
@@ -65,6 +68,22 @@ public final class EmbeddedCluster implements AutoCloseable {
     } catch (RuntimeException e) {
       close();
       throw new IOException("Cannot start the embedded cluster: " + e.getMessage(), e);
+    }
+  }
+
+  /**
+   * The scheduler's date format looks up every time zone once, and Java 25 prints a warning for
+   * each old name, on standard error and with no switch.
+   */
+  private static synchronized void loadTimeZonesQuietly() {
+    if (Runtime.version().feature() >= 25) {
+      PrintStream err = System.err;
+      System.setErr(new PrintStream(OutputStream.nullOutputStream()));
+      try {
+        FastDateFormat unused = FastDateFormat.getInstance("Z z");
+      } finally {
+        System.setErr(err);
+      }
     }
   }
 

@@ -23,6 +23,22 @@ class ContainerMemoryTest {
   }
 
   @ParameterizedTest
+  @CsvSource({
+    "512m, 1024, Capacity, 1024",
+    "512m, 128, Capacity, 512",
+    "2100m, 2048, Capacity, 4096",
+    "2100m, 2048, Fair, 3072",
+    "8000m, 3000, Capacity, 8192",
+    "9000m, 1024, Capacity, 9000"
+  })
+  void aDriverIsSizedForWhatYarnWillGrant(String asked, int minimum, String scheduler, int size) {
+    conf.set("bobbin.driver.memory", asked);
+    conf.setInt("yarn.scheduler.minimum-allocation-mb", minimum);
+    conf.set("yarn.resourcemanager.scheduler.class", "org.apache." + scheduler + "Scheduler");
+    assertThat(ContainerMemory.ofDriver(conf).container()).isEqualTo(size);
+  }
+
+  @ParameterizedTest
   @CsvSource({"bobbin.executor.cores, 100", "bobbin.memory.off-heap, 1g"})
   void settingsThatLeaveTooLittleHeapAreRefused(String key, String value) {
     conf.set(key, value);

@@ -19,6 +19,7 @@ import java.util.stream.LongStream;
 
 /**
  * Caches numbers, shuffles them and adds them up, with {@link Gates} in the middle of each step.
+ * Its arguments are the gates' folder, and how many executors to wait for.
  */
 public final class GatedJob implements JobMain {
   public static final int MAPS = 6;
@@ -33,7 +34,7 @@ public final class GatedJob implements JobMain {
     Gates gates = new Gates(arguments.get(0));
     job.print(GREETING);
     gates.pass(Gate.START, 0, 0);
-    Gathering.awaitExecutors(job, 3);
+    Gathering.awaitExecutors(job, Integer.parseInt(arguments.get(1)));
     Cache<Long> numbers =
         job.stage("load", MAPS)
             .cache(

@@ -2,6 +2,7 @@ package dev.bobbin.job.internal.yarn;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.function.Predicate.not;
+import static java.util.stream.Collectors.toCollection;
 
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -49,8 +50,9 @@ final class ContainerRequests {
 
   void avoid(Set<String> nodes) {
     if (!nodes.equals(blacklist)) {
+      // Hadoop changes the first list.
       resourceManager.updateBlacklist(
-          nodes.stream().filter(not(blacklist::contains)).toList(),
+          nodes.stream().filter(not(blacklist::contains)).collect(toCollection(ArrayList::new)),
           blacklist.stream().filter(not(nodes::contains)).toList());
       blacklist = nodes;
       withdrawAll();

@@ -176,6 +176,7 @@ final class Containers implements AutoCloseable {
       }
     } catch (IOException | YarnException | InterruptedException | RuntimeException e) {
       if (!isClosed()) {
+        LOG.error("Heartbeats have ended", e);
         listener.dismissed(
             "The ResourceManager does not serve this attempt any more: " + e.getMessage());
       }

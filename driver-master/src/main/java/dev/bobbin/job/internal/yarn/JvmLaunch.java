@@ -37,7 +37,10 @@ public final class JvmLaunch {
   private static final int MIN_RESERVE_MB = 32;
 
   private static final int MAX_RESERVE_MB = 256;
-  private static final int SECOND_ARENA_MB = 512;
+
+  /** Below this, stacks and the C heap have to save address space too. */
+  private static final int SMALL_CONTAINER_MB = 512;
+
   private static final Pattern VM_OPTION = Pattern.compile("-XX:[+-]?(\\w+)");
 
   /** Below this the serial collector is as fast as any, and needs the least memory of its own. */
@@ -75,11 +78,12 @@ public final class JvmLaunch {
 
   private static List<String> command(Class<?> main, ContainerMemory memory) {
     String logs = ApplicationConstants.LOG_DIR_EXPANSION_VAR;
+    boolean small = memory.container() < SMALL_CONTAINER_MB;
     int reserve = Math.max(MIN_RESERVE_MB, Math.min(MAX_RESERVE_MB, memory.container() / 8));
     return List.of(
         // Each arena after the first reserves 64 MiB. It is set here because the NodeManager would
         // append to a variable of the environment.
-        "MALLOC_ARENA_MAX=" + (memory.container() < SECOND_ARENA_MB ? 1 : 2),
+        "MALLOC_ARENA_MAX=" + (small ? 1 : 2),
         // YARN puts the command between double quotes, hence the backslashes.
         "exec \\\"$JAVA_HOME/bin/java\\\"",
         // The node's Java may be of any version, and each knows other options.
@@ -99,7 +103,7 @@ public final class JvmLaunch {
         "--enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow",
         // Tasks recurse through caches' recipes and deep objects. A driver mostly waits, and
         // optimizing its start-up code took half of its CPU time.
-        main == ExecutorMain.class ? "-Xss4m" : "-XX:TieredStopAtLevel=1",
+        main == ExecutorMain.class ? (small ? "-Xss2m" : "-Xss4m") : "-XX:TieredStopAtLevel=1",
         "-XX:-UsePerfData -Djava.io.tmpdir=tmp",
         "-Dlog4j.configuration=file:" + LOGGING_FILE,
         "'-Dbobbin.log.dir=" + logs + "'",

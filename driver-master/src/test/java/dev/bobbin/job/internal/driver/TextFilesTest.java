@@ -21,6 +21,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class TextFilesTest {
@@ -50,6 +51,30 @@ class TextFilesTest {
         TextFiles.split(conf, List.of(folder + "/" + name), 1, 1 << 20).get(0).range();
     assertThat(split.read(new TextFormat(conf), 1000).map(Line::text).stream())
         .containsExactly(name);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "com.hadoop.compression.lzo.LzoCodec, b.lzo_deflate",
+    "com.hadoop.compression.lzo.LzoCodec, b.lzo",
+    "com.hadoop.compression.fourmc.FourMcHighCodec, b.4mc",
+    "io.sensesecure.hadoop.xz.XZCodec, b.xz",
+    "java.lang.String, b.string"
+  })
+  void aListedCodecThatCannotBeLoadedCostsOnlyItsOwnFiles(String codec, String file)
+      throws IOException {
+    conf.set("io.compression.codecs", "org.apache.hadoop.io.compress.GzipCodec, " + codec);
+    create("a.txt");
+    TextSplit plain = TextFiles.split(conf, List.of(folder.toString()), 1, 1 << 20).get(0).range();
+    assertThat(plain.read(new TextFormat(conf), 1000).map(Line::text).stream())
+        .containsExactly("a.txt");
+
+    create(file);
+    assertThatThrownBy(() -> TextFiles.split(conf, List.of(folder.toString()), 1, 1 << 20))
+        .hasMessageContainingAll(file, codec);
+    TextSplit packed = new TextSplit(folder.resolve(file).toUri(), 0, 1);
+    assertThatThrownBy(() -> packed.read(new TextFormat(conf), 1000))
+        .hasMessageContainingAll(file, codec);
   }
 
   @Test

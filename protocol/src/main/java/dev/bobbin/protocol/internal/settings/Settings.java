@@ -88,7 +88,7 @@ public final class Settings {
           "",
           "paths between colons, each starting with / or $",
           // YARN writes it into a shell script, between double quotes.
-          "(?!.*\\$[^A-Za-z_])((?=[/$])[^:`\"\\\\{}<>\\p{Cntrl}]+(:(?=[/$])|$))*");
+          "(?!.*\\$(?![A-Za-z_]))((?=[/$])[^:`\"\\\\{}<>\\p{Cntrl}]+(:(?=[/$])|$))*");
   public static final Setting<String> ATOMIC_RENAME_SCHEMES =
       Setting.text("bobbin.atomic-rename-schemes", "", "URI schemes between commas", "[\\w+., -]*");
   public static final Setting<String> NODE_LABEL =
