@@ -58,7 +58,8 @@ public final class BlockManagerMaster implements AutoCloseable {
 
   /**
    * Starts the storage page on a free port of this node, and returns the tracking URL to register
-   * with. It answers YARN's web proxy alone.
+   * with. It answers YARN's web proxy alone, and admits only the application's owner until a node's
+   * service has said what the cluster's ACL settings are.
    */
   public synchronized String startPage() {
     if (page == null) {

@@ -1,6 +1,7 @@
 package dev.bobbin.service.internal;
 
 import dev.bobbin.protocol.internal.Release;
+import dev.bobbin.protocol.internal.settings.Acls;
 import dev.bobbin.protocol.internal.wire.NodeDescription;
 import dev.bobbin.service.internal.disk.NodeStorage;
 import java.nio.file.Path;
@@ -21,6 +22,7 @@ record NodeFacts(ServiceSettings settings, NodeStorage storage) {
         .setUsed(store.blocks.usedBytes())
         .setQuota(settings.limits().quotaBytes())
         .addAllUnwellDirs(storage.unwellDirs().stream().map(Path::toString).toList())
+        .setAcls(Acls.of(settings.conf()))
         .build();
   }
 }

@@ -14,25 +14,28 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Asks the nodes what the application has on their disks. One that is slow to answer is left out,
- * and nothing is held against it.
+ * Asks the nodes to describe themselves. One that is slow to answer is left out, and nothing is
+ * held against it.
  */
 final class NodeSurvey {
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  static final Duration TIMEOUT = Duration.ofSeconds(1);
 
   private NodeSurvey() {}
 
-  static Map<Address, NodeDescription> of(Collection<Address> nodes, RpcClient client) {
+  static Map<Address, NodeDescription> of(
+      Collection<Address> nodes, RpcClient client, Duration timeout) {
     Request.Builder request =
         Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
     Map<Address, NodeDescription> answers = new ConcurrentHashMap<>();
     CompletableFuture.allOf(
             nodes.stream()
+                // Port 0 stands for a member that has no service on its node.
+                .filter(node -> node.port() != 0)
                 .map(
                     node ->
                         client
                             .send(node, request)
-                            .orTimeout(PATIENCE.toMillis(), MILLISECONDS)
+                            .orTimeout(timeout.toMillis(), MILLISECONDS)
                             .thenAccept(answer -> answers.put(node, answer.getNodeDescription()))
                             .exceptionally(silent -> null))
                 .toArray(CompletableFuture<?>[]::new))

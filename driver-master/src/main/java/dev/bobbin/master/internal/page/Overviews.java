@@ -102,7 +102,8 @@ final class Overviews implements AutoCloseable {
 
   private List<Overview.Node> nodes() {
     Map<Address, LongSummaryStatistics> held = master.state().count(Census::onDisks);
-    Map<Address, NodeDescription> described = NodeSurvey.of(held.keySet(), master.client());
+    Map<Address, NodeDescription> described =
+        NodeSurvey.of(held.keySet(), master.client(), NodeSurvey.TIMEOUT);
     List<Overview.Node> nodes = new ArrayList<>();
     held.forEach(
         (node, sizes) -> {

@@ -136,9 +136,7 @@ final class PageServer implements AutoCloseable {
         .set(HttpHeaderNames.CACHE_CONTROL, HttpHeaderValues.NO_STORE)
         .set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE)
         .set("X-Content-Type-Options", "nosniff");
-    if (answer.location() != null) {
-      response.headers().set(HttpHeaderNames.LOCATION, answer.location());
-    }
+    answer.headers().forEach(response.headers()::set);
     return response;
   }
 

@@ -18,7 +18,6 @@ import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.ApplicationConstants;
 import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
-import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.webapp.util.WebAppUtils;
 
 /** A master's page: who may see it, and what is at which path. */
@@ -51,7 +50,7 @@ public final class StoragePage implements AutoCloseable {
   private final MasterServer master;
   private final String host;
   private final Overviews overviews;
-  private final ProxyFilter filter;
+  private final Viewers viewers;
   private final PageServer server;
 
   public static StoragePage ofThisContainer(MasterServer master, Configuration conf) {
@@ -63,11 +62,9 @@ public final class StoragePage implements AutoCloseable {
     this.master = master;
     host = master.address().host();
     overviews = new Overviews(master, owner, WebAppUtils.getHttpSchemePrefix(conf));
-    filter =
-        new ProxyFilter(
-            conf,
-            ApplicationId.fromString(master.storage().placement().self().application()),
-            owner);
+    String application = master.storage().placement().self().application();
+    viewers = new Viewers(master, conf, application, owner);
+    ProxyFilter filter = new ProxyFilter(conf, application, viewers);
     server =
         new PageServer(
             master.storage().transport(),
@@ -80,7 +77,7 @@ public final class StoragePage implements AutoCloseable {
   }
 
   public void allow(Map<ApplicationAccessType, String> acls) {
-    filter.allow(acls);
+    viewers.allow(acls);
   }
 
   public Overview freshOverview() {

@@ -1,6 +1,7 @@
 package dev.bobbin.master.internal.page;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
@@ -59,6 +60,24 @@ class BrowserTest {
       browser.open(saved.toUri());
       showsEverything(browser);
       browser.screenshot("markup");
+    }
+  }
+
+  @Test
+  void aBrowserThatComesBeforeAnyNodeHasAnsweredGetsThePageByItself() throws Exception {
+    shown.application.stopNode(0);
+    try (Browser browser = new Browser(folder)) {
+      browser.open(shown.page.url());
+      assertThat(browser.evaluate("document.body.textContent")).contains("no node has said yet");
+
+      shown.application.executor(1);
+
+      // A script fails if it runs just as the browser loads the page again.
+      await()
+          .atMost(Duration.ofMinutes(1))
+          .ignoreExceptions()
+          .until(() -> browser.evaluate("document.contentType").equals("text/html"));
+      browser.awaitText("datasets", "None");
     }
   }
 

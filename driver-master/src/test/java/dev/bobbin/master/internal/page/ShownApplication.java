@@ -12,6 +12,7 @@ import dev.bobbin.master.internal.Member;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
+import dev.bobbin.protocol.testing.Fixtures;
 import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.storage.Shuffle;
 import java.io.IOException;
@@ -48,6 +49,19 @@ final class ShownApplication implements BeforeEachCallback, AfterEachCallback {
     page.close();
     settings.forEach(application.conf::set);
     page = new StoragePage(application.master(), application.conf, OWNER);
+  }
+
+  /** Restarts a node with more settings. The page stays as it is. */
+  void restartNodeWith(int node, Map<String, String> settings) {
+    application.stopNode(node);
+    settings.forEach(application.conf::set);
+    application.restartNode(node, true);
+  }
+
+  /** Restarts the page as that of a job whose client had just these settings. */
+  void submitWith(Map<String, String> settings) {
+    page.close();
+    page = new StoragePage(application.master(), Fixtures.configuration(settings), OWNER);
   }
 
   @Override

@@ -9,7 +9,6 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.protocol.internal.BlockGroup;
-import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.protocol.testing.Page;
 import dev.bobbin.storage.Shuffle;
 import java.io.IOException;
@@ -19,8 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -174,36 +171,6 @@ class StoragePageTest {
         .extracting(Page::status, Page::body)
         .containsExactly(400, "limit must be a whole number from 1 to 1000, not '5000'\n");
     assertThat(get("x".repeat(5000)).status()).isEqualTo(400);
-  }
-
-  @Test
-  void anyoneButTheProxyIsSentToIt() throws IOException {
-    Page page =
-        Page.getFrom(
-            "127.0.0.9",
-            shown.page.url() + "api/v1?a=b",
-            "Cookie: proxy-user=" + ShownApplication.OWNER);
-
-    assertThat(page.status()).isEqualTo(302);
-    assertThat(page.headers())
-        .contains("http://127.0.0.1:8089/proxy/redirect/" + Ids.application(1) + "/api/v1?a=b");
-  }
-
-  @Test
-  void withAclsOnlyTheOwnerAdministratorsAndViewersSeeIt() throws IOException {
-    shown.restartPageWith(
-        Map.of(
-            YarnConfiguration.YARN_ACL_ENABLE, "true", YarnConfiguration.YARN_ADMIN_ACL, "admin"));
-    shown.page.allow(Map.of(ApplicationAccessType.VIEW_APP, "viewer@there "));
-
-    for (String user : List.of(ShownApplication.OWNER, "admin")) {
-      assertThat(get("api/v1", "Cookie: proxy-user=" + user).status()).isEqualTo(200);
-    }
-    assertThat(get("", "Cookie: proxy-user=viewer").status()).isEqualTo(403);
-    shown.page.allow(Map.of(ApplicationAccessType.VIEW_APP, "viewer "));
-    assertThat(get("", "Cookie: a=b; proxy-user=viewer").status()).isEqualTo(200);
-    assertThat(get("api/v1", "Cookie: proxy-user=other").status()).isEqualTo(403);
-    assertThat(get("api/v1").status()).isEqualTo(403);
   }
 
   private Page get(String path, String... headers) throws IOException {
