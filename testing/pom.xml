@@ -12,6 +12,10 @@
   <artifactId>bobbin-testing</artifactId>
   <description>A JUnit extension that runs jobs on an embedded YARN cluster.</description>
 
+  <properties>
+    <checkout>${project.basedir}/..</checkout>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.bobbin</groupId>
@@ -66,6 +70,53 @@
             <goals>
               <goal>jar</goal>
             </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- The tarball is made here, because this library is the last of its parts to be built. -->
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <execution>
+            <id>release</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <skip>${release.skip}</skip>
+              <target>
+                <ant antfile="${checkout}/cli/src/assembly/starter.xml" inheritAll="false">
+                  <property name="checkout" location="${checkout}"/>
+                  <property name="version" value="${project.version}"/>
+                  <property name="out" location="${project.build.directory}/release"/>
+                </ant>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>release</id>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <skipAssembly>${release.skip}</skipAssembly>
+              <outputDirectory>${checkout}/cli/target</outputDirectory>
+              <finalName>bobbin-${project.version}</finalName>
+              <appendAssemblyId>false</appendAssemblyId>
+              <attach>false</attach>
+              <tarLongFileMode>posix</tarLongFileMode>
+              <descriptors>
+                <descriptor>${checkout}/cli/src/assembly/release.xml</descriptor>
+              </descriptors>
+            </configuration>
           </execution>
         </executions>
       </plugin>

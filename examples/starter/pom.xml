@@ -10,10 +10,23 @@
   <version>1</version>
 
   <properties>
+    <!-- The unpacked tarball. In a copy of this project, put its absolute path here. -->
+    <bobbin.release>${project.basedir}/../..</bobbin.release>
     <bobbin.version>0.1.0-SNAPSHOT</bobbin.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
+
+  <repositories>
+    <repository>
+      <id>bobbin</id>
+      <url>file://${bobbin.release}/repository</url>
+      <snapshots>
+        <!-- Or Maven would keep to an earlier tarball's libraries for a day. -->
+        <updatePolicy>always</updatePolicy>
+      </snapshots>
+    </repository>
+  </repositories>
 
   <dependencies>
     <dependency>
@@ -32,6 +45,29 @@
 
   <build>
     <plugins>
+      <!-- With a wrong path, Maven would silently use whichever Bobbin it has cached. -->
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <execution>
+            <id>check-bobbin-release</id>
+            <phase>validate</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <skip>true</skip> <!-- Only in a checkout, where "mvnw install" supplies the libraries. -->
+              <target>
+                <available property="found"
+                    file="${bobbin.release}/repository/dev/bobbin/bobbin-runtime/${bobbin.version}"/>
+                <fail unless="found"
+                    message="Set bobbin.release in pom.xml to the folder where Bobbin ${bobbin.version} is unpacked."/>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
         <version>3.5.0</version>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The tarball: the folder that bin/bobbin runs from, with the manual and the examples. -->
+<!-- The tarball: the folder that bin/bobbin runs from, with the manual, the examples and the libraries. -->
 <assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
   <id>release</id>
   <formats>
@@ -7,14 +7,18 @@
   </formats>
   <fileSets>
     <fileSet>
-      <directory>${project.build.directory}/home</directory>
+      <directory>${checkout}/cli/target/home</directory>
       <outputDirectory/>
       <excludes>
         <exclude>bin/*</exclude>
       </excludes>
     </fileSet>
     <fileSet>
-      <directory>..</directory>
+      <directory>${project.build.directory}/release</directory>
+      <outputDirectory/>
+    </fileSet>
+    <fileSet>
+      <directory>${checkout}</directory>
       <outputDirectory/>
       <includes>
         <include>README.md</include>
@@ -23,14 +27,13 @@
         <include>docs/*</include>
         <include>examples/data/*</include>
         <include>examples/src/main/**</include>
-        <include>examples/starter/pom.xml</include>
         <include>examples/starter/src/**</include>
       </includes>
     </fileSet>
   </fileSets>
   <files>
     <file>
-      <source>../bin/bobbin</source>
+      <source>${checkout}/bin/bobbin</source>
       <outputDirectory>bin</outputDirectory>
       <fileMode>0755</fileMode>
     </file>

@@ -1,6 +1,8 @@
 package dev.bobbin.it;
 
 import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static java.time.ZoneOffset.UTC;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bobbin.protocol.internal.Release;
@@ -9,10 +11,13 @@ import dev.bobbin.testing.BobbinExtension;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -20,19 +25,18 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The tarball and the libraries, as someone gets them who has no checkout. */
 class ReleaseIT {
-  private static final List<String> INSTALLED = List.of("runtime", "cli", "testing");
-
   @TempDir static Path folder;
   private static Path home;
 
   @BeforeAll
   static void unpack() throws Exception {
     Path place = Files.createDirectory(folder.resolve("my programs é"));
-    run(
-        place,
-        "tar",
-        "xzf",
-        Bobbin.CHECKOUT.resolve("cli/target/bobbin-" + Release.VERSION + ".tar.gz"));
+    start(
+            place,
+            "tar",
+            "xzf",
+            Bobbin.CHECKOUT.resolve("cli/target/bobbin-" + Release.VERSION + ".tar.gz"))
+        .exitsWith(0);
     home = place.resolve("bobbin-" + Release.VERSION);
   }
 
@@ -75,16 +79,8 @@ class ReleaseIT {
   @ExtendWith({BobbinExtension.class, NothingLeft.class})
   void aProjectOfItsOwnIsBuiltTestedAndSubmitted(BobbinCluster cluster) throws Exception {
     Path project = home.resolve("examples/starter");
-    // What is not Bobbin's comes from the build's own repository.
-    run(
-        project,
-        Bobbin.CHECKOUT.resolve("mvnw"),
-        "-B",
-        "-ntp",
-        "package",
-        "-DargLine=-XX:TieredStopAtLevel=1 --add-opens=java.base/java.lang=ALL-UNNAMED",
-        "-Dmaven.repo.local=" + install(),
-        "-Dmaven.repo.local.tail=" + System.getProperty("maven.repository"));
+    Path cache = cacheWithoutBobbin();
+    maven(project, cache, "package", "-DargLine=-XX:TieredStopAtLevel=1").exitsWith(0);
     assertThat(project.resolve("target/surefire-reports/com.example.SquaresTest.txt"))
         .content()
         .contains("Tests run: 1, Failures: 0, Errors: 0, Skipped: 0");
@@ -114,6 +110,24 @@ class ReleaseIT {
   }
 
   @Test
+  void aCopyOfTheStarterUsesTheReleaseThatItNamesWhateverIsCached() throws Exception {
+    Path project = copyOfStarter();
+    Path cache = cacheWithoutBobbin();
+    assertThat(
+            maven(project, cache, "compile", "-Dbobbin.release=" + otherRelease())
+                .exitsWith(1)
+                .out())
+        .contains("package dev.bobbin.job does not exist");
+    markInstalled(cache);
+
+    maven(project, cache, "compile", "-Dbobbin.release=" + home).exitsWith(0);
+
+    assertThat(project.resolve("target/classes/com/example/Squares.class")).exists();
+    assertThat(maven(project, cache, "compile").exitsWith(1).out())
+        .contains("Set bobbin.release in pom.xml");
+  }
+
+  @Test
   void theLibrariesHaveSourcesAndJavadocAndContainersGetNoMoreThanTheyNeed() throws IOException {
     assertThat(entries("runtime", "-sources"))
         .contains(
@@ -135,41 +149,95 @@ class ReleaseIT {
             name -> name.matches(".*(junit|minicluster|picocli|netty|protobuf|gson|bcp|cli\\.).*"));
   }
 
-  /**
-   * Lays out a repository as {@code mvn install} does, without the modules that are inside the
-   * runtime JAR: a project must not need them.
-   */
-  private static Path install() throws IOException {
-    Path repository = folder.resolve("repository");
-    install(repository, "parent", Bobbin.CHECKOUT.resolve("pom.xml"), ".pom");
-    for (String module : INSTALLED) {
-      install(repository, module, Bobbin.CHECKOUT.resolve(module).resolve("pom.xml"), ".pom");
-      install(repository, module, jar(module, ""), ".jar");
+  /** Returns a Maven cache that shares the build's own, except for what is Bobbin's. */
+  private static Path cacheWithoutBobbin() throws IOException {
+    Path own = Path.of(System.getProperty("maven.repository"));
+    Path cache = Files.createTempDirectory(folder, "cache");
+    linkAllBut("dev", own, cache);
+    linkAllBut("bobbin", own.resolve("dev"), Files.createDirectory(cache.resolve("dev")));
+    return cache;
+  }
+
+  private static void linkAllBut(String name, Path from, Path to) throws IOException {
+    if (Files.exists(from)) {
+      try (Stream<Path> entries = Files.list(from)) {
+        for (Path entry : entries.filter(each -> !each.endsWith(name)).toList()) {
+          Files.createSymbolicLink(to.resolve(entry.getFileName()), entry);
+        }
+      }
     }
-    return repository;
   }
 
-  private static void install(Path repository, String module, Path file, String extension)
-      throws IOException {
-    Path place =
-        Files.createDirectories(
-            repository.resolve("dev/bobbin/bobbin-" + module).resolve(Release.VERSION));
-    Files.copy(file, place.resolve("bobbin-" + module + "-" + Release.VERSION + extension));
+  private static Path copyOfStarter() throws IOException {
+    Path copy = Files.createTempDirectory(folder, "project");
+    for (String name : List.of("pom.xml", "src/main/java/com/example/Squares.java")) {
+      Files.createDirectories(copy.resolve(name).getParent());
+      Files.copy(home.resolve("examples/starter").resolve(name), copy.resolve(name));
+    }
+    return copy;
   }
 
-  private static Path jar(String module, String classifier) {
-    return Bobbin.CHECKOUT.resolve(
-        "%s/target/bobbin-%s-%s%s.jar".formatted(module, module, Release.VERSION, classifier));
+  /** Returns the libraries of a tarball that was built at another time, with an empty runtime. */
+  private static Path otherRelease() throws IOException {
+    Path other = Files.createTempDirectory(folder, "release");
+    for (Path file : filesUnder(home.resolve("repository"))) {
+      String name = restamped(home.relativize(file).toString());
+      Path copy = other.resolve(name);
+      Files.createDirectories(copy.getParent());
+      if (name.endsWith(".xml")) {
+        Files.writeString(copy, restamped(Files.readString(file)));
+      } else if (name.matches(".*bobbin-runtime.*\\.jar")) {
+        new ZipOutputStream(Files.newOutputStream(copy)).close();
+      } else if (!name.endsWith(".sha1")) {
+        Files.copy(file, copy);
+      }
+    }
+    return other;
+  }
+
+  private static String restamped(String text) {
+    return text.replaceAll("\\d{8}\\.\\d{6}", "29990101.000000");
+  }
+
+  /** Marks the cached runtime as {@code mvn install} would if it ran now. */
+  private static void markInstalled(Path cache) throws IOException {
+    Files.writeString(
+        cache.resolve("dev/bobbin/bobbin-runtime/" + Release.VERSION + "/maven-metadata-local.xml"),
+        """
+        <metadata><versioning>
+          <snapshot><localCopy>true</localCopy></snapshot>
+          <lastUpdated>%s</lastUpdated>
+        </versioning></metadata>
+        """
+            .formatted(
+                DateTimeFormatter.ofPattern("yyyyMMddHHmmss").format(ZonedDateTime.now(UTC))));
   }
 
   private static List<String> entries(String module, String classifier) throws IOException {
-    try (ZipFile jar = new ZipFile(jar(module, classifier).toFile())) {
+    Path place = home.resolve("repository/dev/bobbin/bobbin-" + module).resolve(Release.VERSION);
+    String pom =
+        fileNamesUnder(place).stream()
+            .filter(name -> name.endsWith(".pom"))
+            .findAny()
+            .orElseThrow();
+    try (ZipFile jar =
+        new ZipFile(place.resolve(pom.replace(".pom", classifier + ".jar")).toFile())) {
       return jar.stream().map(ZipEntry::getName).toList();
     }
   }
 
-  private static void run(Path directory, Object... command)
-      throws IOException, InterruptedException {
+  private static Bobbin.Run maven(Path project, Path cache, String... arguments)
+      throws IOException {
+    return start(
+        project,
+        Stream.concat(
+                Stream.of(
+                    Bobbin.CHECKOUT.resolve("mvnw"), "-B", "-ntp", "-Dmaven.repo.local=" + cache),
+                Stream.of(arguments))
+            .toArray());
+  }
+
+  private static Bobbin.Run start(Path directory, Object... command) throws IOException {
     Path log = Files.createTempFile(folder, "command", ".log");
     ProcessBuilder builder =
         new ProcessBuilder(Stream.of(command).map(String::valueOf).toList())
@@ -177,6 +245,6 @@ class ReleaseIT {
             .redirectErrorStream(true)
             .redirectOutput(log.toFile());
     builder.environment().put("MAVEN_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
-    new Bobbin.Run(builder.start(), log, log).exitsWith(0);
+    return new Bobbin.Run(builder.start(), log, log);
   }
 }
