@@ -43,6 +43,7 @@
     <hadoop.version>3.5.0</hadoop.version>
     <protobuf.version>4.36.2</protobuf.version>
     <slf4j.version>1.7.36</slf4j.version>
+    <java-format.version>1.28.0</java-format.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
     <!-- Tests with this tag take gigabytes and many minutes. -Pheavy runs them too. -->
     <skipped.tag>heavy</skipped.tag>
@@ -342,7 +343,7 @@
         <configuration>
           <java>
             <googleJavaFormat>
-              <version>1.28.0</version>
+              <version>${java-format.version}</version>
             </googleJavaFormat>
           </java>
         </configuration>
@@ -358,6 +359,16 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>jdk-25</id>
+      <activation>
+        <jdk>[25,)</jdk>
+      </activation>
+      <properties>
+        <!-- No version of the formatter runs on both 17 and 25. -->
+        <java-format.version>1.30.0</java-format.version>
+      </properties>
+    </profile>
     <profile>
       <id>heavy</id>
       <properties>
