@@ -84,6 +84,46 @@
 
   <profiles>
     <profile>
+      <id>heavy</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <!-- The S3 connector, as a Hadoop release has it: 700 MB. -->
+                <id>s3</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.hadoop</groupId>
+                      <artifactId>hadoop-aws</artifactId>
+                      <version>${hadoop.version}</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>software.amazon.awssdk</groupId>
+                      <artifactId>bundle</artifactId>
+                      <version>2.35.4</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>software.amazon.s3.analyticsaccelerator</groupId>
+                      <artifactId>analyticsaccelerator-s3</artifactId>
+                      <version>1.3.1</version>
+                    </artifactItem>
+                  </artifactItems>
+                  <outputDirectory>${project.build.directory}/s3</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <id>hadoop-3.4</id>
       <properties>
         <hadoop.version>3.4.2</hadoop.version>

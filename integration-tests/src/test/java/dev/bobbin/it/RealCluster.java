@@ -51,8 +51,8 @@ final class RealCluster implements AutoCloseable {
 
   static final String USER = "alice";
   static final String LABEL = "trial";
-  static final int FIRST_PORT = 23_000;
-  static final int LAST_PORT = 23_099;
+  static final int FIRST_PORT = 32_100;
+  static final int LAST_PORT = 32_199;
 
   /** Listed at the shared cluster's site, which has no such class. */
   static final String MISSING_CODEC = "com.hadoop.compression.lzo.LzopCodec";
