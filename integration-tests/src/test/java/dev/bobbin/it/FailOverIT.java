@@ -33,7 +33,7 @@ class FailOverIT {
               "test",
               YarnConfiguration.RM_STORE,
               "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore",
-              "hadoop.zk.address",
+              "yarn.resourcemanager.zk-address",
               startZooKeeper(daemons));
       RealCluster cluster =
           new RealCluster(daemons, Hdfs.withHomes(daemons, Map.of()), List.of(6), settings);
