@@ -25,8 +25,7 @@
     <module>driver-master</module>
     <module>runtime</module>
     <module>examples</module>
-    <module>spark-jars/3.5.9</module>
-    <module>spark-jars/4.3.0</module>
+    <module>spark-jars</module>
     <module>spark-plugin</module>
     <module>cli</module>
     <module>testing</module>

@@ -28,8 +28,73 @@
       <type>pom</type>
       <scope>provided</scope>
     </dependency>
+    <!-- The other versions are named only so that they are built first. -->
     <dependency>
-      <!-- Only so that it is built first. -->
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-jars-2.4.8</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-jars-3.0.3</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-jars-3.1.3</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-jars-3.3.4</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-jars-3.4.4</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-spark-jars-4.3.0</artifactId>
       <version>${project.version}</version>
@@ -72,6 +137,10 @@
           <useManifestOnlyJar>false</useManifestOnlyJar>
           <excludedGroups>${skipped.tag}</excludedGroups>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
+          <systemPropertyVariables>
+            <plugin.jar>${plugin.jar}</plugin.jar>
+            <spark.jars>${spark.jars}</spark.jars>
+          </systemPropertyVariables>
           <environmentVariables>
             <LC_ALL>C.UTF-8</LC_ALL>
             <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
@@ -101,6 +170,10 @@
             </goals>
             <configuration>
               <reportNameSuffix>4.3.0</reportNameSuffix>
+              <!-- These load each version of Spark themselves, so one run is enough. -->
+              <excludes>
+                <exclude>**/*VersionsIT.java</exclude>
+              </excludes>
               <additionalClasspathElements>
                 <element>${service.jar}</element>
                 <element>${plugin.jar}</element>

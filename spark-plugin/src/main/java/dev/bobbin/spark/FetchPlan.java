@@ -45,8 +45,10 @@ final class FetchPlan {
   }
 
   private static long largestInBundle(Read read, BlockManagerId writer) {
-    if (writer.isDriver() || writer.equals(FallbackStorage.FALLBACK_BLOCK_MANAGER_ID())) {
-      // No service has their files.
+    if (writer.isDriver()
+        || writer.equals(FallbackStorage.FALLBACK_BLOCK_MANAGER_ID())
+        || writer.port() != read.env().blockManager().externalShuffleServicePort()) {
+      // No service has their files. Decommissioning lists moved blocks under an executor's port.
       return 0;
     }
     long largest = read.settings().bundleBytes;

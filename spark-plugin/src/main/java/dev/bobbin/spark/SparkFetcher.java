@@ -5,11 +5,18 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.MapOutputTracker;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.util.Clock;
 import org.apache.spark.util.SystemClock;
+import scala.Function2;
 import scala.Tuple2;
 import scala.Tuple3;
 import scala.collection.Iterator;
@@ -46,6 +53,30 @@ final class SparkFetcher {
                 new SystemClock())
             .toCompletionIterator();
     return () -> blocks.hasNext() ? blocks.next()._2() : null;
+  }
+
+  /** Returns the signature of the constructor that {@link #start} calls. */
+  static Class<?>[] parameterTypes() {
+    return new Class<?>[] {
+      TaskContext.class,
+      BlockStoreClient.class,
+      BlockManager.class,
+      MapOutputTracker.class,
+      Iterator.class,
+      Function2.class,
+      long.class,
+      int.class,
+      int.class,
+      long.class,
+      int.class,
+      boolean.class,
+      boolean.class,
+      boolean.class,
+      String.class,
+      ShuffleReadMetricsReporter.class,
+      boolean.class,
+      Clock.class
+    };
   }
 
   /** Spark keeps only the last list of a neighbour that is named twice. */

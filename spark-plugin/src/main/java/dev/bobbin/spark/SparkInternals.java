@@ -10,6 +10,8 @@ import org.apache.spark.network.client.TransportClientFactory;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.package$;
 import org.apache.spark.serializer.Serializer;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.storage.ShuffleBlockFetcherIterator;
 import org.apache.spark.unsafe.Platform;
 import org.apache.spark.util.collection.ExternalSorter;
 import scala.Option;
@@ -35,13 +37,21 @@ final class SparkInternals {
       for (int i = FIRST_SORTER_PARAMETERS + 1; i <= sorter.getParameterCount(); i++) {
         sorterDefaults.add(ExternalSorter.class.getMethod("$lessinit$greater$default$" + i));
       }
+      checkDirectCalls();
     } catch (ReflectiveOperationException e) {
       throw new IllegalStateException(
           "Bobbin's plugin does not work with Spark "
               + package$.MODULE$.SPARK_VERSION()
-              + ". Unset spark.shuffle.manager.",
+              + ". It works with Spark 3.4 to 4.3. Use one of those, or unset spark.shuffle.manager.",
           e);
     }
+  }
+
+  /** The JVM links a call only when it first runs. These two differ between versions of Spark. */
+  @SuppressWarnings("ReturnValueIgnored") // A look-up that fails throws.
+  private static void checkDirectCalls() throws NoSuchMethodException {
+    ShuffleReadMetricsReporter.class.getMethod("incRemoteReqsDuration", long.class);
+    ShuffleBlockFetcherIterator.class.getConstructor(SparkFetcher.parameterTypes());
   }
 
   private static Field clientField(String name) throws NoSuchFieldException {

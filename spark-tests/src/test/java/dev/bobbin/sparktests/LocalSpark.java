@@ -39,6 +39,9 @@ import scala.collection.Seq;
  * executors that share the driver's folder, they come through a service.
  */
 final class LocalSpark implements AutoCloseable {
+  /** A cluster has one port for the service, so a second node needs an address of its own. */
+  static final String OTHER_HOST = "127.0.0.2";
+
   final BobbinNode node;
   final JavaSparkContext context;
   final List<BlockManagerId> executors = new ArrayList<>();
@@ -67,6 +70,7 @@ final class LocalSpark implements AutoCloseable {
             .set("spark.locality.wait", "0")
             .set("spark.shuffle.manager", "dev.bobbin.spark.BobbinShuffleManager")
             .set("spark.shuffle.service.enabled", "true")
+            .set("spark.shuffle.service.port", Integer.toString(node.port()))
             .set("spark.shuffle.service.removeShuffle", "false")
             .set("spark.shuffle.io.maxRetries", "0")
             .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
@@ -89,7 +93,7 @@ final class LocalSpark implements AutoCloseable {
     client().close();
     client().init(Node.APPLICATION.toString());
     for (String id : List.of("a", "b", "c")) {
-      executors.add(register(id, node.port()));
+      executors.add(register(id, LOOPBACK));
     }
   }
 
@@ -97,11 +101,11 @@ final class LocalSpark implements AutoCloseable {
     return (ExternalBlockStoreClient) env.blockManager().blockStoreClient();
   }
 
-  BlockManagerId register(String id, int port) throws IOException, InterruptedException {
+  BlockManagerId register(String id, String host) throws IOException, InterruptedException {
     client()
         .registerWithShuffleServer(
-            LOOPBACK,
-            port,
+            host,
+            node.port(),
             id,
             new ExecutorShuffleInfo(
                 Arrays.stream(env.blockManager().diskBlockManager().localDirs())
@@ -109,11 +113,11 @@ final class LocalSpark implements AutoCloseable {
                     .toArray(String[]::new),
                 ExecutorFiles.SUBFOLDERS,
                 env.conf().get("spark.shuffle.manager")));
-    return executorAt(id, port);
+    return executorAt(id, host);
   }
 
-  static BlockManagerId executorAt(String id, int port) {
-    return BlockManagerId.apply(id, LOOPBACK, port, scala.Option.empty());
+  BlockManagerId executorAt(String id, String host) {
+    return BlockManagerId.apply(id, host, node.port(), scala.Option.empty());
   }
 
   /** Spreads the outputs over the node's three executors. */

@@ -1,7 +1,5 @@
 package dev.bobbin.sparktests;
 
-import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
-import static dev.bobbin.protocol.testing.Fixtures.freePort;
 import static dev.bobbin.sparktests.Pairs.sorted;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -47,7 +45,7 @@ class PluginFailuresIT {
   void aLostNodesMapsRunAgain() throws Exception {
     try (LocalSpark spark = new LocalSpark()) {
       JavaPairRDD<Integer, String> shuffled = Pairs.shuffled(spark);
-      BlockManagerId lost = LocalSpark.executorAt("lost", freePort());
+      BlockManagerId lost = spark.executorAt("lost", LocalSpark.OTHER_HOST);
       spark.place(shuffled, map -> map == MAP ? lost : spark.executors.get(0));
       assertThat(recoversFrom(spark, shuffled, lost).mapIndex()).isEqualTo(MAP);
     }
@@ -136,9 +134,10 @@ class PluginFailuresIT {
   @Test
   void aTaskThatWaitsForANodeCanBeKilled() throws Exception {
     try (LocalSpark spark = new LocalSpark();
-        ServerSocket silent = new ServerSocket(0, 1, InetAddress.getByName(LOOPBACK))) {
+        ServerSocket silent =
+            new ServerSocket(spark.node.port(), 1, InetAddress.getByName(LocalSpark.OTHER_HOST))) {
       JavaPairRDD<Integer, String> shuffled = Pairs.shuffled(spark);
-      spark.place(shuffled, map -> LocalSpark.executorAt("silent", silent.getLocalPort()));
+      spark.place(shuffled, map -> spark.executorAt("silent", LocalSpark.OTHER_HOST));
       Future<Long> job = shuffled.countAsync();
       try (Socket connection = silent.accept()) {
         assertThat(connection.getInputStream().read()).isNotNegative();

@@ -194,12 +194,31 @@ class PluginIT {
     }
   }
 
+  /** Decommissioning moves blocks to another executor, and lists them under its own port. */
+  @Test
+  void blocksThatAnExecutorServesItselfAreLeftToSpark() throws Exception {
+    try (LocalSpark spark = new LocalSpark()) {
+      BlockManagerId heir =
+          BlockManagerId.apply(
+              "heir",
+              "127.0.0.1",
+              spark.context.env().blockManager().blockManagerId().port(),
+              scala.Option.empty());
+      JavaPairRDD<Integer, String> shuffled = Pairs.shuffled(spark);
+      spark.place(shuffled, map -> heir);
+      assertThat(sorted(shuffled.collect())).isEqualTo(Pairs.ALL);
+      assertThat(spark.fetchFailures()).isEmpty();
+      assertThat(spark.counted("blocksLeftToSpark")).isEqualTo(BLOCKS);
+      assertThat(spark.counted("requests")).isZero();
+    }
+  }
+
   @Test
   void aNodeWithSparksServiceIsAskedOnceAndThenReadAsAlways() throws Exception {
-    try (StockNode stock = new StockNode(Map.of());
-        LocalSpark spark = new LocalSpark()) {
+    try (LocalSpark spark = new LocalSpark();
+        StockNode stock = new StockNode(Map.of(), LocalSpark.OTHER_HOST, spark.node.port())) {
       List<BlockManagerId> writers = new ArrayList<>(spark.executors);
-      writers.add(spark.register("stock", stock.port()));
+      writers.add(spark.register("stock", LocalSpark.OTHER_HOST));
       JavaPairRDD<Integer, String> shuffled = Pairs.shuffled(spark);
       for (boolean first : List.of(true, false)) {
         spark.place(shuffled, map -> writers.get(map % writers.size()));

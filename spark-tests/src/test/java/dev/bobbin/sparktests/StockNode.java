@@ -19,14 +19,18 @@ final class StockNode extends Node {
   private final TransportServer server;
 
   StockNode(Map<String, String> settings) throws IOException {
+    this(settings, LOOPBACK, 0);
+  }
+
+  StockNode(Map<String, String> settings, String host, int port) throws IOException {
     Map<String, String> all = new HashMap<>(settings);
     all.put("spark.shuffle.service.fetch.rdd.enabled", "true");
     TransportConf conf = new TransportConf("shuffle", new MapConfigProvider(all));
     context = new TransportContext(conf, new ExternalBlockHandler(conf, null), true);
     server =
         context.createServer(
-            LOOPBACK,
-            0,
+            host,
+            port,
             settings.containsKey("spark.authenticate")
                 ? List.of(new AuthServerBootstrap(conf, Client.holderOf(SECRET)))
                 : List.of());

@@ -24,6 +24,9 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
   /** A refused AES handshake, and the two rounds of SASL. */
   private static final int MAX_REQUESTS = 3;
 
+  /** Starts the AES handshake of older clients, which has a known flaw and is never answered. */
+  private static final int OLD_AES_TAG = 0xfa;
+
   private final Link link;
   private final FrameDecoder decoder;
   private final Security security;
@@ -54,7 +57,7 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
 
   /** Returns whether this can be the first byte of a handshake's request. */
   public static boolean startsWith(int tag) {
-    return tag == AesExchange.TAG || tag == SaslExchange.TAG;
+    return tag == AesExchange.TAG || tag == OLD_AES_TAG || tag == SaslExchange.TAG;
   }
 
   @Override
@@ -101,13 +104,27 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
         send(reply, ChannelFutureListener.CLOSE_ON_FAILURE);
       }
     } else if (tag == AesExchange.TAG) {
-      // The client goes on with SASL, if its settings let it.
-      send(request.failure("This service has " + security), ChannelFutureListener.CLOSE_ON_FAILURE);
+      offerSasl(request, "This service has " + security);
+    } else if (tag == OLD_AES_TAG) {
+      String reason =
+          "The AES handshake of Spark before 3.1.3 is not supported, so both ends need"
+              + " spark.network.crypto.saslFallback. This service has "
+              + security
+              + ".";
+      if (!security.sasl()) {
+        throw new StatusException(Status.UNAUTHENTICATED, reason);
+      }
+      offerSasl(request, reason);
     } else {
       throw new StatusException(
           Status.UNAUTHENTICATED,
           "Authenticate first. This service has " + security + "; see spark.authenticate.");
     }
+  }
+
+  /** After a failure a client goes on with SASL on the same connection, if its settings let it. */
+  private void offerSasl(ClientFrame.Rpc request, String reason) {
+    send(request.failure(reason), ChannelFutureListener.CLOSE_ON_FAILURE);
   }
 
   private void welcome(
