@@ -9,9 +9,12 @@ import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.UnknownKeys;
 import dev.bobbin.service.internal.NodeServer;
 import dev.bobbin.service.internal.ServiceSettings;
+import dev.bobbin.service.internal.disk.DiskLocks;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
 import org.apache.hadoop.yarn.server.api.ApplicationTerminationContext;
 import org.apache.hadoop.yarn.server.api.AuxiliaryService;
@@ -34,6 +37,7 @@ public final class BobbinService extends AuxiliaryService {
 
   private static final String METRICS = "Bobbin";
 
+  private volatile @Nullable DiskLocks locks;
   private volatile @Nullable NodeServer server;
 
   /** Creates the service, as the NodeManager does. */
@@ -41,11 +45,27 @@ public final class BobbinService extends AuxiliaryService {
     super("bobbin");
   }
 
+  /**
+   * YARN initializes all its services before it starts one. So if this one is listed twice, the
+   * NodeManager fails here, before either instance has swept out the other's blocks.
+   */
+  @Override
+  protected void serviceInit(Configuration conf) {
+    locks = new DiskLocks(ServiceSettings.localDirs(conf));
+  }
+
   @Override
   protected void serviceStart() {
     Path recovery = getRecoveryPath() == null ? null : ServiceSettings.localPath(getRecoveryPath());
+    if (recovery != null && recovery.startsWith("/tmp")) {
+      LOG.warn(
+          "The recovery state is in {}, where a cleaner may delete it. Set {}.",
+          recovery,
+          YarnConfiguration.NM_RECOVERY_DIR);
+    }
     UnknownKeys.in(getConfig()).forEach(LOG::warn);
-    NodeServer started = new NodeServer(ServiceSettings.read(getConfig(), recovery));
+    NodeServer started =
+        new NodeServer(ServiceSettings.read(getConfig(), recovery), requireNonNull(locks));
     server = started;
     // A JVM with several NodeManagers, as tests have, shows the first one's.
     if (DefaultMetricsSystem.instance().getSource(METRICS) == null) {
@@ -62,6 +82,8 @@ public final class BobbinService extends AuxiliaryService {
         DefaultMetricsSystem.instance().unregisterSource(METRICS);
       }
       running.close();
+    } else if (locks != null) {
+      locks.close();
     }
   }
 

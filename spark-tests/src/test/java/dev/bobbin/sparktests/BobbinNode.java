@@ -11,6 +11,7 @@ import dev.bobbin.service.BobbinService;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.StreamSupport;
 import org.apache.hadoop.conf.Configuration;
@@ -73,6 +74,13 @@ final class BobbinNode extends Node {
 
   void end(ApplicationId application) {
     service.stopApplication(new ApplicationTerminationContext(application));
+  }
+
+  /** Returns the files that are open, apart from the locks on the local directories. */
+  List<Path> openFiles() {
+    return openFilesUnder(folder).stream()
+        .filter(file -> !file.toString().endsWith(".lock"))
+        .toList();
   }
 
   long metric(String name) {

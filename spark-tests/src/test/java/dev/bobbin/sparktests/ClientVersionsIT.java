@@ -94,7 +94,8 @@ class ClientVersionsIT {
     try (Node stock = new StockNode(service);
         Node node = new BobbinNode(service)) {
       assertThatThrownBy(() -> assertServed(version, stock, client))
-          .hasStackTraceContaining(Boolean.parseBoolean(inClient) ? "doSaslAuth" : "AuthRpcHandler");
+          .hasStackTraceContaining(
+              Boolean.parseBoolean(inClient) ? "doSaslAuth" : "AuthRpcHandler");
       assertThatThrownBy(() -> assertServed(version, node, client))
           .hasStackTraceContaining(
               // A client that goes on with SASL finds the connection closed, and reports only that.

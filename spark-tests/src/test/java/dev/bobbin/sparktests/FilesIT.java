@@ -1,6 +1,5 @@
 package dev.bobbin.sparktests;
 
-import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
 import static dev.bobbin.sparktests.ExecutorFiles.joined;
 import static dev.bobbin.sparktests.ExecutorFiles.nameOf;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -173,14 +172,14 @@ class FilesIT {
       executor.write(block, new byte[100_000]);
     }
     client.fetch(executor, blocks);
-    await().untilAsserted(() -> assertThat(openFilesUnder(node.folder)).hasSizeBetween(1, 4));
+    await().untilAsserted(() -> assertThat(node.openFiles()).hasSizeBetween(1, 4));
     client.remove(executor, blocks);
-    assertThat(openFilesUnder(node.folder)).isEmpty();
+    assertThat(node.openFiles()).isEmpty();
 
     executor.write(BLOCK, new byte[1]);
     client.fetch(executor, BLOCK);
     node.end(Node.APPLICATION);
-    await().untilAsserted(() -> assertThat(openFilesUnder(node.folder)).isEmpty());
+    await().untilAsserted(() -> assertThat(node.openFiles()).isEmpty());
     assertThatThrownBy(() -> client.fetch(executor, BLOCK)).hasMessageContaining("No container of");
   }
 
@@ -193,7 +192,7 @@ class FilesIT {
       assertThat(reader.fetch(files, BLOCK)).hasSize(1);
       await()
           .atMost(Duration.ofMinutes(1))
-          .untilAsserted(() -> assertThat(openFilesUnder(impatient.folder)).isEmpty());
+          .untilAsserted(() -> assertThat(impatient.openFiles()).isEmpty());
     }
   }
 }

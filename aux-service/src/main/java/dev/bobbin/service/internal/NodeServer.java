@@ -12,6 +12,7 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.service.internal.disk.DiskLocks;
 import dev.bobbin.service.internal.disk.NodeStorage;
 import dev.bobbin.service.internal.recovery.ApplicationRecord;
 import dev.bobbin.service.internal.recovery.NodeRecord;
@@ -47,6 +48,7 @@ public final class NodeServer implements AutoCloseable {
    */
   private final ExecutorService recorder = Threads.pool("recovery", 1);
 
+  private final DiskLocks locks;
   private final ExecutorService prober;
   private final Transport transport;
   private final NodeStorage storage;
@@ -57,8 +59,18 @@ public final class NodeServer implements AutoCloseable {
   private final @Nullable SparkFront spark;
   private volatile @Nullable Identity lastStarted;
 
-  /** Recovers what an earlier run left, and only then listens. */
+  /** Locks the local directories, and starts. */
   public NodeServer(ServiceSettings settings) {
+    this(settings, new DiskLocks(settings.localDirs()));
+  }
+
+  /**
+   * Recovers what an earlier run left, and only then listens.
+   *
+   * @param locks on the local directories; they are closed with this
+   */
+  public NodeServer(ServiceSettings settings, DiskLocks locks) {
+    this.locks = locks;
     transport =
         new Transport(
             "service-io",
@@ -73,6 +85,7 @@ public final class NodeServer implements AutoCloseable {
     storage =
         new NodeStorage(
             settings.localDirs(),
+            locks,
             settings.limits(),
             earlier.isEmpty()
                 ? Map.of()
@@ -249,6 +262,9 @@ public final class NodeServer implements AutoCloseable {
   }
 
   private void closeBelowServer() {
+    if (spark != null) {
+      spark.close();
+    }
     metrics.close();
     Threads.drain(prober);
     merger.close();
@@ -256,5 +272,6 @@ public final class NodeServer implements AutoCloseable {
     storage.close();
     Threads.drain(recorder);
     Threads.drain(janitor);
+    locks.close();
   }
 }

@@ -5,10 +5,12 @@ import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.service.internal.disk.StorageLimits;
 import dev.bobbin.service.internal.spark.SparkSettings;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
-import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.jspecify.annotations.Nullable;
@@ -34,15 +36,7 @@ public record ServiceSettings(
   private static final int PARTS_OF_HEAP = 8;
 
   public static ServiceSettings read(Configuration conf, @Nullable Path recovery) {
-    // YARN's own path handler is null for a service on a class path of its own.
-    List<Path> localDirs =
-        Arrays.stream(conf.getTrimmedStrings(YarnConfiguration.NM_LOCAL_DIRS))
-            .map(dir -> localPath(new org.apache.hadoop.fs.Path(dir)))
-            .toList();
-    if (localDirs.isEmpty()) {
-      throw new IllegalArgumentException(YarnConfiguration.NM_LOCAL_DIRS + " names no folder");
-    }
-    return read(conf, localDirs, recovery);
+    return read(conf, localDirs(conf), recovery);
   }
 
   public static ServiceSettings read(
@@ -74,16 +68,54 @@ public record ServiceSettings(
             Math.min(mostMemory, Settings.SERVICE_INDEX_CACHE.get(conf)),
             Settings.SERVICE_MAX_BLOCK.get(conf),
             Settings.SERVICE_QUOTA.get(conf),
-            conf.getFloat(
-                YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE,
-                YarnConfiguration.DEFAULT_NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE),
-            conf.getLong(
-                    YarnConfiguration.NM_MIN_PER_DISK_FREE_SPACE_MB,
-                    YarnConfiguration.DEFAULT_NM_MIN_PER_DISK_FREE_SPACE_MB)
-                << 20,
+            offlinePercent(conf),
+            offlineFreeBytes(conf),
             Settings.SERVICE_RESERVE.get(conf)),
         Settings.SERVICE_MERGE_RATE.get(conf),
         SparkSettings.read(conf, nodeManager.getAddress()));
+  }
+
+  /** A directory that is listed twice, perhaps through a link, counts once: it has one lock. */
+  public static List<Path> localDirs(Configuration conf) {
+    // YARN's own path handler is null for a service on a class path of its own.
+    Map<Path, Path> byRealPath = new LinkedHashMap<>();
+    for (String name : conf.getTrimmedStrings(YarnConfiguration.NM_LOCAL_DIRS)) {
+      Path dir = localPath(new org.apache.hadoop.fs.Path(name));
+      byRealPath.putIfAbsent(realPathOf(dir), dir);
+    }
+    if (byRealPath.isEmpty()) {
+      throw new IllegalArgumentException(YarnConfiguration.NM_LOCAL_DIRS + " names no folder");
+    }
+    return List.copyOf(byRealPath.values());
+  }
+
+  private static Path realPathOf(Path localDir) {
+    try {
+      return localDir.toRealPath();
+    } catch (IOException failedDisk) {
+      return localDir;
+    }
+  }
+
+  private static double offlinePercent(Configuration conf) {
+    return conf.getBoolean(
+            YarnConfiguration.NM_DISK_UTILIZATION_THRESHOLD_ENABLED,
+            YarnConfiguration.DEFAULT_NM_DISK_UTILIZATION_THRESHOLD_ENABLED)
+        ? conf.getFloat(
+            YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE,
+            YarnConfiguration.DEFAULT_NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE)
+        : 100;
+  }
+
+  private static long offlineFreeBytes(Configuration conf) {
+    return conf.getBoolean(
+            YarnConfiguration.NM_DISK_FREE_SPACE_THRESHOLD_ENABLED,
+            YarnConfiguration.DEFAULT_NM_DISK_FREE_SPACE_THRESHOLD_ENABLED)
+        ? conf.getLong(
+                YarnConfiguration.NM_MIN_PER_DISK_FREE_SPACE_MB,
+                YarnConfiguration.DEFAULT_NM_MIN_PER_DISK_FREE_SPACE_MB)
+            << 20
+        : 0;
   }
 
   public static Path localPath(org.apache.hadoop.fs.Path path) {

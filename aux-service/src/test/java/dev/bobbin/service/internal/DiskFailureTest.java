@@ -2,10 +2,11 @@ package dev.bobbin.service.internal;
 
 import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
 import static dev.bobbin.protocol.testing.Fixtures.bytesUnder;
-import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
-import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.inParallel;
+import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static dev.bobbin.service.internal.Stores.namesStoredUnder;
+import static dev.bobbin.service.internal.Stores.storedUnder;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -54,7 +55,7 @@ class DiskFailureTest {
     Files.createFile(disk(0));
     node.start(Map.of());
     putMore(30);
-    Set<String> doomed = Set.copyOf(fileNamesUnder(disk(1)));
+    Set<String> doomed = Set.copyOf(namesStoredUnder(disk(1)));
     assertThat(doomed).hasSizeBetween(1, 29);
 
     Path away = Files.move(disk(1), node.folder().resolve("unmounted"));
@@ -72,12 +73,12 @@ class DiskFailureTest {
   @Test
   void aDirectoryThatTurnsReadOnlyIsStillReadAndIsUsedAgainWhenItIsWell() throws IOException {
     putMore(30);
-    List<String> before = fileNamesUnder(disk(0));
+    List<String> before = namesStoredUnder(disk(0));
     failOn(disk(0), EnumSet.range(Operation.CREATE, Operation.DELETE), "Read-only file system");
 
     putMore(30);
 
-    assertThat(fileNamesUnder(disk(0))).isNotEmpty().isEqualTo(before);
+    assertThat(namesStoredUnder(disk(0))).isNotEmpty().isEqualTo(before);
     assertThat(unreadable()).isEmpty();
     node.disks.hook = (operation, path) -> {};
     awaitUsed(disk(0));
@@ -196,10 +197,53 @@ class DiskFailureTest {
   }
 
   @Test
+  void aLimitThatYarnHasSwitchedOffDoesNotApply() throws IOException {
+    node.localDirs().forEach(dir -> node.disks.diskSizes.put(dir, 10L * MEGABYTE));
+    Map<String, String> limits =
+        Map.of(
+            YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "10",
+            YarnConfiguration.NM_MIN_PER_DISK_FREE_SPACE_MB, "9");
+    BlockId block = new BlockId.Partition(0, 0);
+    byte[] bytes = new byte[5 * MEGABYTE];
+    String percent = YarnConfiguration.NM_DISK_UTILIZATION_THRESHOLD_ENABLED;
+    String freeSpace = YarnConfiguration.NM_DISK_FREE_SPACE_THRESHOLD_ENABLED;
+    node.restart(limits);
+
+    node.restart(Map.of(percent, "false", freeSpace, "true"));
+    assertFailsWith(Status.NO_ROOM, () -> node.caller().put(block, bytes));
+    node.restart(Map.of(percent, "true", freeSpace, "false"));
+    assertFailsWith(Status.NO_ROOM, () -> node.caller().put(block, bytes));
+    node.restart(Map.of(percent, "false", freeSpace, "false"));
+    assertThat(node.caller().put(block, bytes)).isEqualTo(bytes.length);
+  }
+
+  @Test
+  void aDiskThatIsReadOnlyAtTheStartIsStillRead() throws IOException {
+    putMore(30);
+    failOn(disk(0), EnumSet.range(Operation.CREATE, Operation.DELETE), "Read-only file system");
+
+    node.restart(Map.of());
+
+    assertThat(unreadable()).isEmpty();
+    node.disks.hook = (operation, path) -> {};
+    awaitUsed(disk(0));
+  }
+
+  @Test
+  void aDiskThatHasVanishedKeepsNoFileOpen() throws IOException {
+    putMore(30);
+    assertThat(unreadable()).isEmpty();
+
+    Path away = Files.move(disk(1), node.folder().resolve("unmounted"));
+
+    await().untilAsserted(() -> assertThat(openFilesUnder(away)).isEmpty());
+  }
+
+  @Test
   void aFullDiskIsPassedOverUntilItHasRoom() throws IOException {
     node.disks.diskSizes.put(disk(0), 1000L);
     putMore(30);
-    assertThat(filesUnder(disk(0))).isEmpty();
+    assertThat(storedUnder(disk(0))).isEmpty();
     assertThat(unreadable()).isEmpty();
 
     node.disks.diskSizes.clear();

@@ -2,7 +2,6 @@ package dev.bobbin.service.internal;
 
 import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
-import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -73,7 +72,7 @@ class OverloadTest {
         assertThat(node.caller().fetch(100, 0, 100, outputs))
             .containsExactlyElementsOf(expected(outputs, 100, 500));
         assertThat(node.server().load().bufferedBytes()).isLessThanOrEqualTo(6 << 20);
-        assertThat(openFilesUnder(node.folder())).hasSizeLessThanOrEqualTo(64 + 300);
+        assertThat(node.openFiles()).hasSizeLessThanOrEqualTo(64 + 300);
       }
       assertThat(node.server().load().streams()).isGreaterThanOrEqualTo(300);
     } finally {
@@ -112,7 +111,7 @@ class OverloadTest {
     }
     node.server().applicationStopped(Ids.application(1).toString());
     awaitIdle();
-    await().untilAsserted(() -> assertThat(openFilesUnder(node.folder())).isEmpty());
+    await().untilAsserted(() -> assertThat(node.openFiles()).isEmpty());
     closeAll(unfinished);
   }
 
@@ -190,9 +189,7 @@ class OverloadTest {
     }
     await()
         .untilAsserted(
-            () ->
-                assertThat(openFilesUnder(node.folder()))
-                    .hasSizeLessThanOrEqualTo(TestNode.OPEN_FILES));
+            () -> assertThat(node.openFiles()).hasSizeLessThanOrEqualTo(TestNode.OPEN_FILES));
     disk.release(1000);
   }
 

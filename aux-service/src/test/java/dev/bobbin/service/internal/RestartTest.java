@@ -2,8 +2,8 @@ package dev.bobbin.service.internal;
 
 import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
 import static dev.bobbin.protocol.testing.Fixtures.copyFiles;
-import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.flipByte;
+import static dev.bobbin.service.internal.Stores.namesStoredUnder;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -76,7 +76,8 @@ class RestartTest {
 
     node.server().applicationStopped(Ids.application(1).toString());
 
-    await().untilAsserted(() -> assertThat(fileNamesUnder(node.folder())).containsExactly("node"));
+    await()
+        .untilAsserted(() -> assertThat(namesStoredUnder(node.folder())).containsExactly("node"));
   }
 
   @Test

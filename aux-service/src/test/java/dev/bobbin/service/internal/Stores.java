@@ -1,8 +1,11 @@
 package dev.bobbin.service.internal;
 
+import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.format.SegmentTable;
 import dev.bobbin.service.internal.disk.BlockPut;
+import dev.bobbin.service.internal.disk.DiskLocks;
 import dev.bobbin.service.internal.disk.DiskStore;
 import dev.bobbin.service.internal.disk.NodeStorage;
 import dev.bobbin.service.internal.disk.StorageLimits;
@@ -25,12 +28,30 @@ public final class Stores {
 
   /** It keeps what attempt 1 of "application" has in the folder. */
   public static NodeStorage storage(Path localDir, long indexCacheBytes) throws IOException {
-    return new NodeStorage(
-        List.of(Files.createDirectories(localDir)),
-        new StorageLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
-        Map.of("application", 1),
-        new RecoveryState(null),
-        Runnable::run);
+    List<Path> localDirs = List.of(Files.createDirectories(localDir));
+    // Without a prober, only the start needs the locks.
+    try (DiskLocks locks = new DiskLocks(localDirs)) {
+      return new NodeStorage(
+          localDirs,
+          locks,
+          new StorageLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
+          Map.of("application", 1),
+          new RecoveryState(null),
+          Runnable::run);
+    }
+  }
+
+  /** Returns all files but the locks on local directories, which stay for ever. */
+  public static List<Path> storedUnder(Path folder) {
+    return withoutLocks(filesUnder(folder));
+  }
+
+  public static List<String> namesStoredUnder(Path folder) {
+    return storedUnder(folder).stream().map(file -> file.getFileName().toString()).toList();
+  }
+
+  static List<Path> withoutLocks(List<Path> files) {
+    return files.stream().filter(file -> !file.toString().endsWith(".lock")).toList();
   }
 
   public static BlockId spill(DiskStore store, List<byte[]> partitions) throws IOException {

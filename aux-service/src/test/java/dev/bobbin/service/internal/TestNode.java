@@ -2,9 +2,9 @@ package dev.bobbin.service.internal;
 
 import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static dev.bobbin.protocol.testing.Fixtures.configuration;
-import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static dev.bobbin.service.internal.Stores.storedUnder;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -166,7 +166,12 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
   }
 
   public List<Path> files() {
-    return localDirs().stream().flatMap(dir -> filesUnder(dir).stream()).toList();
+    return localDirs().stream().flatMap(dir -> storedUnder(dir).stream()).toList();
+  }
+
+  /** Returns the files that are open, apart from the locks. */
+  public List<Path> openFiles() {
+    return Stores.withoutLocks(openFilesUnder(folder));
   }
 
   public List<String> fileNames() {

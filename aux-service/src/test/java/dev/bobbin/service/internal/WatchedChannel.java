@@ -16,11 +16,13 @@ import java.nio.channels.WritableByteChannel;
 final class WatchedChannel extends FileChannel {
   private final FileChannel real;
   private final NodeStorage.Chore beforeWrite;
+  private final NodeStorage.Chore beforeForce;
   private boolean torn;
 
-  WatchedChannel(FileChannel real, NodeStorage.Chore beforeWrite) {
+  WatchedChannel(FileChannel real, NodeStorage.Chore beforeWrite, NodeStorage.Chore beforeForce) {
     this.real = real;
     this.beforeWrite = beforeWrite;
+    this.beforeForce = beforeForce;
   }
 
   @Override
@@ -49,6 +51,7 @@ final class WatchedChannel extends FileChannel {
 
   @Override
   public void force(boolean metadata) throws IOException {
+    beforeForce.run();
     real.force(metadata);
   }
 
@@ -113,7 +116,7 @@ final class WatchedChannel extends FileChannel {
   }
 
   @Override
-  public FileLock tryLock(long position, long size, boolean shared) {
-    throw new UnsupportedOperationException();
+  public FileLock tryLock(long position, long size, boolean shared) throws IOException {
+    return real.tryLock(position, size, shared);
   }
 }

@@ -26,6 +26,7 @@ public final class WatchedFileSystem extends FileSystem {
     OPEN_TO_READ,
     CREATE,
     WRITE,
+    FORCE,
     RENAME,
     DELETE
   }

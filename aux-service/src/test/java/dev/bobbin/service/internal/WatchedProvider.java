@@ -49,7 +49,12 @@ final class WatchedProvider extends FileSystemProvider {
             owner.before(writes ? Operation.CREATE : Operation.OPEN_TO_READ, path),
             options,
             attributes);
-    return writes ? new WatchedChannel(file, () -> owner.before(Operation.WRITE, path)) : file;
+    return writes
+        ? new WatchedChannel(
+            file,
+            () -> owner.before(Operation.WRITE, path),
+            () -> owner.before(Operation.FORCE, path))
+        : file;
   }
 
   @Override

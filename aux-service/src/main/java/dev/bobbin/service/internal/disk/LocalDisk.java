@@ -28,6 +28,9 @@ import org.slf4j.LoggerFactory;
  * <p>A disk on which a write has failed is still read. One that has vanished, or kept a block that
  * was to be removed, is written off: nothing on it counts any more, and it is emptied before it is
  * used again. Otherwise a removed block could come back, and win over a newer one of its name.
+ *
+ * <p>Nothing is swept or written without the directory's lock. A disk that is written off gives the
+ * lock up, so that it can be unmounted.
  */
 final class LocalDisk {
   private static final Logger LOG = LoggerFactory.getLogger(LocalDisk.class);
@@ -46,6 +49,7 @@ final class LocalDisk {
 
   final Path localDir;
   private final StorageLimits limits;
+  private final DiskLocks locks;
   private final WriteOffs writeOffs;
   private final BlockingQueue<Path> undeleted = new LinkedBlockingQueue<>(MAX_UNDELETED);
   private final Consumer<NodeStorage.Chore> background;
@@ -55,9 +59,11 @@ final class LocalDisk {
 
   LocalDisk(
       Path localDir,
+      DiskLocks locks,
       StorageLimits limits,
       WriteOffs writeOffs,
       Consumer<NodeStorage.Chore> background) {
+    this.locks = locks;
     this.writeOffs = writeOffs;
     this.localDir = localDir;
     this.limits = limits;
@@ -180,6 +186,8 @@ final class LocalDisk {
     }
     try {
       if (before == State.WRITTEN_OFF) {
+        // Another disk may be mounted here by now, with lock files of its own.
+        locks.release(localDir);
         createRoot();
         discard(Folders.list(root));
         space = null;
@@ -190,6 +198,9 @@ final class LocalDisk {
         LOG.info("{} is well again", localDir);
       }
     } catch (IOException stillUnwell) {
+      if (before == State.WRITTEN_OFF) {
+        locks.release(localDir);
+      }
       LOG.debug("{} is still unwell", localDir, stillUnwell);
     }
   }
@@ -203,6 +214,7 @@ final class LocalDisk {
   }
 
   private void tryWriting() throws IOException {
+    locks.acquire(localDir);
     Path probe = root.resolve("probe");
     try {
       Files.write(probe, new byte[PROBE_BYTES]);
@@ -214,6 +226,7 @@ final class LocalDisk {
   /** Moves these aside now, which takes no free space, and deletes them in the background. */
   private void discard(List<Path> leftovers) throws IOException {
     for (Path leftover : leftovers) {
+      locks.acquire(localDir);
       Path trash =
           Files.move(
               leftover, root.resolve("trash-" + UUID.randomUUID()), StandardCopyOption.ATOMIC_MOVE);

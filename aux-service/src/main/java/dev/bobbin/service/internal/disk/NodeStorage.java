@@ -32,11 +32,13 @@ public final class NodeStorage implements AutoCloseable {
   /**
    * Sweeps out what an earlier run of the service left, which the NodeManager never does.
    *
+   * @param locks on those directories; the caller closes them once the janitor has ended
    * @param attempts for each application that is still running, the attempt whose files stay
    * @param janitor must run its tasks one at a time, in order
    */
   public NodeStorage(
       List<Path> localDirs,
+      DiskLocks locks,
       StorageLimits limits,
       Map<String, Integer> attempts,
       WriteOffs writeOffs,
@@ -49,7 +51,7 @@ public final class NodeStorage implements AutoCloseable {
     recent = new RecentOutputs(limits.openFiles(), RecentOutputs.TRUSTED_FOR);
     disks =
         localDirs.stream()
-            .map(dir -> new LocalDisk(dir, limits, writeOffs, this::inBackground))
+            .map(dir -> new LocalDisk(dir, locks, limits, writeOffs, this::inBackground))
             .toList();
     disks.forEach(disk -> disk.start(attempts));
   }

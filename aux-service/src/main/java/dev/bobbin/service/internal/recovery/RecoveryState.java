@@ -26,7 +26,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The files in the service's recovery folder. Each is forced to disk and appears by rename.
+ * The files in the service's recovery folder. Each appears by rename.
  *
  * <p>Trouble here never stops the service. A record that cannot be read or written costs, at the
  * next restart, the blocks that it stood for.
@@ -118,7 +118,19 @@ public final class RecoveryState implements WriteOffs {
     }
   }
 
-  public void write(String name, ByteBuffer record) {
+  /**
+   * Writes a record that survives the death of this process, but perhaps not a power loss. It does
+   * not wait for the disk's other writes, as forcing it would.
+   */
+  public void writeUnforced(String name, ByteBuffer record) {
+    write(name, record, false);
+  }
+
+  private void write(String name, ByteBuffer record) {
+    write(name, record, true);
+  }
+
+  private void write(String name, ByteBuffer record, boolean force) {
     if (folder == null) {
       return;
     }
@@ -135,11 +147,15 @@ public final class RecoveryState implements WriteOffs {
         while (record.hasRemaining()) {
           file.write(record);
         }
-        file.force(true);
+        if (force) {
+          file.force(true);
+        }
       }
       Files.move(unfinished, folder.resolve(name), StandardCopyOption.ATOMIC_MOVE);
-      try (FileChannel entries = FileChannel.open(folder)) {
-        entries.force(true);
+      if (force) {
+        try (FileChannel entries = FileChannel.open(folder)) {
+          entries.force(true);
+        }
       }
     } catch (IOException e) {
       LOG.warn(

@@ -58,6 +58,14 @@ final class Rpcs {
     this.streams = streams;
   }
 
+  static boolean isRegistration(ClientFrame request) {
+    return request instanceof ClientFrame.Rpc rpc && kindOf(rpc.fields()) == REGISTER_EXECUTOR;
+  }
+
+  private static int kindOf(Fields request) {
+    return request.remaining() == 0 ? -1 : request.readByte();
+  }
+
   /** Returns whom the connection works for, which without authentication only its requests say. */
   String application() {
     Identity caller = link.caller();
@@ -67,7 +75,7 @@ final class Rpcs {
   /** Returns null for a request that has to wait, because the server is at its bound of streams. */
   @Nullable RpcWork start(ClientFrame.Rpc rpc) {
     Fields request = rpc.fields();
-    int kind = request.remaining() == 0 ? -1 : request.readByte();
+    int kind = kindOf(request);
     if (!SERVED.contains(kind)) {
       throw StatusException.invalid(
           Handshake.startsWith(kind)

@@ -82,7 +82,7 @@ final class SparkApplication {
   }
 
   private SparkExecutor.Folder folderIn(List<Path> homes, String dir) {
-    Path path = Path.of(dir).normalize();
+    Path path = homes.get(0).getFileSystem().getPath(dir).normalize();
     return homes.stream()
         .filter(home -> path.startsWith(home) && !path.equals(home))
         .findFirst()

@@ -5,6 +5,7 @@ import dev.bobbin.protocol.internal.rpc.Batch;
 import dev.bobbin.protocol.internal.rpc.Link;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.SteppedWork;
+import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.spark.wire.ClientFrame;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * The requests of one admitted connection. A frame cannot be interrupted, so they are answered in
  * order, as many in one write as fit. Only a fetch that finds no stream is overtaken, since the
  * requests behind it are what frees one.
+ *
+ * <p>An executor registers on a new connection. If that is the first request, the {@link Registrar}
+ * answers it in place of a step, and steps do nothing until it has.
  */
 final class SparkConnection extends SteppedWork implements Link.Calls {
   /** A request's object and its place in the queue. */
@@ -35,14 +39,17 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
   private final boolean encrypted;
   private final Answers answers;
   private final Queue<ClientFrame> arrived = new ConcurrentLinkedQueue<>();
+  private final Registrar registrar;
+  private volatile boolean registering;
   private volatile boolean closed;
   private volatile boolean owesAnswers;
   private volatile boolean awaitsStream;
   private volatile boolean holdsStreams;
   private volatile long lastSent = System.nanoTime();
 
-  // Touched only by the running step.
+  // Touched only by the running step, or by the registrar before the first.
   private final Deque<ClientFrame> deferred = new ArrayDeque<>();
+  private @Nullable ClientFrame registration;
   private Reply.@Nullable Source current;
   private long currentFootprint;
   private long consumed;
@@ -50,8 +57,9 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
   private int streamsAtLastTry;
   private boolean broken;
 
-  SparkConnection(Link link, SparkRegistry registry, boolean encrypted) {
+  SparkConnection(Link link, SparkRegistry registry, Registrar registrar, boolean encrypted) {
     super(link);
+    this.registrar = registrar;
     this.encrypted = encrypted;
     answers = new Answers(link, registry);
   }
@@ -59,10 +67,17 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
   /** Returns the last handler of the pipeline. {@code gathered} tells what those before it hold. */
   ChannelHandler handler(IntSupplier gathered) {
     return new SimpleChannelInboundHandler<ClientFrame>() {
+      private boolean first = true;
+
       @Override
       protected void channelRead0(ChannelHandlerContext context, ClientFrame request) {
         link.addBacklog(footprintOf(request));
-        arrived.add(request);
+        if (first && Rpcs.isRegistration(request)) {
+          startToRegister(request);
+        } else {
+          arrived.add(request);
+        }
+        first = false;
       }
 
       @Override
@@ -84,6 +99,29 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
         link.broke(cause);
       }
     };
+  }
+
+  private void startToRegister(ClientFrame request) {
+    registering = true;
+    if (!registrar.offer(() -> register(request))) {
+      registering = false;
+      link.consumed(footprintOf(request));
+      link.broke(new StatusException(Status.BUSY, "Too many executors are waiting to register"));
+    }
+  }
+
+  private void register(ClientFrame request) {
+    if (closed) {
+      link.consumed(footprintOf(request));
+    } else {
+      registration = request;
+      serve();
+    }
+    registering = false;
+    // A step that came meanwhile has left its work undone.
+    if (closed || current != null || !arrived.isEmpty()) {
+      wake();
+    }
   }
 
   private static long footprintOf(ClientFrame request) {
@@ -108,7 +146,7 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
   /** A stream cannot be ended alone: the failure of its next block would be final. */
   @Override
   public boolean shedStalled(long now, long patience) {
-    boolean working = isScheduled();
+    boolean working = registering || isScheduled();
     if (link.isWriting()) {
       lastSent = now;
     }
@@ -122,10 +160,17 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
 
   @Override
   protected void runStep() {
-    if (closed) {
-      abandon();
+    if (registering) {
       return;
     }
+    if (closed) {
+      abandon();
+    } else {
+      serve();
+    }
+  }
+
+  private void serve() {
     long deferredBefore = deferredFootprint;
     streamsAtLastTry = Integer.MAX_VALUE;
     if (!broken && link.hasRoomToSend()) {
@@ -171,6 +216,11 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
   }
 
   private Reply.@Nullable Source next() {
+    if (registering) {
+      ClientFrame request = registration;
+      registration = null;
+      return request == null ? null : begin(request);
+    }
     // Those that wait come first: in each step, and whenever a stream has ended.
     if (!deferred.isEmpty() && answers.streamCount() < streamsAtLastTry) {
       ClientFrame oldest = deferred.remove();

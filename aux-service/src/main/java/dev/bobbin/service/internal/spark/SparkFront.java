@@ -19,7 +19,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Spark's port, and what YARN's events mean to it. */
-public final class SparkFront {
+public final class SparkFront implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(SparkFront.class);
 
   /** An executor's first handshake loads its ciphers, and it has only three tries. */
@@ -27,6 +27,7 @@ public final class SparkFront {
 
   private final SparkSettings settings;
   private final SparkRegistry registry;
+  private final Registrar registrar = new Registrar();
 
   /**
    * Recovers the registrations of an earlier run.
@@ -75,7 +76,7 @@ public final class SparkFront {
   }
 
   private ChannelHandler admit(Link link, FrameDecoder decoder, @Nullable BoundedDecoder cipher) {
-    SparkConnection connection = new SparkConnection(link, registry, cipher != null);
+    SparkConnection connection = new SparkConnection(link, registry, registrar, cipher != null);
     link.admit(connection);
     decoder.admit();
     return connection.handler(
@@ -100,5 +101,11 @@ public final class SparkFront {
       LOG.info("{} has ended", application);
     }
     return known;
+  }
+
+  /** Call it once the server has closed its connections. */
+  @Override
+  public void close() {
+    registrar.close();
   }
 }

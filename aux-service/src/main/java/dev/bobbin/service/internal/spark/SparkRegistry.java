@@ -6,17 +6,22 @@ import dev.bobbin.service.internal.disk.NodeStorage;
 import dev.bobbin.service.internal.recovery.RecoveryState;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Spark's applications on this node. Changes reach the recovery state in the order in which they
- * were made here, and only {@link #register(SparkRecords.Registration)} waits for that.
+ * Spark's applications on this node.
+ *
+ * <p>An application's record is written and deleted in the background. An executor's is written by
+ * {@link #register(SparkRecords.Registration)} itself, the only method that waits for a disk. No
+ * record is forced, since executors give up sooner than a busy disk may take for that.
+ *
+ * <p>Each change of a file holds {@code recording}, which comes before this object's lock.
  */
 final class SparkRegistry {
   private static final Logger LOG = LoggerFactory.getLogger(SparkRegistry.class);
@@ -29,6 +34,10 @@ final class SparkRegistry {
   private final RecoveryState recovery;
   private final Executor recorder;
   private final Map<String, SparkApplication> applications = new ConcurrentHashMap<>();
+  private final Object recording = new Object();
+
+  /** The applications whose latest record has yet to be written. Guarded by this. */
+  private final Map<String, SparkRecords.Application> unrecorded = new HashMap<>();
 
   SparkRegistry(
       List<Path> localDirs, NodeStorage storage, RecoveryState recovery, Executor recorder) {
@@ -86,10 +95,24 @@ final class SparkRegistry {
             ? known
             : new SparkApplication(record, data.recoverable(), storage.foreignFiles());
     applications.put(id, application);
-    if ((known == null || known.update(record)) && application.recoverable) {
-      recorder.execute(() -> recovery.write(record.fileName(), record.encode()));
+    if ((known == null || known.update(record))
+        && application.recoverable
+        && unrecorded.put(id, record) == null) {
+      recorder.execute(() -> recordApplication(id));
     }
     return known == null;
+  }
+
+  private void recordApplication(String id) {
+    synchronized (recording) {
+      SparkRecords.Application record;
+      synchronized (this) {
+        record = unrecorded.remove(id);
+      }
+      if (record != null) {
+        recovery.writeUnforced(record.fileName(), record.encode());
+      }
+    }
   }
 
   /** Returns once a restart would find the executor, which never registers again. */
@@ -102,31 +125,40 @@ final class SparkRegistry {
             folder + " is not inside an appcache folder of " + application.id());
       }
     }
-    CompletableFuture<Void> recorded;
-    synchronized (this) {
-      if (executor.footprint()
-              + applications.values().stream().mapToLong(SparkApplication::footprint).sum()
-          > MAX_EXECUTOR_BYTES) {
-        throw StatusException.invalid("This node keeps track of all the executors that it may");
+    synchronized (recording) {
+      add(executor);
+      if (application.recoverable) {
+        // A restart drops an executor whose application it does not find.
+        recordApplication(application.id());
+        recovery.writeUnforced(record.fileName(), record.encode());
       }
-      // It may have ended meanwhile.
-      get(record.application()).add(executor);
-      if (!application.recoverable) {
-        return;
-      }
-      recorded =
-          CompletableFuture.runAsync(
-              () -> recovery.write(record.fileName(), record.encode()), recorder);
     }
-    recorded.join();
+  }
+
+  private synchronized void add(SparkExecutor executor) {
+    if (executor.footprint()
+            + applications.values().stream().mapToLong(SparkApplication::footprint).sum()
+        > MAX_EXECUTOR_BYTES) {
+      throw StatusException.invalid("This node keeps track of all the executors that it may");
+    }
+    // The application may have ended meanwhile.
+    get(executor.application()).add(executor);
   }
 
   synchronized boolean unregister(String id) {
     SparkApplication ended = applications.remove(id);
     if (ended != null) {
+      unrecorded.remove(id);
       storage.inBackground(ended.files::forgetAll);
-      recorder.execute(() -> ended.recordNames().forEach(recovery::forget));
+      recorder.execute(() -> ended.recordNames().forEach(this::forget));
     }
     return ended != null;
+  }
+
+  /** Waits for a write that began before the application ended. */
+  private void forget(String name) {
+    synchronized (recording) {
+      recovery.forget(name);
+    }
   }
 }

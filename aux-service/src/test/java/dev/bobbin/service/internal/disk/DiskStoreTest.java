@@ -1,8 +1,8 @@
 package dev.bobbin.service.internal.disk;
 
 import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
-import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
+import static dev.bobbin.service.internal.Stores.storedUnder;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -46,7 +46,7 @@ class DiskStoreTest {
       node.caller().put(new BlockId.Partition(0, partition), new byte[1]);
     }
     for (Path dir : node.localDirs()) {
-      assertThat(filesUnder(dir))
+      assertThat(storedUnder(dir))
           .isNotEmpty()
           .allSatisfy(
               file -> {

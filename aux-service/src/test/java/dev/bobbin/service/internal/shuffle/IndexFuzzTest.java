@@ -1,6 +1,6 @@
 package dev.bobbin.service.internal.shuffle;
 
-import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static dev.bobbin.service.internal.Stores.storedUnder;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bobbin.block.BlockId;
@@ -82,7 +82,7 @@ public final class IndexFuzzTest {
         List.of(Stores.spill(store, Collections.nCopies(PARTITIONS, new byte[10]))),
         Stores.CONTAINER);
     Path index =
-        filesUnder(folder).stream()
+        storedUnder(folder).stream()
             .filter(file -> file.toString().endsWith(".index"))
             .findAny()
             .orElseThrow();

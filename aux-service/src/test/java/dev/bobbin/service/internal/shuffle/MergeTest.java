@@ -2,10 +2,10 @@ package dev.bobbin.service.internal.shuffle;
 
 import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static dev.bobbin.protocol.testing.Fixtures.assertFailsWith;
-import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
-import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.flipByte;
 import static dev.bobbin.protocol.testing.Fixtures.openFilesUnder;
+import static dev.bobbin.service.internal.Stores.namesStoredUnder;
+import static dev.bobbin.service.internal.Stores.storedUnder;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.stream.Collectors.joining;
@@ -111,7 +111,7 @@ class MergeTest {
     assertThat(writes).hasValueGreaterThan(2);
     assertReadsRight();
     assertThat(measure()).isEqualTo(sizes);
-    assertThat(fileNamesUnder(folder))
+    assertThat(namesStoredUnder(folder))
         .containsExactlyInAnyOrder("shuffle_1_0_600.data", "shuffle_1_0_600.index");
   }
 
@@ -144,7 +144,7 @@ class MergeTest {
     assertThat(store.commit(new BlockId.ShuffleData(1, 4, 0), PARTITIONS, List.of(), "container"))
         .isEqualTo(length);
     assertReadsRight();
-    assertThat(fileNamesUnder(folder)).hasSize(2);
+    assertThat(namesStoredUnder(folder)).hasSize(2);
   }
 
   @Test
@@ -161,7 +161,7 @@ class MergeTest {
       assertReads(0, 9, 0, IntStream.range(map, MAPS).toArray());
       store.forget(new BlockId.ShuffleData(1, map, 0));
     }
-    assertThat(fileNamesUnder(folder)).isEmpty();
+    assertThat(namesStoredUnder(folder)).isEmpty();
   }
 
   @Test
@@ -175,9 +175,9 @@ class MergeTest {
                       store.originals.remove(loser, "container");
                     })
                 .doesNotThrowAnyException());
-    assertThat(fileNamesUnder(folder)).hasSize(2 * (MAPS - 1));
+    assertThat(namesStoredUnder(folder)).hasSize(2 * (MAPS - 1));
     merge(bytes -> {});
-    assertThat(fileNamesUnder(folder)).hasSize(2);
+    assertThat(namesStoredUnder(folder)).hasSize(2);
     assertReads(0, PARTITIONS, 0, IntStream.range(1, MAPS).toArray());
   }
 
@@ -192,7 +192,7 @@ class MergeTest {
                       store.originals.remove(BlockGroup.shuffle(1));
                     })
                 .doesNotThrowAnyException());
-    assertThat(fileNamesUnder(folder)).isEmpty();
+    assertThat(namesStoredUnder(folder)).isEmpty();
     assertThat(merger.permits.availablePermits()).isEqualTo(permits + MAPS);
   }
 
@@ -200,7 +200,7 @@ class MergeTest {
   void aDamagedTableLosesTheWholeMergedOutputAndNeverReadsAsData() throws IOException {
     merge(bytes -> {});
     Path data =
-        filesUnder(folder).stream()
+        storedUnder(folder).stream()
             .filter(file -> file.toString().endsWith(".data"))
             .findAny()
             .orElseThrow();
@@ -208,19 +208,19 @@ class MergeTest {
     flipByte(data, 28 + 12 + 16 * MAPS + 5);
     assertFailsWith(Status.NOT_FOUND, () -> assertReads(1, 2, 0, 1, 2))
         .hasMessageContaining("damaged");
-    assertThat(fileNamesUnder(folder)).isEmpty();
+    assertThat(namesStoredUnder(folder)).isEmpty();
   }
 
   @Test
   void aDamagedOriginalStopsTheMergeAndCostsNoOther() throws IOException {
     flipByte(
-        filesUnder(folder).stream()
+        storedUnder(folder).stream()
             .filter(file -> file.endsWith("shuffle_1_7_0.index"))
             .findAny()
             .orElseThrow(),
         40);
     merge(bytes -> {});
-    assertThat(fileNamesUnder(folder)).hasSize(2 * MAPS);
+    assertThat(namesStoredUnder(folder)).hasSize(2 * MAPS);
     assertReads(0, PARTITIONS, 0, 6, 8);
   }
 
