@@ -28,6 +28,10 @@
     <name>yarn.nodemanager.recovery.supervised</name>
     <value>true</value>
   </property>
+  <!--
+    Also set yarn.nodemanager.recovery.dir, unless your site does. Its default is in /tmp,
+    where a cleaner may delete the records of running applications.
+  -->
   <property>
     <name>yarn.nodemanager.address</name>
     <value>${yarn.nodemanager.hostname}:45454</value>
