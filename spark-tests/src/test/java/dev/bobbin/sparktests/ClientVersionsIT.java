@@ -3,14 +3,12 @@ package dev.bobbin.sparktests;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import java.io.IOException;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -38,13 +36,6 @@ class ClientVersionsIT {
 
   private static Stream<Arguments> modesOf(String version, Set<Mode> modes) {
     return modes.stream().map(mode -> Arguments.of(version, mode));
-  }
-
-  @AfterAll
-  static void closeReleases() throws IOException {
-    for (SparkRelease release : RELEASES.values()) {
-      release.close();
-    }
   }
 
   @ParameterizedTest

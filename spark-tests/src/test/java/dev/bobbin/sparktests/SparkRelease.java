@@ -23,8 +23,11 @@ import java.util.concurrent.CompletableFuture;
 /**
  * One release's shuffle client, with that release's own libraries, in a class loader of its own.
  * Its classes differ between releases, so they are called by reflection.
+ *
+ * <p>The loader is never closed, because a client's threads go on loading classes for some seconds
+ * after it has been closed.
  */
-final class SparkRelease implements AutoCloseable {
+final class SparkRelease {
   private final String version;
   private final URLClassLoader loader;
 
@@ -121,10 +124,5 @@ final class SparkRelease implements AutoCloseable {
 
   private Class<?> type(String name) throws ClassNotFoundException {
     return loader.loadClass("org.apache.spark.network." + name);
-  }
-
-  @Override
-  public void close() throws IOException {
-    loader.close();
   }
 }
