@@ -10,6 +10,8 @@ import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnJre;
+import org.junit.jupiter.api.condition.JRE;
 import org.junit.jupiter.api.io.TempDir;
 import scala.Tuple2;
 
@@ -55,6 +57,7 @@ class PluginVersionsIT {
   }
 
   @Test
+  @EnabledOnJre(value = JRE.JAVA_17, disabledReason = "Spark 3.4 runs on no later Java")
   void theOldestSparkThatHasAllItNeedsIsNotRefused() throws Exception {
     assertThat(outputOn("3.4.4", 0)).contains(STARTED, "[1, 2, 3, 4]");
   }
