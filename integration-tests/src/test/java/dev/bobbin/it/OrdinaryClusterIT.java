@@ -8,6 +8,7 @@ import dev.bobbin.it.jobs.Gates;
 import dev.bobbin.it.jobs.Gates.Gate;
 import dev.bobbin.it.jobs.ProbeJob;
 import dev.bobbin.it.jobs.SiteClasses;
+import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
-import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
@@ -132,9 +132,11 @@ class OrdinaryClusterIT {
     assertThat(run.lines()).contains("task on " + Hdfs.HOST);
     // Of the 384 MiB that YARN rounds to; 257 would give 105.
     assertThat(Integer.parseInt(fact(run, "heap "))).isBetween(200, 224);
+    String attempt =
+        "appattempt" + run.err().replaceFirst("(?s).*Submitted application(\\S+).*", "$1");
     assertThat(Bobbin.read(cluster.daemons.log("rm")).lines())
-        .anyMatch(
-            line -> line.contains(fact(run, "container ")) && line.contains("type=NODE_LOCAL"));
+        .as("it was asked for, and not by luck")
+        .anyMatch(line -> line.contains(attempt) && line.contains("type=NODE_LOCAL"));
   }
 
   @Test
@@ -247,7 +249,9 @@ class OrdinaryClusterIT {
 
   private void write(String user, String file, String text) throws Exception {
     try (FileSystem files = cluster.hdfs.as(user)) {
-      FileUtil.write(files, files.makeQualified(path(file)), text, UTF_8);
+      try (OutputStream out = files.create(path(file))) {
+        out.write(text.getBytes(UTF_8));
+      }
     }
   }
 

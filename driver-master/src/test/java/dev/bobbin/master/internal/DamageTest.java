@@ -218,7 +218,9 @@ class DamageTest {
   }
 
   private List<Path> filesOn(int node) {
-    return application.localDirs(node).stream().flatMap(dir -> filesUnder(dir).stream()).toList();
+    return application.localDirs(node).stream()
+        .flatMap(dir -> filesUnder(dir.resolve("bobbin")).stream())
+        .toList();
   }
 
   private void writeMaps(Executor executor, int maps) {

@@ -259,11 +259,16 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   public List<String> fileNames() {
-    return fileNamesUnder(folder.resolve("disks"));
+    return withoutLocks(fileNamesUnder(folder.resolve("disks")));
   }
 
   public List<String> fileNames(int node) {
-    return fileNamesUnder(localDirs(node).get(0).getParent());
+    return withoutLocks(fileNamesUnder(localDirs(node).get(0).getParent()));
+  }
+
+  /** The service's locks on its local directories stay for ever. */
+  private static List<String> withoutLocks(List<String> names) {
+    return names.stream().filter(name -> !name.endsWith(".lock")).toList();
   }
 
   public Path fileOf(BlockId block) {

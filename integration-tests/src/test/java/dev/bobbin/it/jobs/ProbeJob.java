@@ -52,7 +52,6 @@ public final class ProbeJob implements JobMain {
     List<String> facts = new ArrayList<>();
     facts.add("task is " + UserGroupInformation.getCurrentUser().getShortUserName());
     facts.add("task on " + System.getenv("NM_HOST"));
-    facts.add("container " + task.executor());
     facts.add("heap " + (Runtime.getRuntime().maxMemory() >> 20));
     Path side = new Path(SIDE_FILE);
     for (int round = 0; round < 2; round++) {

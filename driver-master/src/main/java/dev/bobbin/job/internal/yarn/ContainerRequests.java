@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.function.Predicate.not;
 import static java.util.stream.Collectors.toCollection;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -14,6 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
@@ -22,65 +25,81 @@ import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 /**
  * What a job has asked of the ResourceManager and not yet got: containers, near the data that its
  * tasks will read, and off the nodes that it avoids. It has no thread and no lock.
+ *
+ * <p>A request insists on its hosts at first, and then takes any. If it took any from the start,
+ * the Capacity Scheduler would give a small job the first node that reports in.
  */
 final class ContainerRequests {
-  private static final Priority PRIORITY = Priority.newInstance(1);
+  /** YARN does not let the two kinds of request share a priority. */
+  private static final Priority STRICT = Priority.newInstance(1);
+
+  private static final Priority RELAXED = Priority.newInstance(2);
 
   /** As many as a block of HDFS has replicas, by default. */
   private static final int HOSTS_PER_REQUEST = 3;
 
   private final AMRMClient<ContainerRequest> resourceManager;
   private final Resource size;
-  private final List<ContainerRequest> open = new ArrayList<>();
+  private final Duration strictTime;
+
+  /** With the time at which each was made. */
+  private final Map<ContainerRequest, Long> open = new LinkedHashMap<>();
+
   private Map<String, Integer> tasksByHost = Map.of();
   private Set<String> blacklist = Set.of();
 
-  ContainerRequests(AMRMClient<ContainerRequest> resourceManager, Resource size) {
+  ContainerRequests(
+      AMRMClient<ContainerRequest> resourceManager, Resource size, Duration strictTime) {
     this.resourceManager = resourceManager;
     this.size = size;
+    this.strictTime = strictTime;
   }
 
-  /** Says how many tasks have their data on each host. Open requests are then made anew. */
+  /** Says how many tasks have their data on each host, for the requests to come. */
   void prefer(Map<String, Integer> hosts) {
-    if (!hosts.equals(tasksByHost)) {
-      tasksByHost = hosts;
-      withdrawAll();
-    }
+    tasksByHost = hosts;
   }
 
   void avoid(Set<String> nodes) {
-    if (!nodes.equals(blacklist)) {
-      // Hadoop changes the first list.
-      resourceManager.updateBlacklist(
-          nodes.stream().filter(not(blacklist::contains)).collect(toCollection(ArrayList::new)),
-          blacklist.stream().filter(not(nodes::contains)).toList());
-      blacklist = nodes;
-      withdrawAll();
-    }
-  }
-
-  private void withdrawAll() {
-    open.forEach(resourceManager::removeContainerRequest);
-    open.clear();
+    // Hadoop changes the first list.
+    resourceManager.updateBlacklist(
+        nodes.stream().filter(not(blacklist::contains)).collect(toCollection(ArrayList::new)),
+        blacklist.stream().filter(not(nodes::contains)).toList());
+    blacklist = nodes;
   }
 
   /** Keeps this many open. {@code held} names the host of each container that the job has. */
-  void keepOpen(int count, List<String> held) {
+  void keepOpen(int count, List<String> held, long now) {
+    Map.copyOf(open)
+        .forEach(
+            (request, made) -> {
+              if (!request.getRelaxLocality() && now - made >= strictTime.toNanos()) {
+                close(request);
+                add(hostsOf(request), RELAXED, now);
+              }
+            });
     if (open.size() >= count) {
       return;
     }
     Map<String, Integer> tasks = new HashMap<>(tasksByHost);
     tasks.keySet().removeAll(blacklist);
     List<String> taken = new ArrayList<>(held);
-    open.forEach(request -> hostsOf(request).stream().limit(1).forEach(taken::add));
+    open.keySet().forEach(request -> hostsOf(request).stream().limit(1).forEach(taken::add));
     for (List<String> hosts : spread(count - open.size(), tasks, size.getVirtualCores(), taken)) {
-      // Locality stays relaxed: YARN takes another node after a round of heartbeats.
-      ContainerRequest request =
-          new ContainerRequest(
-              size, hosts.isEmpty() ? null : hosts.toArray(String[]::new), null, PRIORITY);
-      resourceManager.addContainerRequest(request);
-      open.add(request);
+      add(hosts, hosts.isEmpty() || strictTime.isZero() ? RELAXED : STRICT, now);
     }
+  }
+
+  private void add(List<String> hosts, Priority kind, long now) {
+    String[] nodes = hosts.isEmpty() ? null : hosts.toArray(String[]::new);
+    ContainerRequest request = new ContainerRequest(size, nodes, null, kind, kind.equals(RELAXED));
+    resourceManager.addContainerRequest(request);
+    open.put(request, now);
+  }
+
+  private void close(ContainerRequest request) {
+    resourceManager.removeContainerRequest(request);
+    open.remove(request);
   }
 
   /**
@@ -115,18 +134,20 @@ final class ContainerRequests {
     return requests;
   }
 
-  /** Closes the request that a container on this host meets best. Returns false if none is open. */
-  boolean met(String host) {
+  /** Closes the request that a container meets best. Returns false if none is open. */
+  boolean met(Container container) {
+    // The ResourceManager has counted it against its own priority, so that kind comes first.
     Optional<ContainerRequest> best =
-        open.stream()
+        open.keySet().stream()
             .min(
-                Comparator.comparingInt(
-                    request -> {
-                      int place = hostsOf(request).indexOf(host);
-                      return place >= 0 ? place : HOSTS_PER_REQUEST + hostsOf(request).size();
-                    }));
-    best.ifPresent(resourceManager::removeContainerRequest);
-    best.ifPresent(open::remove);
+                Comparator.<ContainerRequest, Boolean>comparing(
+                        request -> !request.getPriority().equals(container.getPriority()))
+                    .thenComparingInt(
+                        request -> {
+                          int place = hostsOf(request).indexOf(container.getNodeId().getHost());
+                          return place >= 0 ? place : HOSTS_PER_REQUEST + hostsOf(request).size();
+                        }));
+    best.ifPresent(this::close);
     return best.isPresent();
   }
 

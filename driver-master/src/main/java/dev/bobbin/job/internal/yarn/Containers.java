@@ -95,7 +95,10 @@ final class Containers implements AutoCloseable {
     this.listener = listener;
     serviceName = Settings.SERVICE_NAME.get(conf);
     maxFailedStarts = Settings.EXECUTORS.get(conf) + Settings.TASK_TRIES.get(conf);
-    requests = new ContainerRequests(resourceManager, size);
+    // By default that is two heartbeats of every node.
+    requests =
+        new ContainerRequests(
+            resourceManager, size, Settings.LOCALITY_WAIT.get(conf).multipliedBy(2));
     nodeManagers.init(conf);
     nodeManagers.start();
     // The ResourceManager ends them all when the application does.
@@ -160,8 +163,6 @@ final class Containers implements AutoCloseable {
         AllocateResponse response = resourceManager.allocate(0);
         synchronized (this) {
           avoided.sawClusterSize(response.getNumClusterNodes());
-          // A change of hosts may have withdrawn requests during the call.
-          updateRequests();
           response.getAllocatedContainers().forEach(this::allocated);
         }
         response
@@ -199,21 +200,17 @@ final class Containers implements AutoCloseable {
       MILLISECONDS.timedWait(
           this, (held.size() < target ? backoff.pause() : Backoff.LONGEST).toMillis());
     }
-    updateRequests();
-    return !closed;
-  }
-
-  private synchronized void updateRequests() {
     requests.avoid(avoided.schedulerNames());
     requests.keepOpen(
         target - held.size(),
-        held.values().stream().map(container -> container.getNodeId().getHost()).toList());
+        held.values().stream().map(container -> container.getNodeId().getHost()).toList(),
+        System.nanoTime());
+    return !closed;
   }
 
   private synchronized void allocated(Container container) {
     NodeId node = container.getNodeId();
-    // The ResourceManager has counted it against a request, wanted or not.
-    if (!requests.met(node.getHost()) || closed || avoided.all().contains(node)) {
+    if (!requests.met(container) || closed || avoided.all().contains(node)) {
       resourceManager.releaseAssignedContainer(container.getId());
       return;
     }
