@@ -24,7 +24,9 @@ final class TwoJobs {
     running = new GatedRun(cluster, nodes, folder);
     running.runUpTo(Gate.MAP, nodes);
     // An executor leaves less than this of its node.
-    queued = new GatedRun(cluster, 1, folder, "--conf", "bobbin.driver.memory=384m");
+    queued =
+        new GatedRun(
+            cluster, 1, folder, "--conf", "bobbin.driver.memory=384m", "--executor-memory", "256m");
     assertThat(cluster.reportOf(queued.said("Submitted ")).getYarnApplicationState())
         .isEqualTo(YarnApplicationState.ACCEPTED);
   }
