@@ -1,6 +1,7 @@
 package dev.bobbin.it;
 
 import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -11,6 +12,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.jar.JarEntry;
+import java.util.jar.JarOutputStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -47,6 +50,27 @@ class CommandLineIT {
     Files.delete(awkward);
   }
 
+  @Test
+  void aClustersSettingsAmongTheLibrariesDoNotReachTheEmbeddedCluster() throws Exception {
+    String site =
+        "<configuration><property><name>fs.defaultFS</name><value>prod:///</value></property></configuration>";
+    Path conf = Files.createDirectory(folder.resolve("conf"));
+    Files.writeString(conf.resolve("core-site.xml"), site);
+    Path jar = folder.resolve("settings.jar");
+    try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar))) {
+      out.putNextEntry(new JarEntry("core-site.xml"));
+      out.write(site.getBytes(UTF_8));
+    }
+    Path text = Files.writeString(folder.resolve("text"), "a a\n");
+
+    assertThat(
+            Bobbin.withoutCluster(temporary)
+                .with("HADOOP_CLASSPATH", conf + ":" + jar)
+                .succeeds("run", "wordcount", text, "--jars", jar, "--nodes", 1, "--executors", 1)
+                .lines())
+        .containsExactly("a\t2");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -66,6 +90,8 @@ class CommandLineIT {
       run sort @/text --priority high                     | --priority must be a whole number
       run sort @/text --conf bobbin.ports=80              | bobbin.ports must be a range
       run sort s3a://bucket/text                          | Add its connector's JARs to HADOOP_CLASSPATH
+      run sort @/text --out s3a://bucket/out              | not known to rename files atomically
+      run sort @/text --conf bobbin.ports=9000-9001       | needs four ports at least
       run sort @/text --detach                            | --detach needs HADOOP_CONF_DIR
       run sort @/text --report @/no/such/report.json      | The report cannot be written
       run sort @/text --executor 2                        | Unknown option

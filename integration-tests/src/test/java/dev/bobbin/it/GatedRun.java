@@ -107,6 +107,11 @@ final class GatedRun {
       gates.open(gate);
     }
     assertThat(run.exitsWith(0).lines()).containsExactly(GatedJob.GREETING);
+    checkOutput();
+    return Bobbin.counters(folder.resolve("report.json"));
+  }
+
+  void checkOutput() throws IOException, InterruptedException {
     try (FileSystem files = cluster.hdfs.as(RealCluster.USER)) {
       assertThat(Hdfs.parts(files, out)).isEqualTo(GatedJob.expectedOutput());
       assertThat(files.listStatus(new org.apache.hadoop.fs.Path(out)))
@@ -114,6 +119,11 @@ final class GatedRun {
           .hasSize(GatedJob.REDUCERS + 1)
           .contains("_SUCCESS");
     }
-    return Bobbin.counters(folder.resolve("report.json"));
+  }
+
+  /** Stops the command with a signal. */
+  void interrupt() throws InterruptedException {
+    run.process().destroy();
+    run.exitsWith(143);
   }
 }

@@ -47,7 +47,8 @@ class ObjectStoreIT {
       put("texts/long.txt", "the cat sat\n".repeat(100_000));
       put("texts/short.txt", "the end");
       Path connector = Daemons.HADOOP_JARS.resolveSibling("s3");
-      Bobbin bobbin = cluster.bobbin().with("HADOOP_CLASSPATH", connector + "/*");
+      Bobbin bobbin =
+          cluster.bobbin().with("HADOOP_CLASSPATH", connector + "/*:" + Daemons.HADOOP_JARS + "/*");
 
       Bobbin.Run run = wordCount(bobbin, "--out", "counts").exitsWith(0);
 

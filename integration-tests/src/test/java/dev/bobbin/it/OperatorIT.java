@@ -129,7 +129,6 @@ class OperatorIT {
         .containsExactly("3 of 3 running nodes are well.");
   }
 
-  @Tag("heavy")
   @Test
   void theDoctorNamesEachNodesTroubleWithItsFix() throws Exception {
     Path older =

@@ -4,6 +4,7 @@ import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.bobbin.it.jobs.EndlessJob;
 import dev.bobbin.it.jobs.Gates;
 import dev.bobbin.it.jobs.Gates.Gate;
 import dev.bobbin.it.jobs.ProbeJob;
@@ -164,6 +165,19 @@ class OrdinaryClusterIT {
     job.finish();
     assertThat(cluster.bobbin().succeeds("doctor", "--node-label", RealCluster.LABEL).lines())
         .containsExactly("1 of 1 running nodes are well.");
+    assertThat(
+            cluster
+                .bobbin()
+                .submit(
+                    EndlessJob.class,
+                    "--node-label",
+                    RealCluster.LABEL,
+                    "--conf",
+                    "bobbin.service.name=absent")
+                .exitsWith(1)
+                .err())
+        .as("nodes without the label are no reason to wait")
+        .contains("No node can run an executor");
   }
 
   @Test

@@ -121,7 +121,6 @@ class RecoveryIT {
         .hasSizeLessThanOrEqualTo(1);
   }
 
-  @Tag("heavy")
   @Test
   void anExecutorThatIsKilledIsReplacedAndItsMapsAreKept() throws Exception {
     GatedRun job = new GatedRun(cluster, folder);
@@ -132,7 +131,6 @@ class RecoveryIT {
     assertThat(mapsRunAgain(job)).isEmpty();
   }
 
-  @Tag("heavy")
   @Test
   void preemptionIsNotHeldAgainstATask() throws Exception {
     GatedRun job = new GatedRun(cluster, folder, "--conf", "bobbin.task.tries=1");
@@ -171,7 +169,6 @@ class RecoveryIT {
     assertThat(job.err()).contains("attempt 2 takes over");
   }
 
-  @Tag("heavy")
   @Test
   void aNodeThatIsBeingDecommissionedGetsNoNewWorkAndStillServes() throws Exception {
     GatedRun job = new GatedRun(cluster, folder);
@@ -201,6 +198,21 @@ class RecoveryIT {
     cluster.startResourceManager("rm");
 
     jobs.finishAtNoCost();
+  }
+
+  @Test
+  void aJobThatCouldNotBeKilledKeepsItsFilesAndFinishes() throws Exception {
+    GatedRun job = new GatedRun(cluster, 1, folder, "--conf", "bobbin.network.timeout=5s");
+    job.runUpTo(Gate.COMMIT, 1);
+    String id = job.said("Submitted ");
+    cluster.daemons.kill("rm");
+
+    job.interrupt();
+
+    assertThat(job.err()).contains("yarn application -kill " + id);
+    cluster.startResourceManager("rm");
+    job.open(Gate.COMMIT);
+    await().atMost(Duration.ofMinutes(1)).untilAsserted(job::checkOutput);
   }
 
   private static List<Integer> mapsOn(GatedRun job, int node) {

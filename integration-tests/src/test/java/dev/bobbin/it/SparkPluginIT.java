@@ -17,7 +17,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The jobs of {@link SparkIT}, with the release's plugin added as the manual says. */
-@Tag("heavy")
+@Tag("cluster")
 @Order(RealCluster.LAST)
 @ExtendWith(RealCluster.Shared.class)
 @ParameterizedClass
@@ -34,6 +34,7 @@ class SparkPluginIT {
     this.cluster = cluster;
   }
 
+  @Tag("heavy")
   @Test
   void aSecuredJobReadsEveryBlockInBundles() throws Exception {
     for (int node : cluster.nodes) {
@@ -62,6 +63,7 @@ class SparkPluginIT {
     }
   }
 
+  @Tag("heavy")
   @Test
   void aLostNodeMakesSparkRetryTheStage() throws Exception {
     try (SparkRun job =

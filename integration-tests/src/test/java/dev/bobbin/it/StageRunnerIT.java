@@ -196,20 +196,20 @@ class StageRunnerIT {
   void aRelativePathInATaskStartsWhereTheCommandsInputsDo() throws Exception {
     Path text = Files.writeString(folder.resolve("text"), "line\n");
 
-    Bobbin.Run run =
-        bobbin
-            .submit(
-                ProbeJob.class,
-                "--executors",
-                1,
-                "--conf",
-                "bobbin.java-options=-XX:+UseTypo -XX:MaxRAM=8g",
-                "--",
-                text)
-            .exitsWith(0);
+    Bobbin.Run run = bobbin.submit(ProbeJob.class, "--executors", 1, "--", text).exitsWith(0);
 
     assertThat(run.stdout().resolveSibling(ProbeJob.SIDE_FILE)).hasContent("set by the driver 1");
-    assertThat(run.err()).contains("does not know -XX:+UseTypo").doesNotContain("MaxRAM");
+    assertThat(run.lines()).contains("read back set by the driver 1");
+  }
+
+  @Test
+  void aJavaOptionWithATypoFailsTheJobByName() throws Exception {
+    assertThat(
+            bobbin
+                .submit(EndlessJob.class, "--conf", "bobbin.java-options=-Xmz1g")
+                .exitsWith(1)
+                .err())
+        .contains("Unrecognized option: -Xmz1g");
   }
 
   @Test

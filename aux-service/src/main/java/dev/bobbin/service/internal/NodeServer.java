@@ -28,6 +28,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.metrics2.MetricsSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -75,7 +76,7 @@ public final class NodeServer implements AutoCloseable {
         new Transport(
             "service-io",
             Math.min(MAX_EVENT_LOOPS, Runtime.getRuntime().availableProcessors()),
-            settings.conf());
+            withoutContainerPorts(settings.conf()));
     RecoveryState recovery = new RecoveryState(settings.recovery());
     // Under another address this is another node to the masters, which has missed their removals.
     Optional<NodeRecord> earlier =
@@ -273,5 +274,12 @@ public final class NodeServer implements AutoCloseable {
     Threads.drain(recorder);
     Threads.drain(janitor);
     locks.close();
+  }
+
+  /** A site's range is for containers, also where the service picks a free port. */
+  private static Configuration withoutContainerPorts(Configuration conf) {
+    Configuration copy = new Configuration(conf);
+    copy.unset(Settings.PORTS.key());
+    return copy;
   }
 }

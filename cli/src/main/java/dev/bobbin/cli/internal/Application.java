@@ -28,6 +28,7 @@ final class Application implements AutoCloseable {
   final ApplicationId id;
 
   private final ResourceManagerClient yarn;
+  private final StagingArea staging;
   private final Terminal terminal;
   private final Backoff backoff = new Backoff(System::nanoTime);
   private final WaitNotices waits = new WaitNotices(System::nanoTime);
@@ -39,9 +40,11 @@ final class Application implements AutoCloseable {
       ResourceManagerClient yarn,
       ApplicationSubmissionContext submission,
       ContainerLaunchContext master,
+      StagingArea staging,
       Terminal terminal)
       throws IOException, YarnException {
     this.yarn = yarn;
+    this.staging = staging;
     this.terminal = terminal;
     id = submission.getApplicationId();
     Configuration conf = yarn.client().getConfig();
@@ -119,11 +122,22 @@ final class Application implements AutoCloseable {
   }
 
   @Override
-  public void close() throws IOException, YarnException, InterruptedException {
+  public void close() throws YarnException, InterruptedException {
     if (endedByItself) {
       awaitUnregistering();
-    } else if (!isOver(yarn.client().getApplicationReport(id))) {
-      yarn.client().killApplication(id, "Killed from the command line");
+      return;
+    }
+    try {
+      if (!isOver(yarn.client().getApplicationReport(id))) {
+        yarn.client().killApplication(id, "Killed from the command line");
+      }
+    } catch (IOException e) {
+      staging.keep();
+      terminal.notice(
+          "The ResourceManager does not answer, so the job may still run, and its files are left. To stop it: yarn application -kill "
+              + id
+              + ". Then delete "
+              + staging.folder);
     }
   }
 

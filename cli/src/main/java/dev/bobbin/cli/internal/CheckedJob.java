@@ -9,8 +9,6 @@ import dev.bobbin.job.internal.driver.UserPaths;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.lang.reflect.Modifier;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -50,12 +48,16 @@ record CheckedJob(
   static CheckedJob of(Site site, JobSpec spec, JobOptions options, Terminal terminal)
       throws IOException {
     Configuration conf = site.conf();
-    options.applyTo(conf, terminal);
     List<Path> jars = jarsOf(spec, options);
     checkShippedFiles(jars, options.files);
-    // File systems and codecs may be in the job's JARs.
-    conf.setClassLoader(loaderOf(jars));
-    Thread.currentThread().setContextClassLoader(conf.getClassLoader());
+    checkAreJars(jars);
+    site.libraries().loadInto(conf, jars);
+    if (!site.libraries().unmatched().isEmpty()) {
+      terminal.notice(
+          "bobbin: warning: in HADOOP_CLASSPATH, nothing is found at "
+              + String.join(", ", site.libraries().unmatched()));
+    }
+    options.applyTo(conf, terminal);
     UserPaths.fixBase(conf);
     CheckedJob job =
         new CheckedJob(
@@ -65,7 +67,7 @@ record CheckedJob(
             options,
             conf,
             site.embedded(),
-            options.out == null ? null : UserPaths.resolve(conf, options.out));
+            options.out == null ? null : CommittedOutput.resolve(conf, options.out));
     job.checkOptions();
     job.checkMainClass();
     job.checkStaging();
@@ -95,6 +97,11 @@ record CheckedJob(
     require(
         !embedded || Settings.NODE_LABEL.get(conf).isEmpty(),
         "--node-label needs HADOOP_CONF_DIR: the embedded cluster has no labels");
+    int ports = Settings.PORTS.get(conf).size();
+    require(
+        ports == 0 || ports >= 4,
+        Settings.PORTS.key()
+            + " needs four ports at least: three for the driver, and one for each executor");
     require(!options.overwrite || output != null, "--overwrite needs --out");
     require(
         !options.detach || !embedded,
@@ -133,16 +140,14 @@ record CheckedJob(
     }
   }
 
-  private static ClassLoader loaderOf(List<Path> jars) throws IOException {
-    List<URL> urls = new ArrayList<>();
+  private static void checkAreJars(List<Path> jars) throws IOException {
     for (Path jar : jars) {
-      try (JarFile opened = new JarFile(jar.toFile())) {
-        urls.add(jar.toUri().toURL());
+      try {
+        new JarFile(jar.toFile()).close();
       } catch (ZipException e) {
         throw new IllegalArgumentException(jar + " is not a JAR: " + e.getMessage(), e);
       }
     }
-    return new URLClassLoader(urls.toArray(URL[]::new), JobMain.class.getClassLoader());
   }
 
   private void checkMainClass() {
@@ -178,9 +183,10 @@ record CheckedJob(
 
   private void checkInputAndOutput() throws IOException {
     List<FileStatus> inputs = TextFiles.list(conf, spec.inputs());
+    TextFormat text = new TextFormat(conf);
+    text.recordCodecsIn(conf);
     // The nodes may have a codec that this machine lacks. Then the driver is the one to check.
     if (Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
-      TextFormat text = new TextFormat(conf);
       inputs.stream()
           .filter(input -> input.getLen() > 0)
           .forEach(input -> text.checkReadable(input.getPath()));

@@ -126,6 +126,7 @@ final class DoctorCommand implements Callable<Integer> {
                           false,
                           false,
                           false,
+                          0,
                           staging.folder,
                           shipped));
           return new Application(
@@ -137,6 +138,7 @@ final class DoctorCommand implements Callable<Integer> {
                   files,
                   DelegationTokens.obtain(conf, List.of(staging.folder)),
                   conf),
+              staging,
               terminal);
         });
   }

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -38,6 +39,8 @@ final class JobRun {
 
   /** Set while a kill could leave attempts in the output folder. */
   private volatile boolean unattended;
+
+  private volatile BooleanSupplier mayStillRun = () -> false;
 
   JobRun(CheckedJob job, Terminal terminal, Cleanup cleanup) {
     this.job = job;
@@ -73,10 +76,15 @@ final class JobRun {
         yarn.client().createApplication().getApplicationSubmissionContext();
     ApplicationId id = submission.getApplicationId();
     StagingArea staging = cleanup.open(() -> new StagingArea(conf, id));
+    mayStillRun = staging::isKept;
     submission.setApplicationName(job.spec().name());
     submission.setQueue(job.options().queue);
+    int partitionNodes = yarn.nodesInPartition(job.options().queue);
     Application application =
-        cleanup.open(() -> new Application(yarn, submission, stage(staging, conf), terminal));
+        cleanup.open(
+            () ->
+                new Application(
+                    yarn, submission, stage(staging, conf, partitionNodes), staging, terminal));
     if (job.options().detach) {
       cleanup.dismiss();
       terminal.print(id.toString());
@@ -102,7 +110,8 @@ final class JobRun {
   }
 
   /** Uploads all that the job's containers need, and returns how its ApplicationMaster starts. */
-  private ContainerLaunchContext stage(StagingArea staging, Configuration conf) throws IOException {
+  private ContainerLaunchContext stage(StagingArea staging, Configuration conf, int partitionNodes)
+      throws IOException {
     JobOptions options = job.options();
     staging.shipBobbin(job.home());
     staging.shipJars(job.jars());
@@ -118,6 +127,7 @@ final class JobRun {
                     options.overwrite,
                     options.detach,
                     options.reportsPage(),
+                    partitionNodes,
                     staging.folder,
                     shipped));
     Credentials tokens =
@@ -154,6 +164,9 @@ final class JobRun {
     cleanup.<AutoCloseable>open(
         () ->
             () -> {
+              if (mayStillRun.getAsBoolean()) {
+                return;
+              }
               if (unattended) {
                 CommittedOutput.deleteAttempts(job.conf(), output);
               }

@@ -38,6 +38,9 @@ record Report(String application, Follower.End end, Duration elapsed) {
           + ".\n"
           + end.failure();
     }
+    if (end.counters().isEmpty()) {
+      return "Succeeded in " + Terminal.seconds(elapsed);
+    }
     return String.format(
         Locale.ROOT,
         """

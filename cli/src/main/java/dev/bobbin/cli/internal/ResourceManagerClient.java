@@ -3,6 +3,7 @@ package dev.bobbin.cli.internal;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.bobbin.protocol.internal.Backoff;
+import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.SocketException;
@@ -10,12 +11,17 @@ import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
 import org.apache.hadoop.ipc.RemoteException;
 import org.apache.hadoop.ipc.RetriableException;
 import org.apache.hadoop.ipc.StandbyException;
+import org.apache.hadoop.yarn.api.records.NodeLabel;
+import org.apache.hadoop.yarn.api.records.NodeState;
+import org.apache.hadoop.yarn.api.records.QueueInfo;
 import org.apache.hadoop.yarn.client.api.YarnClient;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.exceptions.YarnException;
@@ -55,6 +61,30 @@ final class ResourceManagerClient implements AutoCloseable {
 
   YarnClient client() {
     return client;
+  }
+
+  /** Returns how many running nodes have a job's label, or zero on a cluster without labels. */
+  int nodesInPartition(String queue) throws IOException, YarnException {
+    if (client.getClusterNodeLabels().isEmpty()) {
+      return 0;
+    }
+    String label = Settings.NODE_LABEL.get(client.getConfig());
+    if (label.isEmpty()) {
+      label = defaultLabelOf(queue);
+    }
+    Set<String> wanted = label.isEmpty() ? Set.of() : Set.of(label);
+    return (int)
+        client.getNodeReports(NodeState.RUNNING).stream()
+            .filter(node -> wanted.equals(node.getNodeLabels()))
+            .count();
+  }
+
+  private String defaultLabelOf(String queue) throws IOException, YarnException {
+    // The queue may not exist, which YARN will say when the job is submitted.
+    return Optional.ofNullable(client.getQueueInfo(queue))
+        .map(QueueInfo::getDefaultNodeLabelExpression)
+        .filter(name -> !name.equals(NodeLabel.DEFAULT_NODE_LABEL_PARTITION))
+        .orElse("");
   }
 
   /** Repeats a call for as long as the ResourceManager is away. */

@@ -3,6 +3,7 @@ package dev.bobbin.cli.internal;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.mapred.JobConf;
@@ -46,6 +47,7 @@ record Site(Home home, Configuration conf, SiteLibraries libraries, boolean embe
       throw new IllegalArgumentException(
           "This command needs a cluster. Set HADOOP_CONF_DIR to the folder that has its yarn-site.xml.");
     }
+    site.libraries.loadInto(site.conf, List.of());
     options.applyTo(site.conf, terminal);
     return site;
   }

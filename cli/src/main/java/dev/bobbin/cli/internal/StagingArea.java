@@ -40,6 +40,7 @@ final class StagingArea implements AutoCloseable {
   private final FileSystem fileSystem;
 
   private final List<LaunchPlan.Shipped> shipped = new ArrayList<>();
+  private volatile boolean kept;
 
   StagingArea(Configuration conf, ApplicationId application) throws IOException {
     this.conf = conf;
@@ -100,18 +101,21 @@ final class StagingArea implements AutoCloseable {
    */
   void shipLibraries(SiteLibraries libraries, boolean sameMachine, Terminal terminal)
       throws IOException {
-    if (sameMachine && !libraries.entries().isEmpty()) {
-      ship(nextSiteJar(), out -> out.write(ClassPathJar.of(libraries.entries())));
-    } else if (Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
-      long bytes = 0;
-      for (java.nio.file.Path entry : libraries.entries()) {
-        bytes += ship(nextSiteJar(), out -> SiteLibraries.writeJar(entry, out));
-      }
-      if (bytes > LARGE_LIBRARIES_BYTES) {
-        terminal.notice(
-            "Uploaded %d MiB from HADOOP_CLASSPATH. If the nodes have those files, set %s."
-                .formatted(bytes >> 20, Settings.CLASS_PATH_ON_NODES.key()));
-      }
+    if (!sameMachine && !Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
+      return;
+    }
+    long bytes = 0;
+    for (java.nio.file.Path entry : libraries.entries()) {
+      // A folder is packed on every cluster, so that a trial run sees what a real one would.
+      bytes +=
+          sameMachine && !Files.isDirectory(entry)
+              ? ship(nextSiteJar(), out -> out.write(ClassPathJar.of(List.of(entry))))
+              : ship(nextSiteJar(), out -> SiteLibraries.writeJar(entry, out));
+    }
+    if (bytes > LARGE_LIBRARIES_BYTES) {
+      terminal.notice(
+          "Uploaded %d MiB from HADOOP_CLASSPATH. If the nodes have those files, set %s."
+              .formatted(bytes >> 20, Settings.CLASS_PATH_ON_NODES.key()));
     }
   }
 
@@ -152,8 +156,19 @@ final class StagingArea implements AutoCloseable {
     return status.getLen();
   }
 
+  /** Leaves the folder to a job that may still be running. */
+  void keep() {
+    kept = true;
+  }
+
+  boolean isKept() {
+    return kept;
+  }
+
   @Override
   public void close() throws IOException {
-    fileSystem.delete(folder, true);
+    if (!kept) {
+      fileSystem.delete(folder, true);
+    }
   }
 }

@@ -25,13 +25,14 @@ class SiteLibrariesTest {
   void aClassPathIsReadAsJavaReadsIt() throws IOException {
     create("lib/b.jar", "lib/a.jar", "lib/notes.txt", "lib/deep/c.jar", "one.jar");
 
-    assertThat(
-            SiteLibraries.of(
-                    ":@/one.jar::@/lib/*:@/gone:@/gone/*:@/one.jar:"
-                        .replace("@", folder.toString()))
-                .entries())
+    SiteLibraries libraries =
+        SiteLibraries.of(
+            ":@/one.jar::@/lib/*:@/gone:@/gone/*:@/one.jar:".replace("@", folder.toString()));
+
+    assertThat(libraries.entries())
         .containsExactly(
             folder.resolve("one.jar"), folder.resolve("lib/a.jar"), folder.resolve("lib/b.jar"));
+    assertThat(libraries.unmatched()).containsExactly(folder + "/gone", folder + "/gone/*");
   }
 
   @Test

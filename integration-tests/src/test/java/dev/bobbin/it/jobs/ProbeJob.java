@@ -9,9 +9,11 @@ import dev.bobbin.task.Line;
 import dev.bobbin.task.TaskContext;
 import dev.bobbin.task.TextInput;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.hadoop.fs.FileContext;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.security.AccessControlException;
@@ -59,6 +61,9 @@ public final class ProbeJob implements JobMain {
           OutputStream out = files.create(side)) {
         out.write((task.configuration().get("probe.note") + " " + round).getBytes(UTF_8));
       }
+    }
+    try (InputStream in = FileContext.getFileContext(task.configuration()).open(side)) {
+      facts.add("read back " + new String(in.readAllBytes(), UTF_8));
     }
     for (String folder : folders) {
       try {

@@ -7,6 +7,7 @@ import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URI;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.IntUnaryOperator;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -27,6 +28,8 @@ import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
  * succeeded.
  */
 public final class CommittedOutput implements JobOutput {
+  private static final String OTHER_STORE = "Give --out a folder on HDFS, and copy the result.";
+
   private final Path folder;
   private final FileSystem fileSystem;
   private final boolean overwrite;
@@ -66,9 +69,20 @@ public final class CommittedOutput implements JobOutput {
     committer = new FileOutputCommitter(folder, job);
   }
 
+  /**
+   * Reads {@code --out}. A store that cannot hold output is refused, with or without its connector.
+   */
+  public static Path resolve(Configuration conf, String text) throws IOException {
+    Optional<Path> typed = UserPaths.withScheme(text);
+    if (typed.isPresent()) {
+      AtomicRename.require(conf, typed.get(), OTHER_STORE);
+    }
+    return UserPaths.resolve(conf, text);
+  }
+
   /** Refuses a place that the output cannot go to, or not without {@code --overwrite}. */
   public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
-    AtomicRename.require(conf, folder, "Give --out a folder on HDFS, and copy the result.");
+    AtomicRename.require(conf, folder, OTHER_STORE);
     FileSystem fileSystem = FileSystems.of(folder, conf);
     Path existing = folder;
     while (!fileSystem.exists(existing) && !existing.isRoot()) {

@@ -1,7 +1,9 @@
 package dev.bobbin.job.internal.driver;
 
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.WorkingDirectory;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
@@ -14,6 +16,11 @@ public final class UserPaths {
 
   private UserPaths() {}
 
+  /** Returns the path as it was typed, if that names its file system. */
+  public static Optional<Path> withScheme(String text) {
+    return SCHEME.matcher(text).lookingAt() ? Optional.of(new Path(text)) : Optional.empty();
+  }
+
   /** Returns a path with its file system's scheme. */
   public static Path resolve(Configuration conf, String text) throws IOException {
     if (text.isEmpty()) {
@@ -21,9 +28,8 @@ public final class UserPaths {
     }
     // A colon alone does not make a URI: it is common in names with a time of day.
     Path path =
-        SCHEME.matcher(text).lookingAt()
-            ? new Path(text)
-            : new Path(null, null, text.startsWith("/") ? text : "./" + text);
+        withScheme(text)
+            .orElseGet(() -> new Path(null, null, text.startsWith("/") ? text : "./" + text));
     Path absolute =
         WorkingDirectory.of(conf)
             .filter(base -> !path.isAbsolute())
@@ -32,7 +38,7 @@ public final class UserPaths {
     try {
       return absolute.getFileSystem(conf).makeQualified(absolute);
     } catch (RuntimeException | UnsupportedFileSystemException | LinkageError e) {
-      throw explained(absolute.toString(), e);
+      throw explained(conf, absolute.toString(), e);
     }
   }
 
@@ -41,19 +47,23 @@ public final class UserPaths {
     try {
       WorkingDirectory.record(conf);
     } catch (RuntimeException | UnsupportedFileSystemException | LinkageError e) {
-      throw explained(FileSystem.getDefaultUri(conf).toString(), e);
+      throw explained(conf, FileSystem.getDefaultUri(conf).toString(), e);
     }
   }
 
-  private static IllegalArgumentException explained(String path, Throwable failure) {
+  private static IllegalArgumentException explained(
+      Configuration conf, String path, Throwable failure) {
     boolean lacksCode =
         failure instanceof UnsupportedFileSystemException
             || failure instanceof LinkageError
             || failure.getCause() instanceof ClassNotFoundException;
     return new IllegalArgumentException(
         lacksCode
-            ? "Cannot load the file system of %s (%s). Add its connector's JARs to HADOOP_CLASSPATH or --jars."
-                .formatted(path, failure.getMessage())
+            ? "Cannot load the file system of %s (%s). Add its connector's JARs to %s, with the libraries that they use."
+                .formatted(
+                    path,
+                    failure instanceof LinkageError ? failure : failure.getMessage(),
+                    FileSystems.classPathToMend(conf))
             : "Cannot use " + path + ": " + failure.getMessage(),
         failure);
   }

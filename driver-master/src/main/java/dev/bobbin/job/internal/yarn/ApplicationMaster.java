@@ -115,12 +115,6 @@ public final class ApplicationMaster {
         resourceManager.registerApplicationMaster(
             master.address().host(), master.address().port(), page.url());
     page.allow(registered.getApplicationACLs());
-    JvmLaunch.ignoredOptions(conf)
-        .forEach(
-            option ->
-                events.notice(
-                    "Java %d does not know %s, and ignores it"
-                        .formatted(Runtime.version().feature(), option)));
     String failure;
     // The pool's heartbeats keep the attempt alive, so it spans a long commit and a slow reader
     // too.
@@ -246,7 +240,9 @@ public final class ApplicationMaster {
         master,
         events,
         ApplicationMaster::stepDown,
-        listener -> new Containers(conf, resourceManager, executorSize(), context, listener));
+        listener ->
+            new Containers(
+                conf, resourceManager, executorSize(), plan.partitionNodes(), context, listener));
   }
 
   private void runJob(ExecutorPool executors, AttemptLedger ledger) throws Exception {

@@ -24,9 +24,12 @@ final class AvoidedNodes {
   private final LongSupplier nanoClock;
   private final Set<NodeId> withoutService = new HashSet<>();
   private final Map<NodeId, Pause> paused = new HashMap<>();
+  private final int partitionNodes;
   private int clusterSize;
 
-  AvoidedNodes(LongSupplier nanoClock) {
+  /** {@code partitionNodes} is how many nodes the job may use, or zero for all. */
+  AvoidedNodes(LongSupplier nanoClock, int partitionNodes) {
+    this.partitionNodes = partitionNodes;
     this.nanoClock = nanoClock;
   }
 
@@ -35,13 +38,17 @@ final class AvoidedNodes {
     clusterSize = Math.max(clusterSize, nodes);
   }
 
+  private int usableNodes() {
+    return partitionNodes > 0 ? partitionNodes : clusterSize;
+  }
+
   /** Returns whether it is the first node that lacks the service. */
   boolean lacksService(NodeId node) {
     return withoutService.add(node) && withoutService.size() == 1;
   }
 
   boolean allLackService() {
-    return withoutService.size() >= clusterSize;
+    return withoutService.size() >= usableNodes();
   }
 
   /**
@@ -64,7 +71,7 @@ final class AvoidedNodes {
 
   /** Ends the pauses if no node is left to try. */
   void resumeIfNoneIsLeft() {
-    if (all().size() >= clusterSize) {
+    if (all().size() >= usableNodes()) {
       paused.clear();
     }
   }

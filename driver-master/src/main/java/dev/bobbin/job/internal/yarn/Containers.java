@@ -75,7 +75,7 @@ final class Containers implements AutoCloseable {
 
   // Guarded by this.
   private final ContainerRequests requests;
-  private final AvoidedNodes avoided = new AvoidedNodes(System::nanoTime);
+  private final AvoidedNodes avoided;
   private final Backoff backoff = new Backoff(System::nanoTime);
   private final Map<String, Container> held = new HashMap<>();
   private final Map<String, Long> startingSince = new HashMap<>();
@@ -88,10 +88,12 @@ final class Containers implements AutoCloseable {
       Configuration conf,
       AMRMClient<ContainerRequest> resourceManager,
       Resource size,
+      int partitionNodes,
       Function<Resource, ContainerLaunchContext> context,
       Listener listener) {
     this.resourceManager = resourceManager;
     this.context = context;
+    avoided = new AvoidedNodes(System::nanoTime, partitionNodes);
     this.listener = listener;
     serviceName = Settings.SERVICE_NAME.get(conf);
     maxFailedStarts = Settings.EXECUTORS.get(conf) + Settings.TASK_TRIES.get(conf);
@@ -283,8 +285,10 @@ final class Containers implements AutoCloseable {
       boolean noneRuns = held.size() == startingSince.size();
       if (noneRuns) {
         avoided.resumeIfNoneIsLeft();
+      } else {
+        failedStarts = 0;
       }
-      failures = noneRuns ? failedStarts : 0;
+      failures = failedStarts;
     }
     LOG.info("Avoiding {} for a while. {}", node, end.text());
     if (failures >= maxFailedStarts) {

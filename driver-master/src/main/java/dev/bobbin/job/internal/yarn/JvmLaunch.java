@@ -3,16 +3,12 @@ package dev.bobbin.job.internal.yarn;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
-import com.sun.management.HotSpotDiagnosticMXBean;
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.task.ExecutorMain;
 import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.protocol.internal.settings.Settings;
-import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.MatchResult;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.Credentials;
@@ -40,8 +36,6 @@ public final class JvmLaunch {
 
   /** Below this, stacks and the C heap have to save address space too. */
   private static final int SMALL_CONTAINER_MB = 512;
-
-  private static final Pattern VM_OPTION = Pattern.compile("-XX:[+-]?(\\w+)");
 
   /** Below this the serial collector is as fast as any, and needs the least memory of its own. */
   private static final long PARALLEL_GC_HEAP_MB = 2048;
@@ -86,17 +80,17 @@ public final class JvmLaunch {
         "MALLOC_ARENA_MAX=" + (small ? 1 : 2),
         // YARN puts the command between double quotes, hence the backslashes.
         "exec \\\"$JAVA_HOME/bin/java\\\"",
-        // The node's Java may be of any version, and each knows other options.
-        "-XX:+IgnoreUnrecognizedVMOptions",
         // A heap grows by full collections, and the container is paid for anyway.
         "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
         "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
         // By default these two reserve 1.2 GiB, which YARN's virtual-memory check counts.
         "-XX:CompressedClassSpaceSize=" + reserve + "m -XX:ReservedCodeCacheSize=" + reserve + "m",
         memory.heap() < PARALLEL_GC_HEAP_MB ? "-XX:+UseSerialGC" : "-XX:+UseParallelGC",
-        // The compression libraries pin arrays, which up to Java 21 can otherwise fail an
-        // allocation that would fit.
-        "-XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100",
+        // The compression libraries pin arrays, which can otherwise fail an allocation that would
+        // fit. Java 25 has neither the fault nor the option. Telling it to ignore unknown options
+        // would hide the user's typos too.
+        "$(grep -Eqs '^JAVA_VERSION=.(1[7-9]|2[0-4])' \"$JAVA_HOME/release\""
+            + " && echo -XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100)",
         // For Kryo, which then takes the classes there that are not serializable.
         "--add-opens=java.base/java.util=ALL-UNNAMED",
         // Java 24 and later warn of what Netty, Kryo and the compression libraries do.
@@ -131,27 +125,5 @@ public final class JvmLaunch {
         .map(LaunchPlan.Shipped::link)
         .filter(link -> link.startsWith(folder))
         .collect(joining(":"));
-  }
-
-  /**
-   * Returns the {@code -XX:} options of {@code bobbin.java-options} that this JVM does not know,
-   * and that it was told to pass over.
-   */
-  static List<String> ignoredOptions(Configuration conf) {
-    return VM_OPTION
-        .matcher(Settings.JAVA_OPTIONS.get(conf))
-        .results()
-        .filter(option -> !isKnown(option.group(1)))
-        .map(MatchResult::group)
-        .toList();
-  }
-
-  private static boolean isKnown(String option) {
-    try {
-      ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).getVMOption(option);
-      return true;
-    } catch (IllegalArgumentException unknown) {
-      return false;
-    }
   }
 }

@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * user typed passes through a shell.
  *
  * @param output null if the output is to be printed
+ * @param partitionNodes how many nodes the job's label lets it use, or zero for the whole cluster
  * @param files what every container gets
  */
 public record LaunchPlan(
@@ -28,6 +29,7 @@ public record LaunchPlan(
     boolean overwrite,
     boolean detached,
     boolean savePage,
+    int partitionNodes,
     Path staging,
     List<Shipped> files) {
   /** Where the plan is in the ApplicationMaster's working directory. */
@@ -54,6 +56,7 @@ public record LaunchPlan(
             .setOverwrite(overwrite)
             .setDetached(detached)
             .setSavePage(savePage)
+            .setPartitionNodes(partitionNodes)
             .setRelease(Release.VERSION)
             .setStaging(staging.toUri().toString());
     files.forEach(
@@ -82,6 +85,7 @@ public record LaunchPlan(
         plan.getOverwrite(),
         plan.getDetached(),
         plan.getSavePage(),
+        plan.getPartitionNodes(),
         path(plan.getStaging()),
         plan.getFilesList().stream()
             .map(

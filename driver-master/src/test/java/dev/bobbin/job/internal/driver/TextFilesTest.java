@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.io.compress.PassthroughCodec;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -75,6 +76,20 @@ class TextFilesTest {
     TextSplit packed = new TextSplit(folder.resolve(file).toUri(), 0, 1);
     assertThatThrownBy(() -> packed.read(new TextFormat(conf), 1000))
         .hasMessageContainingAll(file, codec);
+  }
+
+  @Test
+  void aFileIsNotTakenForTextWhereOnlyTheCommandHasItsCodecOrNobodyHas() throws IOException {
+    create("a.passthrough", "b.lzo");
+    Configuration command = new Configuration(conf);
+    command.set("io.compression.codecs", PassthroughCodec.class.getName());
+    new TextFormat(command).recordCodecsIn(conf);
+    conf.set("bobbin.classpath-on-nodes", "/typo/*");
+
+    assertThatThrownBy(() -> TextFiles.split(conf, List.of(folder + "/a.*"), 1, 1 << 20))
+        .hasMessageContainingAll("a.passthrough", "only the command", "bobbin.classpath-on-nodes");
+    assertThatThrownBy(() -> TextFiles.split(conf, List.of(folder + "/b.*"), 1, 1 << 20))
+        .hasMessageContainingAll("b.lzo", "needs a codec");
   }
 
   @Test

@@ -11,7 +11,7 @@ class AvoidedNodesTest {
   private static final NodeId B = NodeId.newInstance("b", 1);
 
   private long now;
-  private final AvoidedNodes avoided = new AvoidedNodes(() -> now);
+  private final AvoidedNodes avoided = new AvoidedNodes(() -> now, 0);
 
   @Test
   void aNodeThatFailsAgainIsAvoidedTwiceAsLongUntilItWorks() {

@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.task;
 
+import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.net.URI;
 import java.util.HashMap;
@@ -38,6 +39,13 @@ public final class FileSystems {
       OPEN.put(key, fileSystem);
     }
     return fileSystem instanceof LocalFileSystem local ? local.getRawFileSystem() : fileSystem;
+  }
+
+  /** Names where a user puts a library that a job lacks. */
+  public static String classPathToMend(Configuration conf) {
+    return Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()
+        ? "HADOOP_CLASSPATH or --jars"
+        : "both HADOOP_CLASSPATH and " + Settings.CLASS_PATH_ON_NODES.key() + ", or to --jars";
   }
 
   /** Returns the same path, for code of Hadoop's that asks a path for its file system. */

@@ -20,6 +20,13 @@ import org.apache.hadoop.util.ReflectionUtils;
 public final class TextFormat {
   private static final String CODECS_KEY = CommonConfigurationKeys.IO_COMPRESSION_CODECS_KEY;
 
+  /** Where the command lists its codecs, as {@code ending=class}. It is not a setting. */
+  private static final String EXPECTED_KEY = "bobbin-internal.codec-endings";
+
+  /** No text file is named so, whatever a site lists. */
+  private static final List<String> ALWAYS_COMPRESSED =
+      List.of(".lzo", ".lzo_deflate", ".4mc", ".4mz", ".xz");
+
   /** The endings of codecs, by their class's name, where they differ from that name. */
   private static final Map<String, List<String>> ENDINGS =
       Map.of(
@@ -41,6 +48,12 @@ public final class TextFormat {
 
   public TextFormat(Configuration job) {
     conf = new JobConf(job);
+    ALWAYS_COMPRESSED.forEach(
+        ending -> unreadable.put(ending, "a codec for " + ending + " in " + CODECS_KEY));
+    for (String expected : job.getTrimmedStringCollection(EXPECTED_KEY)) {
+      String[] parts = expected.split("=", 2);
+      unreadable.put(parts[0], "the codec " + parts[1] + ", which only the command has");
+    }
     List<String> usable = new ArrayList<>();
     for (String name : job.getTrimmedStringCollection(CODECS_KEY)) {
       try {
@@ -48,7 +61,7 @@ public final class TextFormat {
             job.getClassByName(name).asSubclass(CompressionCodec.class), job);
         usable.add(name);
       } catch (ClassNotFoundException | LinkageError | RuntimeException e) {
-        String reason = name + ", which cannot be loaded (" + e + ")";
+        String reason = "the codec " + name + ", which cannot be loaded (" + e + ")";
         endingsOf(name).forEach(ending -> unreadable.put(ending, reason));
       }
     }
@@ -67,6 +80,22 @@ public final class TextFormat {
     return ENDINGS.getOrDefault(name, List.of("." + name));
   }
 
+  /**
+   * Notes this process's codecs in a job's configuration. A codec may register itself and be listed
+   * nowhere, and a container that lacks it would then not know that it does.
+   */
+  public void recordCodecsIn(Configuration job) {
+    job.setStrings(
+        EXPECTED_KEY,
+        CompressionCodecFactory.getCodecClasses(conf).stream()
+            .map(
+                type ->
+                    ReflectionUtils.newInstance(type, conf).getDefaultExtension()
+                        + "="
+                        + type.getName())
+            .toArray(String[]::new));
+  }
+
   /** Returns the configuration for Hadoop's {@code TextInputFormat}. */
   public JobConf conf() {
     return conf;
@@ -78,8 +107,8 @@ public final class TextFormat {
         (ending, reason) -> {
           if (file.getName().endsWith(ending) && codecs.getCodec(file) == null) {
             throw new IllegalArgumentException(
-                "Cannot read %s: it needs the codec %s. Add the codec's JAR to HADOOP_CLASSPATH or --jars."
-                    .formatted(file, reason));
+                "Cannot read %s: it needs %s. Add the codec's JAR to %s."
+                    .formatted(file, reason, FileSystems.classPathToMend(conf)));
           }
         });
   }

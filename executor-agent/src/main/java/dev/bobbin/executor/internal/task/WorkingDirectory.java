@@ -2,11 +2,15 @@ package dev.bobbin.executor.internal.task;
 
 import java.io.IOException;
 import java.net.URI;
+import java.net.URISyntaxException;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.AbstractFileSystem;
 import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.FilterFs;
 import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.local.LocalFs;
 
 /**
  * Where relative paths start: the default file system's working directory, as the command saw it.
@@ -18,6 +22,7 @@ public final class WorkingDirectory {
   private static final String KEY = "bobbin-internal.working-directory";
 
   private static final String LOCAL_FILE_SYSTEM_KEY = "fs.file.impl";
+  private static final String LOCAL_CONTEXT_KEY = "fs.AbstractFileSystem.file.impl";
 
   private WorkingDirectory() {}
 
@@ -35,6 +40,7 @@ public final class WorkingDirectory {
   static void enter(Configuration conf) throws IOException {
     if (of(conf).filter(folder -> "file".equals(folder.toUri().getScheme())).isPresent()) {
       conf.setClass(LOCAL_FILE_SYSTEM_KEY, LocalFiles.class, FileSystem.class);
+      conf.setClass(LOCAL_CONTEXT_KEY, LocalContext.class, AbstractFileSystem.class);
       // Hadoop keeps the first instance for all callers, whatever their configuration.
       FileSystem.getLocal(conf);
     }
@@ -46,6 +52,27 @@ public final class WorkingDirectory {
     public void initialize(URI name, Configuration conf) throws IOException {
       super.initialize(name, conf);
       of(conf).ifPresent(this::setWorkingDirectory);
+    }
+  }
+
+  /** The same, for {@code FileContext}. */
+  static final class LocalContext extends FilterFs {
+    private final Path start;
+
+    LocalContext(URI name, Configuration conf) throws IOException, URISyntaxException {
+      super(stock(name, conf));
+      start = of(conf).orElseGet(super::getInitialWorkingDirectory);
+    }
+
+    private static AbstractFileSystem stock(URI name, Configuration conf) throws IOException {
+      Configuration plain = new Configuration(conf);
+      plain.setClass(LOCAL_CONTEXT_KEY, LocalFs.class, AbstractFileSystem.class);
+      return createFileSystem(name, plain);
+    }
+
+    @Override
+    public Path getInitialWorkingDirectory() {
+      return start;
     }
   }
 }

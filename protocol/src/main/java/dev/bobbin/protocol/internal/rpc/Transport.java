@@ -121,7 +121,10 @@ public final class Transport implements AutoCloseable {
     if (!bound.isSuccess()) {
       String where =
           ranged
-              ? "any port of " + Settings.PORTS.key() + " on " + address.getHostString()
+              ? address.getHostString()
+                  + " at any port of "
+                  + Settings.PORTS.key()
+                  + ", which may be too few"
               : address.toString();
       throw new StatusException(
           Status.IO_ERROR,
