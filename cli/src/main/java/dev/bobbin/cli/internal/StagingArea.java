@@ -7,12 +7,18 @@ import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.job.internal.driver.UserPaths;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -28,6 +34,7 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 final class StagingArea implements AutoCloseable {
   private static final FsPermission OWNER_ONLY = new FsPermission("700");
 
+  private static final int UPLOAD_THREADS = 16;
   private static final long LARGE_LIBRARIES_BYTES = 100 << 20;
 
   private interface Contents {
@@ -104,14 +111,19 @@ final class StagingArea implements AutoCloseable {
     if (!sameMachine && !Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
       return;
     }
-    long bytes = 0;
+    List<Callable<LaunchPlan.Shipped>> uploads = new ArrayList<>();
     for (java.nio.file.Path entry : libraries.entries()) {
       // A folder is packed on every cluster, so that a trial run sees what a real one would.
-      bytes +=
+      Contents contents =
           sameMachine && !Files.isDirectory(entry)
-              ? ship(nextSiteJar(), out -> out.write(ClassPathJar.of(List.of(entry))))
-              : ship(nextSiteJar(), out -> SiteLibraries.writeJar(entry, out));
+              ? out -> out.write(ClassPathJar.of(List.of(entry)))
+              : out -> SiteLibraries.writeJar(entry, out);
+      int number = shipped.size() + uploads.size();
+      uploads.add(() -> upload(number, JvmLaunch.SITE_JARS + number + ".jar", contents));
     }
+    List<LaunchPlan.Shipped> uploaded = together(uploads);
+    shipped.addAll(uploaded);
+    long bytes = uploaded.stream().mapToLong(LaunchPlan.Shipped::size).sum();
     if (bytes > LARGE_LIBRARIES_BYTES) {
       terminal.notice(
           "Uploaded %d MiB from HADOOP_CLASSPATH. If the nodes have those files, set %s."
@@ -119,8 +131,23 @@ final class StagingArea implements AutoCloseable {
     }
   }
 
-  private String nextSiteJar() {
-    return JvmLaunch.SITE_JARS + shipped.size() + ".jar";
+  /** HDFS can take 400 ms to close a file, and a Hadoop class path has hundreds. */
+  private static List<LaunchPlan.Shipped> together(List<Callable<LaunchPlan.Shipped>> uploads)
+      throws IOException {
+    ExecutorService threads = Threads.pool("upload", UPLOAD_THREADS);
+    try {
+      List<LaunchPlan.Shipped> uploaded = new ArrayList<>();
+      for (Future<LaunchPlan.Shipped> upload : threads.invokeAll(uploads)) {
+        uploaded.add(upload.get());
+      }
+      return uploaded;
+    } catch (ExecutionException e) {
+      throw new IOException("Cannot upload HADOOP_CLASSPATH: " + e.getMessage(), e);
+    } catch (InterruptedException e) {
+      throw StatusException.interrupted(e);
+    } finally {
+      threads.shutdown();
+    }
   }
 
   private String nextJar() {
@@ -142,18 +169,18 @@ final class StagingArea implements AutoCloseable {
     return shipped;
   }
 
-  /**
-   * Uploads a file, and returns its size. It is staged under a number, because YARN puts its name
-   * into a shell script.
-   */
-  private long ship(String link, Contents contents) throws IOException {
-    Path file = new Path(folder, shipped.size() + (link.endsWith(".jar") ? ".jar" : ".file"));
+  private void ship(String link, Contents contents) throws IOException {
+    shipped.add(upload(shipped.size(), link, contents));
+  }
+
+  /** Files are staged under a number, because YARN puts their names into a shell script. */
+  private LaunchPlan.Shipped upload(int number, String link, Contents contents) throws IOException {
+    Path file = new Path(folder, number + (link.endsWith(".jar") ? ".jar" : ".file"));
     try (OutputStream out = fileSystem.create(file)) {
       contents.writeTo(out);
     }
     FileStatus status = fileSystem.getFileStatus(file);
-    shipped.add(new LaunchPlan.Shipped(link, file, status.getLen(), status.getModificationTime()));
-    return status.getLen();
+    return new LaunchPlan.Shipped(link, file, status.getLen(), status.getModificationTime());
   }
 
   /** Leaves the folder to a job that may still be running. */
