@@ -19,7 +19,7 @@ import java.util.stream.StreamSupport;
 @SuppressWarnings("IterableAndIterator") // For the for-each loop.
 public interface Records<T> extends Iterator<T>, Iterable<T>, AutoCloseable {
 
-  /** Returns this: there is only one pass. */
+  /** Returns this: there is only one pass, and a loop or stream after its end is an error. */
   @Override
   default Iterator<T> iterator() {
     return this;

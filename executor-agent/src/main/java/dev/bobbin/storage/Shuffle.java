@@ -2,6 +2,8 @@ package dev.bobbin.storage;
 
 import dev.bobbin.codec.Codec;
 import dev.bobbin.protocol.internal.Limits;
+import java.io.IOException;
+import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.util.Optional;
 import java.util.function.BinaryOperator;
@@ -9,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Describes a shuffle: records that maps write, and that reducers read by partition. It is an
- * immutable value, and writers and readers must use equal ones.
+ * immutable value, and writers and readers must use equal ones. So a job's stages must use what
+ * {@link #withPartitions} and {@link #combine} return, and fail if they use an earlier form.
  */
 public final class Shuffle<K, V> implements Handle {
   private static final long serialVersionUID = 1;
@@ -24,17 +27,50 @@ public final class Shuffle<K, V> implements Handle {
   private final Codec<V> valueCodec;
   private final @Nullable Combiner<V> combiner;
 
+  /** Null in a copy that has been sent, whose forms are not checked again. */
+  private final transient @Nullable Forms forms;
+
+  /** What the forms of one shuffle share, to catch a stage that uses the wrong one. */
+  private static final class Forms {
+    int partitions;
+    boolean combined;
+    boolean sent;
+  }
+
   private Shuffle(
       int id,
       int partitions,
       Codec<K> keyCodec,
       Codec<V> valueCodec,
-      @Nullable Combiner<V> combiner) {
+      @Nullable Combiner<V> combiner,
+      @Nullable Forms forms) {
     this.id = id;
     this.partitions = Limits.checkPartitions(partitions);
     this.keyCodec = keyCodec;
     this.valueCodec = valueCodec;
     this.combiner = combiner;
+    this.forms = forms;
+    if (forms != null && !forms.sent) {
+      forms.partitions = partitions;
+      forms.combined |= combiner != null;
+    }
+  }
+
+  /** A stage's code is serialized with every shuffle that it writes or reads. */
+  private void writeObject(ObjectOutputStream out) throws IOException {
+    if (forms != null) {
+      if (forms.partitions != partitions || (forms.combined && combiner == null)) {
+        throw new IllegalArgumentException(
+            "A stage uses shuffle %d without its %s. A shuffle is immutable: its writers and readers must all use what that call returned."
+                .formatted(
+                    id,
+                    forms.partitions != partitions
+                        ? "withPartitions(" + forms.partitions + ")"
+                        : "combine(...)"));
+      }
+      forms.sent = true;
+    }
+    out.defaultWriteObject();
   }
 
   /**
@@ -42,12 +78,12 @@ public final class Shuffle<K, V> implements Handle {
    */
   public static <K, V> Shuffle<K, V> of(
       int id, int partitions, Codec<K> keyCodec, Codec<V> valueCodec) {
-    return new Shuffle<>(id, partitions, keyCodec, valueCodec, null);
+    return new Shuffle<>(id, partitions, keyCodec, valueCodec, null, new Forms());
   }
 
   /** Returns this shuffle with another number of partitions. */
   public Shuffle<K, V> withPartitions(int partitions) {
-    return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner);
+    return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner, forms);
   }
 
   /**
@@ -55,7 +91,7 @@ public final class Shuffle<K, V> implements Handle {
    * reducers.
    */
   public Shuffle<K, V> combine(Combiner<V> combiner) {
-    return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner);
+    return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner, forms);
   }
 
   @Override

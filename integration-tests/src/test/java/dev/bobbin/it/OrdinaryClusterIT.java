@@ -45,6 +45,7 @@ class OrdinaryClusterIT {
     try (FileSystem files = cluster.hdfs.as("alice")) {
       files.copyFromLocalFile(
           new org.apache.hadoop.fs.Path(PlainPageRank.DEBIAN.toUri()), path("edges.tsv"));
+      write("alice", "ranks/part-00099", "stale\t1\n");
       files.setPermission(path("edges.tsv"), new FsPermission("600"));
 
       Bobbin.Run run =
@@ -56,6 +57,7 @@ class OrdinaryClusterIT {
                   "edges.tsv",
                   "--out",
                   "ranks",
+                  "--overwrite",
                   "--conf",
                   "bobbin.home-on-nodes=",
                   "--conf",

@@ -3,6 +3,7 @@ package dev.bobbin.it;
 import static dev.bobbin.protocol.testing.Fixtures.fileNamesUnder;
 import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 import static org.awaitility.Awaitility.await;
@@ -16,6 +17,7 @@ import dev.bobbin.it.jobs.FailingJob;
 import dev.bobbin.it.jobs.IdentityKeysJob;
 import dev.bobbin.it.jobs.ProbeJob;
 import dev.bobbin.it.jobs.SharedCacheJob;
+import dev.bobbin.it.jobs.SlipsJob;
 import dev.bobbin.protocol.testing.Fixtures;
 import dev.bobbin.testing.BobbinCluster;
 import dev.bobbin.testing.BobbinExtension;
@@ -25,7 +27,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.DayOfWeek;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.jar.JarEntry;
 import java.util.jar.JarOutputStream;
@@ -227,6 +231,39 @@ class StageRunnerIT {
                 .err())
         .contains("executors in a row failed to start")
         .containsOnlyOnce("Avoiding nodes");
+  }
+
+  @Test
+  void anOrdinarySlipGivesTheRightResultOrAnErrorThatNamesIt() throws Exception {
+    Files.writeString(folder.resolve("a"), "a\n");
+    Files.writeString(folder.resolve("b"), "b\n");
+    List<Object> arguments =
+        new ArrayList<>(List.of("--executors", 1, "--conf", "bobbin.task.tries=2", "--", folder));
+    arguments.addAll(NothingLeft.stores(cluster));
+
+    Map<String, String> outcomes =
+        cluster.run(SlipsJob.class, arguments.toArray()).lines().stream()
+            .map(line -> line.split("\t", 2))
+            .collect(toMap(parts -> parts[0], parts -> parts[1]));
+
+    assertThat(outcomes)
+        .contains(
+            entry("named partitions", "[100002]"),
+            entry("like keys", "[100000]"),
+            entry("reuse at MEMORY_ONLY_SER", "[3]"),
+            entry("caught loss", "[100000]"),
+            entry("replaced loss", "[100000]"));
+    Map.of(
+            "few for shuffle", "has 1 tasks and reads a shuffle of 4 partitions",
+            "few for cache", "the cache 'numbers' of 2 partitions",
+            "few for text", "a text input of 2 partitions",
+            "second pass", "can be read only once",
+            "unlike keys", "same key codec",
+            "reuse at MEMORY_ONLY", "Make a new object for each record",
+            "dropped deterministic", "The result of deterministic() on 'dropped' was dropped",
+            "dropped combine", "without its combine(...)",
+            "reader without combiner", "without its combine(...)")
+        .forEach((slip, error) -> assertThat(outcomes.get(slip)).as(slip).contains(error));
   }
 
   @Test

@@ -117,10 +117,6 @@ final class Application implements AutoCloseable {
     endedByItself = true;
   }
 
-  boolean endedByItself() {
-    return endedByItself;
-  }
-
   @Override
   public void close() throws YarnException, InterruptedException {
     if (endedByItself) {

@@ -3,7 +3,7 @@ package dev.bobbin.cli.internal;
 import dev.bobbin.executor.internal.task.TextFormat;
 import dev.bobbin.job.JobMain;
 import dev.bobbin.job.internal.driver.AtomicRename;
-import dev.bobbin.job.internal.driver.CommittedOutput;
+import dev.bobbin.job.internal.driver.OutputChecks;
 import dev.bobbin.job.internal.driver.TextFiles;
 import dev.bobbin.job.internal.driver.UserPaths;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -67,7 +67,7 @@ record CheckedJob(
             options,
             conf,
             site.embedded(),
-            options.out == null ? null : CommittedOutput.resolve(conf, options.out));
+            options.out == null ? null : OutputChecks.resolve(conf, options.out));
     job.checkOptions();
     job.checkMainClass();
     job.checkStaging();
@@ -194,13 +194,13 @@ record CheckedJob(
     if (output == null) {
       return;
     }
-    CommittedOutput.check(conf, output, options.overwrite);
+    OutputChecks.check(conf, output, options.overwrite);
     if (options.overwrite) {
       List<org.apache.hadoop.fs.Path> needed =
           new ArrayList<>(List.of(UserPaths.resolve(conf, ".")));
       inputs.forEach(input -> needed.add(input.getPath()));
       shipped().forEach(file -> needed.add(new org.apache.hadoop.fs.Path(file.toUri())));
-      CommittedOutput.checkSpares(output, needed);
+      OutputChecks.checkSpares(conf, output, needed);
     }
   }
 

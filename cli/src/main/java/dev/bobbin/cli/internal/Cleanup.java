@@ -20,8 +20,9 @@ final class Cleanup implements AutoCloseable {
   Cleanup(Terminal terminal) {
     this.terminal = terminal;
     // Hadoop's manager, because this must run before the hook that closes its file systems.
+    // The limit is long, because it may have a large commit to finish.
     ShutdownHookManager.get()
-        .addShutdownHook(hook, FileSystem.SHUTDOWN_HOOK_PRIORITY + 100, 2, MINUTES);
+        .addShutdownHook(hook, FileSystem.SHUTDOWN_HOOK_PRIORITY + 100, 60, MINUTES);
   }
 
   /** A signal waits for what is being opened, so that nothing escapes. */

@@ -3,6 +3,7 @@ package dev.bobbin.cli.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.yarn.ApplicationMaster;
@@ -20,12 +21,12 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ExitCode;
 
 /** One job, from the check of its options to its summary. */
@@ -37,8 +38,8 @@ final class JobRun {
   private final Secret secret = Secret.random();
   private final long start = System.nanoTime();
 
-  /** Set while a kill could leave attempts in the output folder. */
-  private volatile boolean unattended;
+  /** Set once there is an application that could have written to the output. */
+  private volatile @Nullable ApplicationId submitted;
 
   private volatile BooleanSupplier mayStillRun = () -> false;
 
@@ -69,13 +70,14 @@ final class JobRun {
   /** Returns the exit status. */
   int run(Function<ApplicationReport, String> pageOf, Consumer<Follower.End> onEnd)
       throws Exception {
-    tidyOutputLater();
+    settleOutputLater();
     Configuration conf = job.embedded() ? startCluster() : job.conf();
     ResourceManagerClient yarn = cleanup.open(() -> new ResourceManagerClient(conf, terminal));
     ApplicationSubmissionContext submission =
         yarn.client().createApplication().getApplicationSubmissionContext();
     ApplicationId id = submission.getApplicationId();
     StagingArea staging = cleanup.open(() -> new StagingArea(conf, id));
+    submitted = id;
     mayStillRun = staging::isKept;
     submission.setApplicationName(job.spec().name());
     submission.setQueue(job.options().queue);
@@ -90,7 +92,6 @@ final class JobRun {
       terminal.print(id.toString());
       return ExitCode.OK;
     }
-    unattended = true;
     terminal.notice("Submitted " + id);
     Follower.End end =
         new JobFollower(application, secret, conf, terminal, pageOf, job.output() != null).follow();
@@ -98,7 +99,6 @@ final class JobRun {
     if (cleanup.wasSignalled()) {
       return ExitCode.SOFTWARE;
     }
-    unattended = !application.endedByItself();
     Report report = new Report(id.toString(), end, Duration.ofNanos(System.nanoTime() - start));
     terminal.notice(report.summary());
     if (job.options().report != null) {
@@ -153,27 +153,25 @@ final class JobRun {
     return conf;
   }
 
-  /** Runs last of all, when nothing writes there any more. */
-  private void tidyOutputLater() throws Exception {
+  /**
+   * Runs last of all, once the application has ended. A kill may have stopped it in mid-commit, and
+   * then nobody else is left to make the output whole.
+   */
+  private void settleOutputLater() throws Exception {
     org.apache.hadoop.fs.Path output = job.output();
     if (output == null) {
       return;
     }
-    FileSystem fileSystem = output.getFileSystem(job.conf());
-    boolean existed = fileSystem.exists(output);
+    boolean existed = FileSystems.of(output, job.conf()).exists(output);
     cleanup.<AutoCloseable>open(
         () ->
             () -> {
-              if (mayStillRun.getAsBoolean()) {
-                return;
-              }
-              if (unattended) {
-                CommittedOutput.deleteAttempts(job.conf(), output);
-              }
-              if (!existed
-                  && fileSystem.exists(output)
-                  && fileSystem.listStatus(output).length == 0) {
-                fileSystem.delete(output, false);
+              ApplicationId id = submitted;
+              if (id != null
+                  && !mayStillRun.getAsBoolean()
+                  && CommittedOutput.settleAfter(job.conf(), output, id, !existed)) {
+                terminal.notice(
+                    "The job had come as far as its commit, so " + output + " has the new output");
               }
             });
   }

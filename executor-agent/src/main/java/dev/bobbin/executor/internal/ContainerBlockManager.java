@@ -8,6 +8,7 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.shuffle.MapWriter;
 import dev.bobbin.executor.internal.shuffle.PartitionBytes;
+import dev.bobbin.executor.internal.shuffle.ReadObserver;
 import dev.bobbin.executor.internal.shuffle.ReduceReader;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.storage.BlockManager;
@@ -111,7 +112,7 @@ public final class ContainerBlockManager implements BlockManager {
 
   @Override
   public <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle, int partition) {
-    return new ReduceReader<>(storage.shuffles(), shuffle, partition, records -> {});
+    return new ReduceReader<>(storage.shuffles(), shuffle, partition, ReadObserver.NONE, () -> {});
   }
 
   @Override

@@ -92,9 +92,13 @@ public final class Membership implements AutoCloseable {
     if (heartbeats.isShutdown()) {
       return;
     }
-    Threads.drain(heartbeats);
     try {
-      storage.retire();
+      try {
+        // Saving a large cache may take longer than the master waits for a heartbeat.
+        storage.retire();
+      } finally {
+        Threads.drain(heartbeats);
+      }
       storage.master().unregister();
     } catch (StorageException e) {
       LOG.info("Left without telling the master: {}", e.getMessage());

@@ -39,7 +39,8 @@ public final class Threads {
         () -> {
           try {
             action.run();
-          } catch (RuntimeException e) {
+          } catch (RuntimeException | Error e) {
+            // The scheduler would end the repetition without a word.
             if (!timer.isShutdown()) {
               LoggerFactory.getLogger(Threads.class).warn("{} failed, and will run again", name, e);
             }

@@ -2,7 +2,6 @@ package dev.bobbin.job.internal.driver;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.protocol.internal.Address;
 import java.io.IOException;
@@ -10,7 +9,6 @@ import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.Arrays;
 import java.util.List;
-import java.util.OptionalInt;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -19,12 +17,12 @@ import org.apache.hadoop.fs.Path;
  * What the attempts of an ApplicationMaster leave for each other, as files in the job's staging
  * folder.
  *
- * <p>Each attempt creates a token, and deletes those of the earlier ones. It may commit the output
- * only by renaming its own token. So at most one ever begins to commit, even if an earlier attempt
- * is still running, and a later one finishes that commit instead of running the job again.
+ * <p>Each attempt creates a token, and deletes those of the earlier ones. One that has lost its
+ * token begins no commit. One that commits says so here, so that no later one runs the job again.
  */
 public final class AttemptLedger {
   private static final String NODE_PREFIX = "node-";
+  private static final String COMMITTED = "committed";
 
   private final FileSystem fileSystem;
   private final Path folder;
@@ -38,45 +36,30 @@ public final class AttemptLedger {
     fileSystem.create(token(attempt)).close();
   }
 
-  /** Keeps the earlier attempts from committing, and returns the one that has begun to, if any. */
-  public OptionalInt takeOver() throws IOException {
+  /** Keeps the earlier attempts from beginning a commit. */
+  public void fenceEarlier() throws IOException {
     for (int earlier = 1; earlier < attempt; earlier++) {
       fileSystem.delete(token(earlier), false);
-      if (fileSystem.exists(commit(earlier))) {
-        return OptionalInt.of(earlier);
-      }
     }
-    return OptionalInt.empty();
   }
 
   /** Returns false once a later attempt has taken over. */
   public boolean isCurrent() throws IOException {
-    return fileSystem.exists(token(attempt)) || fileSystem.exists(commit(attempt));
+    return fileSystem.exists(token(attempt));
   }
 
   void checkCurrent() throws IOException {
     if (!isCurrent()) {
-      throw replaced();
+      throw new IOException("A later attempt of the application has taken over");
     }
   }
 
-  void beginCommit() throws IOException {
-    if (!fileSystem.exists(token(attempt)) || !fileSystem.rename(token(attempt), commit(attempt))) {
-      throw replaced();
-    }
+  void noteCommitted() throws IOException {
+    fileSystem.create(new Path(folder, COMMITTED)).close();
   }
 
-  private static IOException replaced() {
-    return new IOException("A later attempt of the application has taken over");
-  }
-
-  /** Runs a step of the commit that must not be repeated once the next has begun. */
-  void once(String step, Io.Action action) throws IOException {
-    Path done = new Path(folder, step);
-    if (!fileSystem.exists(done)) {
-      action.run();
-      fileSystem.create(done).close();
-    }
+  boolean isCommitted() throws IOException {
+    return fileSystem.exists(new Path(folder, COMMITTED));
   }
 
   /** Notes a node on which this attempt may store blocks. */
@@ -96,9 +79,5 @@ public final class AttemptLedger {
 
   private Path token(int number) {
     return new Path(folder, "running-" + number);
-  }
-
-  private Path commit(int number) {
-    return new Path(folder, "committing-" + number);
   }
 }

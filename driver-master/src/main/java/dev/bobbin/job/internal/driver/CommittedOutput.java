@@ -1,214 +1,203 @@
 package dev.bobbin.job.internal.driver;
 
+import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.OutputParts;
-import java.io.File;
-import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.net.URI;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.IntUnaryOperator;
+import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.fs.FileStatus;
-import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.fs.RawLocalFileSystem;
-import org.apache.hadoop.fs.permission.FsAction;
-import org.apache.hadoop.mapred.JobConf;
-import org.apache.hadoop.mapreduce.MRJobConfig;
-import org.apache.hadoop.mapreduce.TaskAttemptContext;
-import org.apache.hadoop.mapreduce.TaskAttemptID;
-import org.apache.hadoop.mapreduce.lib.output.FileOutputCommitter;
-import org.apache.hadoop.mapreduce.task.TaskAttemptContextImpl;
 import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
+import org.apache.hadoop.yarn.api.records.ApplicationId;
 
 /**
- * Output for a folder, through Hadoop's committer. What the folder held stays until the job has
- * succeeded.
+ * One attempt's output to a folder. What the folder held stays until the job has succeeded, and the
+ * job commits once, however many of its attempts are alive.
  */
 public final class CommittedOutput implements JobOutput {
-  private static final String OTHER_STORE = "Give --out a folder on HDFS, and copy the result.";
+  /** The output is half replaced, and whoever comes next has to finish or undo that. */
+  public static final class UnsettledException extends IOException {
+    private static final long serialVersionUID = 1;
 
+    private UnsettledException(Path folder, IOException cause) {
+      super("The commit to " + folder + " is not finished: " + cause, cause);
+    }
+  }
+
+  private final Configuration conf;
   private final Path folder;
-  private final FileSystem fileSystem;
   private final boolean overwrite;
+  private final ApplicationAttemptId attempt;
   private final AttemptLedger ledger;
-  private final boolean follows;
-  private final JobConf conf;
-  private final String attemptPrefix;
-  private final TaskAttemptContext job;
-  private final FileOutputCommitter committer;
-  private boolean opened;
-  private boolean accepted;
-
-  /** While set, the attempts' folder holds parts that a later attempt must still move. */
-  private boolean midCommit;
+  private final OutputFiles files;
+  private final OutputCommit commit;
+  private int stages;
+  private boolean assembled;
 
   public CommittedOutput(
-      Configuration jobConf,
+      Configuration conf,
       Path folder,
       boolean overwrite,
-      ApplicationAttemptId application,
+      ApplicationAttemptId attempt,
       AttemptLedger ledger)
       throws IOException {
-    this.ledger = ledger;
-    follows = application.getAttemptId() > 1;
+    this(conf, folder, overwrite, attempt, ledger, new OutputFiles(FileSystems.of(folder, conf)));
+  }
+
+  CommittedOutput(
+      Configuration conf,
+      Path folder,
+      boolean overwrite,
+      ApplicationAttemptId attempt,
+      AttemptLedger ledger,
+      OutputFiles files) {
+    this.conf = conf;
     this.folder = folder;
     this.overwrite = overwrite;
-    fileSystem = FileSystems.of(folder, jobConf);
-    conf = new JobConf(jobConf);
-    // The second algorithm shows each task's part as soon as the task commits.
-    conf.setInt(FileOutputCommitter.FILEOUTPUTCOMMITTER_ALGORITHM_VERSION, 1);
-    conf.setBoolean(FileOutputCommitter.SUCCESSFUL_JOB_OUTPUT_DIR_MARKER, false);
-    conf.setBoolean(FileOutputCommitter.FILEOUTPUTCOMMITTER_CLEANUP_SKIPPED, true);
-    conf.setInt(MRJobConfig.APPLICATION_ATTEMPT_ID, application.getAttemptId());
-    attemptPrefix =
-        application.getApplicationId().toString().replace("application", "attempt") + "_r";
-    job = context(new OutputParts(folder.toUri(), attemptPrefix, 1).attemptId(0, 0));
-    committer = new FileOutputCommitter(folder, job);
+    this.attempt = attempt;
+    this.ledger = ledger;
+    this.files = files;
+    commit = new OutputCommit(files, folder, attempt.toString());
   }
 
   /**
-   * Reads {@code --out}. A store that cannot hold output is refused, with or without its connector.
+   * Finishes or undoes what the earlier attempts began, and returns whether the output is
+   * committed. The ledger must have fenced them.
    */
-  public static Path resolve(Configuration conf, String text) throws IOException {
-    Optional<Path> typed = UserPaths.withScheme(text);
-    if (typed.isPresent()) {
-      AtomicRename.require(conf, typed.get(), OTHER_STORE);
-    }
-    return UserPaths.resolve(conf, text);
-  }
-
-  /** Refuses a place that the output cannot go to, or not without {@code --overwrite}. */
-  public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
-    AtomicRename.require(conf, folder, OTHER_STORE);
-    FileSystem fileSystem = FileSystems.of(folder, conf);
-    Path existing = folder;
-    while (!fileSystem.exists(existing) && !existing.isRoot()) {
-      existing = existing.getParent();
-    }
-    if (!fileSystem.getFileStatus(existing).isDirectory()) {
-      throw new IllegalArgumentException(
-          "The output needs a folder, but " + existing + " is a file");
-    } else if (fileSystem instanceof RawLocalFileSystem local
-        && !local.pathToFile(existing).canWrite()) {
-      throw new IllegalArgumentException(
-          "The output cannot be written: " + existing + " is read-only");
-    } else if (!overwrite && existing.equals(folder) && fileSystem.listStatus(folder).length > 0) {
-      throw new IllegalArgumentException(
-          "The output folder "
-              + folder
-              + " is not empty. Add --overwrite to replace what it holds.");
-    } else if (fileSystem.getUri().getScheme().equals("hdfs")) {
-      // Only a NameNode can tell. For others, Hadoop guesses from the permission bits.
-      fileSystem.access(existing, FsAction.WRITE);
-    }
-  }
-
-  /** Refuses to overwrite a folder that holds any of these. */
-  public static void checkSpares(Path folder, List<Path> needed) throws IOException {
-    String doomed = location(folder);
-    for (Path path : needed) {
-      if (location(path).startsWith(doomed)) {
-        throw new IllegalArgumentException(
-            "--overwrite would delete " + path + ", which the job needs. Choose another --out.");
-      }
-    }
+  public boolean takeOver() throws IOException {
+    return settle(this::isEarlier, ledger::noteCommitted) || ledger.isCommitted();
   }
 
   /**
-   * Returns a text that is a prefix of another exactly when one path is within the other, links or
-   * not.
+   * Finishes or undoes what an application that has ended began, and returns whether that has
+   * committed its output.
+   *
+   * @param deleteIfEmpty whether the folder itself is the application's
    */
-  private static String location(Path path) throws IOException {
-    URI uri = path.toUri();
-    String text =
-        "file".equals(uri.getScheme())
-            ? new File(uri.getPath()).getCanonicalPath()
-            : path.toString();
-    return text.endsWith("/") ? text : text + "/";
+  public static boolean settleAfter(
+      Configuration conf, Path folder, ApplicationId application, boolean deleteIfEmpty)
+      throws IOException {
+    OutputFiles files = new OutputFiles(FileSystems.of(folder, conf));
+    OutputCommit commit = new OutputCommit(files, folder, "command_" + application);
+    Predicate<CommitFolder> own = found -> numberOf(application, found.writer()).isPresent();
+    boolean committed = commit.settle(own, () -> {});
+    // Another job's, which a driver had taken over to finish.
+    commit.settle(
+        found ->
+            numberOf(application, found.holder()).isPresent()
+                || found.holder().equals("command_" + application),
+        () -> {});
+    if (deleteIfEmpty) {
+      files.deleteIfEmpty(folder);
+    }
+    return committed;
+  }
+
+  /** Returns which attempt of an application a writer or holder is, if it is one. */
+  private static Optional<Integer> numberOf(ApplicationId application, String name) {
+    return Optional.of(name)
+        .filter(text -> text.matches("appattempt_\\d+_\\d+_\\d+"))
+        .map(ApplicationAttemptId::fromString)
+        .filter(id -> id.getApplicationId().equals(application))
+        .map(ApplicationAttemptId::getAttemptId);
+  }
+
+  /** A folder that a later attempt holds is that attempt's to settle. */
+  private boolean isEarlier(CommitFolder found) {
+    ApplicationId application = attempt.getApplicationId();
+    return numberOf(application, found.writer()).filter(this::precedesThis).isPresent()
+        && numberOf(application, found.holder())
+            .filter(number -> number > attempt.getAttemptId())
+            .isEmpty();
+  }
+
+  private boolean precedesThis(int number) {
+    return number < attempt.getAttemptId();
+  }
+
+  /** What it holds may include another job's commit, which it has taken over to finish. */
+  private boolean settleOwn() throws UnsettledException {
+    String self = attempt.toString();
+    settle(found -> found.holder().equals(self) && !found.writer().equals(self), () -> {});
+    return settle(
+        found -> found.holder().equals(self) && found.writer().equals(self), ledger::noteCommitted);
+  }
+
+  private boolean settle(Predicate<CommitFolder> chosen, Io.Action onCommitted)
+      throws UnsettledException {
+    try {
+      return commit.settle(chosen, onCommitted);
+    } catch (IOException e) {
+      throw new UnsettledException(folder, e);
+    }
   }
 
   void checkSpares(List<Path> inputs) throws IOException {
     if (overwrite) {
-      checkSpares(folder, inputs);
+      OutputChecks.checkSpares(conf, folder, inputs);
     }
-  }
-
-  /** Removes the attempts of a job that failed or was killed. */
-  public static void deleteAttempts(Configuration conf, Path folder) throws IOException {
-    folder.getFileSystem(conf).delete(new Path(folder, FileOutputCommitter.PENDING_DIR_NAME), true);
   }
 
   @Override
   public OutputParts open(int parts) throws IOException {
     ledger.checkCurrent();
-    if (follows) {
-      deleteAttempts(conf, folder);
-    }
     // Something may have appeared there since the job was submitted.
-    check(conf, folder, overwrite || opened);
-    opened = true;
-    deleteAttempts(conf, folder);
-    committer.setupJob(job);
-    return new OutputParts(
-        committer.getTaskAttemptPath(job).getParent().toUri(), attemptPrefix, parts);
+    if (!overwrite && !commit.contents().isEmpty()) {
+      throw OutputChecks.notEmpty(folder);
+    }
+    assembled = false;
+    files.deleteAll(commit.workFolder());
+    // A task of a stage that has failed may still be writing to that stage's folder.
+    Path stage = new Path(commit.workFolder(), "stage-" + stages++);
+    files.createFolder(stage);
+    return new OutputParts(stage.toUri(), parts);
   }
 
   @Override
   public void accept(OutputParts parts, IntUnaryOperator attemptOfPart) throws IOException {
+    Map<String, Path> chosen = new LinkedHashMap<>();
     for (int part = 0; part < parts.parts(); part++) {
-      int attempt = attemptOfPart.applyAsInt(part);
-      // The committer passes over an attempt that it cannot find.
-      if (!fileSystem.exists(parts.file(part, attempt))) {
-        throw new FileNotFoundException(
-            "The driver cannot see "
-                + parts.file(part, attempt)
-                + ". The output must be on a file system that all nodes share.");
-      }
-      committer.commitTask(context(parts.attemptId(part, attempt)));
+      chosen.put(parts.name(part), parts.file(part, attemptOfPart.applyAsInt(part)));
     }
-    accepted = true;
+    try {
+      commit.assemble(chosen);
+    } catch (IOException e) {
+      throw new IOException(
+          "The driver cannot gather the parts of %s. Either another job has overwritten it meanwhile, or not all nodes share its file system. %s"
+              .formatted(folder, e),
+          e);
+    }
+    assembled = true;
   }
 
   @Override
   public void commit() throws IOException {
-    if (accepted) {
-      midCommit = true;
-      ledger.beginCommit();
-      finishCommit();
+    if (!assembled) {
+      return;
     }
-  }
-
-  /** Does what is left of a commit, which an earlier attempt may have begun. */
-  public void finishCommit() throws IOException {
-    opened = true;
-    midCommit = true;
-    ledger.once(
-        "cleared",
-        () -> {
-          for (FileStatus old : overwrite ? fileSystem.listStatus(folder) : new FileStatus[0]) {
-            if (!old.getPath().getName().equals(FileOutputCommitter.PENDING_DIR_NAME)) {
-              fileSystem.delete(old.getPath(), true);
-            }
-          }
-        });
-    // The committer fails if the attempt's folder is gone.
-    ledger.once("moved", () -> committer.commitJob(job));
-    midCommit = false;
-    deleteAttempts(conf, folder);
-    fileSystem.create(new Path(folder, FileOutputCommitter.SUCCEEDED_FILE_NAME)).close();
+    // Once the parts are assembled, so that an attempt which starts after this check finds them.
+    ledger.checkCurrent();
+    try {
+      commit.publish(overwrite);
+    } catch (IOException e) {
+      if (!settleOwn()) {
+        throw new IOException(
+            "The output was not committed to %s, or another job has replaced it. %s"
+                .formatted(folder, e),
+            e);
+      }
+      return;
+    }
+    settleOwn();
   }
 
   @Override
   public void close() throws IOException {
-    if ((opened || follows) && !midCommit && ledger.isCurrent()) {
-      deleteAttempts(conf, folder);
-    }
-  }
-
-  private TaskAttemptContext context(String attemptId) {
-    return new TaskAttemptContextImpl(conf, TaskAttemptID.forName(attemptId));
+    settleOwn();
   }
 }

@@ -11,10 +11,17 @@ import dev.bobbin.storage.Shuffle;
 import dev.bobbin.task.Cache;
 import dev.bobbin.task.Task;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
-/** What has been declared of a stage so far. */
+/**
+ * What has been declared of a stage so far.
+ *
+ * @param unused the declarations made from this one that have been neither run nor added to
+ * @param onUse takes this one off the list of the one that it was made from
+ */
 record DeclaredStage(
     RunningJob job,
     String name,
@@ -22,14 +29,18 @@ record DeclaredStage(
     List<Handle> inputs,
     List<Shuffle<?, ?>> shuffles,
     boolean output,
-    boolean repeatable)
+    boolean repeatable,
+    Map<Object, String> unused,
+    Runnable onUse)
     implements Stage {
+  DeclaredStage(RunningJob job, String name, int tasks) {
+    this(job, name, tasks, List.of(), List.of(), false, false, new LinkedHashMap<>(), () -> {});
+  }
+
   @Override
   public Stage reads(Handle... data) {
-    return new DeclaredStage(
-        job,
-        name,
-        tasks,
+    return derive(
+        "reads(...)",
         Stream.concat(inputs.stream(), Stream.of(data)).toList(),
         shuffles,
         output,
@@ -38,10 +49,8 @@ record DeclaredStage(
 
   @Override
   public Stage writes(Shuffle<?, ?>... more) {
-    return new DeclaredStage(
-        job,
-        name,
-        tasks,
+    return derive(
+        "writes(...)",
         inputs,
         Stream.concat(shuffles.stream(), Stream.of(more)).toList(),
         output,
@@ -50,12 +59,29 @@ record DeclaredStage(
 
   @Override
   public Stage writesOutput() {
-    return new DeclaredStage(job, name, tasks, inputs, shuffles, true, repeatable);
+    return derive("writesOutput()", inputs, shuffles, true, repeatable);
   }
 
   @Override
   public Stage deterministic() {
-    return new DeclaredStage(job, name, tasks, inputs, shuffles, output, true);
+    return derive("deterministic()", inputs, shuffles, output, true);
+  }
+
+  private Stage derive(
+      String call, List<Handle> reads, List<Shuffle<?, ?>> writes, boolean toOutput, boolean same) {
+    Object key = new Object();
+    unused.put(key, call);
+    onUse.run();
+    return new DeclaredStage(
+        job,
+        name,
+        tasks,
+        reads,
+        writes,
+        toOutput,
+        same,
+        new LinkedHashMap<>(),
+        () -> unused.remove(key));
   }
 
   @Override
@@ -79,6 +105,12 @@ record DeclaredStage(
   }
 
   <R> Recipe<R> recipe(Task<R> task) {
+    onUse.run();
+    if (!unused.isEmpty()) {
+      throw new IllegalStateException(
+          "The result of %s on '%s' was dropped. A stage's declaration is immutable: go on with what that call returns."
+              .formatted(unused.values().iterator().next(), name));
+    }
     return new Recipe<>(
         name,
         tasks,

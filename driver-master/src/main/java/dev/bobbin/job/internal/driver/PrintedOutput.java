@@ -4,6 +4,7 @@ import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.OutputParts;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.IntUnaryOperator;
 import org.apache.hadoop.conf.Configuration;
@@ -20,7 +21,8 @@ public record PrintedOutput(Configuration conf, Path folder, Consumer<byte[]> te
   @Override
   public OutputParts open(int parts) throws IOException {
     FileSystems.of(folder, conf).delete(folder, true);
-    return new OutputParts(folder.toUri(), "attempt", parts);
+    // A task of a stage that has failed may still be writing to that stage's folder.
+    return new OutputParts(new Path(folder, UUID.randomUUID().toString()).toUri(), parts);
   }
 
   @Override

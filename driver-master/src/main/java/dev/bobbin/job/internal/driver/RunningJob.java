@@ -166,7 +166,7 @@ public final class RunningJob implements Job {
           "A stage has up to %,d tasks, and '%s' asks for %,d"
               .formatted(Limits.MAX_MAPS, name, tasks));
     }
-    return new DeclaredStage(this, name, tasks, List.of(), List.of(), false, false);
+    return new DeclaredStage(this, name, tasks);
   }
 
   @Override

@@ -59,6 +59,13 @@ public final class StagePlan {
     writes.forEach(output -> output.producer = this);
   }
 
+  /** A stage that writes no shuffle never runs again, so its code need not be kept. */
+  void leaveLineageUnlessNeeded() {
+    if (writes.isEmpty()) {
+      reads.forEach(input -> input.readers.remove(this));
+    }
+  }
+
   int nextAttempt(int partition) {
     return attempts[partition]++;
   }

@@ -69,6 +69,7 @@ public final class StageRunner {
             results[partition] = result;
           });
     } finally {
+      stage.leaveLineageUnlessNeeded();
       dropIrreplaceable();
     }
     return List.of(results);

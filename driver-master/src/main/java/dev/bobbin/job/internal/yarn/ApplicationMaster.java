@@ -1,7 +1,5 @@
 package dev.bobbin.job.internal.yarn;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.executor.internal.task.ExecutorMain;
@@ -26,7 +24,6 @@ import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalInt;
 import java.util.function.Function;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
@@ -147,20 +144,23 @@ public final class ApplicationMaster {
   private String runAttempt(ExecutorPool executors, AttemptLedger ledger, Resource largest) {
     try (EarlierAttempts earlier =
         new EarlierAttempts(ledger, master, Settings.NETWORK_TIMEOUT.get(conf))) {
-      OptionalInt committing = ledger.takeOver();
-      if (committing.isPresent()) {
-        events.notice("Finishing the commit that attempt " + committing.getAsInt() + " began");
-        try (CommittedOutput output =
-            outputOf(
-                ApplicationAttemptId.newInstance(attempt.getApplicationId(), committing.getAsInt()),
-                ledger)) {
-          output.finishCommit();
-        }
+      ledger.fenceEarlier();
+      JobOutput output =
+          plan.output() == null
+              ? new PrintedOutput(
+                  conf, new Path(plan.staging(), "output-" + attempt.getAttemptId()), events::print)
+              : new CommittedOutput(conf, plan.output(), plan.overwrite(), attempt, ledger);
+      if (output instanceof CommittedOutput folder && folder.takeOver()) {
+        events.notice("An earlier attempt had done the job, and its output is committed");
       } else {
         checkExecutorFits(largest);
-        runJob(executors, ledger);
+        runJob(executors, output);
       }
       return "";
+    } catch (CommittedOutput.UnsettledException e) {
+      // Ending the application would leave the output as it is now.
+      stepDown(StackTraces.of(e));
+      throw new AssertionError(e);
     } catch (StageFailedException e) {
       return String.valueOf(e.getMessage());
     } catch (Throwable e) {
@@ -187,12 +187,6 @@ public final class ApplicationMaster {
   private static void stepDown(String reason) {
     System.err.println(reason);
     Runtime.getRuntime().halt(1);
-  }
-
-  private CommittedOutput outputOf(ApplicationAttemptId writer, AttemptLedger ledger)
-      throws IOException {
-    return new CommittedOutput(
-        conf, requireNonNull(plan.output()), plan.overwrite(), writer, ledger);
   }
 
   private Resource executorSize() {
@@ -245,14 +239,9 @@ public final class ApplicationMaster {
                 conf, resourceManager, executorSize(), plan.partitionNodes(), context, listener));
   }
 
-  private void runJob(ExecutorPool executors, AttemptLedger ledger) throws Exception {
+  private void runJob(ExecutorPool executors, JobOutput output) throws Exception {
     JobMain main =
         Class.forName(plan.mainClass()).asSubclass(JobMain.class).getConstructor().newInstance();
-    JobOutput output =
-        plan.output() == null
-            ? new PrintedOutput(
-                conf, new Path(plan.staging(), "output-" + attempt.getAttemptId()), events::print)
-            : outputOf(attempt, ledger);
     StageRunner runner =
         new StageRunner(
             new RunnerContext(

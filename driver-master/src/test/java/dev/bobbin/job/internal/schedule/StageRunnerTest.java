@@ -34,6 +34,14 @@ class StageRunnerTest {
   }
 
   @Test
+  void aStageThatWritesNothingIsNotKeptOnceItHasRun() {
+    Data cache = cluster.cache("cache", 2);
+    cluster.shuffle("map", 2, true, cache);
+    cluster.run("collect", 2, cache);
+    assertThat(cache.readers).extracting(stage -> stage.name).containsExactly("map");
+  }
+
+  @Test
   void idleExecutorsTakeOverOnlyAfterTheLocalityWait() {
     List<Place> onOneHost = List.of(new Place.Host("host1"));
     BlockGroup splits = BlockGroup.broadcast(100);

@@ -108,7 +108,14 @@ public final class BlockCache {
     if (!level.usesMemory()) {
       result = new MemoryStore.PutResult<>(false, LazyRecords.from(values, () -> {}));
     } else if (level.keepsObjects()) {
-      result = memory.putIteratorAsValues(block, level, format, values);
+      result =
+          memory.putIteratorAsValues(
+              block,
+              level,
+              format,
+              format instanceof BlockFormat.Values<T> records
+                  ? new ReuseCheck<>(values, records.codec())
+                  : values);
     } else {
       result = memory.putIteratorAsBytes(block, level, format, values);
     }

@@ -5,6 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.bobbin.storage.Records;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +26,7 @@ public final class LazyRecords<T> implements Records<T> {
   private @Nullable T next;
   private @Nullable Throwable failure;
   private boolean exhausted;
+  private boolean gaveAny;
 
   private LazyRecords(Producer<T> producer, Runnable release) {
     this.producer = producer;
@@ -43,6 +47,38 @@ public final class LazyRecords<T> implements Records<T> {
   /** Returns whether these records are known to hold nothing any more. */
   public static boolean isClosed(Records<?> records) {
     return records instanceof LazyRecords<?> lazy && lazy.release == null;
+  }
+
+  /** Returns what ended these records early, if anything did. */
+  public static Optional<Throwable> failureOf(Records<?> records) {
+    return records instanceof LazyRecords<?> lazy
+        ? Optional.ofNullable(lazy.failure)
+        : Optional.empty();
+  }
+
+  @Override
+  public Iterator<T> iterator() {
+    checkFirstPass();
+    return this;
+  }
+
+  @Override
+  public Stream<T> stream() {
+    checkFirstPass();
+    return Records.super.stream();
+  }
+
+  @Override
+  public <R> Records<R> map(Function<? super T, ? extends R> convert) {
+    checkFirstPass();
+    return Records.super.map(convert);
+  }
+
+  private void checkFirstPass() {
+    if (exhausted && gaveAny) {
+      throw new IllegalStateException(
+          "These records have been read to their end, and can be read only once. For a second pass, ask for them again.");
+    }
   }
 
   @Override
@@ -75,6 +111,7 @@ public final class LazyRecords<T> implements Records<T> {
     }
     T record = requireNonNull(next);
     next = null;
+    gaveAny = true;
     return record;
   }
 

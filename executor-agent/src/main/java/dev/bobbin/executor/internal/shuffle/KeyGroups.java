@@ -49,6 +49,11 @@ final class KeyGroups<K, V> implements AutoCloseable {
     return coder.key(key);
   }
 
+  /** Returns whether this side's codec gives a key the bytes of another side's current one. */
+  boolean encodesAs(K decoded, KeyGroups<K, ?> other) {
+    return coder.encodesAs(decoded, other.key);
+  }
+
   int compareKey(KeyGroups<?, ?> other) {
     return key.compareKey(other.key);
   }

@@ -9,13 +9,15 @@ import org.jspecify.annotations.Nullable;
 final class MergeJoin<K, V, W> implements LazyRecords.Producer<ShuffleReader.Match<K, V, W>> {
   private final KeyGroups<K, V> left;
   private final KeyGroups<K, W> right;
+  private final boolean sameCodec;
   private boolean hasLeft;
   private boolean hasRight;
 
   /** Negative if the last match used only the left side's key, positive if only the right's. */
   private int order;
 
-  MergeJoin(KeyGroups<K, V> left, KeyGroups<K, W> right) {
+  MergeJoin(KeyGroups<K, V> left, KeyGroups<K, W> right, boolean sameCodec) {
+    this.sameCodec = sameCodec;
     this.left = left;
     this.right = right;
   }
@@ -32,8 +34,14 @@ final class MergeJoin<K, V, W> implements LazyRecords.Producer<ShuffleReader.Mat
       return null;
     }
     order = !hasRight ? -1 : !hasLeft ? 1 : left.compareKey(right);
+    K key = order <= 0 ? left.key() : right.key();
+    // Codecs that are not equal may still agree, as two instances of one class do.
+    if (!sameCodec && !(order <= 0 ? right.encodesAs(key, left) : left.encodesAs(key, right))) {
+      throw new IllegalArgumentException(
+          "The shuffles cannot be joined: their key codecs give different bytes for one key. Write both with the same key codec.");
+    }
     return new ShuffleReader.Match<>(
-        order <= 0 ? left.key() : right.key(),
+        key,
         order <= 0 ? left.values() : Collections.emptyIterator(),
         order >= 0 ? right.values() : Collections.emptyIterator());
   }

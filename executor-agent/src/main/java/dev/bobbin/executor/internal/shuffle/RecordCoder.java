@@ -8,6 +8,7 @@ import dev.bobbin.executor.internal.format.ArrayEncoder;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.protocol.internal.format.Varints;
 import dev.bobbin.storage.Shuffle;
+import java.util.Arrays;
 
 /** Encodes and decodes the records of one shuffle, for one thread. */
 final class RecordCoder<K, V> {
@@ -43,6 +44,12 @@ final class RecordCoder<K, V> {
     int start = Varints.MAX_INT_BYTES - Varints.size(keyLength);
     Varints.write(keyLength, encoder.array(), start);
     return encoded.wrap(encoder.array(), start, encoder.size());
+  }
+
+  boolean encodesAs(K key, RawRecord record) {
+    keys.encode(key, encoder.reset(0));
+    return Arrays.equals(
+        encoder.array(), 0, encoder.size(), record.array, record.keyStart, record.valueStart);
   }
 
   K key(RawRecord record) {

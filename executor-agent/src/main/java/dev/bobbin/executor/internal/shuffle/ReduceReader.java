@@ -1,35 +1,48 @@
 package dev.bobbin.executor.internal.shuffle;
 
+import dev.bobbin.block.StorageException;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleReader;
 import java.util.Iterator;
-import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The ways to read a selection of a shuffle, each built from a fetch and, where needed, a sort. */
 public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
   private final ShuffleContext context;
   private final Shuffle<K, V> shuffle;
   private final Selection selection;
-  private final Consumer<Records<?>> opened;
+  private final ReadObserver observer;
+  private final Runnable check;
 
-  /** {@code opened} is told of all records that are handed out, so that a task can close them. */
+  /** {@code check} may refuse a read for which the caller has named no range. */
   public ReduceReader(
-      ShuffleContext context, Shuffle<K, V> shuffle, int partition, Consumer<Records<?>> opened) {
-    this(context, shuffle, new Selection(partition, partition + 1, 0, Integer.MAX_VALUE), opened);
+      ShuffleContext context,
+      Shuffle<K, V> shuffle,
+      int partition,
+      ReadObserver observer,
+      Runnable check) {
+    this(
+        context,
+        shuffle,
+        new Selection(partition, partition + 1, 0, Integer.MAX_VALUE),
+        observer,
+        check);
   }
 
   private ReduceReader(
       ShuffleContext context,
       Shuffle<K, V> shuffle,
       Selection selection,
-      Consumer<Records<?>> opened) {
+      ReadObserver observer,
+      Runnable check) {
     this.context = context;
     this.shuffle = shuffle;
     this.selection = selection;
-    this.opened = opened;
+    this.observer = observer;
+    this.check = check;
   }
 
   @Override
@@ -38,7 +51,8 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
         context,
         shuffle,
         new Selection(start, end, selection.startMap(), selection.endMap()),
-        opened);
+        observer,
+        () -> {});
   }
 
   @Override
@@ -50,19 +64,18 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
         context,
         shuffle,
         new Selection(selection.startPartition(), selection.endPartition(), start, end),
-        opened);
+        observer,
+        () -> {});
   }
 
   @Override
   public Records<Pair<K, V>> records() {
-    return shuffle.combiner().isPresent() ? combined(false) : decoded(fetch());
+    return shuffle.combiner().isPresent() ? combined(false) : decoded(observer.watch(this::fetch));
   }
 
   @Override
   public Records<Pair<K, V>> sorted() {
-    return shuffle.combiner().isPresent()
-        ? combined(true)
-        : decoded(ExternalSorter.sort(context, shuffle, fetch(), true));
+    return shuffle.combiner().isPresent() ? combined(true) : decoded(sort(true));
   }
 
   @Override
@@ -87,7 +100,8 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
     try {
       KeyGroups<K, W> rightGroups = right.groups(true);
       return handOut(
-          new MergeJoin<>(leftGroups, rightGroups),
+          new MergeJoin<>(
+              leftGroups, rightGroups, shuffle.keyCodec().equals(right.shuffle.keyCodec())),
           () -> {
             leftGroups.close();
             rightGroups.close();
@@ -99,6 +113,7 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
   }
 
   private RecordCursor fetch() {
+    check.run();
     if (selection.startPartition() < 0
         || selection.startPartition() >= selection.endPartition()
         || selection.endPartition() > shuffle.partitions()) {
@@ -113,12 +128,33 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
     return new FetchCursor(context, shuffle, selection);
   }
 
+  private RecordCursor sort(boolean ordered) {
+    return observer.watch(() -> ExternalSorter.sort(context, shuffle, fetch(), ordered));
+  }
+
+  /** A key's values are read past the records that were handed out, which so miss their failure. */
+  private RecordCursor watched(RecordCursor cursor) {
+    return new RecordCursor() {
+      @Override
+      public @Nullable RawRecord next() {
+        try {
+          return cursor.next();
+        } catch (StorageException e) {
+          observer.failed(e);
+          throw e;
+        }
+      }
+
+      @Override
+      public void close() {
+        cursor.close();
+      }
+    };
+  }
+
   private KeyGroups<K, V> groups(boolean ordered) {
     RecordCoder<K, V> coder = new RecordCoder<>(shuffle, context.encoding());
-    return new KeyGroups<>(
-        ExternalSorter.sort(context, shuffle, fetch(), ordered),
-        coder,
-        shuffle.combiner().orElse(null));
+    return new KeyGroups<>(watched(sort(ordered)), coder, shuffle.combiner().orElse(null));
   }
 
   private Records<Pair<K, V>> combined(boolean ordered) {
@@ -140,7 +176,7 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
 
   private <T> Records<T> handOut(LazyRecords.Producer<T> producer, Runnable release) {
     Records<T> records = LazyRecords.of(producer, release);
-    opened.accept(records);
+    observer.opened(records);
     return records;
   }
 }

@@ -32,12 +32,19 @@ public final class FileSystems {
    */
   public static synchronized FileSystem of(Path path, Configuration conf) throws IOException {
     URI uri = path.toUri();
+    if (conf.getBoolean("fs." + uri.getScheme() + ".impl.disable.cache", false)) {
+      return raw(path.getFileSystem(conf));
+    }
     Key key = new Key(uri.getScheme(), uri.getAuthority(), UserGroupInformation.getCurrentUser());
     FileSystem fileSystem = OPEN.get(key);
     if (fileSystem == null) {
       fileSystem = FileSystem.newInstance(uri, conf);
       OPEN.put(key, fileSystem);
     }
+    return raw(fileSystem);
+  }
+
+  private static FileSystem raw(FileSystem fileSystem) {
     return fileSystem instanceof LocalFileSystem local ? local.getRawFileSystem() : fileSystem;
   }
 

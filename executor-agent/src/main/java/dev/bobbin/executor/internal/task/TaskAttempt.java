@@ -7,7 +7,7 @@ import dev.bobbin.block.StorageException;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.broadcast.Broadcasts;
-import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.shuffle.MapWriter;
 import dev.bobbin.executor.internal.shuffle.ReduceReader;
 import dev.bobbin.protocol.internal.wire.TaskSuccess;
@@ -23,10 +23,9 @@ import dev.bobbin.task.TaskContext;
 import dev.bobbin.task.TextInput;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
 
@@ -34,18 +33,15 @@ import org.jspecify.annotations.Nullable;
  * One run of one task. It owns all that the task opens, and gives it back however the task ends.
  */
 final class TaskAttempt implements AutoCloseable {
-  private static final int FIRST_PRUNE = 64;
-
   private final ContainerStorage storage;
   private final Configuration conf;
   private final TextFormat textAsSubmitted;
   private final StageCode stage;
   private final int partition;
   private final int attempt;
-  private final List<Records<?>> opened = new ArrayList<>();
+  private final TaskReads reads = new TaskReads();
   private final Map<Integer, Broadcasts.Pinned<?>> broadcasts = new HashMap<>();
   private final Map<Integer, MapWriter<?, ?>> writers = new HashMap<>();
-  private int nextPrune = FIRST_PRUNE;
   private @Nullable PartStream output;
 
   TaskAttempt(
@@ -70,10 +66,7 @@ final class TaskAttempt implements AutoCloseable {
     if (stage.output() != null) {
       output = new PartStream(stage.output().create(conf, partition, attempt));
     }
-    Object result =
-        requireNonNull(
-            stage.recipe().task().run(new Context(stage.recipe(), partition, true)),
-            "A task's result cannot be null");
+    Object result = requireNonNull(runCode(), "A task's result cannot be null");
     TaskSuccess.Builder success =
         TaskSuccess.newBuilder().setResult(StageCode.encodeResult(result));
     if (output != null) {
@@ -86,26 +79,45 @@ final class TaskAttempt implements AutoCloseable {
   @Override
   public void close() throws IOException {
     try (PartStream part = output) {
-      opened.forEach(Records::close);
+      reads.close();
       broadcasts.values().forEach(Broadcasts.Pinned::close);
       writers.values().forEach(MapWriter::close);
     }
   }
 
-  private <T> Records<T> track(Records<T> records) {
-    if (opened.size() == nextPrune) {
-      opened.removeIf(LazyRecords::isClosed);
-      nextPrune = Math.max(FIRST_PRUNE, 2 * opened.size());
+  private @Nullable Object runCode() throws Exception {
+    Object result;
+    try {
+      result = stage.recipe().task().run(new Context(stage.recipe(), partition, true));
+    } catch (Exception e) {
+      // The task may have caught a loss, and thrown something else in its place.
+      Optional<Throwable> loss = reads.failure().filter(read -> Losses.behind(read).isPresent());
+      if (loss.isPresent() && Losses.behind(e).isEmpty()) {
+        throw caught(loss.get());
+      }
+      throw e;
     }
-    opened.add(records);
-    return records;
+    Optional<Throwable> failure = reads.failure();
+    if (failure.isPresent()) {
+      throw caught(failure.get());
+    }
+    return result;
+  }
+
+  private static StorageException caught(Throwable failure) {
+    return new StorageException(
+        "The task caught the failure of a read, and so has only part of its data: " + failure,
+        failure);
   }
 
   /** Pinned until the task ends, so that the budget counts a value for as long as it is in use. */
   @SuppressWarnings("unchecked") // An id has one codec.
   private <T> T pin(int broadcast, Codec<T> codec) {
     return (T)
-        broadcasts.computeIfAbsent(broadcast, id -> storage.broadcasts().get(id, codec)).value();
+        broadcasts
+            .computeIfAbsent(
+                broadcast, id -> reads.watch(() -> storage.broadcasts().get(id, codec)))
+            .value();
   }
 
   /** The view of the stage's own code, or of a cache's recipe that runs within it. */
@@ -154,9 +166,18 @@ final class TaskAttempt implements AutoCloseable {
     public Records<Line> read(TextInput text) {
       checkDeclared(text, "text input");
       checkPartition(partition, text.partitions(), "The text input");
-      return track(
-          TextHandle.split(pin(text.id(), TextHandle.PAGES), partition)
-              .read(textFormat(), storage.encoding().maxRecordBytes()));
+      checkCovers(text.partitions(), "a text input");
+      return reads.track(
+          () ->
+              TextHandle.split(pin(text.id(), TextHandle.PAGES), partition)
+                  .read(textFormat(), storage.encoding().maxRecordBytes()));
+    }
+
+    @Override
+    public <T> Records<T> read(Cache<T> cache) {
+      checkCovers(
+          cache.partitions(), "the cache '" + ((CacheHandle<T>) cache).recipe().name() + "'");
+      return read(cache, partition);
     }
 
     @Override
@@ -164,14 +185,15 @@ final class TaskAttempt implements AutoCloseable {
       CacheHandle<T> handle = (CacheHandle<T>) cache;
       checkDeclared(cache, "cache");
       checkPartition(wanted, cache.partitions(), "The cache '" + handle.recipe().name() + "'");
-      return track(
-          storage
-              .cache()
-              .getOrCompute(
-                  new BlockId.Partition(cache.id(), wanted),
-                  handle.level(),
-                  storage.format(handle.codec()),
-                  () -> compute(handle.recipe(), wanted)));
+      return reads.track(
+          () ->
+              storage
+                  .cache()
+                  .getOrCompute(
+                      new BlockId.Partition(cache.id(), wanted),
+                      handle.level(),
+                      storage.format(handle.codec()),
+                      () -> compute(handle.recipe(), wanted)));
     }
 
     private <R> R compute(Recipe<R> cacheRecipe, int wanted) {
@@ -194,7 +216,12 @@ final class TaskAttempt implements AutoCloseable {
     @Override
     public <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle) {
       checkDeclared(shuffle, "shuffle");
-      return new ReduceReader<>(storage.shuffles(), shuffle, partition, TaskAttempt.this::track);
+      return new ReduceReader<>(
+          storage.shuffles(),
+          shuffle,
+          partition,
+          reads,
+          () -> checkCovers(shuffle.partitions(), "a shuffle"));
     }
 
     @Override
@@ -224,6 +251,17 @@ final class TaskAttempt implements AutoCloseable {
     private IllegalStateException undeclared(String action, String declaration) {
       return new IllegalStateException(
           "'" + recipe.name() + "' " + action + " that it did not declare with " + declaration);
+    }
+
+    /**
+     * For a read of the task's own partition, which leaves those beyond the last task to nobody.
+     */
+    private void checkCovers(int partitions, String what) {
+      if (partitions > recipe.partitions()) {
+        throw new IllegalArgumentException(
+            "'%s' has %d tasks and reads %s of %d partitions, so the rest would be skipped. Give it one task for each partition."
+                .formatted(recipe.name(), recipe.partitions(), what, partitions));
+      }
     }
 
     private void checkPartition(int wanted, int partitions, String what) {

@@ -1,0 +1,91 @@
+package dev.bobbin.job.internal.driver;
+
+import java.io.FileNotFoundException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+
+/**
+ * The file operations of a commit, each of which is one atomic step or throws. Hadoop's local file
+ * system is not used for them: it answers a failed rename with a copy, and deletes a folder that it
+ * has just found empty with whatever it holds by then.
+ */
+class OutputFiles {
+  private final FileSystem fileSystem;
+
+  OutputFiles(FileSystem fileSystem) {
+    this.fileSystem = fileSystem;
+  }
+
+  /** Returns the names in a folder, or none if it does not exist. */
+  List<String> list(Path folder) throws IOException {
+    try {
+      if (fileSystem instanceof RawLocalFileSystem) {
+        try (Stream<java.nio.file.Path> entries = Files.list(local(folder))) {
+          return entries.map(entry -> entry.getFileName().toString()).sorted().toList();
+        }
+      }
+      return Stream.of(fileSystem.listStatus(folder))
+          .map(entry -> entry.getPath().getName())
+          .toList();
+    } catch (FileNotFoundException | NoSuchFileException absent) {
+      return List.of();
+    }
+  }
+
+  /** Fails if the source or the target's folder is missing. The target must not exist. */
+  void rename(Path from, Path to) throws IOException {
+    if (fileSystem instanceof RawLocalFileSystem) {
+      Files.move(local(from), local(to), StandardCopyOption.ATOMIC_MOVE);
+    } else if (!fileSystem.rename(from, to)) {
+      throw new IOException("Cannot rename " + from + " to " + to);
+    }
+  }
+
+  void createFolder(Path folder) throws IOException {
+    if (!fileSystem.mkdirs(folder)) {
+      throw new IOException("Cannot create " + folder);
+    }
+  }
+
+  /** Creates an empty file, and the folders above it. */
+  void createFile(Path file) throws IOException {
+    fileSystem.create(file).close();
+  }
+
+  /** Deletes a folder with all that it holds, if it exists. This one is not atomic. */
+  void deleteAll(Path folder) throws IOException {
+    if (!fileSystem.delete(folder, true) && fileSystem.exists(folder)) {
+      throw new IOException("Cannot delete " + folder);
+    }
+  }
+
+  void deleteIfEmpty(Path folder) throws IOException {
+    try {
+      if (fileSystem instanceof RawLocalFileSystem) {
+        Files.deleteIfExists(local(folder));
+      } else {
+        fileSystem.delete(folder, false);
+      }
+    } catch (IOException e) {
+      if (list(folder).isEmpty()) {
+        throw e;
+      }
+    }
+  }
+
+  /** Unlike Hadoop's constructor, it takes a name with a colon. */
+  static Path child(Path folder, String name) {
+    return new Path(folder, new Path(null, null, "./" + name));
+  }
+
+  private static java.nio.file.Path local(Path path) {
+    return java.nio.file.Path.of(path.toUri().getPath());
+  }
+}

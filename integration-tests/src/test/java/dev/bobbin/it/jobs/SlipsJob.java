@@ -1,0 +1,189 @@
+package dev.bobbin.it.jobs;
+
+import dev.bobbin.block.StorageLevel;
+import dev.bobbin.codec.Codec;
+import dev.bobbin.codec.Codecs;
+import dev.bobbin.codec.Pair;
+import dev.bobbin.job.Job;
+import dev.bobbin.job.JobMain;
+import dev.bobbin.job.Stage;
+import dev.bobbin.storage.Records;
+import dev.bobbin.storage.Shuffle;
+import dev.bobbin.task.Cache;
+import dev.bobbin.task.TextInput;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/**
+ * Makes ordinary mistakes with the API, one after another, and prints what became of each. Its
+ * arguments are a text of several splits, and the nodes' stores.
+ */
+public final class SlipsJob implements JobMain {
+  private static final int RECORDS = 100_000;
+
+  @Override
+  public void run(Job job, List<String> arguments) throws IOException {
+    Shuffle<Long, Long> four = written(job, Codecs.LONG, 4);
+    Cache<Long> cache =
+        job.stage("numbers", 2).cache(Codecs.LONG, job.level(), task -> List.of(1L, 2L).iterator());
+    TextInput text = job.text(List.of(arguments.get(0)));
+    Stage one = job.stage("one", 1).reads(four, cache, text);
+    attempt(job, "few for shuffle", () -> one.collect(task -> task.read(four).stream().count()));
+    attempt(job, "few for cache", () -> one.collect(task -> task.read(cache).stream().count()));
+    attempt(job, "few for text", () -> one.collect(task -> task.read(text).stream().count()));
+    attempt(
+        job,
+        "named partitions",
+        () ->
+            one.collect(
+                task ->
+                    task.reader(four).partitions(0, 4).records().stream().count()
+                        + task.read(cache, 1).stream().count()));
+    attempt(
+        job,
+        "second pass",
+        () ->
+            one.collect(
+                task -> {
+                  Records<Long> records = task.read(cache, 0);
+                  return records.stream().count() + records.stream().count();
+                }));
+    joins(job);
+    reuse(job);
+    droppedResults(job);
+    caughtLosses(job, arguments.subList(1, arguments.size()));
+  }
+
+  private static void joins(Job job) {
+    Shuffle<Long, Long> plain = written(job, Codecs.LONG, 1);
+    Map.of(
+            "unlike keys",
+                Codecs.<Long, String>converted(Codecs.STRING, String::valueOf, Long::valueOf),
+            "like keys", Codecs.<Long, Long>converted(Codecs.LONG, key -> key, key -> key))
+        .forEach(
+            (name, keys) -> {
+              Shuffle<Long, Long> other = written(job, keys, 1);
+              attempt(
+                  job,
+                  name,
+                  () ->
+                      job.stage("join", 1)
+                          .reads(plain, other)
+                          .collect(
+                              task ->
+                                  task.reader(plain).join(task.reader(other)).stream().count()));
+            });
+  }
+
+  private static void reuse(Job job) {
+    for (StorageLevel level : List.of(StorageLevel.MEMORY_ONLY, StorageLevel.MEMORY_ONLY_SER)) {
+      Cache<Pair<Integer, byte[]>> cache =
+          job.stage("reuse", 1)
+              .cache(
+                  Codecs.pair(Codecs.INT, Codecs.BYTES),
+                  level,
+                  task -> {
+                    byte[] buffer = new byte[1];
+                    return IntStream.range(0, 3)
+                        .mapToObj(
+                            number -> {
+                              buffer[0] = (byte) number;
+                              return new Pair<>(number, buffer);
+                            })
+                        .iterator();
+                  });
+      attempt(
+          job,
+          "reuse at " + level,
+          () ->
+              job.stage("sum", 1)
+                  .reads(cache)
+                  .collect(
+                      task -> task.read(cache).stream().mapToInt(pair -> pair.value()[0]).sum()));
+    }
+  }
+
+  private static void droppedResults(Job job) {
+    Stage stage = job.stage("dropped", 1);
+    stage.deterministic();
+    attempt(job, "dropped deterministic", () -> stage.collect(task -> 0));
+
+    Shuffle<Long, Long> plain = job.shuffle("sums", Codecs.LONG, Codecs.LONG).withPartitions(1);
+    Shuffle<Long, Long> summed = plain.combine(Long::sum);
+    attempt(job, "dropped combine", () -> job.stage("write", 1).writes(plain).collect(task -> 0));
+    job.stage("write", 2).writes(summed).run(task -> task.writer(summed).write(0L, 1L));
+    attempt(
+        job,
+        "reader without combiner",
+        () -> job.stage("read", 1).reads(summed).collect(task -> task.read(plain).next().value()));
+  }
+
+  private static void caughtLosses(Job job, List<String> stores) throws IOException {
+    for (boolean replaced : List.of(false, true)) {
+      Shuffle<Long, Long> shuffle = written(job, Codecs.LONG, 1);
+      damage(stores, "shuffle_" + shuffle.id() + "_0_0.data");
+      attempt(
+          job,
+          replaced ? "replaced loss" : "caught loss",
+          () ->
+              job.stage("count", 1)
+                  .reads(shuffle)
+                  .collect(
+                      task -> {
+                        long[] count = {0};
+                        try {
+                          task.read(shuffle).forEachRemaining(pair -> count[0]++);
+                        } catch (RuntimeException e) {
+                          if (replaced) {
+                            throw new IOException("Bad record");
+                          }
+                        }
+                        return count[0];
+                      }));
+    }
+  }
+
+  private static void damage(List<String> stores, String name) throws IOException {
+    List<Path> found = new ArrayList<>();
+    for (String store : stores) {
+      try (Stream<Path> files = Files.walk(Path.of(store))) {
+        files.filter(path -> path.endsWith(name)).forEach(found::add);
+      }
+    }
+    Path file = found.get(0);
+    byte[] bytes = Files.readAllBytes(file);
+    bytes[bytes.length / 2] ^= 1;
+    Files.write(file, bytes, StandardOpenOption.WRITE);
+  }
+
+  private static Shuffle<Long, Long> written(Job job, Codec<Long> keys, int partitions) {
+    Shuffle<Long, Long> shuffle =
+        job.shuffle("numbers", keys, Codecs.LONG).withPartitions(partitions);
+    job.stage("write", 1)
+        .writes(shuffle)
+        .deterministic()
+        .run(
+            task ->
+                LongStream.range(0, RECORDS).forEach(key -> task.writer(shuffle).write(key, key)));
+    return shuffle;
+  }
+
+  private static void attempt(Job job, String name, Supplier<List<?>> slip) {
+    String outcome;
+    try {
+      outcome = slip.get().toString();
+    } catch (RuntimeException e) {
+      outcome = e.getMessage().replace('\n', ' ');
+    }
+    job.print(name + "\t" + outcome);
+  }
+}
