@@ -55,12 +55,21 @@ public final class Codecs {
   }
 
   /**
-   * Returns a codec for any object, by Kryo. It is slower and less compact than a typed one. The
-   * JDK's nameless collections, such as views and what {@code List.of} returns, come back as an
-   * {@code ArrayList}, a {@code LinkedHashSet} or a {@code LinkedHashMap}.
+   * Returns a codec for any object, by Kryo. It is slower and less compact than a typed one.
    *
-   * <p>A key must hold no cycle, and no set or map without an order of its own. Keys of different
-   * public classes, such as a {@code LinkedList} and an {@code ArrayList}, are different keys.
+   * <p>Records, plain classes and the JDK's common values and collections are written directly,
+   * without their transient fields. Any other class goes by Java's serialization, which is much
+   * slower, or is refused with an {@link IllegalArgumentException} that names it. The JDK's
+   * nameless lists and views, and what {@code Set.of} and {@code Map.of} return, come back as an
+   * {@code ArrayList}, a {@code LinkedHashSet} or a {@code LinkedHashMap}; sorted views stay
+   * sorted.
+   *
+   * <p>A key is refused if equal ones could encode differently: if it holds a cycle, a set or a map
+   * that is not in natural order, a class that needs Java's serialization, or one whose {@code
+   * equals} is seen to disagree with its fields. Arrays, and classes without an {@code equals}, are
+   * compared by content. Equal collections are one key whatever their class, and come back as an
+   * {@code ArrayList}, a {@code TreeSet} or a {@code TreeMap}, or an {@code EnumSet} or an {@code
+   * EnumMap} if they hold enums, unless a field or {@link #kryo(Class)} names another class.
    */
   public static <T> Codec<T> kryo() {
     return new KryoCodec<>(true, null);
@@ -68,10 +77,12 @@ public final class Codecs {
 
   /**
    * As {@link #kryo()}, but faster and smaller for values of exactly this class, whose name it
-   * leaves out.
+   * leaves out. Keys come back as this class where it is one of several that equal each other, such
+   * as {@code LinkedList} or {@code java.sql.Date}.
    */
   public static <T> Codec<T> kryo(Class<T> type) {
-    return new KryoCodec<>(true, type.getModule().isNamed() ? null : type);
+    return new KryoCodec<>(
+        true, ClassShape.isJdk(type) && !KeyKryo.needsDeclaring(type) ? null : type);
   }
 
   private record PairCodec<K, V>(Codec<K> key, Codec<V> value) implements Codec<Pair<K, V>> {

@@ -1,8 +1,9 @@
 package dev.bobbin.codec;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.esotericsoftware.kryo.Kryo;
+import com.esotericsoftware.kryo.KryoException;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.util.Pool;
@@ -17,12 +18,26 @@ import org.jspecify.annotations.Nullable;
  *
  * @param references whether an object that occurs twice is written once; off for keys, where
  *     sharing must not change the bytes
- * @param usual a class whose name need not be written
+ * @param usual a class whose name need not be written, or one of the JDK's that keys come back as
  */
 record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Codec<T> {
   private static final int CHUNK_BYTES = 4096;
 
-  private record Engine(Kryo kryo, Output output, Input input) {}
+  private record Engine(ExactKryo kryo, Output output, ForgetfulInput input) {}
+
+  /** Kryo's input otherwise keeps room for the longest string that it ever read. */
+  private static final class ForgetfulInput extends Input {
+    ForgetfulInput() {
+      super(CHUNK_BYTES);
+    }
+
+    void forget() {
+      setInputStream(null);
+      if (chars.length > CHUNK_BYTES) {
+        chars = new char[CHUNK_BYTES];
+      }
+    }
+  }
 
   private static final Pool<Engine> WITH_REFERENCES = pool(true);
   private static final Pool<Engine> WITHOUT_REFERENCES = pool(false);
@@ -37,14 +52,7 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     withEngine(
         engine -> {
           engine.output().setOutputStream(new ChunksOut(out));
-          if (usual != null) {
-            engine.output().writeBoolean(value.getClass() == usual);
-          }
-          if (value.getClass() == usual) {
-            engine.kryo().writeObject(engine.output(), value);
-          } else {
-            engine.kryo().writeClassAndObject(engine.output(), value);
-          }
+          write(engine.kryo(), engine.output(), value);
           engine.output().flush();
           out.writeSize(0);
           return value;
@@ -58,17 +66,37 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
         engine -> {
           ChunksIn chunks = new ChunksIn(in);
           engine.input().setInputStream(chunks);
-          T value =
-              (T)
-                  (usual != null && engine.input().readBoolean()
-                      ? engine.kryo().readObject(engine.input(), usual)
-                      : engine.kryo().readClassAndObject(engine.input()));
+          T value = (T) read(engine.kryo(), engine.input());
+          engine.kryo().finishReading();
           if (chunks.read() >= 0) {
             throw new IllegalStateException(
                 "Kryo left part of a " + value.getClass().getName() + " unread");
           }
           return value;
         });
+  }
+
+  private void write(ExactKryo kryo, Output output, Object value) {
+    if (usual == null) {
+      kryo.writeClassAndObject(output, value);
+    } else if (ClassShape.isJdk(usual)) {
+      kryo.writeDeclared(output, value, usual);
+    } else if (value.getClass() == usual) {
+      output.writeBoolean(true);
+      kryo.writeObject(output, value);
+    } else {
+      output.writeBoolean(false);
+      kryo.writeClassAndObject(output, value);
+    }
+  }
+
+  private Object read(ExactKryo kryo, Input input) {
+    if (usual != null && ClassShape.isJdk(usual)) {
+      return requireNonNull(kryo.readDeclared(input, usual));
+    }
+    return usual != null && input.readBoolean()
+        ? kryo.readObject(input, usual)
+        : kryo.readClassAndObject(input);
   }
 
   /** An engine that threw is in an unknown state, and is not used again. */
@@ -80,9 +108,15 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
         .setClassLoader(
             requireNonNullElse(
                 Thread.currentThread().getContextClassLoader(), KryoCodec.class.getClassLoader()));
-    T result = work.apply(engine);
+    T result;
+    try {
+      result = work.apply(engine);
+    } catch (KryoException e) {
+      throw e.getCause() instanceof RefusedClassException refusal ? refusal : e;
+    }
+    engine.kryo().reset();
     engine.output().setOutputStream(null);
-    engine.input().setInputStream(null);
+    engine.input().forget();
     pool.free(engine);
     return result;
   }
@@ -92,7 +126,9 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
       @Override
       protected Engine create() {
         return new Engine(
-            new JdkAwareKryo(!references), new Output(CHUNK_BYTES), new Input(CHUNK_BYTES));
+            references ? new ValueKryo() : new KeyKryo(),
+            new Output(CHUNK_BYTES),
+            new ForgetfulInput());
       }
     };
   }

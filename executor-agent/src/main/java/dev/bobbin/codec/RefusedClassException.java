@@ -1,0 +1,20 @@
+package dev.bobbin.codec;
+
+/** Says which class {@code kryo()} cannot take, why, and what to do instead. */
+final class RefusedClassException extends IllegalArgumentException {
+  private RefusedClassException(String message) {
+    super(message);
+  }
+
+  static RefusedClassException asValue(Class<?> type, String reason) {
+    return new RefusedClassException(
+        "kryo() cannot keep a %s whole: %s. Copy what you need of it into a record, or use Codecs.converted or a Codec of your own."
+            .formatted(type.getTypeName(), reason));
+  }
+
+  static RefusedClassException asKey(Class<?> type, String reason) {
+    return new RefusedClassException(
+        "A key cannot hold a %s: %s. Codecs.converted can turn a key into just what identifies it."
+            .formatted(type.getTypeName(), reason));
+  }
+}
