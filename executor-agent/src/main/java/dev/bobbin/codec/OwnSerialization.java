@@ -103,7 +103,8 @@ final class OwnSerialization extends Serializer<Object> {
   private final class Writer extends ObjectOutputStream {
     private final Object root;
     private final List<Object> handed = new ArrayList<>();
-    private final Set<Object> kept = Collections.newSetFromMap(new IdentityHashMap<>());
+    private final List<Object> kept = new ArrayList<>();
+    private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
 
     Writer(OutputStream out, Object root) throws IOException {
       super(out);
@@ -122,7 +123,10 @@ final class OwnSerialization extends Serializer<Object> {
         handed.add(object);
         return new Handed(handed.size() - 1);
       }
-      kept.add(object);
+      // An unshared object comes by more than once.
+      if (seen.add(object)) {
+        kept.add(object);
+      }
       return object;
     }
   }

@@ -31,6 +31,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
@@ -56,6 +57,16 @@ class KryoValuesTest {
         assertThat(copy).hasSameClassAs(value);
       }
     }
+  }
+
+  @Test
+  void valuesThatWereBuiltAlikeEncodeAlike() {
+    Supplier<Object> build =
+        () ->
+            new CopyOnWriteArrayList<>(
+                IntStream.range(0, 20).mapToObj(i -> new int[] {i}).toList());
+    assertThat(KryoSamples.encode(Codecs.kryo(), build.get()))
+        .isEqualTo(KryoSamples.encode(Codecs.kryo(), build.get()));
   }
 
   @Test
