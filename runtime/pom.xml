@@ -10,7 +10,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>bobbin-runtime</artifactId>
-  <description>What applications depend on: the libraries in one JAR, with Netty, Protobuf and Gson relocated.</description>
+  <description>What applications depend on: the libraries in one JAR, with Netty, Protobuf, Gson and Commons Compress relocated.</description>
 
   <dependencies>
     <!-- Optional, because it is inside this JAR. -->
@@ -69,9 +69,19 @@
                   <include>io.netty:*</include>
                   <include>com.google.protobuf:*</include>
                   <include>com.google.code.gson:*</include>
+                  <include>org.apache.commons:commons-compress</include>
+                  <include>commons-io:commons-io</include>
                 </includes>
               </artifactSet>
               <relocations>
+                <relocation>
+                  <pattern>org.apache.commons.compress</pattern>
+                  <shadedPattern>dev.bobbin.shaded.org.apache.commons.compress</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.io</pattern>
+                  <shadedPattern>dev.bobbin.shaded.org.apache.commons.io</shadedPattern>
+                </relocation>
                 <relocation>
                   <pattern>com.google.gson</pattern>
                   <shadedPattern>dev.bobbin.shaded.com.google.gson</shadedPattern>
@@ -92,6 +102,16 @@
                 </relocation>
               </relocations>
               <filters>
+                <filter>
+                  <artifact>org.apache.commons:commons-compress</artifact>
+                  <includes>
+                    <include>META-INF/*.txt</include>
+                    <include>org/apache/commons/compress/*</include>
+                    <include>org/apache/commons/compress/compressors/*</include>
+                    <include>org/apache/commons/compress/compressors/bzip2/*</include>
+                    <include>org/apache/commons/compress/utils/*</include>
+                  </includes>
+                </filter>
                 <filter>
                   <artifact>*:*</artifact>
                   <excludes>

@@ -2,6 +2,8 @@ package dev.bobbin.task;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bobbin.storage.Records;
+
 /** A line of a text file, without its line end or a byte-order mark. Bobbin implements it. */
 public interface Line {
 
@@ -15,4 +17,13 @@ public interface Line {
 
   /** Returns the file and the place in it, for an error message. */
   String position();
+
+  /** Returns how many bytes come before the line in its file, once that is decompressed. */
+  long offset();
+
+  /**
+   * Reads the line's file from its start, so that the task of any split can see a header. The
+   * caller closes the records.
+   */
+  Records<Line> readFile();
 }

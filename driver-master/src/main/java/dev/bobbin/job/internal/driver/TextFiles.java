@@ -1,5 +1,8 @@
 package dev.bobbin.job.internal.driver;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.TextFormat;
@@ -10,6 +13,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -108,12 +112,18 @@ public final class TextFiles {
           }
         };
     format.configure(jobConf);
+    Map<Path, Long> lengths =
+        Arrays.stream(files).collect(toMap(FileStatus::getPath, FileStatus::getLen, Math::max));
     List<Split> splits = new ArrayList<>();
     for (InputSplit split : Io.call(() -> format.getSplits(jobConf, wanted))) {
       FileSplit range = (FileSplit) split;
       splits.add(
           new Split(
-              new TextSplit(range.getPath().toUri(), range.getStart(), range.getLength()),
+              new TextSplit(
+                  range.getPath().toUri(),
+                  range.getStart(),
+                  range.getLength(),
+                  requireNonNull(lengths.get(range.getPath()))),
               Arrays.stream(Io.call(range::getLocations)).<Place>map(Place.Host::new).toList()));
     }
     return splits;

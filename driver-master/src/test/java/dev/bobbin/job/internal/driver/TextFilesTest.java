@@ -73,7 +73,7 @@ class TextFilesTest {
     create(file);
     assertThatThrownBy(() -> TextFiles.split(conf, List.of(folder.toString()), 1, 1 << 20))
         .hasMessageContainingAll(file, codec);
-    TextSplit packed = new TextSplit(folder.resolve(file).toUri(), 0, 1);
+    TextSplit packed = new TextSplit(folder.resolve(file).toUri(), 0, 1, 1);
     assertThatThrownBy(() -> packed.read(new TextFormat(conf), 1000))
         .hasMessageContainingAll(file, codec);
   }
@@ -143,7 +143,10 @@ class TextFilesTest {
             .mapToObj(
                 number ->
                     new TextSplit(
-                        URI.create("hdfs://cluster/user/logs/2020/part-" + number), 0, number))
+                        URI.create("hdfs://cluster/user/logs/2020/part-" + number),
+                        0,
+                        number,
+                        number))
             .toList();
     List<byte[]> pages = TextHandle.pages(splits);
     assertThat(pages.stream().mapToInt(page -> page.length).sum()).isLessThan(20 * splits.size());

@@ -65,7 +65,8 @@ public final class TextFormat {
         endingsOf(name).forEach(ending -> unreadable.put(ending, reason));
       }
     }
-    usable.add(ZstdFiles.class.getName());
+    // Of two codecs for one ending, Hadoop takes the later.
+    StrictCodecs.ALL.forEach(codec -> usable.add(codec.getName()));
     conf.set(CODECS_KEY, String.join(",", usable));
     codecs = new CompressionCodecFactory(conf);
   }
@@ -99,6 +100,10 @@ public final class TextFormat {
   /** Returns the configuration for Hadoop's {@code TextInputFormat}. */
   public JobConf conf() {
     return conf;
+  }
+
+  boolean isCompressed(Path file) {
+    return codecs.getCodec(file) != null;
   }
 
   /** Refuses a file whose codec is missing, which Hadoop would take for plain text. */

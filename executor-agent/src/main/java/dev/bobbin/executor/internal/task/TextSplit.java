@@ -1,5 +1,7 @@
 package dev.bobbin.executor.internal.task;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.bobbin.block.StorageException;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
@@ -11,6 +13,8 @@ import dev.bobbin.storage.Records;
 import dev.bobbin.task.Line;
 import java.io.IOException;
 import java.net.URI;
+import java.util.List;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.LongWritable;
 import org.apache.hadoop.io.Text;
@@ -18,26 +22,49 @@ import org.apache.hadoop.mapred.FileSplit;
 import org.apache.hadoop.mapred.RecordReader;
 import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapred.TextInputFormat;
+import org.jspecify.annotations.Nullable;
 
-/** A range of a text file: the lines that start within it. */
-public record TextSplit(URI file, long start, long length) {
+/**
+ * A range of a text file: the lines that start within it.
+ *
+ * @param fileLength the length of the whole file when it was listed
+ */
+public record TextSplit(URI file, long start, long length, long fileLength) {
+  /** Stores what follows the range, which is mostly zero and so compresses well. */
   static final Codec<TextSplit> CODEC =
       Codecs.converted(
-          Codecs.pair(Codecs.STRING, Codecs.pair(Codecs.LONG, Codecs.LONG)),
-          split -> new Pair<>(split.file.toString(), new Pair<>(split.start, split.length)),
-          stored ->
-              new TextSplit(
-                  URI.create(stored.key()), stored.value().key(), stored.value().value()));
+          Codecs.pair(Codecs.STRING, Codecs.list(Codecs.LONG)),
+          split ->
+              new Pair<>(
+                  split.file.toString(),
+                  List.of(
+                      split.start, split.length, split.fileLength - split.start - split.length)),
+          stored -> {
+            long start = stored.value().get(0);
+            long length = stored.value().get(1);
+            return new TextSplit(
+                URI.create(stored.key()), start, length, start + length + stored.value().get(2));
+          });
 
   /** A line's number is known only in the split that starts its file. */
   @SuppressWarnings(
       "ArrayRecordComponent") // The bytes are the caller's, and lines are not compared.
-  private record FileLine(byte[] bytes, TextSplit split, long offset, long index) implements Line {
+  private record FileLine(byte[] bytes, Source source, long offset, long index) implements Line {
     @Override
     public String position() {
-      return split.position(offset, index);
+      return source.split.position(offset, index);
+    }
+
+    @Override
+    public Records<Line> readFile() {
+      TextSplit split = source.split;
+      return new TextSplit(split.file, 0, split.fileLength, split.fileLength)
+          .read(source.text, source.maxLineBytes);
     }
   }
+
+  /** What it takes to read a split, apart from the open file, which a line must not keep alive. */
+  private record Source(TextSplit split, TextFormat text, int maxLineBytes) {}
 
   public Records<Line> read(TextFormat text, int maxLineBytes) {
     Path path = FileSystems.pinned(file);
@@ -46,6 +73,7 @@ public record TextSplit(URI file, long start, long length) {
     format.configure(text.conf());
     RecordReader<LongWritable, Text> reader;
     try {
+      checkLength(path, text);
       reader =
           format.getRecordReader(
               new FileSplit(path, start, length, new String[0]), text.conf(), Reporter.NULL);
@@ -53,31 +81,71 @@ public record TextSplit(URI file, long start, long length) {
       // A codec that lacks its native library fails only now.
       throw unreadable(e);
     }
-    LongWritable offset = new LongWritable();
-    long[] index = {0};
-    // Hadoop's own limit drops a long line without a word, and with none it fills the heap.
-    Text line =
+    return LazyRecords.of(
+        new Lines(new Source(this, text, maxLineBytes), path, reader), () -> Io.run(reader::close));
+  }
+
+  private final class Lines implements LazyRecords.Producer<Line> {
+    private final Source source;
+    private final Path path;
+    private final RecordReader<LongWritable, Text> reader;
+    private final LongWritable offset = new LongWritable();
+    private long index;
+    private boolean hasUtf16Mark;
+
+    /** Hadoop's own limit drops a long line without a word, and with none it fills the heap. */
+    private final Text line =
         new Text() {
           @Override
           public void append(byte[] utf8, int from, int count) {
-            if (count > maxLineBytes - getLength()) {
+            if (count > source.maxLineBytes - getLength()) {
               throw Encoding.recordTooLarge(
-                  "The line at " + position(offset.get(), index[0]), maxLineBytes);
+                  "The line at " + position(offset.get(), index), source.maxLineBytes);
             }
             super.append(utf8, from, count);
           }
         };
-    return LazyRecords.of(
-        () -> {
-          try {
-            return reader.next(offset, line)
-                ? new FileLine(line.copyBytes(), this, offset.get(), index[0]++)
-                : null;
-          } catch (IOException e) {
-            throw unreadable(e);
-          }
-        },
-        () -> Io.run(reader::close));
+
+    Lines(Source source, Path path, RecordReader<LongWritable, Text> reader) {
+      this.source = source;
+      this.path = path;
+      this.reader = reader;
+    }
+
+    @Override
+    public @Nullable Line produce() {
+      try {
+        if (!reader.next(offset, line)) {
+          checkLength(path, source.text);
+          return null;
+        }
+        byte[] bytes = line.copyBytes();
+        checkEncoding(bytes);
+        return new FileLine(bytes, source, offset.get(), index++);
+      } catch (IOException e) {
+        throw unreadable(e);
+      }
+    }
+
+    /** Other data may start like the mark. In UTF-16, every line end also has a zero byte. */
+    private void checkEncoding(byte[] bytes) throws IOException {
+      if (start == 0 && index == 0) {
+        String head = new String(bytes, 0, Math.min(bytes.length, 4), ISO_8859_1);
+        hasUtf16Mark = Stream.of("\377\376", "\376\377", "\0\0\376\377").anyMatch(head::startsWith);
+      }
+      if (hasUtf16Mark && new String(bytes, ISO_8859_1).indexOf(0) >= 0) {
+        throw new IOException("it is UTF-16 or UTF-32. Save the file as UTF-8 text.");
+      }
+    }
+  }
+
+  /** A plain file may grow, as a log does. Hadoop would stop anywhere in a compressed one. */
+  private void checkLength(Path path, TextFormat text) throws IOException {
+    long now = path.getFileSystem(text.conf()).getFileStatus(path).getLen();
+    if (now < fileLength || (now > fileLength && text.isCompressed(path))) {
+      throw new IOException(
+          "it had %d bytes when the job listed it, and now has %d".formatted(fileLength, now));
+    }
   }
 
   private String position(long offset, long index) {
