@@ -10,7 +10,6 @@ import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleWriter;
 import dev.bobbin.task.Broadcast;
 import dev.bobbin.task.Cache;
-import dev.bobbin.task.Line;
 import dev.bobbin.task.TaskContext;
 import dev.bobbin.task.TextInput;
 import java.io.Serializable;
@@ -24,8 +23,8 @@ import java.util.Queue;
 import java.util.function.BiConsumer;
 
 /**
- * PageRank as LDBC Graphalytics defines it. Arguments: the number of iterations, then the edge
- * lists.
+ * PageRank as LDBC Graphalytics defines it. Arguments: the number of iterations, any {@link
+ * EdgeOptions}, then the edge lists.
  */
 public final class PageRank implements JobMain {
   private static final double DAMPING = 0.85;
@@ -82,7 +81,9 @@ public final class PageRank implements JobMain {
   @Override
   public void run(Job job, List<String> arguments) {
     int iterations = Integer.parseInt(arguments.get(0));
-    Cache<Links> links = links(job, job.text(arguments.subList(1, arguments.size())));
+    EdgeOptions options = EdgeOptions.leading(arguments.subList(1, arguments.size()));
+    List<String> paths = arguments.subList(1 + options.argumentCount(), arguments.size());
+    Cache<Links> links = links(job, job.text(paths), options);
     Shuffle<String, Double> nothingSent = sums(job, 0);
     Census census =
         job
@@ -130,7 +131,7 @@ public final class PageRank implements JobMain {
         rank -> new BigDecimal(rank, DIGITS).stripTrailingZeros().toPlainString());
   }
 
-  private static Cache<Links> links(Job job, TextInput text) {
+  private static Cache<Links> links(Job job, TextInput text, EdgeOptions options) {
     Shuffle<Pair<String, String>, Boolean> edges =
         job.shuffle("edges", Codecs.pair(Codecs.STRING, Codecs.STRING), Codecs.BOOLEAN);
     job.stage("edges", text.partitions())
@@ -146,14 +147,13 @@ public final class PageRank implements JobMain {
                           partitionOf(source, edges.partitions()),
                           new Pair<>(source, target),
                           true);
-              for (Line line : task.read(text)) {
-                Edge.parse(line)
-                    .ifPresent(
-                        edge -> {
-                          write.accept(edge.source(), edge.target());
-                          write.accept(edge.target(), Links.NO_TARGET);
-                        });
-              }
+              EdgeList.read(
+                  task.read(text),
+                  options,
+                  edge -> {
+                    write.accept(edge.source(), edge.target());
+                    write.accept(edge.target(), Links.NO_TARGET);
+                  });
             });
     return job.stage("links", job.partitions())
         .reads(edges)

@@ -1,10 +1,8 @@
 package dev.bobbin.examples;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bobbin.task.Line;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -63,18 +61,8 @@ class EdgeTest {
         .hasMessageContainingAll("edges.txt, line 3", "UTF-16", "Save the file as UTF-8");
   }
 
+  /** Reads the text as the third line of a file that has no one separator. */
   private static Optional<Edge> parse(String text) {
-    return Edge.parse(
-        new Line() {
-          @Override
-          public byte[] bytes() {
-            return text.getBytes(UTF_8);
-          }
-
-          @Override
-          public String position() {
-            return "edges.txt, line 3";
-          }
-        });
+    return EdgeFile.read("x y\ny,x\n" + text).stream().skip(2).findFirst();
   }
 }

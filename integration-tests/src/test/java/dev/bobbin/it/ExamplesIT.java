@@ -29,6 +29,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.apache.hadoop.io.compress.BZip2Codec;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -72,6 +73,44 @@ class ExamplesIT {
         out);
 
     PlainPageRank.assertRanks(new String(Bobbin.parts(out).getBytes(ISO_8859_1), UTF_8), links, 4);
+  }
+
+  @Test
+  void pageRankReadsEverySplitOfATableByItsHeader() throws Exception {
+    Random random = new Random(3);
+    Map<String, Set<String>> links = new HashMap<>();
+    StringBuilder text = new StringBuilder("Saved;today\r\nId;Target;Source\r\n");
+    for (int edge = 0; edge < 20_000; edge++) {
+      String source = "Pier " + random.nextInt(1500);
+      String target = "Pier " + random.nextInt(2000);
+      links.computeIfAbsent(source, vertex -> new HashSet<>()).add(target);
+      links.computeIfAbsent(target, vertex -> new HashSet<>());
+      text.append(edge + ";" + target + ";" + source + "\r\n");
+    }
+    Path table = Files.writeString(folder.resolve("piers.csv"), text);
+    // Packed too, because the decoder is relocated in the JAR that containers run.
+    Path packed = folder.resolve("again.csv.bz2");
+    BZip2Codec bzip2 = new BZip2Codec();
+    bzip2.setConf(new Configuration());
+    try (OutputStream out = bzip2.createOutputStream(Files.newOutputStream(packed))) {
+      Files.copy(table, out);
+    }
+    Path out = folder.resolve("out");
+    bobbin.succeeds(
+        "run",
+        "pagerank",
+        table,
+        packed,
+        "--skip-lines",
+        1,
+        "--iterations",
+        2,
+        "--partitions",
+        4,
+        "--out",
+        out);
+
+    PlainPageRank.assertRanks(Bobbin.parts(out), links, 2);
   }
 
   @Test

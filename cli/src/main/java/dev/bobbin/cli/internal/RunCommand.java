@@ -28,7 +28,7 @@ final class RunCommand {
               paramLabel = "EDGES",
               arity = "1..*",
               description = {
-                "Lines of source and target, split by blanks, a comma or a semicolon.",
+                "Edge lists, as SNAP, KONECT, MatrixMarket, Gephi or a spreadsheet saves them.",
                 INPUTS
               })
           List<String> edges,
@@ -38,6 +38,7 @@ final class RunCommand {
               defaultValue = "10",
               description = "Rounds to run (default: 10).")
           String iterations,
+      @Mixin EdgeListOptions layout,
       @Mixin JobOptions options) {
     return JobRun.execute(
         options,
@@ -45,10 +46,12 @@ final class RunCommand {
             example(
                 home,
                 "PageRank",
-                List.of(
-                    Setting.number("--iterations", 10, 0, 100_000)
-                        .parse("--iterations", iterations)
-                        .toString()),
+                concat(
+                    List.of(
+                        Setting.number("--iterations", 10, 0, 100_000)
+                            .parse("--iterations", iterations)
+                            .toString()),
+                    layout.arguments()),
                 edges));
   }
 

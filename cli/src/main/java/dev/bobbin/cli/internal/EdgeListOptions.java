@@ -1,0 +1,76 @@
+package dev.bobbin.cli.internal;
+
+import dev.bobbin.protocol.internal.settings.Setting;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of {@code pagerank} that settle what an edge list leaves open. */
+final class EdgeListOptions {
+  @Option(
+      names = "--separator",
+      paramLabel = "SEP",
+      description = "Where to cut lines: tab, comma, semicolon, blank, any of those, or a sign.")
+  private @Nullable String separator;
+
+  @Option(
+      names = "--header",
+      paramLabel = "yes|no",
+      description = "Whether each file starts with the names of its columns.")
+  private @Nullable String header;
+
+  @Option(
+      names = "--skip-lines",
+      paramLabel = "N",
+      description = "Lines to pass over at the start of each file.")
+  private @Nullable String skipLines;
+
+  @Option(
+      names = "--comments",
+      paramLabel = "MARKS",
+      description = "What starts a comment: #, %%, #%% or none.")
+  private @Nullable String comments;
+
+  @Option(
+      names = "--direction",
+      paramLabel = "forward|both",
+      description = "Which way an edge links, whatever its file says.")
+  private @Nullable String direction;
+
+  /** Checks the options that were given, and returns them for the job. */
+  List<String> arguments() {
+    return Stream.of(
+            checked(
+                "--separator",
+                separator,
+                "tab|comma|semicolon|blank|any|[\\p{Punct}\\t &&[^\"]]",
+                "tab, comma, semicolon, blank, any, or a sign such as |"),
+            checked("--header", header, "yes|no", "yes or no"),
+            checked("--comments", comments, "#%?|%#?|none", "#, %, #% or none"),
+            checked("--direction", direction, "forward|both", "forward or both"),
+            skipLines == null
+                ? List.<String>of()
+                : List.of(
+                    "--skip-lines",
+                    Setting.number("--skip-lines", 0, 0, 1_000_000)
+                        .parse("--skip-lines", skipLines)
+                        .toString()))
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  private static List<String> checked(
+      String option, @Nullable String value, String pattern, String expected) {
+    if (value == null) {
+      return List.of();
+    }
+    String lowerCase = value.toLowerCase(Locale.ROOT);
+    if (!lowerCase.matches(pattern)) {
+      throw new IllegalArgumentException(
+          "%s must be %s, but is '%s'".formatted(option, expected, value));
+    }
+    return List.of(option, lowerCase);
+  }
+}

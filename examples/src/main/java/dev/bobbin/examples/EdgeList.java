@@ -1,0 +1,256 @@
+package dev.bobbin.examples;
+
+import static dev.bobbin.examples.Separator.ANY;
+import static dev.bobbin.examples.Separator.BLANK;
+import static dev.bobbin.examples.Separator.COMMA;
+import static dev.bobbin.examples.Separator.SEMICOLON;
+import static dev.bobbin.examples.Separator.TAB;
+
+import dev.bobbin.storage.Records;
+import dev.bobbin.task.Line;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the edges in one split of a file. The layout is taken from the file's first rows, which the
+ * task of every split reads for itself, so that all agree wherever the splits fall.
+ */
+final class EdgeList {
+  private static final int SAMPLE_ROWS = 1000;
+  private static final int SAMPLE_BYTES = 1 << 20;
+  private static final int ROWS_ABOVE_HEADER = 20;
+
+  /** Only separators, as a spreadsheet saves an empty row, and then perhaps a comment's mark. */
+  private static final Pattern NO_EDGE = Pattern.compile("(?:[\\s,;]|\"\")*+([#%]|\\z)");
+
+  /** How a name from a URL starts, if its first character had to be escaped. */
+  private static final Pattern ESCAPE =
+      Pattern.compile("%(?:\\p{XDigit}{2}%|[2-7][0-9A-F]\\p{Alpha})");
+
+  private static final Pattern SEP_LINE = Pattern.compile("(?i)\"?sep=(.)\"?[\\s,;]*+");
+
+  /** A row of the file's start, where its line number is known. */
+  private record Numbered(Row row, int number) {}
+
+  private final EdgeOptions options;
+  private final Columns columns;
+  private @Nullable GraphFormat format;
+  private @Nullable Header header;
+  private long firstEdgeOffset = Long.MAX_VALUE;
+
+  static void read(Records<Line> split, EdgeOptions options, Consumer<Edge> out) {
+    EdgeList file = null;
+    for (Line line : split) {
+      if (file == null) {
+        try (Records<Line> start = line.readFile()) {
+          file = new EdgeList(start, options);
+        }
+      }
+      if (line.offset() >= file.firstEdgeOffset) {
+        file.read(Row.of(line), out);
+      }
+    }
+  }
+
+  private EdgeList(Records<Line> start, EdgeOptions options) {
+    this.options = options;
+    List<Numbered> sample = sample(start);
+    Optional<Separator> stated = options.separator();
+    if (format != null) {
+      if (format.matrix() && !sample.isEmpty()) {
+        GraphFormat.checkSize(sample.remove(0).row(), options);
+      }
+      stated = stated.or(() -> Optional.of(ANY));
+    } else if (!sample.isEmpty()) {
+      Matcher sepLine = SEP_LINE.matcher(sample.get(0).row().text());
+      if (sepLine.matches()) {
+        stated = stated.or(() -> Optional.of(Separator.named(sepLine.group(1))));
+        sample.remove(0);
+      }
+    }
+    if (!sample.isEmpty() && options.header().orElse(format == null)) {
+      header =
+          takeHeader(sample, stated.map(List::of).orElse(List.of(TAB, SEMICOLON, COMMA, BLANK)));
+      if (header == null) {
+        checkFirstRow(sample, stated);
+      } else if (header.separator().isOfTable() || header.source() + header.target() > 1) {
+        stated = Optional.of(header.separator());
+      }
+    }
+    columns =
+        stated
+            .map(separator -> new Columns(separator, true))
+            .orElseGet(() -> Columns.inferredFrom(rows(sample)));
+    if (!sample.isEmpty()) {
+      firstEdgeOffset = sample.get(0).row().line().offset();
+    }
+  }
+
+  /** Returns the first rows that are not comments, and notes a format that one above declares. */
+  private List<Numbered> sample(Records<Line> start) {
+    List<Numbered> sample = new ArrayList<>();
+    long bytes = 0;
+    for (int number = 1; sample.size() < SAMPLE_ROWS && start.hasNext(); number++) {
+      Row row = Row.of(start.next());
+      if (number <= options.skipLines()) {
+        continue;
+      }
+      if (sample.isEmpty() && format == null) {
+        format = GraphFormat.declaredBy(row, options).orElse(null);
+      }
+      if (!isComment(row)) {
+        sample.add(new Numbered(row, number));
+        bytes += row.text().length();
+        if (bytes > SAMPLE_BYTES && sample.size() > ROWS_ABOVE_HEADER + 1) {
+          break;
+        }
+      }
+    }
+    return sample;
+  }
+
+  /** Removes the header from the sample, with the titles above it. */
+  private @Nullable Header takeHeader(List<Numbered> sample, List<Separator> separators) {
+    for (int at = 0; at < Math.min(sample.size(), ROWS_ABOVE_HEADER + 1); at++) {
+      Numbered candidate = sample.get(at);
+      Header found = Header.in(candidate.row(), separators).orElse(null);
+      if (found == null) {
+        continue;
+      }
+      for (Row above : rows(sample.subList(0, at))) {
+        if (edge(found.separator().cut(above.text()), found) != null) {
+          throw above.ambiguous(
+              "may be an edge, or a title above the header in line " + candidate.number(),
+              "Give --skip-lines %d to start at that header, or --header no if both are edges."
+                  .formatted(candidate.number() - 1));
+        }
+      }
+      sample.subList(0, at + 1).clear();
+      if (options.header().isEmpty()) {
+        checkNamesNoVertex(candidate.row(), found, rows(sample));
+      }
+      return found;
+    }
+    return options.header().isEmpty() ? null : Header.of(sample.remove(0).row(), separators);
+  }
+
+  /** In a graph of words, "from to" is an edge. */
+  private static void checkNamesNoVertex(Row row, Header header, List<Row> below) {
+    Edge names = edge(header.separator().cut(row.text()), header);
+    for (Row other : below) {
+      Edge edge = edge(header.separator().cut(other.text()), header);
+      if (names != null
+          && edge != null
+          && !edge.equals(names)
+          && (edge.touches(names.source()) || edge.touches(names.target()))) {
+        throw row.ambiguous(
+            "may be a header, or an edge of vertices that occur below",
+            "Give --header yes or --header no.");
+      }
+    }
+  }
+
+  private void checkFirstRow(List<Numbered> sample, Optional<Separator> stated) {
+    if (FirstRow.isOutOfPlace(rows(sample), stated)) {
+      Numbered first = sample.get(0);
+      throw first
+          .row()
+          .ambiguous(
+              "does not look like the edges below it",
+              "Give --skip-lines %d if it is a title, --header yes if it names the columns, or --header no if it is an edge."
+                  .formatted(first.number()));
+    }
+  }
+
+  private boolean isComment(Row row) {
+    Matcher start = NO_EDGE.matcher(row.text());
+    if (!start.lookingAt()) {
+      return false;
+    }
+    String mark = start.group(1);
+    if (format != null && mark.equals("%")) {
+      return true;
+    } else if (options.comments().isPresent()) {
+      return options.comments().get().contains(mark);
+    } else if (!mark.equals("%")) {
+      return true;
+    }
+    String comment = row.text().substring(start.start(1));
+    List<String> words = ANY.cut(comment);
+    if (words.get(0).equals("%") || comment.startsWith("%%") || !Row.isEdge(words)) {
+      return true;
+    } else if (ESCAPE.matcher(comment).lookingAt()) {
+      return false;
+    }
+    throw row.ambiguous(
+        "may be a comment, or an edge of a vertex whose name starts with %",
+        "Give --comments '#%' for a comment, or --comments '#' for an edge.");
+  }
+
+  private void read(Row row, Consumer<Edge> out) {
+    if (isComment(row)) {
+      GraphFormat next = GraphFormat.declaredBy(row, options).orElse(null);
+      if (next != null && (next.matrix() || next.bothWays() != formatIsBothWays())) {
+        throw row.ambiguous("starts another kind of graph", "Keep each in a file of its own.");
+      }
+      return;
+    }
+    if ((!columns.certain() || columns.separator().isOfTable()) && row.hasOpenQuote()) {
+      throw row.ambiguous(
+          "opens a quote that it does not close",
+          "Remove line breaks from cells, or give --separator any if the quote is part of a name.");
+    }
+    List<String> cells = columns.cut(row);
+    Edge edge = edge(cells, header);
+    if (edge == null) {
+      throw row.refused("an edge needs two columns", cureForOneColumn(row));
+    } else if (header != null && header.isRepeatedIn(row, edge)) {
+      return;
+    } else if (options.header().isEmpty()
+        && edge.source().equalsIgnoreCase("source")
+        && edge.target().equalsIgnoreCase("target")) {
+      throw row.ambiguous(
+          "may be an edge, or the header of another table",
+          "Give --header no for an edge, or --skip-lines to start at this line.");
+    }
+    out.accept(edge);
+    if (options
+        .bothWays()
+        .orElse(formatIsBothWays() || (header != null && header.callsUndirected(cells)))) {
+      out.accept(edge.reversed());
+    }
+  }
+
+  private String cureForOneColumn(Row row) {
+    if (columns.certain() && !row.has(columns.separator()) && Row.isEdge(row.words())) {
+      return "The file is cut at each %s; --separator any cuts at every blank, comma and semicolon."
+          .formatted(columns.separator());
+    }
+    return row.line().offset() == firstEdgeOffset
+        ? "--separator says where to cut, and --skip-lines passes over a title."
+        : "";
+  }
+
+  private boolean formatIsBothWays() {
+    return format != null && format.bothWays();
+  }
+
+  private static @Nullable Edge edge(List<String> cells, @Nullable Header header) {
+    int source = header == null ? 0 : header.source();
+    int target = header == null ? 1 : header.target();
+    return Math.max(source, target) >= cells.size()
+            || cells.get(source).isEmpty()
+            || cells.get(target).isEmpty()
+        ? null
+        : new Edge(cells.get(source), cells.get(target));
+  }
+
+  private static List<Row> rows(List<Numbered> sample) {
+    return sample.stream().map(Numbered::row).toList();
+  }
+}

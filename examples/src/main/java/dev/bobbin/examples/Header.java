@@ -1,0 +1,65 @@
+package dev.bobbin.examples;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** A row of column names, and where it puts the source and the target. */
+record Header(Separator separator, List<String> names, int source, int target) {
+  private static final Pattern SOURCE = column("source|src|from", 1);
+  private static final Pattern TARGET = column("target|tgt|dst|dest|destination|to", 2);
+  private static final Pattern NOT_ALPHANUMERIC = Pattern.compile("[^a-z0-9\\x80-\\xff]");
+
+  private static Pattern column(String words, int number) {
+    return Pattern.compile(
+        "(?:%s)(?:node|vertex)?(?:id|name)?|(?:node|vertex|id)%d".formatted(words, number));
+  }
+
+  /** Recognizes a row that names a source and a target, cut at the first separator that fits. */
+  static Optional<Header> in(Row row, List<Separator> separators) {
+    for (Separator separator : separators) {
+      List<String> names = names(row, separator);
+      int source = find(names, SOURCE);
+      int target = find(names, TARGET);
+      // Between blanks, "Flights from Rome to Paris" would pass.
+      if (source >= 0 && target >= 0 && (separator.isOfTable() || Math.abs(source - target) == 1)) {
+        return Optional.of(new Header(separator, names, source, target));
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Takes any row for a header whose first two columns are the source and the target. */
+  static Header of(Row row, List<Separator> separators) {
+    Separator separator = separators.stream().filter(row::has).findFirst().orElse(Separator.ANY);
+    return new Header(separator, names(row, separator), 0, 1);
+  }
+
+  /** Files that were joined repeat their header. */
+  boolean isRepeatedIn(Row row, Edge edge) {
+    return plain(edge.source()).equals(names.get(source)) && names(row, separator).equals(names);
+  }
+
+  /** Gephi says for each edge whether it has a direction. */
+  boolean callsUndirected(List<String> cells) {
+    int type = names.indexOf("type");
+    return type >= 0 && type < cells.size() && cells.get(type).equalsIgnoreCase("undirected");
+  }
+
+  private static List<String> names(Row row, Separator separator) {
+    return separator.cut(row.text()).stream().map(Header::plain).toList();
+  }
+
+  private static String plain(String name) {
+    return NOT_ALPHANUMERIC.matcher(name.toLowerCase(Locale.ROOT)).replaceAll("");
+  }
+
+  private static int find(List<String> names, Pattern column) {
+    return IntStream.range(0, names.size())
+        .filter(index -> column.matcher(names.get(index)).matches())
+        .findFirst()
+        .orElse(-1);
+  }
+}
