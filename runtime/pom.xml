@@ -101,11 +101,16 @@
                   <rawString>true</rawString>
                 </relocation>
               </relocations>
+              <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.AppendingTransformer">
+                  <resource>META-INF/NOTICE.txt</resource>
+                </transformer>
+              </transformers>
               <filters>
                 <filter>
                   <artifact>org.apache.commons:commons-compress</artifact>
                   <includes>
-                    <include>META-INF/*.txt</include>
+                    <include>META-INF/NOTICE.txt</include>
                     <include>org/apache/commons/compress/*</include>
                     <include>org/apache/commons/compress/compressors/*</include>
                     <include>org/apache/commons/compress/compressors/bzip2/*</include>

@@ -58,8 +58,7 @@ record Columns(Separator separator, boolean certain) {
     if (words.size() <= 2 || !Row.isEdge(words) || hasRemark(words)) {
       return words;
     }
-    List<Separator> present = OF_TABLES.stream().filter(one -> mayCut(row, one)).toList();
-    if (present.contains(separator)) {
+    if (separator.isOfTable() && mayCut(row, separator)) {
       List<String> cells = separator.cut(row.text());
       if (sameEdge(cells, words) || onlyReadsAsTable(row, separator)) {
         return cells;
@@ -68,6 +67,7 @@ record Columns(Separator separator, boolean certain) {
       }
       throw ambiguous(row, separator);
     }
+    List<Separator> present = OF_TABLES.stream().filter(one -> mayCut(row, one)).toList();
     if (present.isEmpty()
         || isNumbered(words)
         || hasWeights(words)

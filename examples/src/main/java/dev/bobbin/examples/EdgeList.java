@@ -32,6 +32,7 @@ final class EdgeList {
   private static final Pattern ESCAPE =
       Pattern.compile("%(?:\\p{XDigit}{2}%|[2-7][0-9A-F]\\p{Alpha})");
 
+  private static final Pattern HASHTAG = Pattern.compile("#[^\\s#]");
   private static final Pattern SEP_LINE = Pattern.compile("(?i)\"?sep=(.)\"?[\\s,;]*+");
 
   /** A row of the file's start, where its line number is known. */
@@ -41,7 +42,9 @@ final class EdgeList {
   private final Columns columns;
   private @Nullable GraphFormat format;
   private @Nullable Header header;
-  private long firstEdgeOffset = Long.MAX_VALUE;
+
+  /** Lines before this byte are titles, comments or the header. */
+  private long bodyOffset = Long.MAX_VALUE;
 
   static void read(Records<Line> split, EdgeOptions options, Consumer<Edge> out) {
     EdgeList file = null;
@@ -51,7 +54,7 @@ final class EdgeList {
           file = new EdgeList(start, options);
         }
       }
-      if (line.offset() >= file.firstEdgeOffset) {
+      if (line.offset() >= file.bodyOffset) {
         file.read(Row.of(line), out);
       }
     }
@@ -86,8 +89,10 @@ final class EdgeList {
         stated
             .map(separator -> new Columns(separator, true))
             .orElseGet(() -> Columns.inferredFrom(rows(sample)));
-    if (!sample.isEmpty()) {
-      firstEdgeOffset = sample.get(0).row().line().offset();
+    if (header != null) {
+      bodyOffset = header.offset() + 1;
+    } else if (!sample.isEmpty()) {
+      bodyOffset = sample.get(0).row().line().offset();
     }
   }
 
@@ -194,6 +199,7 @@ final class EdgeList {
 
   private void read(Row row, Consumer<Edge> out) {
     if (isComment(row)) {
+      checkIsNoHashtag(row);
       GraphFormat next = GraphFormat.declaredBy(row, options).orElse(null);
       if (next != null && (next.matrix() || next.bothWays() != formatIsBothWays())) {
         throw row.ambiguous("starts another kind of graph", "Keep each in a file of its own.");
@@ -226,12 +232,24 @@ final class EdgeList {
     }
   }
 
+  /** Spreadsheets write no comments, and do not quote a name that starts with a hash. */
+  private void checkIsNoHashtag(Row row) {
+    if (header != null
+        && options.comments().isEmpty()
+        && HASHTAG.matcher(row.text()).lookingAt()
+        && edge(header.separator().cut(row.text()), header) != null) {
+      throw row.ambiguous(
+          "may be a comment, or an edge of a vertex whose name starts with #",
+          "Give --comments '#' for a comment, or --comments none for an edge.");
+    }
+  }
+
   private String cureForOneColumn(Row row) {
     if (columns.certain() && !row.has(columns.separator()) && Row.isEdge(row.words())) {
       return "The file is cut at each %s; --separator any cuts at every blank, comma and semicolon."
           .formatted(columns.separator());
     }
-    return row.line().offset() == firstEdgeOffset
+    return row.line().offset() == bodyOffset
         ? "--separator says where to cut, and --skip-lines passes over a title."
         : "";
   }

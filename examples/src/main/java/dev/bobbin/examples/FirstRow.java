@@ -1,14 +1,22 @@
 package dev.bobbin.examples;
 
+import static java.util.stream.Collectors.toSet;
+
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Tells a title, or column names that are not known, from the first edge of a file. */
 final class FirstRow {
   /** The most rows that are left out when judging what the edges look like. */
   private static final int TITLE_ROWS = 10;
+
+  private static final int JUDGED_COLUMNS = 3;
+
+  private record Kind(int column, boolean number) {}
 
   private FirstRow() {}
 
@@ -21,7 +29,11 @@ final class FirstRow {
     }
     List<Row> body = rows.subList(Math.min(TITLE_ROWS, rows.size() / 2), rows.size());
     Separator separator = stated.orElseGet(() -> Columns.inferredFrom(body).separator());
-    Predicate<List<String>> unlike = unlike(cut(body, separator));
+    List<List<String>> edges = cut(body, separator).stream().filter(Row::isEdge).toList();
+    if (edges.isEmpty()) {
+      return false;
+    }
+    Predicate<List<String>> unlike = unlike(edges);
     List<List<String>> cells = cut(rows, separator);
     List<String> words = rows.get(0).words();
     if (!unlike.test(cells.get(0)) || Columns.isNumbered(words) || Columns.hasRemark(words)) {
@@ -38,20 +50,27 @@ final class FirstRow {
         .noneMatch(names::contains);
   }
 
-  /** A row is unlike the body if it is cut elsewhere, or has a word where the body has none. */
+  /**
+   * A row is unlike the body if it has fewer cells than any there, or a word or a number in a
+   * column where the body has none.
+   */
   private static Predicate<List<String>> unlike(List<List<String>> body) {
-    int[] wordless =
-        IntStream.range(0, 3)
-            .filter(column -> body.stream().noneMatch(cells -> hasWord(cells, column)))
-            .toArray();
+    long fewest = body.stream().mapToLong(FirstRow::filled).min().orElseThrow();
+    Set<Kind> kinds = body.stream().flatMap(FirstRow::kinds).collect(toSet());
     return cells ->
-        !Row.isEdge(cells) || IntStream.of(wordless).anyMatch(column -> hasWord(cells, column));
+        !Row.isEdge(cells) || filled(cells) < fewest || !kinds(cells).allMatch(kinds::contains);
   }
 
-  private static boolean hasWord(List<String> cells, int column) {
-    return column < cells.size()
-        && !cells.get(column).isEmpty()
-        && !Row.isNumber(cells.get(column));
+  private static long filled(List<String> cells) {
+    return cells.stream().limit(JUDGED_COLUMNS).filter(cell -> !cell.isEmpty()).count();
+  }
+
+  /** Leaves out a weight, which any edge may have. */
+  private static Stream<Kind> kinds(List<String> cells) {
+    return IntStream.range(0, Math.min(JUDGED_COLUMNS, cells.size()))
+        .filter(column -> !cells.get(column).isEmpty())
+        .mapToObj(column -> new Kind(column, Row.isNumber(cells.get(column))))
+        .filter(kind -> kind.column() < 2 || !kind.number());
   }
 
   private static List<List<String>> cut(List<Row> rows, Separator separator) {

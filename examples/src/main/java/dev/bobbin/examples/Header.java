@@ -7,7 +7,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** A row of column names, and where it puts the source and the target. */
-record Header(Separator separator, List<String> names, int source, int target) {
+record Header(Separator separator, List<String> names, int source, int target, long offset) {
   private static final Pattern SOURCE = column("source|src|from", 1);
   private static final Pattern TARGET = column("target|tgt|dst|dest|destination|to", 2);
   private static final Pattern NOT_ALPHANUMERIC = Pattern.compile("[^a-z0-9\\x80-\\xff]");
@@ -25,7 +25,7 @@ record Header(Separator separator, List<String> names, int source, int target) {
       int target = find(names, TARGET);
       // Between blanks, "Flights from Rome to Paris" would pass.
       if (source >= 0 && target >= 0 && (separator.isOfTable() || Math.abs(source - target) == 1)) {
-        return Optional.of(new Header(separator, names, source, target));
+        return Optional.of(new Header(separator, names, source, target, row.line().offset()));
       }
     }
     return Optional.empty();
@@ -34,7 +34,7 @@ record Header(Separator separator, List<String> names, int source, int target) {
   /** Takes any row for a header whose first two columns are the source and the target. */
   static Header of(Row row, List<Separator> separators) {
     Separator separator = separators.stream().filter(row::has).findFirst().orElse(Separator.ANY);
-    return new Header(separator, names(row, separator), 0, 1);
+    return new Header(separator, names(row, separator), 0, 1, row.line().offset());
   }
 
   /** Files that were joined repeat their header. */

@@ -7,7 +7,7 @@ import java.util.regex.Pattern;
 /** A line of an edge list, with a character for each byte. */
 record Row(Line line, String text) {
   private static final Pattern QUOTED_CELL =
-      Pattern.compile("(?<![^\\s,;|])" + Separator.QUOTED + "(?![^\\s,;|])");
+      Pattern.compile("(?<![^\\s,;|])\"(?:[^\"]++|\"\")*+\"(?![^\\s,;|])");
   private static final Pattern OPEN_QUOTE =
       Pattern.compile("(?:^|[\t,;|]) *+\"(?:[^\"]++|\"\")*+\\z");
 
@@ -33,7 +33,7 @@ record Row(Line line, String text) {
   }
 
   boolean has(Separator separator) {
-    return separator.cut(withoutQuotedCells()).size() > 1;
+    return separator.occursIn(withoutQuotedCells());
   }
 
   /** Returns whether a cell goes on in the next line, which may belong to another task. */

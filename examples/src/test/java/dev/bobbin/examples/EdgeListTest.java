@@ -101,6 +101,9 @@ class EdgeListTest {
             "--skip-lines 1",
             "Elm Road>Zoo|Zoo>Elm Road"),
         arguments("Saved,today\n\nSource,Target\na,b", 1, "--skip-lines 2", "a>b"),
+        arguments("Bus lines, 2024\na,b\nb,c", 1, "--skip-lines 1", "a>b|b>c"),
+        arguments("Bus lines\na b 1\nb c 1", 1, "--skip-lines 1", "a>b|b>c"),
+        arguments("Source,Target\n#jazz,a\na,b", 2, "--comments none", "#jazz>a|a>b"),
         arguments("u,v\n4,5\n5,6", 1, "--header yes", "4>5|5>6"),
         arguments("Who,Whom,Calls\na,b,3\nb,c,4", 1, "--header yes", "a>b|b>c"),
         arguments("from to\nto be", 1, "--header no", "from>to|to>be"),
@@ -133,6 +136,7 @@ class EdgeListTest {
         "\n%%MatrixMarket matrix array real general\n2 2\n1",
         "%%MatrixMarket matrix coordinate pattern general\n1 2\n2 1",
         "1 2\n%%MatrixMarket matrix coordinate pattern general\n2 2 1\n2 1",
+        "a b\nalone",
         "1 2\n% sym unweighted\n2 3",
         "Source\tTarget\tWeight\na\t\t1"
       })
