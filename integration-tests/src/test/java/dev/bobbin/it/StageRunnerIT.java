@@ -252,6 +252,7 @@ class StageRunnerIT {
             entry("like keys", "[100000]"),
             entry("reuse at MEMORY_ONLY_SER", "[3]"),
             entry("caught loss", "[100000]"),
+            entry("loss caught in a recipe", "[100000]"),
             entry("replaced loss", "[100000]"));
     Map.of(
             "few for shuffle", "has 1 tasks and reads a shuffle of 4 partitions",

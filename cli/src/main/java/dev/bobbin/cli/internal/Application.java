@@ -120,7 +120,10 @@ final class Application implements AutoCloseable {
   @Override
   public void close() throws YarnException, InterruptedException {
     if (endedByItself) {
-      awaitUnregistering();
+      if (!awaitUnregistering()) {
+        // A later attempt must find there that the job is done. The driver deletes the folder.
+        staging.keep();
+      }
       return;
     }
     try {
@@ -137,16 +140,21 @@ final class Application implements AutoCloseable {
     }
   }
 
-  /** Lets YARN's record agree with the exit status, if that takes only a moment. */
-  private void awaitUnregistering() throws YarnException, InterruptedException {
+  /** Returns whether YARN's record agrees with the exit status within a moment. */
+  private boolean awaitUnregistering() throws YarnException, InterruptedException {
     long deadline = System.nanoTime() + UNREGISTER_WAIT.toNanos();
     Backoff pauses = new Backoff(System::nanoTime);
     try {
-      while (!isOver(yarn.client().getApplicationReport(id)) && System.nanoTime() - deadline < 0) {
+      while (!isOver(yarn.client().getApplicationReport(id))) {
+        if (System.nanoTime() - deadline > 0) {
+          return false;
+        }
         Thread.sleep(pauses.pause().toMillis());
       }
+      return true;
     } catch (IOException away) {
       // The driver waits for the ResourceManager by itself.
+      return false;
     }
   }
 }

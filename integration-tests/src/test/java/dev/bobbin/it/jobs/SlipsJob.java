@@ -61,6 +61,7 @@ public final class SlipsJob implements JobMain {
     reuse(job);
     droppedResults(job);
     caughtLosses(job, arguments.subList(1, arguments.size()));
+    lossCaughtInARecipe(job, arguments.subList(1, arguments.size()));
   }
 
   private static void joins(Job job) {
@@ -150,6 +151,30 @@ public final class SlipsJob implements JobMain {
                         return count[0];
                       }));
     }
+  }
+
+  private static void lossCaughtInARecipe(Job job, List<String> stores) throws IOException {
+    Shuffle<Long, Long> shuffle = written(job, Codecs.LONG, 1);
+    damage(stores, "shuffle_" + shuffle.id() + "_0_0.data");
+    Cache<Long> keys =
+        job.stage("keys", 1)
+            .reads(shuffle)
+            .cache(
+                Codecs.LONG,
+                job.level(),
+                task -> {
+                  List<Long> read = new ArrayList<>();
+                  try {
+                    task.read(shuffle).forEachRemaining(pair -> read.add(pair.key()));
+                  } catch (RuntimeException e) {
+                    System.err.println("Going on after " + e);
+                  }
+                  return read.iterator();
+                });
+    attempt(
+        job,
+        "loss caught in a recipe",
+        () -> job.stage("count", 1).reads(keys).collect(task -> task.read(keys).stream().count()));
   }
 
   private static void damage(List<String> stores, String name) throws IOException {

@@ -70,6 +70,15 @@ public final class CommittedOutput implements JobOutput {
    * committed. The ledger must have fenced them.
    */
   public boolean takeOver() throws IOException {
+    ApplicationId application = attempt.getApplicationId();
+    // Another job's commit, which an earlier attempt had taken over to finish.
+    settle(
+        found ->
+            numberOf(application, found.writer()).isEmpty()
+                && numberOf(application, found.holder())
+                    .filter(number -> number <= attempt.getAttemptId())
+                    .isPresent(),
+        () -> {});
     return settle(this::isEarlier, ledger::noteCommitted) || ledger.isCommitted();
   }
 
@@ -177,8 +186,13 @@ public final class CommittedOutput implements JobOutput {
 
   @Override
   public void commit() throws IOException {
-    if (!assembled) {
+    if (stages == 0) {
       return;
+    } else if (!assembled) {
+      throw new IOException(
+          "The stage that writes the output has failed, and the job went on without it. "
+              + folder
+              + " is as it was.");
     }
     // Once the parts are assembled, so that an attempt which starts after this check finds them.
     ledger.checkCurrent();

@@ -88,17 +88,20 @@ final class OutputCommit {
       settle(other -> !other.writer().equals(self), Optional.of(own), () -> {});
       own = advance(own, State.CLEARING);
       moveAll(contents(), output, new Path(pathOf(own), OLD), SUCCESS_LAST.reversed());
-      for (String name : files.list(temporary)) {
-        if (CommitFolder.parse(name).isEmpty()) {
-          files.deleteAll(OutputFiles.child(temporary, name));
-        }
-      }
     } else if (folders().stream()
             .anyMatch(other -> other.isCommitting() && !other.writer().equals(self))
         || !contents().isEmpty()) {
       throw new IOException("Another job has written to it. Add --overwrite to replace that.");
     }
-    finish(advance(own, State.MOVING));
+    Path done = pathOf(finish(advance(own, State.MOVING)));
+    if (overwrite) {
+      // What other programs have left there is deleted with the old output.
+      for (String name : files.list(temporary)) {
+        if (CommitFolder.parse(name).isEmpty()) {
+          files.rename(OutputFiles.child(temporary, name), OutputFiles.child(done, "left-" + name));
+        }
+      }
+    }
   }
 
   /** Returns what the output holds, apart from commits. */

@@ -3,6 +3,7 @@ package dev.bobbin.job.internal.driver;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
@@ -39,7 +40,10 @@ class OutputFiles {
     }
   }
 
-  /** Fails if the source or the target's folder is missing. The target must not exist. */
+  /**
+   * Fails if the source or the target's folder is missing. Callers see to it that the target is
+   * free.
+   */
   void rename(Path from, Path to) throws IOException {
     if (fileSystem instanceof RawLocalFileSystem) {
       Files.move(local(from), local(to), StandardCopyOption.ATOMIC_MOVE);
@@ -69,10 +73,14 @@ class OutputFiles {
   void deleteIfEmpty(Path folder) throws IOException {
     try {
       if (fileSystem instanceof RawLocalFileSystem) {
-        Files.deleteIfExists(local(folder));
-      } else {
+        if (Files.isDirectory(local(folder), LinkOption.NOFOLLOW_LINKS)) {
+          Files.deleteIfExists(local(folder));
+        }
+      } else if (fileSystem.getFileStatus(folder).isDirectory()) {
         fileSystem.delete(folder, false);
       }
+    } catch (FileNotFoundException absent) {
+      // Someone else was quicker.
     } catch (IOException e) {
       if (list(folder).isEmpty()) {
         throw e;

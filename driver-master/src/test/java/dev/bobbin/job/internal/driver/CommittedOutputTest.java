@@ -267,9 +267,18 @@ class CommittedOutputTest {
       OutputParts parts = output.open(1);
       assertThatThrownBy(() -> output.accept(parts, part -> 0))
           .hasMessageContaining("not all nodes share");
-      output.commit();
+      assertThatThrownBy(output::commit).hasMessageContaining("the job went on without it");
     }
     assertThat(all()).isEqualTo(OLD);
+  }
+
+  @Test
+  void overwritingRemovesWhatAnotherProgramLeftHalfWritten() throws IOException {
+    overwrite = true;
+    prepare();
+    write(out.resolve("_temporary/0/part"), "abandoned");
+    assertThat(drive(1, 1, NO_FAULT)).isTrue();
+    assertThat(all()).isEqualTo(outputOf(1, 1));
   }
 
   @Test

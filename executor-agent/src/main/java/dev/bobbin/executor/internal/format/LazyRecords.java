@@ -6,6 +6,7 @@ import dev.bobbin.storage.Records;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -72,6 +73,12 @@ public final class LazyRecords<T> implements Records<T> {
   public <R> Records<R> map(Function<? super T, ? extends R> convert) {
     checkFirstPass();
     return Records.super.map(convert);
+  }
+
+  @Override
+  public void forEachRemaining(Consumer<? super T> action) {
+    checkFirstPass();
+    Records.super.forEachRemaining(action);
   }
 
   private void checkFirstPass() {

@@ -12,6 +12,7 @@ final class KeyGroups<K, V> implements AutoCloseable {
   private final RecordCursor cursor;
   private final RecordCoder<K, V> coder;
   private final @Nullable BinaryOperator<V> combiner;
+  private final ReadObserver observer;
   private final RawRecord key = new RawRecord();
 
   /** The record that the cursor is on. Null before the first and after the last. */
@@ -20,7 +21,12 @@ final class KeyGroups<K, V> implements AutoCloseable {
   private boolean pendingHasKey;
   private long group;
 
-  KeyGroups(RecordCursor cursor, RecordCoder<K, V> coder, @Nullable BinaryOperator<V> combiner) {
+  KeyGroups(
+      RecordCursor cursor,
+      RecordCoder<K, V> coder,
+      @Nullable BinaryOperator<V> combiner,
+      ReadObserver observer) {
+    this.observer = observer;
     this.cursor = cursor;
     this.coder = coder;
     this.combiner = combiner;
@@ -85,7 +91,13 @@ final class KeyGroups<K, V> implements AutoCloseable {
         if (!hasNext()) {
           throw new NoSuchElementException();
         }
-        return nextValue();
+        try {
+          return nextValue();
+        } catch (RuntimeException e) {
+          // The records that gave out this iterator do not see its failure.
+          observer.failed(e);
+          throw e;
+        }
       }
     };
   }

@@ -1,6 +1,5 @@
 package dev.bobbin.executor.internal.shuffle;
 
-import dev.bobbin.block.StorageException;
 import dev.bobbin.storage.Records;
 import java.util.function.Supplier;
 
@@ -15,18 +14,18 @@ public interface ReadObserver {
         public void opened(Records<?> records) {}
 
         @Override
-        public void failed(StorageException failure) {}
+        public void failed(RuntimeException failure) {}
       };
 
   void opened(Records<?> records);
 
-  void failed(StorageException failure);
+  void failed(RuntimeException failure);
 
   /** Runs a step of a read, and hears of its failure. */
   default <T> T watch(Supplier<T> step) {
     try {
       return step.get();
-    } catch (StorageException e) {
+    } catch (RuntimeException e) {
       failed(e);
       throw e;
     }

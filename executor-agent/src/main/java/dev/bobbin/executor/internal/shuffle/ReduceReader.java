@@ -1,13 +1,11 @@
 package dev.bobbin.executor.internal.shuffle;
 
-import dev.bobbin.block.StorageException;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleReader;
 import java.util.Iterator;
-import org.jspecify.annotations.Nullable;
 
 /** The ways to read a selection of a shuffle, each built from a fetch and, where needed, a sort. */
 public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
@@ -132,29 +130,9 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
     return observer.watch(() -> ExternalSorter.sort(context, shuffle, fetch(), ordered));
   }
 
-  /** A key's values are read past the records that were handed out, which so miss their failure. */
-  private RecordCursor watched(RecordCursor cursor) {
-    return new RecordCursor() {
-      @Override
-      public @Nullable RawRecord next() {
-        try {
-          return cursor.next();
-        } catch (StorageException e) {
-          observer.failed(e);
-          throw e;
-        }
-      }
-
-      @Override
-      public void close() {
-        cursor.close();
-      }
-    };
-  }
-
   private KeyGroups<K, V> groups(boolean ordered) {
     RecordCoder<K, V> coder = new RecordCoder<>(shuffle, context.encoding());
-    return new KeyGroups<>(watched(sort(ordered)), coder, shuffle.combiner().orElse(null));
+    return new KeyGroups<>(sort(ordered), coder, shuffle.combiner().orElse(null), observer);
   }
 
   private Records<Pair<K, V>> combined(boolean ordered) {

@@ -24,6 +24,7 @@ import dev.bobbin.task.TextInput;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
@@ -97,11 +98,15 @@ final class TaskAttempt implements AutoCloseable {
       }
       throw e;
     }
+    checkReads();
+    return result;
+  }
+
+  private void checkReads() {
     Optional<Throwable> failure = reads.failure();
     if (failure.isPresent()) {
       throw caught(failure.get());
     }
-    return result;
   }
 
   private static StorageException caught(Throwable failure) {
@@ -196,15 +201,34 @@ final class TaskAttempt implements AutoCloseable {
                       () -> compute(handle.recipe(), wanted)));
     }
 
-    private <R> R compute(Recipe<R> cacheRecipe, int wanted) {
+    /** A partition is stored as soon as its records end, so a caught failure must stop it here. */
+    private <T> Iterator<T> compute(Recipe<? extends Iterator<T>> cacheRecipe, int wanted) {
+      Iterator<T> made;
       try {
-        return cacheRecipe.task().run(new Context(cacheRecipe, wanted, false));
+        made = cacheRecipe.task().run(new Context(cacheRecipe, wanted, false));
       } catch (RuntimeException e) {
         throw e;
       } catch (Exception e) {
         throw new StorageException(
             "Cannot compute partition " + wanted + " of '" + cacheRecipe.name() + "': " + e, e);
       }
+      // This refuses records that the recipe has used up.
+      Iterator<T> records = made instanceof Records<T> read ? read.iterator() : made;
+      return new Iterator<>() {
+        @Override
+        public boolean hasNext() {
+          boolean more = records.hasNext();
+          if (!more) {
+            checkReads();
+          }
+          return more;
+        }
+
+        @Override
+        public T next() {
+          return records.next();
+        }
+      };
     }
 
     @Override
@@ -230,6 +254,13 @@ final class TaskAttempt implements AutoCloseable {
       MapWriter<?, ?> writer = writers.get(shuffle.id());
       if (writer == null || !mayWrite) {
         throw undeclared("writes a shuffle", "writes(...)");
+      }
+      for (Shuffle<?, ?> declared : stage.writes()) {
+        if (declared.id() == shuffle.id()
+            && (declared.partitions() != shuffle.partitions()
+                || declared.combiner().isPresent() != shuffle.combiner().isPresent())) {
+          throw undeclared("writes a form of a shuffle", "writes(...)");
+        }
       }
       return (ShuffleWriter<K, V>) writer;
     }
@@ -258,9 +289,12 @@ final class TaskAttempt implements AutoCloseable {
      */
     private void checkCovers(int partitions, String what) {
       if (partitions > recipe.partitions()) {
-        throw new IllegalArgumentException(
-            "'%s' has %d tasks and reads %s of %d partitions, so the rest would be skipped. Give it one task for each partition."
-                .formatted(recipe.name(), recipe.partitions(), what, partitions));
+        RuntimeException refusal =
+            new IllegalArgumentException(
+                "'%s' has %d tasks and reads %s of %d partitions, so the rest would be skipped. Give it one task for each partition."
+                    .formatted(recipe.name(), recipe.partitions(), what, partitions));
+        reads.failed(refusal);
+        throw refusal;
       }
     }
 

@@ -1,6 +1,5 @@
 package dev.bobbin.executor.internal.task;
 
-import dev.bobbin.block.StorageException;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.executor.internal.shuffle.ReadObserver;
@@ -39,7 +38,7 @@ final class TaskReads implements ReadObserver {
   }
 
   @Override
-  public void failed(StorageException cause) {
+  public void failed(RuntimeException cause) {
     note(cause);
   }
 
