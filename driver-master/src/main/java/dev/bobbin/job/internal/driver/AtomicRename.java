@@ -12,8 +12,8 @@ import org.apache.hadoop.util.StringUtils;
 
 /**
  * Refuses file systems on which a job could commit twice, or in part. Its attempts fence each other
- * by renaming a file, and its parts appear by renames too. On an object store that is a copy and a
- * delete, which two drivers can both succeed at.
+ * by renaming a folder, and its parts appear by renames too. On an object store that is a copy and
+ * a delete, which two drivers can both succeed at.
  */
 public final class AtomicRename {
   private static final Set<String> SCHEMES =
@@ -35,11 +35,7 @@ public final class AtomicRename {
     if (isKnown(conf, path) || "viewfs".equals(path.toUri().getScheme())) {
       // A mount table may lead anywhere, also under the scheme hdfs.
       FileSystem fileSystem = FileSystems.of(path, conf);
-      Path existing = path;
-      while (!existing.isRoot() && !fileSystem.exists(existing)) {
-        existing = existing.getParent();
-      }
-      real = fileSystem.resolvePath(existing);
+      real = fileSystem.resolvePath(Listings.nearestExisting(fileSystem, path));
     }
     if (!isKnown(conf, real)) {
       throw new IllegalArgumentException(

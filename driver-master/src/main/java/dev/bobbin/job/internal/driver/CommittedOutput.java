@@ -119,14 +119,12 @@ public final class CommittedOutput implements JobOutput {
   /** A folder that a later attempt holds is that attempt's to settle. */
   private boolean isEarlier(CommitFolder found) {
     ApplicationId application = attempt.getApplicationId();
-    return numberOf(application, found.writer()).filter(this::precedesThis).isPresent()
+    return numberOf(application, found.writer())
+            .filter(number -> number < attempt.getAttemptId())
+            .isPresent()
         && numberOf(application, found.holder())
             .filter(number -> number > attempt.getAttemptId())
             .isEmpty();
-  }
-
-  private boolean precedesThis(int number) {
-    return number < attempt.getAttemptId();
   }
 
   /** What it holds may include another job's commit, which it has taken over to finish. */

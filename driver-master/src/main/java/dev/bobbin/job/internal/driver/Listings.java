@@ -30,6 +30,15 @@ final class Listings {
     return list(fileSystem, folder, Listings::isVisible);
   }
 
+  /** Returns the path itself if it exists, or else the nearest one above it that does. */
+  static Path nearestExisting(FileSystem fileSystem, Path path) throws IOException {
+    Path existing = path;
+    while (!existing.isRoot() && !fileSystem.exists(existing)) {
+      existing = existing.getParent();
+    }
+    return existing;
+  }
+
   /** Returns the visible entries that a qualified pattern matches. */
   static List<FileStatus> matches(FileSystem fileSystem, Path pattern) throws IOException {
     List<FileStatus> matches = new ArrayList<>();

@@ -34,10 +34,7 @@ public final class OutputChecks {
   public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
     AtomicRename.require(conf, folder, OTHER_STORE);
     FileSystem fileSystem = FileSystems.of(folder, conf);
-    Path existing = folder;
-    while (!fileSystem.exists(existing) && !existing.isRoot()) {
-      existing = existing.getParent();
-    }
+    Path existing = Listings.nearestExisting(fileSystem, folder);
     if (!fileSystem.getFileStatus(existing).isDirectory()) {
       throw new IllegalArgumentException(
           "The output needs a folder, but " + existing + " is a file");

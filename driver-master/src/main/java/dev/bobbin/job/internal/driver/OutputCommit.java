@@ -30,7 +30,7 @@ import org.slf4j.LoggerFactory;
  * </ul>
  */
 final class OutputCommit {
-  static final String TEMPORARY = "_temporary";
+  private static final String TEMPORARY = "_temporary";
   private static final String SUCCESS = "_SUCCESS";
   private static final String NEW = "new";
   private static final String OLD = "old";

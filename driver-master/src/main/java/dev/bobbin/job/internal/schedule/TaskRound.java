@@ -18,6 +18,7 @@ import java.time.Duration;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -68,21 +69,19 @@ final class TaskRound {
    */
   Map<BlockGroup, String> run(BitSet tasks) {
     int total = tasks.cardinality();
-    cluster.prefer(tasksByHost(tasks));
+    List<List<Place>> places =
+        tasks.stream().mapToObj(task -> placesFor(stage, task, new HashSet<>())).toList();
+    cluster.prefer(tasksByHost(places));
     cluster.want(total);
     Set<Place> reachable =
         cluster.executors().stream()
             .map(TaskQueue::placesOf)
             .flatMap(List::stream)
             .collect(toSet());
+    Iterator<List<Place>> next = places.iterator();
     tasks.stream()
         .forEach(
-            task ->
-                queue.add(
-                    task,
-                    placesFor(stage, task, new HashSet<>()).stream()
-                        .filter(reachable::contains)
-                        .toList()));
+            task -> queue.add(task, next.next().stream().filter(reachable::contains).toList()));
     long start = cluster.nanoTime();
     String label =
         tasks.stream().anyMatch(task -> stage.lastAttempt(task) >= 0)
@@ -112,12 +111,11 @@ final class TaskRound {
     return lost;
   }
 
-  private Map<String, Integer> tasksByHost(BitSet tasks) {
-    return tasks.stream()
-        .boxed()
+  private static Map<String, Integer> tasksByHost(List<List<Place>> placesOfTasks) {
+    return placesOfTasks.stream()
         .flatMap(
-            task ->
-                placesFor(stage, task, new HashSet<>()).stream()
+            places ->
+                places.stream()
                     .map(
                         place ->
                             place instanceof Place.Host host ? host.name() : place.node().host())

@@ -30,7 +30,6 @@ import org.apache.hadoop.yarn.client.api.NMClient;
 import org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException;
 import org.apache.hadoop.yarn.exceptions.InvalidContainerException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -138,20 +137,13 @@ final class Containers implements AutoCloseable {
 
   /** Gives a container back, and with {@code replace} asks for another. */
   synchronized void release(String container, boolean replace) {
-    Container released = forget(container);
+    startingSince.remove(container);
+    Container released = held.remove(container);
     if (released != null) {
       resourceManager.releaseAssignedContainer(released.getId());
       target -= replace ? 0 : 1;
-    }
-  }
-
-  private synchronized @Nullable Container forget(String container) {
-    startingSince.remove(container);
-    Container gone = held.remove(container);
-    if (gone != null) {
       changed();
     }
-    return gone;
   }
 
   private synchronized void changed() {
