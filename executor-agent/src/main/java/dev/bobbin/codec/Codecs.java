@@ -1,5 +1,6 @@
 package dev.bobbin.codec;
 
+import dev.bobbin.executor.internal.format.DigestEncoder;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -85,11 +86,19 @@ public final class Codecs {
         true, ClassShape.isJdk(type) && !KeyKryo.needsDeclaring(type) ? null : type);
   }
 
+  private static <T> void encodePart(int label, T part, Codec<T> codec, Encoder out) {
+    if (out instanceof DigestEncoder digest) {
+      digest.addPart(label, part, codec::encode);
+    } else {
+      codec.encode(part, out);
+    }
+  }
+
   private record PairCodec<K, V>(Codec<K> key, Codec<V> value) implements Codec<Pair<K, V>> {
     @Override
     public void encode(Pair<K, V> pair, Encoder out) {
-      key.encode(pair.key(), out);
-      value.encode(pair.value(), out);
+      encodePart(1, pair.key(), key, out);
+      encodePart(2, pair.value(), value, out);
     }
 
     @Override
@@ -111,7 +120,7 @@ public final class Codecs {
     public void encode(List<T> list, Encoder out) {
       out.writeSize(list.size());
       for (T value : list) {
-        element.encode(value, out);
+        encodePart(0, value, element, out);
       }
     }
 

@@ -9,6 +9,7 @@ import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.util.Pool;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import dev.bobbin.executor.internal.format.BulkOutputStream;
+import dev.bobbin.executor.internal.format.DigestEncoder;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,10 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
 
   @Override
   public void encode(T value, Encoder out) {
+    if (out instanceof DigestEncoder digest) {
+      ObjectDigests.add(value, digest);
+      return;
+    }
     withEngine(
         engine -> {
           engine.output().setOutputStream(new ChunksOut(out));

@@ -1,5 +1,7 @@
 package dev.bobbin.codec;
 
+import dev.bobbin.executor.internal.format.DigestEncoder;
+
 /** Fixed-width encodings whose bytes, compared as unsigned, are in the order of the numbers. */
 final class NumberCodecs {
   private NumberCodecs() {}
@@ -54,6 +56,10 @@ final class NumberCodecs {
 
     @Override
     public void encode(Float value, Encoder out) {
+      if (out instanceof DigestEncoder digest) {
+        digest.writeFloat(value);
+        return;
+      }
       int bits = Float.floatToIntBits(value);
       out.writeInt(bits ^ ((bits >> 31) | Integer.MIN_VALUE));
     }
@@ -71,6 +77,10 @@ final class NumberCodecs {
 
     @Override
     public void encode(Double value, Encoder out) {
+      if (out instanceof DigestEncoder digest) {
+        digest.writeDouble(value);
+        return;
+      }
       long bits = Double.doubleToLongBits(value);
       out.writeLong(bits ^ ((bits >> 63) | Long.MIN_VALUE));
     }

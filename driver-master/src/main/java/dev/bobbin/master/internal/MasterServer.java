@@ -69,6 +69,10 @@ public final class MasterServer implements AutoCloseable {
   private final BlockManager blockManager;
   private final ExecutorService timer;
   private volatile @Nullable BiConsumer<BlockGroup, Census.Holding> lastLook;
+  private volatile Session tasks =
+      request -> {
+        throw Session.unsupported(request);
+      };
   private CompletableFuture<?> revival = CompletableFuture.completedFuture(null);
 
   /**
@@ -164,6 +168,15 @@ public final class MasterServer implements AutoCloseable {
    */
   public void beforeRemoval(BiConsumer<BlockGroup, Census.Holding> observer) {
     lastLook = observer;
+  }
+
+  /** Has a job's driver answer the requests of members that are not about storage. */
+  public void serveTasks(Session driver) {
+    tasks = driver;
+  }
+
+  Session tasks() {
+    return tasks;
   }
 
   String container() {

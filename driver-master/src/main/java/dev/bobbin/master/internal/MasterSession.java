@@ -8,11 +8,12 @@ import dev.bobbin.protocol.internal.wire.MapOutputVerdict;
 import dev.bobbin.protocol.internal.wire.RegisterExecutor;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
+import java.io.IOException;
 
 /** Answers one container's requests from the master's state. */
 record MasterSession(MasterServer server, String container) implements Session {
   @Override
-  public Reply serve(Request request) {
+  public Reply serve(Request request) throws IOException {
     MasterState state = server.state();
     Response.Builder response = Response.newBuilder();
     switch (request.getBodyCase()) {
@@ -61,7 +62,10 @@ record MasterSession(MasterServer server, String container) implements Session {
         return Reply.sharing(state.locateShuffle(request.getLocateShuffle().getShuffle()));
       }
       case WITHDRAW_MAP_OUTPUTS -> state.withdraw(container, request.getWithdrawMapOutputs());
-      default -> throw Session.unsupported(request);
+      default -> {
+        state.checkMember(container);
+        return server.tasks().serve(request);
+      }
     }
     return Reply.of(response);
   }

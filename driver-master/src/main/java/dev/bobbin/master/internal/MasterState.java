@@ -166,6 +166,11 @@ public final class MasterState {
     return roster.silentFor(time, nanoClock.getAsLong());
   }
 
+  /** Throws if a container was lost, or has never registered. */
+  synchronized void checkMember(String container) {
+    roster.member(container);
+  }
+
   public synchronized List<Member> members() {
     return roster.members();
   }

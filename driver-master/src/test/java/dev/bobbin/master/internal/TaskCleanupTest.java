@@ -4,9 +4,11 @@ import static dev.bobbin.block.StorageLevel.DISK_ONLY;
 import static dev.bobbin.block.StorageLevel.MEMORY_ONLY;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.protobuf.ByteString;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.executor.internal.task.BroadcastHandle;
+import dev.bobbin.executor.internal.task.CacheCode;
 import dev.bobbin.executor.internal.task.CacheHandle;
 import dev.bobbin.executor.internal.task.ConfigurationChanges;
 import dev.bobbin.executor.internal.task.Recipe;
@@ -15,13 +17,16 @@ import dev.bobbin.executor.internal.task.TaskRunner;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.RunTask;
 import dev.bobbin.protocol.internal.wire.TaskOutcome;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.task.Broadcast;
 import dev.bobbin.task.Cache;
 import dev.bobbin.task.Task;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.LongStream;
@@ -35,10 +40,20 @@ class TaskCleanupTest {
   private static final Shuffle<Long, Long> OUTPUT = Shuffle.of(1, 1, Codecs.LONG, Codecs.LONG);
 
   @RegisterExtension final LocalApplication application = new LocalApplication();
+  private final Map<Integer, ByteString> recipes = new HashMap<>();
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aTaskThatFailsOrAbandonsItsRecordsGivesEverythingBack(boolean fails) throws Exception {
+    application
+        .master()
+        .serveTasks(
+            request ->
+                Reply.of(
+                    request.hasGetRecipe()
+                        ? Response.newBuilder()
+                            .setRecipe(recipes.get(request.getGetRecipe().getCache()))
+                        : Response.newBuilder().setSameDigest(true)));
     Executor executor = application.executor(1, 4 << 20);
     application.writeMaps(
         executor,
@@ -84,16 +99,19 @@ class TaskCleanupTest {
     assertThat(application.openSpills()).isZero();
   }
 
-  private static Cache<Long> cache(int id, StorageLevel level, long records) {
-    return new CacheHandle<>(
+  private Cache<Long> cache(int id, StorageLevel level, long records) {
+    CacheHandle<Long> cache = new CacheHandle<>(id, "cache", 1, Codecs.LONG, level);
+    recipes.put(
         id,
-        Codecs.LONG,
-        level,
-        new Recipe<>(
-            "cache",
-            1,
-            Set.of(),
-            ConfigurationChanges.NONE,
-            task -> LongStream.range(0, records).iterator()));
+        new CacheCode<>(
+                cache,
+                new Recipe<>(
+                    "cache",
+                    1,
+                    Set.of(),
+                    ConfigurationChanges.NONE,
+                    task -> LongStream.range(0, records).iterator()))
+            .serialize());
+    return cache;
   }
 }

@@ -82,7 +82,7 @@ public final class ContainerBlockManager implements BlockManager {
 
   @Override
   public <K, V> MapOutputWriter<K, V> writer(Shuffle<K, V> shuffle, int map, int attempt) {
-    MapWriter<K, V> writer = new MapWriter<>(storage.shuffles(), shuffle, map, attempt);
+    MapWriter<K, V> writer = new MapWriter<>(storage.shuffles(), shuffle, map, attempt, null);
     return new MapOutputWriter<>() {
       @Override
       public void write(K key, V value) {

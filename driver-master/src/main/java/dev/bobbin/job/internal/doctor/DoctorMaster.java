@@ -149,7 +149,7 @@ public final class DoctorMaster {
           : check.of(container.getNodeId().getHost(), metadata);
     } catch (InvalidAuxServiceException e) {
       return List.of(check.missing());
-    } catch (IOException | YarnException | RuntimeException e) {
+    } catch (IOException | YarnException | RuntimeException | Error e) {
       return List.of(
           new Finding(
               "A container could not be started: "

@@ -86,16 +86,18 @@ record DeclaredStage(
 
   @Override
   public <R> List<R> collect(Task<R> task) {
-    return job.run(this, task);
+    return job.run(this, task, true);
   }
 
   @Override
   public void run(Task.Action action) {
-    collect(
+    job.run(
+        this,
         task -> {
           action.run(task);
           return true;
-        });
+        },
+        false);
   }
 
   @Override

@@ -8,6 +8,7 @@ import dev.bobbin.executor.internal.broadcast.PieceFiles;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.task.BroadcastHandle;
+import dev.bobbin.executor.internal.task.CacheCode;
 import dev.bobbin.executor.internal.task.CacheHandle;
 import dev.bobbin.executor.internal.task.ConfigurationChanges;
 import dev.bobbin.executor.internal.task.OutputParts;
@@ -16,7 +17,9 @@ import dev.bobbin.executor.internal.task.TextHandle;
 import dev.bobbin.job.Job;
 import dev.bobbin.job.Stage;
 import dev.bobbin.job.internal.schedule.Data;
+import dev.bobbin.job.internal.schedule.Lineage;
 import dev.bobbin.job.internal.schedule.StagePlan;
+import dev.bobbin.job.internal.schedule.StagePlan.Returns;
 import dev.bobbin.job.internal.schedule.StageRunner;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -30,7 +33,6 @@ import dev.bobbin.task.Broadcast;
 import dev.bobbin.task.Cache;
 import dev.bobbin.task.Task;
 import dev.bobbin.task.TextInput;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -52,12 +54,10 @@ public final class RunningJob implements Job {
   private final Map<String, String> submitted;
   private final MasterServer master;
   private final PieceFiles broadcasts;
+  private final Lineage lineage;
   private final StageRunner runner;
   private final JobOutput output;
   private final Consumer<byte[]> terminal;
-
-  /** Indexed by id: a job numbers all its data from one sequence. */
-  private final List<Data> data = new ArrayList<>();
 
   private int partitions;
   private long textBytes;
@@ -66,6 +66,7 @@ public final class RunningJob implements Job {
   public RunningJob(
       Configuration conf,
       MasterServer master,
+      Lineage lineage,
       StageRunner runner,
       JobOutput output,
       Consumer<byte[]> terminal) {
@@ -73,6 +74,7 @@ public final class RunningJob implements Job {
     submitted = ConfigurationChanges.valuesOf(conf);
     this.master = master;
     broadcasts = master.storage().pieceFiles();
+    this.lineage = lineage;
     this.runner = runner;
     this.output = output;
     this.terminal = terminal;
@@ -135,11 +137,8 @@ public final class RunningJob implements Job {
         TextHandle.pages(splits.stream().map(TextFiles.Split::range).toList()),
         TextHandle.PAGES);
     master.journal().name(BlockGroup.broadcast(id), "splits of " + String.join(" ", paths));
-    data.add(
-        Data.text(
-            id,
-            () -> broadcasts.publish(id),
-            splits.stream().map(TextFiles.Split::hosts).toList()));
+    lineage.addBroadcast(
+        () -> broadcasts.publish(id), splits.stream().map(TextFiles.Split::hosts).toList());
     return new TextHandle(id, splits.size());
   }
 
@@ -147,7 +146,7 @@ public final class RunningJob implements Job {
   public <K, V> Shuffle<K, V> shuffle(String name, Codec<K> keys, Codec<V> values) {
     Shuffle<K, V> shuffle = Shuffle.of(nextId(), partitions(), keys, values);
     master.journal().name(BlockGroup.shuffle(shuffle.id()), name);
-    data.add(Data.shuffle(shuffle.id(), name));
+    lineage.addShuffle(name);
     return shuffle;
   }
 
@@ -155,7 +154,7 @@ public final class RunningJob implements Job {
   public <T> Broadcast<T> broadcast(T value, Codec<T> codec) {
     int id = nextId();
     master.storage().counters().add(Counter.BROADCAST_BYTES, broadcasts.write(id, value, codec));
-    data.add(Data.broadcast(id, () -> broadcasts.publish(id)));
+    lineage.addBroadcast(() -> broadcasts.publish(id), List.of());
     return new BroadcastHandle<>(id, codec);
   }
 
@@ -200,8 +199,9 @@ public final class RunningJob implements Job {
     terminal.accept(ended);
   }
 
+  /** {@code collected} says whether the job's own code gets the results. */
   @SuppressWarnings("unchecked") // The task's type says what its results are.
-  <R> List<R> run(DeclaredStage stage, Task<R> task) {
+  <R> List<R> run(DeclaredStage stage, Task<R> task, boolean collected) {
     if (stage.output() && outputStage != null) {
       throw new IllegalStateException(
           "'"
@@ -213,19 +213,20 @@ public final class RunningJob implements Job {
     OutputParts parts = stage.output() ? Io.call(() -> output.open(stage.tasks())) : null;
     ByteString code = new StageCode(stage.recipe(task), stage.shuffles(), parts).serialize();
     StagePlan plan =
-        new StagePlan(
+        lineage.addStage(
             stage.name(),
             stage.tasks(),
             dataOf(stage.inputs()),
             dataOf(stage.shuffles()),
             stage.repeatable(),
+            stage.output() ? Returns.OUTPUT : collected ? Returns.RESULTS : Returns.NOTHING,
             code);
-    List<ByteString> results = runner.run(plan);
+    List<StageRunner.Result> results = runner.run(plan);
     if (parts != null) {
       outputStage = stage.name();
-      Io.run(() -> output.accept(parts, plan::lastAttempt));
+      Io.run(() -> output.accept(parts, part -> results.get(part).attempt()));
     }
-    return results.stream().map(result -> (R) StageCode.decodeResult(result)).toList();
+    return results.stream().map(result -> (R) StageCode.decodeResult(result.value())).toList();
   }
 
   <T> Cache<T> cache(
@@ -236,10 +237,14 @@ public final class RunningJob implements Job {
               + stage.name()
               + "' declares writes, which a recipe cannot make: it may run any number of times");
     }
-    int id = nextId();
-    master.journal().declare(id, stage.name(), level, stage.tasks());
-    data.add(Data.cache(id, stage.name(), stage.tasks(), dataOf(stage.inputs())));
-    return new CacheHandle<>(id, codec, level, stage.recipe(recipe));
+    CacheHandle<T> cache = new CacheHandle<>(nextId(), stage.name(), stage.tasks(), codec, level);
+    lineage.addCache(
+        stage.name(),
+        stage.tasks(),
+        dataOf(stage.inputs()),
+        new CacheCode<>(cache, stage.recipe(recipe)).serialize());
+    master.journal().declare(cache.id(), stage.name(), level, stage.tasks());
+    return cache;
   }
 
   ConfigurationChanges changedSettings() {
@@ -248,7 +253,7 @@ public final class RunningJob implements Job {
 
   private int nextId() {
     checkThread();
-    return data.size();
+    return lineage.nextId();
   }
 
   private List<Data> dataOf(List<? extends Handle> handles) {
@@ -259,13 +264,13 @@ public final class RunningJob implements Job {
   private Data dataOf(Handle handle) {
     if (handle.id() < 0
         || handle.id() >= nextId()
-        || (handle instanceof Shuffle) != data.get(handle.id()).is(GroupKind.SHUFFLE)) {
+        || (handle instanceof Shuffle) != lineage.get(handle.id()).is(GroupKind.SHUFFLE)) {
       throw new IllegalArgumentException(
           "Data number "
               + handle.id()
               + " was not made by this job. Declare shuffles with job.shuffle.");
     }
-    return data.get(handle.id());
+    return lineage.get(handle.id());
   }
 
   private void checkThread() {

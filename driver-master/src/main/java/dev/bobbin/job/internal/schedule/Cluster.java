@@ -2,6 +2,7 @@ package dev.bobbin.job.internal.schedule;
 
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
+import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.RunTask;
 import dev.bobbin.protocol.internal.wire.TaskOutcome;
@@ -15,12 +16,18 @@ public interface Cluster {
   /** One attempt of one task. */
   record Launch(Member executor, RunTask task) {}
 
-  /**
-   * The end of a launch. An executor's death is a failure too.
-   *
-   * @param blameless whether the failure says nothing about the task, as with preemption
-   */
-  record Ended(Launch launch, TaskOutcome outcome, boolean blameless) {}
+  /** The end of a launch. An executor's death is a failure too. */
+  record Ended(Launch launch, TaskOutcome outcome, Source source) {}
+
+  /** Where an outcome comes from. */
+  enum Source {
+    /** The executor has answered. */
+    TASK,
+    /** The executor has died, perhaps of this task. */
+    DEATH,
+    /** The executor was taken away, as by preemption, which says nothing about the task. */
+    WITHDRAWAL
+  }
 
   long nanoTime();
 
@@ -36,8 +43,26 @@ public interface Cluster {
   /** Starts a task, unless its executor has just left. Each launch ends exactly once. */
   boolean launch(Launch launch);
 
-  /** Interrupts the tasks that are running. Nothing more is heard of them. */
-  void cancelAll();
+  /** Interrupts a task. Its launch ends when its thread does, which may be never. */
+  void cancel(Launch launch);
+
+  /** Waits until no cancelled task can store a block or create a file any more. */
+  void awaitCancelled();
+
+  /** Returns whether there are several nodes on which the job may have executors. */
+  boolean hasSeveralNodes();
+
+  /**
+   * Asks for one more executor, even beyond the job's limit, on another node than this one if there
+   * are several. Returns false if the job is beyond its limit already.
+   */
+  boolean addSpare(Address node);
+
+  /** Gives an executor no more tasks, and exchanges it once only cancelled ones are left on it. */
+  void replace(Member executor, String reason);
+
+  /** Replaces a node's executors by some elsewhere. It still serves its blocks. */
+  void exclude(Address node, String reason);
 
   /**
    * Waits for a launch to end. It returns nothing when the time is up or the executors have

@@ -2,7 +2,6 @@ package dev.bobbin.job.internal.schedule;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.protobuf.ByteString;
 import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.GroupKind;
@@ -10,14 +9,17 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A shuffle, cache, broadcast or text input, as a node of the job's lineage. */
+/** A shuffle, cache, broadcast or text input, as a node of the job's {@link Lineage}. */
 public final class Data {
   final BlockGroup group;
   final String name;
-  final List<StagePlan> readers = new ArrayList<>();
+  final List<StagePlan> readers = new ArrayList<>(1);
 
   /** The stage that writes a shuffle, or a cache's recipe. */
   @Nullable StagePlan producer;
+
+  /** Of a shuffle's maps, or a cache's partitions. */
+  @Nullable Digests digests;
 
   /** Stores a broadcast's pieces. */
   @Nullable Runnable upload;
@@ -30,40 +32,15 @@ public final class Data {
 
   boolean freed;
 
-  /**
-   * How many unfinished stages need it. Freed data that they bring back stays until the last is
-   * done.
-   */
-  int users;
+  /** The first stage whose results or output came from this, however indirectly. */
+  @Nullable String observedBy;
 
-  private Data(BlockGroup group, String name) {
+  /** Whether a task has computed other records for a partition of this cache than it had. */
+  volatile boolean changed;
+
+  Data(BlockGroup group, String name) {
     this.group = group;
     this.name = name;
-  }
-
-  public static Data shuffle(int id, String name) {
-    return new Data(BlockGroup.shuffle(id), "the shuffle '" + name + "'");
-  }
-
-  /** The code of its recipe travels inside the stages that read it. */
-  public static Data cache(int id, String name, int partitions, List<Data> reads) {
-    Data cache = new Data(BlockGroup.dataset(id), "the cache '" + name + "'");
-    cache.producer = new StagePlan(name, partitions, reads, List.of(cache), true, ByteString.EMPTY);
-    return cache;
-  }
-
-  /** {@code upload} runs before the first stage that reads it, and again after a loss. */
-  public static Data broadcast(int id, Runnable upload) {
-    Data data = new Data(BlockGroup.broadcast(id), "broadcast " + id);
-    data.upload = upload;
-    return data;
-  }
-
-  /** Text is a broadcast of its list of splits. */
-  public static Data text(int id, Runnable upload, List<List<Place>> splitHosts) {
-    Data data = broadcast(id, upload);
-    data.splitHosts = splitHosts;
-    return data;
   }
 
   /** Returns whether a stage that read this may have to run again. */
@@ -80,7 +57,7 @@ public final class Data {
       throw new IllegalArgumentException(
           reader
               + " reads "
-              + name
+              + this
               + ", which "
               + (freed ? "was freed" : "no earlier stage writes"));
     }
@@ -88,5 +65,16 @@ public final class Data {
 
   StagePlan producer() {
     return requireNonNull(producer);
+  }
+
+  Digests digests() {
+    return requireNonNull(digests);
+  }
+
+  @Override
+  public String toString() {
+    return is(GroupKind.BROADCAST)
+        ? "broadcast " + group.id()
+        : (is(GroupKind.SHUFFLE) ? "the shuffle '" : "the cache '") + name + "'";
   }
 }

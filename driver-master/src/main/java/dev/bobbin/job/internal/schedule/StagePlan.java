@@ -2,77 +2,98 @@ package dev.bobbin.job.internal.schedule;
 
 import com.google.protobuf.ByteString;
 import dev.bobbin.protocol.internal.wire.GroupKind;
-import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.BitSet;
-import java.util.Deque;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
+import java.util.function.Supplier;
 
-/** A stage, or a cache's recipe, as a node of the job's lineage. */
+/** A stage, or a cache's recipe, as a node of the job's {@link Lineage}. */
 public final class StagePlan {
+  /** What leaves a stage other than through its shuffles, and so cannot be taken back. */
+  public enum Returns {
+    NOTHING,
+    RESULTS,
+    OUTPUT
+  }
+
+  /** Stages are numbered as they are declared, so each comes after those whose data it reads. */
+  final int number;
+
   final String name;
   final int tasks;
   final List<Data> reads;
   final List<Data> writes;
-  final boolean deterministic;
-  final ByteString code;
+  final Returns returns;
+  final Supplier<ByteString> code;
+  final Digests resultDigests;
+
+  /** As declared, until a task is seen to write other records than before. */
+  boolean deterministic;
+
+  /** Whether the driver's call has ended, with the stage's results. */
+  boolean returned;
 
   /** The tasks whose present generation of output has been seen. */
   final BitSet finished = new BitSet();
 
-  private final int[] attempts;
+  /** How often each task was started, or a single count for all. */
+  private int[] attempts = {0};
 
-  /**
-   * Enters the stage in the lineage.
-   *
-   * @param code empty for a cache's recipe, which travels inside the stages that read the cache
-   */
-  public StagePlan(
+  StagePlan(
+      int number,
       String name,
       int tasks,
       List<Data> reads,
       List<Data> writes,
       boolean deterministic,
-      ByteString code) {
-    reads.forEach(input -> input.checkReadable("'" + name + "'"));
-    for (Data output : writes) {
-      if (output.producer != null) {
-        throw new IllegalArgumentException(
-            "'"
-                + name
-                + "' writes "
-                + output.name
-                + ", which '"
-                + output.producer.name
-                + "' has written already");
-      }
-    }
+      Returns returns,
+      Supplier<ByteString> code,
+      Digests resultDigests) {
+    this.number = number;
     this.name = name;
     this.tasks = tasks;
-    this.reads = reads;
-    this.writes = writes;
+    this.reads = List.copyOf(reads);
+    this.writes = List.copyOf(writes);
     this.deterministic = deterministic;
+    this.returns = returns;
     this.code = code;
-    attempts = new int[tasks];
-    reads.forEach(input -> input.readers.add(this));
-    writes.forEach(output -> output.producer = this);
+    this.resultDigests = resultDigests;
   }
 
-  /** A stage that writes no shuffle never runs again, so its code need not be kept. */
+  boolean isRecipe() {
+    return !writes.isEmpty() && writes.get(0).is(GroupKind.DATASET);
+  }
+
+  List<Data> shuffles() {
+    return isRecipe() ? List.of() : writes;
+  }
+
+  /** A stage that writes no shuffle never runs again, so it need not be kept. */
   void leaveLineageUnlessNeeded() {
     if (writes.isEmpty()) {
-      reads.forEach(input -> input.readers.remove(this));
+      reads.forEach(input -> input.readers.remove(input.readers.lastIndexOf(this)));
     }
   }
 
-  int nextAttempt(int partition) {
-    return attempts[partition]++;
+  int attemptsOf(int partition) {
+    return attempts[attempts.length == tasks ? partition : 0];
   }
 
-  /** Returns the latest attempt of a task, which for a finished stage is the one that counts. */
-  public int lastAttempt(int partition) {
-    return attempts[partition] - 1;
+  void countAttempt(int partition) {
+    if (attempts.length != tasks) {
+      int all = attempts[0];
+      attempts = new int[tasks];
+      Arrays.fill(attempts, all);
+    }
+    attempts[partition]++;
+  }
+
+  /** Keeps one count in place of one for each task, if they are equal. */
+  void compactAttempts() {
+    int first = attempts[0];
+    if (Arrays.stream(attempts).allMatch(count -> count == first)) {
+      attempts = new int[] {first};
+    }
   }
 
   BitSet allTasks() {
@@ -81,18 +102,9 @@ public final class StagePlan {
     return all;
   }
 
-  /**
-   * Returns what the tasks write and what they may read, which includes the inputs of the caches
-   * that they read.
-   */
-  Set<Data> touched() {
-    Set<Data> touched = new LinkedHashSet<>(writes);
-    Deque<Data> inputs = new ArrayDeque<>(reads);
-    for (Data input; (input = inputs.poll()) != null; ) {
-      if (touched.add(input) && input.is(GroupKind.DATASET)) {
-        inputs.addAll(input.producer().reads);
-      }
-    }
-    return touched;
+  BitSet unfinished() {
+    BitSet unfinished = allTasks();
+    unfinished.andNot(finished);
+    return unfinished;
   }
 }

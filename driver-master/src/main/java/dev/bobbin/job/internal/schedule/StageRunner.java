@@ -1,18 +1,14 @@
 package dev.bobbin.job.internal.schedule;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.protobuf.ByteString;
-import dev.bobbin.block.BlockId;
 import dev.bobbin.job.StageFailedException;
-import dev.bobbin.master.internal.MasterState;
+import dev.bobbin.job.internal.schedule.RecoveryPlan.Step;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.storage.DataLostException;
-import java.util.ArrayDeque;
 import java.util.BitSet;
-import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -22,55 +18,60 @@ import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
 
 /**
- * Runs one stage at a time, and first makes again whatever it needs that is lost or freed, from the
- * nearest data that exists.
- *
- * <p>A task that runs again may write other records than before, unless its stage is deterministic.
- * So before it does, everything downstream is dropped, the results of the stage that is running
- * included.
+ * Runs one stage at a time, and first makes again whatever it needs that is lost or freed. It
+ * follows a {@link RecoveryPlan} until a task finds more data lost, and then plans anew.
  */
 public final class StageRunner {
-  private final RunnerContext context;
-  private final MasterState master;
+  /** The encoded result of the attempt of a task that counts. */
+  public record Result(int attempt, ByteString value) {}
 
-  /**
-   * Freed output of stages that are not deterministic, which a recovery has brought back. It stays
-   * until the driver's call ends: making it again for a second reader would drop the first, and so
-   * on for ever.
-   */
-  private final Set<Data> irreplaceable = new LinkedHashSet<>();
+  /** How one stage has fared during the driver's present call. */
+  private static final class Setbacks {
+    /** What its tasks found lost that the stage itself does not read, but some recipe does. */
+    final Set<Data> missed = new LinkedHashSet<>();
+
+    final Set<Data> changed = new HashSet<>();
+    int fewestLeft = Integer.MAX_VALUE;
+    int fruitlessRounds;
+  }
+
+  private final RunnerContext context;
+  private final Launches launches;
+  private final ExecutorHealth health;
+  private final StoredData storage;
+  private final Generations generations;
+  private final Map<StagePlan, Setbacks> setbacks = new HashMap<>();
 
   public StageRunner(RunnerContext context) {
     this.context = context;
-    this.master = context.master();
+    launches = new Launches(context.cluster());
+    health = new ExecutorHealth(context.cluster());
+    storage = new StoredData(context);
+    generations = new Generations(storage, context.progress());
   }
 
-  /** Returns the encoded result of each task. */
-  public List<ByteString> run(StagePlan stage) {
-    ByteString[] results = new ByteString[stage.tasks];
+  public List<Result> run(StagePlan stage) {
+    Result[] results = new Result[stage.tasks];
     long[] bytes = {0};
+    ObjIntConsumer<Result> keep =
+        (result, partition) -> {
+          bytes[0] +=
+              result.value().size()
+                  - (results[partition] == null ? 0 : results[partition].value().size());
+          if (bytes[0] > context.maxResultBytes()) {
+            throw new StageFailedException(
+                "The results of '%s' take more than the driver's limit of %,d bytes. Write them to the output, or raise %s."
+                    .formatted(stage.name, context.maxResultBytes(), Settings.DRIVER_MEMORY.key()));
+          }
+          results[partition] = result;
+        };
     try {
-      complete(
-          stage,
-          () -> {
-            BitSet unfinished = stage.allTasks();
-            unfinished.andNot(stage.finished);
-            return unfinished;
-          },
-          (result, partition) -> {
-            bytes[0] +=
-                result.size() - (results[partition] == null ? 0 : results[partition].size());
-            if (bytes[0] > context.maxResultBytes()) {
-              throw new StageFailedException(
-                  "The results of '%s' take more than the driver's limit of %,d bytes. Write them to the output, or raise %s."
-                      .formatted(
-                          stage.name, context.maxResultBytes(), Settings.DRIVER_MEMORY.key()));
-            }
-            results[partition] = result;
-          });
+      while (!stage.unfinished().isEmpty()) {
+        runRound(restoreInputs(stage), keep);
+      }
+      generations.returned(stage);
     } finally {
-      stage.leaveLineageUnlessNeeded();
-      dropIrreplaceable();
+      endCall(stage);
     }
     return List.of(results);
   }
@@ -78,9 +79,20 @@ public final class StageRunner {
   /** Looks at a shuffle from the driver, having made again whatever of it is lost. */
   public <T> T inspect(Data shuffle, Supplier<T> look) {
     shuffle.checkReadable("The driver");
+    StagePlan reader =
+        context
+            .lineage()
+            .addStage(
+                "driver",
+                1,
+                List.of(shuffle),
+                List.of(),
+                true,
+                StagePlan.Returns.NOTHING,
+                ByteString.EMPTY);
     try {
       for (int tries = 1; ; tries++) {
-        restore(shuffle);
+        restoreInputs(reader);
         try {
           return look.get();
         } catch (DataLostException e) {
@@ -90,149 +102,142 @@ public final class StageRunner {
         }
       }
     } finally {
-      dropIrreplaceable();
+      endCall(reader);
     }
   }
 
   public void free(Data data) {
     data.freed = true;
-    drop(data);
+    storage.drop(data);
   }
 
-  private void complete(
-      StagePlan stage, Supplier<BitSet> missing, ObjIntConsumer<ByteString> results) {
-    Set<Data> touched = stage.touched();
-    touched.forEach(data -> data.users++);
-    try {
-      Map<BlockGroup, String> lost = Map.of();
-      int fewestMissing = Integer.MAX_VALUE;
-      int fruitless = 0;
-      while (!missing.get().isEmpty()) {
-        // Making one input again can drop another, so look until nothing is amiss.
-        Set<BlockGroup> suspects = lost.keySet();
-        while (restoreInputs(stage, missing.get(), new HashSet<>())
-            || touched.stream().anyMatch(data -> suspects.contains(data.group) && restore(data))) {}
-        lost = runRound(stage, touched, missing.get(), results);
-        int left = missing.get().cardinality();
-        fruitless = left < fewestMissing ? 0 : fruitless + 1;
-        fewestMissing = Math.min(left, fewestMissing);
-        if (fruitless >= context.tries()) {
-          throw new StageFailedException(
-              "'"
-                  + stage.name
-                  + "' keeps losing the data that it needs. "
-                  + String.join("", lost.values()));
-        }
-        noteLosses(stage, touched, lost);
+  private void endCall(StagePlan stage) {
+    stage.leaveLineageUnlessNeeded();
+    setbacks.clear();
+    health.dropSuspicions();
+    storage.dropRevived(data -> false);
+  }
+
+  /** Runs all that a stage's unfinished tasks need, and returns those. */
+  private Step restoreInputs(StagePlan goal) {
+    while (true) {
+      RecoveryPlan plan =
+          new RecoveryPlan(
+              context.master(),
+              goal,
+              stage -> setbacks.containsKey(stage) ? setbacksOf(stage).missed : Set.of());
+      if (generations.makeWayFor(plan.steps())) {
+        continue;
       }
-    } finally {
-      for (Data data : touched) {
-        if (--data.users == 0 && data.freed) {
-          if (data.is(GroupKind.SHUFFLE) && !data.producer().deterministic) {
-            irreplaceable.add(data);
-          } else {
-            drop(data);
+      for (Step step : plan.steps()) {
+        step.inputs().stream()
+            .filter(input -> input.is(GroupKind.BROADCAST))
+            .forEach(storage::open);
+        if (step.stage().equals(goal)) {
+          return step;
+        } else if (!step.nested()) {
+          if (!runRound(step, (result, partition) -> {})) {
+            break;
           }
+          storage.dropRevived(data -> plan.isNeededAfter(step, data));
         }
       }
     }
   }
 
-  private Map<BlockGroup, String> runRound(
-      StagePlan stage, Set<Data> touched, BitSet tasks, ObjIntConsumer<ByteString> results) {
-    if (!stage.deterministic && tasks.intersects(stage.finished)) {
-      dropDownstreamOf(stage);
-    }
-    stage.writes.forEach(this::missingMaps);
-    touched.stream()
-        .filter(data -> data.is(GroupKind.DATASET))
-        .forEach(cache -> cache.stored = true);
-    return new TaskRound(context, stage, results).run(tasks);
-  }
-
-  private void noteLosses(StagePlan stage, Set<Data> touched, Map<BlockGroup, String> lost) {
-    for (Data data : touched) {
-      if (lost.containsKey(data.group)) {
-        context
-            .progress()
-            .notice(
-                "'" + stage.name + "' lacks part of " + data.name + ", which will be made again");
-        if (data.is(GroupKind.BROADCAST)) {
-          drop(data);
-        }
-      }
-    }
-  }
-
-  /**
-   * Makes again one thing that these tasks will read, and returns false if there is none to make.
-   */
-  private boolean restoreInputs(StagePlan reader, BitSet tasks, Set<Data> seen) {
-    for (Data input : reader.reads) {
-      if (input.is(GroupKind.DATASET)) {
-        // A task that reads another partition than its own reports what that lacks.
-        StagePlan recipe = input.producer();
-        BitSet absent = new BitSet();
-        (recipe.tasks == reader.tasks ? tasks : recipe.allTasks())
-            .stream()
-                .filter(
-                    partition ->
-                        master
-                            .placesOf(new BlockId.Partition(input.group.id(), partition))
-                            .isEmpty())
-                .forEach(absent::set);
-        if (!absent.isEmpty() && seen.add(input) && restoreInputs(recipe, absent, seen)) {
-          return true;
-        }
-      } else if (restore(input)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /** Returns whether there was anything to do. Caches are left to the tasks that read them. */
-  private boolean restore(Data data) {
-    if (data.is(GroupKind.BROADCAST) && !data.stored) {
-      requireNonNull(data.upload).run();
-      data.stored = true;
-      return true;
-    } else if (data.is(GroupKind.SHUFFLE) && !missingMaps(data).isEmpty()) {
-      complete(data.producer(), () -> missingMaps(data), (result, partition) -> {});
+  /** Returns whether the plan still holds. */
+  private boolean runRound(Step step, ObjIntConsumer<Result> results) {
+    StagePlan stage = step.stage();
+    stage.shuffles().forEach(storage::open);
+    if (step.tasks().isEmpty()) {
       return true;
     }
-    return false;
-  }
-
-  private BitSet missingMaps(Data shuffle) {
-    master.registerShuffle(shuffle.group.id(), shuffle.producer().tasks);
-    shuffle.stored = true;
-    return master.missingMaps(shuffle.group.id());
-  }
-
-  private void dropDownstreamOf(StagePlan origin) {
-    Set<StagePlan> seen = new HashSet<>();
-    Deque<Data> changed = new ArrayDeque<>(origin.writes);
-    for (Data data; (data = changed.poll()) != null; ) {
-      for (StagePlan reader : data.readers) {
-        if (seen.add(reader)) {
-          reader.finished.clear();
-          reader.writes.forEach(this::drop);
-          changed.addAll(reader.writes);
-        }
+    // The plan has allowed for a change only if the stage is not deterministic.
+    boolean trusted = stage.deterministic;
+    BitSet left = (BitSet) step.tasks().clone();
+    Set<Data> changed = new LinkedHashSet<>();
+    Map<BlockGroup, String> lost;
+    try {
+      lost =
+          new TaskRound(
+                  context,
+                  launches,
+                  health,
+                  stage,
+                  (launch, success) -> {
+                    int partition = launch.task().getPartition();
+                    changed.addAll(generations.changesIn(stage, partition, success));
+                    context
+                        .master()
+                        .replace(launch.executor().node(), success.getMapOutputsList())
+                        .forEach(context.cluster()::discard);
+                    stage.finished.set(partition);
+                    left.clear(partition);
+                    results.accept(
+                        new Result(launch.task().getAttempt(), success.getResult()), partition);
+                  })
+              .run(step.tasks());
+    } finally {
+      stage.compactAttempts();
+      if (!changed.isEmpty()) {
+        generations.shufflesChanged(stage, changed);
       }
     }
-  }
-
-  private void dropIrreplaceable() {
-    irreplaceable.forEach(this::drop);
-    irreplaceable.clear();
-  }
-
-  private void drop(Data data) {
-    if (data.stored) {
-      data.stored = false;
-      context.cluster().remove(data.group);
+    if (left.isEmpty()) {
+      setbacks.remove(stage);
+    } else {
+      noteLosses(stage, left.cardinality(), lost);
     }
+    return left.isEmpty() && (changed.isEmpty() || !trusted);
+  }
+
+  private void noteLosses(StagePlan stage, int tasksLeft, Map<BlockGroup, String> lost) {
+    Setbacks soFar = setbacksOf(stage);
+    boolean progress = tasksLeft < soFar.fewestLeft;
+    soFar.fewestLeft = Math.min(tasksLeft, soFar.fewestLeft);
+    for (BlockGroup group : lost.keySet()) {
+      Data data = inputOf(stage, group, lost);
+      if (data.changed) {
+        generations.cacheChanged(data);
+        progress |= soFar.changed.add(data);
+        continue;
+      }
+      context
+          .progress()
+          .notice("'" + stage.name + "' lacks part of " + data + ", which will be made again");
+      progress |=
+          !stage.reads.contains(data) && !stage.writes.contains(data) && soFar.missed.add(data);
+      if (data.is(GroupKind.BROADCAST)) {
+        storage.drop(data);
+      }
+    }
+    soFar.fruitlessRounds = progress ? 0 : soFar.fruitlessRounds + 1;
+    if (soFar.fruitlessRounds >= context.tries()) {
+      throw new StageFailedException(
+          "'"
+              + stage.name
+              + "' keeps losing the data that it needs. "
+              + String.join("", lost.values()));
+    }
+  }
+
+  /** A task's own code can throw a {@link DataLostException} about anything. */
+  private Data inputOf(StagePlan stage, BlockGroup group, Map<BlockGroup, String> lost) {
+    if (group.id() >= 0 && group.id() < context.lineage().nextId()) {
+      Data data = context.lineage().get(group.id());
+      if (data.group.equals(group)
+          && (data.producer == null
+              ? data.upload != null
+              : data.producer.number < stage.number
+                  || (stage.isRecipe() && stage.writes.contains(data)))) {
+        return data;
+      }
+    }
+    throw new StageFailedException(
+        "'" + stage.name + "' lacks data that no earlier stage made. " + lost.get(group));
+  }
+
+  private Setbacks setbacksOf(StagePlan stage) {
+    return setbacks.computeIfAbsent(stage, same -> new Setbacks());
   }
 }

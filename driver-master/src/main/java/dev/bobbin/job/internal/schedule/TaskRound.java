@@ -1,78 +1,133 @@
 package dev.bobbin.job.internal.schedule;
 
-import static java.util.stream.Collectors.toMap;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.protobuf.ByteString;
-import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.Counter;
-import dev.bobbin.job.StageFailedException;
+import dev.bobbin.job.internal.schedule.Cluster.Ended;
+import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
-import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.RunTask;
 import dev.bobbin.protocol.internal.wire.TaskFailure;
 import dev.bobbin.protocol.internal.wire.TaskSuccess;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import java.util.function.ObjIntConsumer;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 
 /**
- * Runs some tasks of one stage, near their data and with retries. Once a task reports lost data, it
- * starts no more, and waits for the running ones, so that one recovery covers all that they find.
+ * Runs some tasks of one stage, near their data, with retries, and with a second attempt for
+ * stragglers. The first attempt of a task to succeed counts, and the other is cancelled.
+ *
+ * <p>Once a task reports lost data, it starts no more, and waits for the running ones, so that one
+ * recovery covers all that they find. It does not wait for stragglers.
  */
 final class TaskRound {
-  private static final Duration MAX_WAIT = Duration.ofMillis(100);
-  private static final int RETRY_CHOICES = 3;
+  /** How often it looks for new executors, stragglers and stuck slots. */
+  private static final Duration TICK = Duration.ofMillis(100);
 
-  /** The failures of one task so far. */
-  private record Failures(int count, String first) {}
+  private record Attempt(Launch launch, long started) {}
 
   private final RunnerContext context;
   private final Cluster cluster;
+  private final Launches launches;
+  private final ExecutorHealth health;
   private final StagePlan stage;
-  private final ObjIntConsumer<ByteString> results;
+  private final ByteString code;
+  private final BiConsumer<Launch, TaskSuccess> successes;
   private final TaskQueue queue = new TaskQueue();
-  private final Map<Member, Integer> busySlots = new HashMap<>();
+  private final FailedTasks failed;
   private final Map<Member, Long> withoutNearTaskSince = new HashMap<>();
-  private final Map<Integer, Failures> failures = new HashMap<>();
   private final Map<BlockGroup, String> lost = new LinkedHashMap<>();
 
-  /** The executors with a free slot, so that a task's end costs the same however many there are. */
-  private final Set<Member> free = new LinkedHashSet<>();
+  /** One or two attempts for each task, the older first. */
+  private final Map<Integer, List<Attempt>> running = new LinkedHashMap<>();
 
-  private long executorsListed;
-  private int running;
-  private int done;
+  private int secondAttempts;
+  private int stragglersWithoutSlot;
+  private long lostSince;
 
-  TaskRound(RunnerContext context, StagePlan stage, ObjIntConsumer<ByteString> results) {
+  TaskRound(
+      RunnerContext context,
+      Launches launches,
+      ExecutorHealth health,
+      StagePlan stage,
+      BiConsumer<Launch, TaskSuccess> successes) {
     this.context = context;
     this.cluster = context.cluster();
+    this.launches = launches;
+    this.health = health;
     this.stage = stage;
-    this.results = results;
+    this.successes = successes;
+    code = stage.code.get();
+    failed = new FailedTasks(context, health, stage.name);
   }
 
-  /**
-   * Returns the data that was found lost, with the first stack trace about each; nothing if all
-   * tasks succeeded.
-   */
+  /** Returns the data that was found lost, with the first stack trace about each. */
   Map<BlockGroup, String> run(BitSet tasks) {
     int total = tasks.cardinality();
+    enqueue(tasks);
+    Stragglers stragglers = new Stragglers(context.speculationDelay(), total);
+    long start = cluster.nanoTime();
+    String label =
+        tasks.stream().anyMatch(task -> stage.attemptsOf(task) > 0)
+            ? stage.name + " (again)"
+            : stage.name;
+    context.progress().tasksDone(label, 0, total, Duration.ZERO);
+    launches.listExecutors();
+    long lastTick = start;
+    int done = 0;
+    try {
+      while (lost.isEmpty()
+          ? !running.isEmpty() || waiting() > 0
+          : !running.isEmpty() && cluster.nanoTime() - lostSince < stragglers.threshold()) {
+        if (lost.isEmpty()) {
+          cluster.want(
+              running.size()
+                  + secondAttempts
+                  + stragglersWithoutSlot
+                  + waiting()
+                  + launches.cancelledCount());
+          fillSlots();
+          if (cluster.nanoTime() - lastTick >= TICK.toNanos()) {
+            lastTick = cluster.nanoTime();
+            tick(stragglers);
+          }
+        }
+        Optional<Ended> ended = launches.await(TICK);
+        if (ended.isEmpty()) {
+          launches.listExecutors();
+        } else if (record(ended.get(), stragglers)) {
+          context
+              .progress()
+              .tasksDone(label, ++done, total, Duration.ofNanos(cluster.nanoTime() - start));
+        }
+      }
+    } finally {
+      running.values().forEach(this::cancel);
+      cluster.awaitCancelled();
+    }
+    return lost;
+  }
+
+  private void enqueue(BitSet tasks) {
     List<List<Place>> places =
-        tasks.stream().mapToObj(task -> placesFor(stage, task, new HashSet<>())).toList();
-    cluster.prefer(tasksByHost(places));
-    cluster.want(total);
+        tasks.stream().mapToObj(new Locality(context.master(), stage)::placesOf).toList();
+    cluster.prefer(Locality.tasksByHost(places));
+    cluster.want(places.size());
     Set<Place> reachable =
         cluster.executors().stream()
             .map(TaskQueue::placesOf)
@@ -82,89 +137,38 @@ final class TaskRound {
     tasks.stream()
         .forEach(
             task -> queue.add(task, next.next().stream().filter(reachable::contains).toList()));
-    long start = cluster.nanoTime();
-    String label =
-        tasks.stream().anyMatch(task -> stage.lastAttempt(task) >= 0)
-            ? stage.name + " (again)"
-            : stage.name;
-    context.progress().tasksDone(label, 0, total, Duration.ZERO);
-    listExecutors();
-    try {
-      while (running > 0 || (lost.isEmpty() && queue.size() > 0)) {
-        if (lost.isEmpty()) {
-          cluster.want(running + queue.size());
-          fillSlots();
-        }
-        Optional<Cluster.Ended> ended = cluster.await(MAX_WAIT);
-        if (ended.isEmpty() || cluster.nanoTime() - executorsListed >= MAX_WAIT.toNanos()) {
-          listExecutors();
-        }
-        if (ended.filter(this::record).isPresent()) {
-          context
-              .progress()
-              .tasksDone(label, ++done, total, Duration.ofNanos(cluster.nanoTime() - start));
-        }
-      }
-    } finally {
-      cluster.cancelAll();
-    }
-    return lost;
   }
 
-  private static Map<String, Integer> tasksByHost(List<List<Place>> placesOfTasks) {
-    return placesOfTasks.stream()
-        .flatMap(
-            places ->
-                places.stream()
-                    .map(
-                        place ->
-                            place instanceof Place.Host host ? host.name() : place.node().host())
-                    .distinct())
-        // What a file system says when its data is on no host in particular.
-        .filter(host -> !host.equals("localhost"))
-        .collect(toMap(host -> host, host -> 1, Integer::sum));
-  }
-
-  /** Returns where the first cache or text that a task reads has its partition. */
-  private List<Place> placesFor(StagePlan reader, int task, Set<Data> seen) {
-    for (Data input : reader.reads) {
-      List<Place> places = List.of();
-      if (input.splitHosts.size() == reader.tasks) {
-        places = input.splitHosts.get(task);
-      } else if (input.is(GroupKind.DATASET)
-          && input.producer().tasks == reader.tasks
-          && seen.add(input)) {
-        List<Place> cached =
-            context.master().placesOf(new BlockId.Partition(input.group.id(), task));
-        places = cached.isEmpty() ? placesFor(input.producer(), task, seen) : cached;
-      }
-      if (!places.isEmpty()) {
-        return places;
-      }
-    }
-    return List.of();
+  private int waiting() {
+    return queue.size() + failed.size();
   }
 
   /** Gives each executor one task per pass, which spreads a small stage. */
   private void fillSlots() {
-    for (boolean launched = true; launched && queue.size() > 0; ) {
+    for (boolean launched = true; launched && waiting() > 0; ) {
       launched = false;
-      for (Member executor : List.copyOf(free)) {
+      for (Member executor : launches.freeExecutors()) {
         OptionalInt task = taskFor(executor);
-        launched |= task.isPresent() && launch(executor, task.getAsInt());
+        if (task.isPresent()) {
+          if (launch(executor, task.getAsInt())) {
+            launched = true;
+          } else {
+            requeue(task.getAsInt());
+          }
+        }
       }
     }
   }
 
-  private void listExecutors() {
-    free.clear();
-    cluster.executors().stream()
-        .filter(executor -> busySlots.getOrDefault(executor, 0) < executor.slots())
-        .forEach(free::add);
-    executorsListed = cluster.nanoTime();
-  }
-
   private OptionalInt taskFor(Member executor) {
+    if (!health.isUsable(executor)) {
+      return OptionalInt.empty();
+    }
+    OptionalInt retry = failed.takeFor(executor);
+    // More tasks would only use up their tries here.
+    if (retry.isPresent() || (failed.awaitsSpare() && health.isSuspended(executor))) {
+      return retry;
+    }
     OptionalInt near = queue.takeNear(executor);
     if (near.isPresent()) {
       withoutNearTaskSince.remove(executor);
@@ -175,80 +179,114 @@ final class TaskRound {
     return waited >= context.localityWait().toNanos() ? queue.takeAny() : near;
   }
 
+  private void tick(Stragglers stragglers) {
+    launches.listExecutors();
+    stragglersWithoutSlot = 0;
+    if (queue.size() == 0) {
+      speculate(stragglers);
+    }
+    if (waiting() + stragglersWithoutSlot > 0) {
+      launches.replaceStuckExecutors();
+    }
+  }
+
+  private void speculate(Stragglers stragglers) {
+    long threshold = stragglers.threshold();
+    long now = cluster.nanoTime();
+    for (List<Attempt> attempts : running.values()) {
+      Launch first = attempts.get(0).launch();
+      int task = first.task().getPartition();
+      if (secondAttempts + stragglersWithoutSlot < stragglers.limit()
+          && attempts.size() == 1
+          && now - attempts.get(0).started() >= threshold
+          && failed.hasTriesLeft(task)
+          && !secondExecutor(task, first.executor())
+              .map(executor -> launch(executor, task))
+              .orElse(false)) {
+        stragglersWithoutSlot++;
+        failed.askForSpareFor(task);
+      }
+    }
+  }
+
+  /** The task's own executor may be what is slow, so it serves only if there is no other. */
+  private Optional<Member> secondExecutor(int task, Member first) {
+    Predicate<Member> other =
+        executor -> !executor.equals(first) && !failed.hasFailedOn(task, executor);
+    return launches.freeExecutors().stream()
+        .filter(health.anyUsable(other) ? other : first::equals)
+        .filter(health::isUsable)
+        .min(comparing(executor -> executor.node().equals(first.node())));
+  }
+
   private boolean launch(Member executor, int partition) {
-    RunTask task =
-        RunTask.newBuilder()
-            .setStage(stage.code)
-            .setPartition(partition)
-            .setAttempt(stage.lastAttempt(partition) + 1)
-            .setEpoch(context.master().epoch())
-            .build();
-    if (!cluster.launch(new Cluster.Launch(executor, task))) {
-      free.remove(executor);
-      queue.add(partition, List.of());
-      return false;
+    boolean second = running.containsKey(partition);
+    int attempt = stage.attemptsOf(partition);
+    Optional<Launch> launch =
+        launches.start(
+            executor,
+            RunTask.newBuilder()
+                .setStage(code)
+                .setPartition(partition)
+                .setAttempt(attempt)
+                .setSpeculative(second)
+                .setEpoch(context.master().epoch()));
+    if (launch.isPresent()) {
+      stage.countAttempt(partition);
+      running
+          .computeIfAbsent(partition, same -> new ArrayList<>(2))
+          .add(new Attempt(launch.get(), cluster.nanoTime()));
+      secondAttempts += second ? 1 : 0;
+      context.counters().add(Counter.TASKS_RUN, 1);
+      context
+          .counters()
+          .add(second ? Counter.TASKS_SPECULATED : Counter.TASKS_RERUN, attempt > 0 ? 1 : 0);
     }
-    context.counters().add(Counter.TASKS_RUN, 1);
-    context.counters().add(Counter.TASKS_RERUN, stage.nextAttempt(partition) > 0 ? 1 : 0);
-    if (busySlots.merge(executor, 1, Integer::sum) == executor.slots()) {
-      free.remove(executor);
-    }
-    running++;
-    return true;
+    return launch.isPresent();
   }
 
   /** Returns whether the task succeeded. */
-  private boolean record(Cluster.Ended ended) {
-    Member executor = ended.launch().executor();
-    int partition = ended.launch().task().getPartition();
-    busySlots.merge(executor, -1, Integer::sum);
-    free.add(executor);
-    running--;
+  private boolean record(Ended ended, Stragglers stragglers) {
+    Launch launch = ended.launch();
+    int partition = launch.task().getPartition();
+    List<Attempt> others = requireNonNull(running.get(partition));
+    boolean older = others.get(0).launch().task().getLaunch() == launch.task().getLaunch();
+    Attempt attempt = others.remove(older ? 0 : 1);
+    secondAttempts -= others.size();
+    if (others.isEmpty() || ended.outcome().hasSuccess()) {
+      running.remove(partition);
+    }
     if (ended.outcome().hasSuccess()) {
-      TaskSuccess success = ended.outcome().getSuccess();
-      context
-          .master()
-          .replace(executor.node(), success.getMapOutputsList())
-          .forEach(cluster::discard);
-      stage.finished.set(partition);
-      results.accept(success.getResult(), partition);
+      cancel(others);
+      stragglers.finishedIn(cluster.nanoTime() - attempt.started());
+      health.succeeded(stage, launch);
+      successes.accept(launch, ended.outcome().getSuccess());
       return true;
     }
     TaskFailure failure = ended.outcome().getFailure();
-    if (failure.hasLost()) {
+    if (!failure.hasLost()) {
+      if (ended.source() != Cluster.Source.WITHDRAWAL) {
+        failed.blame(partition, launch.executor(), failure.getStackTrace());
+        health.failed(stage, ended);
+      }
+      if (others.isEmpty()) {
+        requeue(partition);
+      }
+    } else if (others.isEmpty() || !older) {
+      // A straggler's loss is left to the newer attempt, which may have got past it.
+      lostSince = lost.isEmpty() ? cluster.nanoTime() : lostSince;
       lost.putIfAbsent(BlockGroup.of(failure.getLost()), failure.getStackTrace());
-      return false;
     }
-    if (!ended.blameless()) {
-      blame(partition, failure.getStackTrace());
-    }
-    // The fault may be the executor's, so others come first.
-    queue.add(
-        partition,
-        cluster.executors().stream()
-            .filter(other -> !other.equals(executor))
-            .limit(RETRY_CHOICES)
-            .<Place>map(Place.Memory::new)
-            .toList());
     return false;
   }
 
-  private void blame(int partition, String stackTrace) {
-    Failures soFar =
-        failures.merge(
-            partition,
-            new Failures(1, stackTrace),
-            (earlier, latest) -> new Failures(earlier.count() + 1, earlier.first()));
-    String task = "Task " + partition + " of '" + stage.name + "' failed";
-    if (soFar.count() >= context.tries()) {
-      throw new StageFailedException(
-          task
-              + (soFar.count() == 1 ? ":\n" : " " + soFar.count() + " times. The first cause:\n")
-              + soFar.first());
-    } else if (soFar.count() == 1 && failures.size() == 1) {
-      context
-          .progress()
-          .notice(task + ", and will be tried again: " + stackTrace.lines().findFirst().orElse(""));
+  private void requeue(int task) {
+    if (!failed.offer(task)) {
+      queue.add(task, List.of());
     }
+  }
+
+  private void cancel(List<Attempt> attempts) {
+    attempts.forEach(attempt -> launches.cancel(attempt.launch()));
   }
 }

@@ -14,6 +14,7 @@ import dev.bobbin.job.internal.driver.PrintedOutput;
 import dev.bobbin.job.internal.driver.RunningJob;
 import dev.bobbin.job.internal.follow.EventLog;
 import dev.bobbin.job.internal.follow.Follower;
+import dev.bobbin.job.internal.schedule.Lineage;
 import dev.bobbin.job.internal.schedule.RunnerContext;
 import dev.bobbin.job.internal.schedule.StageRunner;
 import dev.bobbin.master.internal.MasterServer;
@@ -22,6 +23,7 @@ import dev.bobbin.master.internal.page.Overview;
 import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -53,8 +55,8 @@ public final class ApplicationMaster {
   private static final Logger LOG = LoggerFactory.getLogger(ApplicationMaster.class);
 
   /**
-   * Recovery recurses once per generation of lineage. Only what is used of a stack costs memory,
-   * but YARN's virtual-memory check counts all of it.
+   * Codecs recurse as deeply as a user's objects are nested. Only what is used of a stack costs
+   * memory, but YARN's virtual-memory check counts all of it.
    */
   private static final long DRIVER_STACK_BYTES =
       Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 6);
@@ -242,19 +244,26 @@ public final class ApplicationMaster {
   private void runJob(ExecutorPool executors, JobOutput output) throws Exception {
     JobMain main =
         Class.forName(plan.mainClass()).asSubclass(JobMain.class).getConstructor().newInstance();
-    StageRunner runner =
-        new StageRunner(
-            new RunnerContext(
-                executors,
-                master.state(),
-                new JournalledProgress(master.journal(), events),
-                master.storage().counters(),
-                Settings.TASK_TRIES.get(conf),
-                Settings.LOCALITY_WAIT.get(conf),
-                Runtime.getRuntime().maxMemory() / 8));
-    try (output) {
+    try (output;
+        Lineage lineage =
+            new Lineage(
+                Files.createDirectories(master.storage().placement().localDirs().get(0))
+                    .resolve("__bobbin_lineage__"))) {
+      master.serveTasks(lineage);
+      StageRunner runner =
+          new StageRunner(
+              new RunnerContext(
+                  executors,
+                  master.state(),
+                  lineage,
+                  new JournalledProgress(master.journal(), events),
+                  master.storage().counters(),
+                  Settings.TASK_TRIES.get(conf),
+                  Settings.LOCALITY_WAIT.get(conf),
+                  Settings.SPECULATION_DELAY.get(conf),
+                  Runtime.getRuntime().maxMemory() / 8));
       main.run(
-          new RunningJob(new Configuration(conf), master, runner, output, events::print),
+          new RunningJob(new Configuration(conf), master, lineage, runner, output, events::print),
           plan.arguments());
       // An attempt that only finishes this commit prints nothing.
       events.flush();

@@ -13,17 +13,23 @@ import org.apache.hadoop.yarn.api.records.NodeId;
 
 /**
  * The nodes on which a job wants no container: for good if they lack the service, and for a while
- * if a container did not start there. It has no thread and no lock.
+ * if a container did not start there or tasks fail there. It has no thread and no lock.
  */
 final class AvoidedNodes {
   private static final Duration FIRST_PAUSE = Duration.ofMinutes(1);
   private static final int MAX_DOUBLINGS = 6;
+
+  /** How long a job without any container waits for one on a node that is not excluded. */
+  private static final Duration MAX_WAIT_FOR_OTHERS = Duration.ofSeconds(30);
 
   private record Pause(int number, long end) {}
 
   private final LongSupplier nanoClock;
   private final Set<NodeId> withoutService = new HashSet<>();
   private final Map<NodeId, Pause> paused = new HashMap<>();
+  private final Map<NodeId, Long> excludedUntil = new HashMap<>();
+  private long waitingSince;
+  private boolean waiting;
   private final int partitionNodes;
   private int clusterSize;
 
@@ -45,6 +51,28 @@ final class AvoidedNodes {
   /** Returns whether it is the first node that lacks the service. */
   boolean lacksService(NodeId node) {
     return withoutService.add(node) && withoutService.size() == 1;
+  }
+
+  int nodesWithService() {
+    return usableNodes() - withoutService.size();
+  }
+
+  /** Avoids a node on which tasks fail. */
+  void exclude(NodeId node, Duration time) {
+    excludedUntil.merge(
+        node,
+        nanoClock.getAsLong() + time.toNanos(),
+        (one, other) -> one - other > 0 ? one : other);
+  }
+
+  /** Says whether the job has no container and wants one. After a while, any node will do. */
+  void sawWaiting(boolean withoutContainer) {
+    long now = nanoClock.getAsLong();
+    waitingSince = waiting ? waitingSince : now;
+    waiting = withoutContainer;
+    if (waiting && now - waitingSince >= MAX_WAIT_FOR_OTHERS.toNanos()) {
+      excludedUntil.clear();
+    }
   }
 
   boolean allLackService() {
@@ -73,12 +101,15 @@ final class AvoidedNodes {
   void resumeIfNoneIsLeft() {
     if (all().size() >= usableNodes()) {
       paused.clear();
+      excludedUntil.clear();
     }
   }
 
   Set<NodeId> all() {
     Set<NodeId> all = new HashSet<>(withoutService);
     long now = nanoClock.getAsLong();
+    excludedUntil.values().removeIf(end -> end - now <= 0);
+    all.addAll(excludedUntil.keySet());
     paused.forEach(
         (node, pause) -> {
           if (pause.end() - now > 0) {

@@ -66,6 +66,7 @@ final class Containers implements AutoCloseable {
   private final NMClient nodeManagers = NMClient.createNMClient();
   private final ExecutorService launches = Threads.pool("launch", LAUNCH_THREADS);
   private final String serviceName;
+  private final int maxContainers;
   private final int maxFailedStarts;
   private final Function<Resource, ContainerLaunchContext> context;
   private final Listener listener;
@@ -95,7 +96,8 @@ final class Containers implements AutoCloseable {
     avoided = new AvoidedNodes(System::nanoTime, partitionNodes);
     this.listener = listener;
     serviceName = Settings.SERVICE_NAME.get(conf);
-    maxFailedStarts = Settings.EXECUTORS.get(conf) + Settings.TASK_TRIES.get(conf);
+    maxContainers = Settings.EXECUTORS.get(conf);
+    maxFailedStarts = maxContainers + Settings.TASK_TRIES.get(conf);
     // By default that is two heartbeats of every node.
     requests =
         new ContainerRequests(
@@ -113,6 +115,24 @@ final class Containers implements AutoCloseable {
       target = containers;
       changed();
     }
+  }
+
+  /**
+   * Has one more container on its way, which may be one beyond the limit. Returns false if that one
+   * has started already.
+   */
+  synchronized boolean addSpare() {
+    keepAtLeast(Math.min(maxContainers, held.size()) + 1);
+    return held.size() - startingSince.size() <= maxContainers;
+  }
+
+  synchronized boolean hasSeveralNodes() {
+    return avoided.nodesWithService() > 1;
+  }
+
+  synchronized void exclude(NodeId node, Duration time) {
+    avoided.exclude(node, time);
+    changed();
   }
 
   /** Says how many tasks have their data on each host. */
@@ -135,13 +155,13 @@ final class Containers implements AutoCloseable {
     return node;
   }
 
-  /** Gives a container back, and with {@code replace} asks for another. */
+  /** Gives a container back, and with {@code replace} asks for another, within the limit. */
   synchronized void release(String container, boolean replace) {
     startingSince.remove(container);
     Container released = held.remove(container);
     if (released != null) {
       resourceManager.releaseAssignedContainer(released.getId());
-      target -= replace ? 0 : 1;
+      target -= replace && target <= maxContainers ? 0 : 1;
       changed();
     }
   }
@@ -169,7 +189,7 @@ final class Containers implements AutoCloseable {
           ended(id, ExecutorEnd.of(id, status.getExitStatus(), status.getDiagnostics()));
         }
       }
-    } catch (IOException | YarnException | InterruptedException | RuntimeException e) {
+    } catch (IOException | YarnException | InterruptedException | RuntimeException | Error e) {
       if (!isClosed()) {
         LOG.error("Heartbeats have ended", e);
         listener.dismissed(
@@ -194,6 +214,7 @@ final class Containers implements AutoCloseable {
       MILLISECONDS.timedWait(
           this, (held.size() < target ? backoff.pause() : Backoff.LONGEST).toMillis());
     }
+    avoided.sawWaiting(held.isEmpty() && target > 0);
     requests.avoid(avoided.schedulerNames());
     requests.keepOpen(
         target - held.size(),
@@ -225,7 +246,7 @@ final class Containers implements AutoCloseable {
     } catch (InvalidContainerException e) {
       LOG.info("Replacing {}, which an earlier ResourceManager granted", id);
       release(id, true);
-    } catch (IOException | YarnException | RuntimeException e) {
+    } catch (IOException | YarnException | RuntimeException | Error e) {
       ended(id, ExecutorEnd.notStarted(id, String.valueOf(e.getMessage())));
     }
   }

@@ -24,6 +24,10 @@ record ExecutorEnd(String summary, String details, boolean blameless) {
         true);
   }
 
+  static ExecutorEnd replaced(String container, String reason) {
+    return new ExecutorEnd("Executor " + container + " was replaced, because " + reason, "", true);
+  }
+
   static ExecutorEnd silence(String container) {
     return new ExecutorEnd("Executor " + container + " stopped answering", "", false);
   }

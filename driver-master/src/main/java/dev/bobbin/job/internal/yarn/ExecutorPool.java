@@ -6,6 +6,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.schedule.Cluster;
+import dev.bobbin.job.internal.schedule.Cluster.Ended;
+import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.job.internal.schedule.Progress;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.Member;
@@ -17,15 +19,11 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.Request;
-import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Retire;
-import dev.bobbin.protocol.internal.wire.TaskFailure;
-import dev.bobbin.protocol.internal.wire.TaskOutcome;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -63,18 +61,37 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
    */
   private static final Duration GATHERING_WAIT = Duration.ofSeconds(3);
 
+  /** How long a node on which tasks fail gets no executor. */
+  private static final Duration EXCLUSION = Duration.ofMinutes(30);
+
+  /** How long a node gets no executor, so that a spare one starts on another. */
+  private static final Duration SPARE_SEARCH = Duration.ofSeconds(30);
+
   private static final class Worker {
     final Member member;
     final CompletableFuture<ExecutorEnd> end = new CompletableFuture<>();
-    int running;
+
+    /** The launches that have neither ended nor been cancelled. */
+    final Set<Long> running = new HashSet<>();
+
     long idleSince = System.nanoTime();
     boolean available = true;
 
-    /** Set while it finishes its tasks on a node that is being decommissioned. */
-    boolean draining;
+    /** Why it is to go, while it finishes its tasks. */
+    @Nullable ExecutorEnd draining;
 
     Worker(Member member) {
       this.member = member;
+    }
+
+    /** Returns false if it was leaving already. */
+    boolean drain(ExecutorEnd reason) {
+      if (!available) {
+        return false;
+      }
+      available = false;
+      draining = reason;
+      return true;
     }
   }
 
@@ -84,13 +101,12 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   private final int maxExecutors;
   private final int cores;
   private final Duration networkTimeout;
+  private final TaskCalls calls;
   private final Containers containers;
   private final ExecutorService timer;
 
   // Guarded by this.
   private final Map<String, Worker> workers = new LinkedHashMap<>();
-  private final IdentityHashMap<Launch, CompletableFuture<Response>> calls =
-      new IdentityHashMap<>();
   private final Queue<Ended> ended = new ArrayDeque<>();
   private final Map<NodeId, Address> nodes = new HashMap<>();
   private final Set<NodeId> decommissioning = new HashSet<>();
@@ -111,6 +127,7 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
     cores = Settings.EXECUTOR_CORES.get(conf);
     networkTimeout = Settings.NETWORK_TIMEOUT.get(conf);
     Duration idleTimeout = Settings.EXECUTOR_IDLE.get(conf);
+    calls = new TaskCalls(master);
     containers = yarn.apply(this);
     timer =
         Threads.repeat(
@@ -179,67 +196,80 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
       if (worker == null || !worker.available) {
         return false;
       }
-      worker.running++;
+      worker.running.add(launch.task().getLaunch());
     }
-    CompletableFuture<Response> call =
-        master
-            .client()
-            .send(worker.member.address(), Request.newBuilder().setRunTask(launch.task()));
-    synchronized (this) {
-      calls.put(launch, call);
-    }
-    call.whenComplete(
-        (response, problem) -> {
-          if (problem == null && response.getTaskOutcome().hasFailure()) {
-            master
-                .journal()
-                .taskFailed(
-                    worker.member.container(),
-                    launch.task().getPartition(),
-                    response.getTaskOutcome().getFailure().getStackTrace());
-          }
-          if (problem == null || call.isCancelled()) {
-            finish(
-                worker,
-                new Ended(
-                    launch,
-                    problem == null ? response.getTaskOutcome() : TaskOutcome.getDefaultInstance(),
-                    false));
-          } else {
-            master.lose(worker.member.container());
-            worker.end.thenAccept(
-                end ->
-                    finish(
-                        worker,
-                        new Ended(
-                            launch,
-                            TaskOutcome.newBuilder()
-                                .setFailure(TaskFailure.newBuilder().setStackTrace(end.text()))
-                                .build(),
-                            end.blameless())));
-          }
-        });
+    calls
+        .run(launch, worker.end, () -> !isRunning(worker, launch))
+        .thenAccept(outcome -> finish(worker, outcome));
     return true;
   }
 
+  private synchronized boolean isRunning(Worker worker, Launch launch) {
+    return worker.running.contains(launch.task().getLaunch());
+  }
+
   private synchronized void finish(Worker worker, Ended outcome) {
-    worker.running--;
+    worker.running.remove(outcome.launch().task().getLaunch());
     worker.idleSince = System.nanoTime();
-    if (calls.remove(outcome.launch()) != null) {
-      ended.add(outcome);
-      notifyAll();
+    ended.add(outcome);
+    notifyAll();
+  }
+
+  @Override
+  public void cancel(Launch launch) {
+    synchronized (this) {
+      Worker worker = workers.get(launch.executor().container());
+      if (worker == null || !worker.running.remove(launch.task().getLaunch())) {
+        return;
+      }
+      worker.idleSince = System.nanoTime();
+    }
+    calls.cancel(launch);
+  }
+
+  @Override
+  public void awaitCancelled() {
+    calls.awaitCancelled();
+  }
+
+  @Override
+  public boolean hasSeveralNodes() {
+    return containers.hasSeveralNodes();
+  }
+
+  @Override
+  public synchronized boolean addSpare(Address node) {
+    if (hasSeveralNodes()) {
+      idsOf(node).forEach(id -> containers.exclude(id, SPARE_SEARCH));
+    }
+    return containers.addSpare();
+  }
+
+  @Override
+  public synchronized void replace(Member executor, String reason) {
+    Worker worker = workers.get(executor.container());
+    // A task that hangs may keep it, so its successor does not wait for that.
+    if (worker != null
+        && worker.drain(ExecutorEnd.replaced(executor.container(), reason))
+        && !worker.running.isEmpty()) {
+      containers.addSpare();
     }
   }
 
   @Override
-  public void cancelAll() {
-    List<CompletableFuture<Response>> open;
-    synchronized (this) {
-      open = List.copyOf(calls.values());
-      calls.clear();
-      ended.clear();
-    }
-    open.forEach(call -> call.cancel(false));
+  public synchronized void exclude(Address node, String reason) {
+    List<NodeId> ids = idsOf(node);
+    ids.forEach(id -> containers.exclude(id, EXCLUSION));
+    progress.notice(
+        "Avoiding the node %s for %d minutes, because %s"
+            .formatted(ids.isEmpty() ? node.host() : ids.get(0), EXCLUSION.toMinutes(), reason));
+    executors().stream()
+        .filter(executor -> executor.node().equals(node))
+        .forEach(executor -> replace(executor, "its node is avoided"));
+  }
+
+  private synchronized List<NodeId> idsOf(Address node) {
+    return nodes.keySet().stream().filter(id -> node.equals(nodes.get(id))).toList();
   }
 
   @Override
@@ -290,7 +320,7 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
               });
     } else if (worker != null) {
       worker.available = false;
-      worker.draining = false;
+      worker.draining = null;
       if (master.state().isLost(member.node())) {
         worker.end.complete(ExecutorEnd.nodeLost(member.container(), ""));
       }
@@ -365,9 +395,8 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
     if (address != null) {
       master.state().setDraining(address, draining);
       for (Worker worker : workers.values()) {
-        if (draining && worker.available && worker.member.node().equals(address)) {
-          worker.available = false;
-          worker.draining = true;
+        if (draining && worker.member.node().equals(address)) {
+          worker.drain(ExecutorEnd.drained(worker.member.container()));
         }
       }
     }
@@ -377,14 +406,12 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   private synchronized Map<Worker, ExecutorEnd> takeIdle(Duration timeout) {
     Map<Worker, ExecutorEnd> idle = new LinkedHashMap<>();
     for (Worker worker : workers.values()) {
-      if (worker.running == 0
-          && (worker.draining
+      if (worker.running.isEmpty()
+          && (worker.draining != null
               || (worker.available && System.nanoTime() - worker.idleSince >= timeout.toNanos()))) {
-        idle.put(
-            worker,
-            worker.draining ? ExecutorEnd.drained(worker.member.container()) : ExecutorEnd.RETIRED);
+        idle.put(worker, requireNonNullElse(worker.draining, ExecutorEnd.RETIRED));
         worker.available = false;
-        worker.draining = false;
+        worker.draining = null;
       }
     }
     return idle;

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
 import dev.bobbin.block.BlockId;
+import dev.bobbin.job.internal.schedule.Cluster.Ended;
+import dev.bobbin.job.internal.schedule.Cluster.Launch;
+import dev.bobbin.job.internal.schedule.Cluster.Source;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
@@ -35,7 +38,7 @@ import java.util.Set;
 
 /**
  * The real master's state among simulated executors and nodes, which a seed delays, crashes and
- * cuts off.
+ * cuts off. It also slows tasks down, hangs them, and has them fail on one node.
  */
 final class FaultyCluster implements Cluster, Progress {
   static final int MAX_FAULTS = 8;
@@ -43,7 +46,13 @@ final class FaultyCluster implements Cluster, Progress {
 
   final MasterState master = new MasterState(this::nanoTime);
   final FaultyNetwork network;
-  final List<Data> data = new ArrayList<>();
+  final Lineage lineage = Lineages.temporary();
+
+  /** The stages and recipes that make other records each time. */
+  final Set<String> random = new HashSet<>();
+
+  int generations;
+  int changes;
   final Map<String, StagePlan> stages = new HashMap<>();
   final Map<Member, SimulatedExecutor> executors = new LinkedHashMap<>();
 
@@ -51,24 +60,43 @@ final class FaultyCluster implements Cluster, Progress {
   final List<Provenance> results = new ArrayList<>();
 
   final Set<StoredOutput> committed = new HashSet<>();
+
+  /** The launches whose end the runner has not yet heard of. */
   final List<Launch> running = new ArrayList<>();
+
+  final Set<Launch> cancelled = new HashSet<>();
+
+  /** The groups that were removed, until a task runs their recipe again. */
+  final Set<BlockGroup> removed = new HashSet<>();
+
+  final Set<Address> excluded = new HashSet<>();
+
+  /** Every task fails on this node, if there is one. */
+  Address badNode;
+
+  final boolean othersAreWell;
+
+  private final Set<Member> replaced = new HashSet<>();
+  private final List<Launch> hung = new ArrayList<>();
 
   /** A node that is missing here is down. */
   private final Map<Address, Map<BlockId, Provenance>> disks = new LinkedHashMap<>();
 
   private final Queue<Ended> ended = new ArrayDeque<>();
-  private final Invariants invariants = new Invariants(this);
+  final Invariants invariants = new Invariants(this);
   private int faultsLeft;
   private int hosts;
   private long steps;
 
-  FaultyCluster(Random random, int faults) {
-    network = new FaultyNetwork(random);
+  FaultyCluster(Random chance, int faults, boolean withBadNode) {
+    network = new FaultyNetwork(chance);
     faultsLeft = faults;
+    othersAreWell = faults == 0;
     for (int node = 0; node < 3; node++) {
       startExecutor(startNode());
     }
     startExecutor(pick(disks.keySet()));
+    badNode = withBadNode ? pick(disks.keySet()) : null;
   }
 
   /** Returns true one time in so many, while faults are left. */
@@ -88,17 +116,21 @@ final class FaultyCluster implements Cluster, Progress {
 
   /** As a real node does, it refuses a container that the master has lost. */
   void store(Member writer, BlockId block, Provenance value) {
-    if (!isMember(writer)) {
-      throw new StatusException(Status.FENCED, writer.container());
-    }
+    requireMember(writer);
     disks.get(writer.node()).putIfAbsent(block, value);
     if (block instanceof BlockId.ShuffleData output) {
       committed.add(new StoredOutput(writer.node(), output));
     }
   }
 
+  void requireMember(Member caller) {
+    if (!isMember(caller)) {
+      throw new StatusException(Status.FENCED, caller.container());
+    }
+  }
+
   boolean isStored(BlockGroup group) {
-    return data.get(group.id()).stored;
+    return lineage.get(group.id()).stored;
   }
 
   ShuffleLocations locations(BlockGroup shuffle) {
@@ -109,18 +141,51 @@ final class FaultyCluster implements Cluster, Progress {
   @Override
   public Optional<Ended> await(Duration time) {
     do {
-      assertThat(++steps).as("the job ends").isLessThan(MAX_STEPS);
+      assertThat(++steps)
+          .as(
+              () ->
+                  "the job ends. Running: "
+                      + running
+                      + ", hung: "
+                      + hung
+                      + ", executors: "
+                      + executors())
+          .isLessThan(MAX_STEPS);
       if (strikes(20)) {
         injectFault();
       }
+      retireReplaced();
       network.later(() -> heartbeat(pick(executors.values())));
       for (int events = 0; events < 3 && network.step(); events++) {
         invariants.check();
       }
     } while (network.random.nextInt(3) == 0);
     Optional<Ended> next = Optional.ofNullable(ended.poll());
-    next.ifPresent(end -> running.remove(end.launch()));
+    next.ifPresent(
+        end -> {
+          running.remove(end.launch());
+          if (!cancelled.remove(end.launch())) {
+            invariants.ended(end);
+          }
+        });
     return next;
+  }
+
+  private void retireReplaced() {
+    for (Member member : master.members()) {
+      if (replaced.contains(member)
+          && running.stream()
+              .allMatch(
+                  launch -> !launch.executor().equals(member) || cancelled.contains(launch))) {
+        lose(member);
+      }
+    }
+    for (Launch launch : List.copyOf(hung)) {
+      if (!isMember(launch.executor())) {
+        hung.remove(launch);
+        answer(launch, Optional.empty());
+      }
+    }
   }
 
   private void injectFault() {
@@ -154,11 +219,12 @@ final class FaultyCluster implements Cluster, Progress {
   private void lose(Member member) {
     if (master.lose(member.container()).isPresent()) {
       network.later(
-          () ->
-              startExecutor(
-                  disks.isEmpty() || network.random.nextBoolean()
-                      ? startNode()
-                      : pick(disks.keySet())));
+          () -> {
+            List<Address> usable =
+                disks.keySet().stream().filter(node -> !excluded.contains(node)).toList();
+            startExecutor(
+                usable.isEmpty() || network.random.nextBoolean() ? startNode() : pick(usable));
+          });
     }
   }
 
@@ -198,16 +264,43 @@ final class FaultyCluster implements Cluster, Progress {
 
   @Override
   public boolean launch(Launch launch) {
-    if (!isMember(launch.executor())) {
+    if (!executors().contains(launch.executor())) {
       return false;
     }
+    invariants.launching(launch);
     running.add(launch);
-    network.later(
-        () -> {
-          Optional<TaskOutcome> outcome = execute(launch);
-          network.later(() -> answer(launch, outcome));
-        });
+    // With more, no slot might be left for a second attempt.
+    if (!launch.task().getSpeculative() && hung.size() < 2 && strikes(60)) {
+      hung.add(launch);
+    } else {
+      after(
+          slowly(),
+          () -> {
+            Optional<TaskOutcome> outcome = execute(launch);
+            after(slowly(), () -> answer(launch, outcome));
+          });
+    }
     return true;
+  }
+
+  /** Returns the steps that a part of a task takes. */
+  private int slowly() {
+    return network.random.nextInt(20) == 0 ? network.random.nextInt(40) : 0;
+  }
+
+  private void after(int pause, Runnable event) {
+    long due = steps + pause;
+    network.later(
+        new Runnable() {
+          @Override
+          public void run() {
+            if (steps < due) {
+              network.later(this);
+            } else {
+              event.run();
+            }
+          }
+        });
   }
 
   /** Returns nothing if the executor cannot answer. */
@@ -215,21 +308,28 @@ final class FaultyCluster implements Cluster, Progress {
     SimulatedExecutor executor = executors.get(launch.executor());
     if (executor.crashed) {
       return Optional.empty();
+    } else if (cancelled.contains(launch) || launch.executor().node().equals(badNode)) {
+      return Optional.of(
+          TaskOutcome.newBuilder().setFailure(TaskFailure.getDefaultInstance()).build());
     }
     RunTask task = launch.task();
     StagePlan stage = stages.get(task.getStage().toStringUtf8());
     TaskOutcome.Builder outcome = TaskOutcome.newBuilder();
     try {
-      results.add(executor.run(stage, task));
+      Provenance result = executor.run(stage, task);
+      results.add(result);
       TaskSuccess.Builder success =
           TaskSuccess.newBuilder()
-              .setResult(ByteString.copyFromUtf8(Integer.toString(results.size() - 1)));
-      for (Data shuffle : stage.writes) {
-        success.addMapOutputs(
-            MapOutput.newBuilder()
-                .setShuffle(shuffle.group.id())
-                .setMap(task.getPartition())
-                .setAttempt(task.getAttempt()));
+              .setResult(ByteString.copyFromUtf8(Integer.toString(results.size() - 1)))
+              .setResultDigest(result.toWire());
+      for (Data shuffle : stage.shuffles()) {
+        success
+            .addOutputDigests(result.toWire())
+            .addMapOutputs(
+                MapOutput.newBuilder()
+                    .setShuffle(shuffle.group.id())
+                    .setMap(task.getPartition())
+                    .setAttempt(task.getAttempt()));
       }
       outcome.setSuccess(success);
     } catch (SimulatedExecutor.Lost e) {
@@ -244,14 +344,14 @@ final class FaultyCluster implements Cluster, Progress {
 
   private void answer(Launch launch, Optional<TaskOutcome> outcome) {
     if (outcome.isPresent() && isMember(launch.executor())) {
-      ended.add(new Ended(launch, outcome.get(), false));
+      ended.add(new Ended(launch, outcome.get(), Source.TASK));
     } else {
       lose(launch.executor());
       ended.add(
           new Ended(
               launch,
               TaskOutcome.newBuilder().setFailure(TaskFailure.getDefaultInstance()).build(),
-              false));
+              Source.DEATH));
     }
   }
 
@@ -272,6 +372,7 @@ final class FaultyCluster implements Cluster, Progress {
       }
     }
     master.forget(group);
+    removed.add(group);
     invariants.check();
   }
 
@@ -281,13 +382,50 @@ final class FaultyCluster implements Cluster, Progress {
   }
 
   @Override
-  public void cancelAll() {
-    // The only rounds that end early are those that fail the test.
+  public void cancel(Launch launch) {
+    cancelled.add(launch);
+    // Half of those that hang do not notice.
+    if (network.random.nextBoolean() && hung.remove(launch)) {
+      network.later(() -> answer(launch, execute(launch)));
+    }
+  }
+
+  @Override
+  public void awaitCancelled() {
+    // A task here does all its work in one event, unless it has been cancelled by then.
+  }
+
+  @Override
+  public boolean hasSeveralNodes() {
+    return true;
+  }
+
+  @Override
+  public boolean addSpare(Address node) {
+    network.later(() -> startExecutor(startNode()));
+    return true;
+  }
+
+  @Override
+  public void replace(Member executor, String reason) {
+    if (replaced.add(executor)
+        && hung.stream().anyMatch(launch -> launch.executor().equals(executor))) {
+      addSpare(executor.node());
+    }
+  }
+
+  @Override
+  public void exclude(Address node, String reason) {
+    invariants.excluding(node);
+    excluded.add(node);
+    master.members().stream()
+        .filter(member -> member.node().equals(node))
+        .forEach(member -> replace(member, reason));
   }
 
   @Override
   public List<Member> executors() {
-    return master.members();
+    return master.members().stream().filter(member -> !replaced.contains(member)).toList();
   }
 
   @Override
@@ -305,7 +443,10 @@ final class FaultyCluster implements Cluster, Progress {
   public void tasksDone(String stage, int done, int tasks, Duration elapsed) {}
 
   @Override
-  public void notice(String text) {}
+  public void notice(String text) {
+    changes += text.contains("other records") ? 1 : 0;
+    invariants.startsAnew();
+  }
 
   private boolean isMember(Member member) {
     return master.members().contains(member);

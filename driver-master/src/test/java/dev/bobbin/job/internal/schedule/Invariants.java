@@ -1,6 +1,10 @@
 package dev.bobbin.job.internal.schedule;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.google.protobuf.ByteString;
 import dev.bobbin.block.BlockId;
+import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.Place;
@@ -8,8 +12,10 @@ import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 
@@ -19,6 +25,16 @@ final class Invariants {
   private final MasterState master;
   private Set<StoredOutput> chosenBefore = Set.of();
   private long epochBefore;
+
+  private record Task(ByteString stage, int partition) {
+    static Task of(Launch launch) {
+      return new Task(launch.task().getStage(), launch.task().getPartition());
+    }
+  }
+
+  private final Set<Task> succeeded = new HashSet<>();
+  private final Map<Address, Integer> failuresByNode = new HashMap<>();
+  private final Map<Task, Long> failedOnBadNodeAt = new HashMap<>();
 
   Invariants(FaultyCluster cluster) {
     this.cluster = cluster;
@@ -34,7 +50,8 @@ final class Invariants {
       holds("no executor has more tasks than slots", tasks <= member.slots(), member);
     }
     Set<StoredOutput> chosen = new HashSet<>();
-    for (Data data : cluster.data) {
+    for (int id = 0; id < cluster.lineage.nextId(); id++) {
+      Data data = cluster.lineage.get(id);
       if (data.is(GroupKind.DATASET)) {
         IntStream.range(0, data.producer().tasks)
             .forEach(
@@ -53,9 +70,76 @@ final class Invariants {
     epochBefore = master.epoch();
   }
 
+  void launching(Launch launch) {
+    List<Launch> others =
+        cluster.running.stream()
+            .filter(
+                other ->
+                    Task.of(other).equals(Task.of(launch)) && !cluster.cancelled.contains(other))
+            .toList();
+    holds(
+        "only a straggler has two attempts at once",
+        others.size() == (launch.task().getSpeculative() ? 1 : 0),
+        launch);
+    holds(
+        "one loss runs each task once, however many paths lead to it",
+        !succeeded.contains(Task.of(launch)),
+        launch);
+    Long failed = failedOnBadNodeAt.get(Task.of(launch));
+    holds(
+        "a task goes back to a bad node only after a wait, while the others are well",
+        failed == null
+            || launch.task().getSpeculative()
+            || !launch.executor().node().equals(cluster.badNode)
+            || cluster.nanoTime() - failed >= SECONDS.toNanos(30)
+            || !cluster.othersAreWell,
+        launch);
+  }
+
+  void ended(Cluster.Ended end) {
+    if (end.outcome().hasSuccess()) {
+      holds("one attempt counts", succeeded.add(Task.of(end.launch())), end);
+      failedOnBadNodeAt.remove(Task.of(end.launch()));
+    } else if (!end.outcome().getFailure().hasLost()) {
+      failuresByNode.merge(end.launch().executor().node(), 1, Integer::sum);
+      failedOnBadNodeAt.put(Task.of(end.launch()), cluster.nanoTime());
+    }
+  }
+
+  void excluding(Address node) {
+    holds(
+        "a node is excluded only after several failures",
+        failuresByNode.getOrDefault(node, 0) >= ExecutorHealth.SEVERAL,
+        node);
+  }
+
+  /** After a loss or a change, and in the driver's next call, tasks may run again. */
+  void startsAnew() {
+    succeeded.clear();
+    failedOnBadNodeAt.clear();
+  }
+
+  /** Between two calls of the driver. */
+  void checkAtRest() {
+    holds(
+        "no attempt outlives its stage uncancelled",
+        cluster.cancelled.containsAll(cluster.running),
+        cluster.running);
+    for (int id = 0; id < cluster.lineage.nextId(); id++) {
+      Data data = cluster.lineage.get(id);
+      boolean held =
+          data.stored || master.count(census -> census.holdingOf(data.group)).blocks() > 0;
+      holds("what was freed and brought back is freed again", !data.freed || !held, data);
+    }
+    startsAnew();
+  }
+
   private void checkPlaces(Data cache, BlockId block, List<Member> members) {
     List<Place> places = master.placesOf(block);
-    holds("a removed dataset has no location", cache.stored || places.isEmpty(), block);
+    holds(
+        "a removed dataset has no location",
+        !cluster.removed.contains(cache.group) || places.isEmpty(),
+        block);
     for (Place place : places) {
       holds("no location is on a lost node", !master.isLost(place.node()), block);
       holds(

@@ -1,30 +1,47 @@
 package dev.bobbin.job.internal.schedule;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
+import dev.bobbin.protocol.internal.wire.Digest;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /**
  * Stands for the records of a simulated block.
  *
  * @param digest of the tasks that went into them, each as often as it did
- * @param generations the attempt of each task among those that is not deterministic
+ * @param generations which run of each task or recipe among those is meant, if its runs differ
  */
 record Provenance(long digest, Map<String, Integer> generations) {
   static Provenance of(String task, List<Provenance> inputs) {
+    return new Provenance(
+        task.hashCode()
+            + inputs.stream().mapToLong(input -> input.digest * input.digest * 31).sum(),
+        requireOneGeneration(task, inputs));
+  }
+
+  static Map<String, Integer> requireOneGeneration(String reader, List<Provenance> inputs) {
     Map<String, Integer> generations = new HashMap<>();
-    long digest = task.hashCode();
     for (Provenance input : inputs) {
-      digest += input.digest * input.digest * 31;
       input.generations.forEach(
-          (origin, attempt) ->
-              assertThat(generations.computeIfAbsent(origin, same -> attempt))
-                  .as("generations never mix: %s in %s", origin, task)
-                  .isEqualTo(attempt));
+          (origin, run) -> {
+            if (!generations.computeIfAbsent(origin, same -> run).equals(run)) {
+              throw new AssertionError(
+                  "Broken: generations never mix, for " + origin + " in " + reader);
+            }
+          });
     }
-    return new Provenance(digest, generations);
+    return generations;
+  }
+
+  /** Unlike {@link #digest}, it tells generations apart. */
+  Digest toWire() {
+    return Lineages.digest(
+        digest
+            + generations.entrySet().stream()
+                .mapToLong(
+                    entry -> Objects.hash(entry.getKey()) * 1_000_003L * (entry.getValue() + 1))
+                .sum());
   }
 
   Provenance asGeneration(String task, int attempt) {

@@ -31,7 +31,11 @@ final class SimulatedExecutor {
     final transient BlockGroup group;
 
     Lost(BlockGroup group) {
-      super("lost " + group, null, false, false);
+      this(group, "lost " + group);
+    }
+
+    Lost(BlockGroup group, String message) {
+      super(message, null, false, false);
       this.group = group;
     }
   }
@@ -70,10 +74,10 @@ final class SimulatedExecutor {
 
   Provenance run(StagePlan stage, RunTask task) {
     reporter.sawEpoch(task.getEpoch());
-    Provenance result = compute(stage, task.getPartition());
-    if (!stage.deterministic && !stage.writes.isEmpty()) {
-      result = result.asGeneration(stage.name + task.getPartition(), task.getAttempt());
+    if (stage.isRecipe()) {
+      return getOrCompute(stage.writes.get(0), task.getPartition());
     }
+    Provenance result = compute(stage, task.getPartition());
     for (Data shuffle : stage.writes) {
       cluster.store(
           member,
@@ -92,7 +96,10 @@ final class SimulatedExecutor {
         inputs.add(getOrCompute(input, partition % input.producer().tasks));
       }
     }
-    return Provenance.of(stage.name + partition, inputs);
+    Provenance result = Provenance.of(stage.name + partition, inputs);
+    return cluster.random.contains(stage.name)
+        ? result.asGeneration(stage.name + partition, cluster.generations++)
+        : result;
   }
 
   private List<Provenance> fetch(BlockGroup shuffle) {
@@ -139,7 +146,15 @@ final class SimulatedExecutor {
     BlockId block = new BlockId.Partition(cache.group.id(), partition);
     Provenance value = memory.containsKey(block) ? memory.get(block) : find(block);
     if (value == null) {
-      value = compute(cache.producer(), partition);
+      cluster.requireMember(member);
+      cluster.removed.remove(cache.group);
+      value =
+          compute(
+              cluster.stages.get(cluster.lineage.recipeOf(cache.group.id()).toStringUtf8()),
+              partition);
+      if (!cluster.lineage.isAsBefore(cache.group.id(), partition, value.toWire())) {
+        throw new Lost(cache.group, "'" + cache.name + "' had other records");
+      }
       memory.put(block, value);
       reporter.inMemory(block, 1);
       flush();

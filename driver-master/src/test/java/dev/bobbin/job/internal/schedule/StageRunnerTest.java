@@ -5,11 +5,8 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.bobbin.executor.internal.cluster.Counter;
-import dev.bobbin.job.StageFailedException;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.Place;
-import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -17,8 +14,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StageRunnerTest {
   private final SimulatedCluster cluster = new SimulatedCluster(3);
@@ -44,30 +44,10 @@ class StageRunnerTest {
   @Test
   void idleExecutorsTakeOverOnlyAfterTheLocalityWait() {
     List<Place> onOneHost = List.of(new Place.Host("host1"));
-    BlockGroup splits = BlockGroup.broadcast(100);
-    cluster.broadcasts.add(splits);
-    cluster.run("scan", 300, Data.text(splits.id(), () -> {}, Collections.nCopies(300, onOneHost)));
+    cluster.run("scan", 300, cluster.text(Collections.nCopies(300, onOneHost)));
     assertThat(cluster.runs.subList(0, 100))
         .allMatch(run -> run.executor().container().equals("executor1"));
     assertThat(Set.copyOf(executorsOf("scan").values())).hasSize(3);
-  }
-
-  @Test
-  void aTaskThatFailsIsTriedOnAnotherExecutor() {
-    cluster.beforeTask =
-        run ->
-            Optional.of("bad disk").filter(trace -> run.executor().container().equals("executor0"));
-    assertThat(cluster.run("work", 3)).containsExactly(1, 0, 0);
-    assertThat(cluster.counters.get(Counter.TASKS_RERUN)).isEqualTo(1);
-  }
-
-  @Test
-  void aTaskThatAlwaysFailsEndsTheStageWithItsFirstCause() {
-    AtomicInteger tries = new AtomicInteger();
-    cluster.beforeTask = run -> Optional.of("cause " + tries.incrementAndGet());
-    assertThatThrownBy(() -> cluster.run("work", 1))
-        .isInstanceOf(StageFailedException.class)
-        .hasMessage("Task 0 of 'work' failed 3 times. The first cause:\ncause 1");
   }
 
   @Test
@@ -159,6 +139,75 @@ class StageRunnerTest {
     assertThat(cluster.takeRuns()).hasSize(41).doesNotHaveDuplicates();
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aLossAfterThousandsOfRoundsOfTwoShufflesRunsEachStageOnce(boolean deterministic) {
+    int rounds = 5000;
+    Data[] state = {};
+    for (int round = 0; round < rounds; round++) {
+      Data[] next = {
+        cluster.shuffle("left" + round + "/", 1, deterministic, state),
+        cluster.shuffle("right" + round + "/", 1, deterministic, state)
+      };
+      Stream.of(state).forEach(cluster.runner::free);
+      state = next;
+    }
+    cluster.killNode(cluster.runs.get(2 * rounds - 2).executor().address().port() - 1);
+    cluster.takeRuns();
+    cluster.beforeTask =
+        run -> {
+          if (run.stage().endsWith("00/")) {
+            assertThat(IntStream.range(0, 2 * rounds).filter(id -> cluster.lineage.get(id).stored))
+                .as("shuffles held at once")
+                .hasSizeLessThanOrEqualTo(6);
+          }
+          return Optional.empty();
+        };
+    cluster.run("last", 1, state[0]);
+    assertThat(cluster.takeRuns()).hasSize(2 * rounds).doesNotHaveDuplicates();
+  }
+
+  @Test
+  void aChainOfCachesCostsTheSameEachRoundAndComesBackWithoutDeepRecursion() {
+    int rounds = 10_000;
+    Data state = cluster.cache("state0/", 1);
+    for (int round = 1; round <= rounds; round++) {
+      Data last = state;
+      Data factor = cluster.broadcast();
+      state = cluster.cache("state" + round + "/", 1, last, factor);
+      cluster.run("step", 1, state);
+      List.of(last, factor).forEach(cluster.runner::free);
+    }
+    assertThat(cluster.removals).isEqualTo(2 * rounds);
+    cluster.killNode(cluster.runs.get(2 * rounds).executor().address().port() - 1);
+    cluster.takeRuns();
+
+    cluster.run("last", 1, state);
+
+    assertThat(cluster.takeRuns()).hasSize(rounds + 2).doesNotHaveDuplicates();
+    assertThat(cluster.deepestNesting).isEqualTo(RecoveryPlan.MAX_NESTED_RECIPES + 1);
+    assertThat(cluster.broadcasts).isEmpty();
+    assertThat(cluster.removals).isEqualTo(4 * rounds);
+  }
+
+  @Test
+  void blocksThatGoMissingUnderATaskBringBackTheirFreedSources() {
+    Data source = cluster.shuffle("source", 1, true);
+    Data factor = cluster.broadcast();
+    Data cache = cluster.cache("cache", 1, source, factor);
+    cluster.run("fill", 1, cache);
+    List.of(source, factor).forEach(cluster.runner::free);
+    cluster.takeRuns();
+    cluster.beforeTask =
+        run -> {
+          cluster.master.forget(cache.group);
+          return Optional.empty();
+        };
+    cluster.run("read", 1, cache);
+    assertThat(cluster.takeRuns()).containsExactly("source0", "cache0", "read0");
+    assertThat(cluster.broadcasts).isEmpty();
+  }
+
   @Test
   void dataThatIsLostAgainAndAgainEndsTheStage() {
     Data broadcast = cluster.broadcast();
@@ -169,7 +218,7 @@ class StageRunnerTest {
         };
     assertThatThrownBy(() -> cluster.run("work", 2, broadcast))
         .hasMessageContaining("keeps losing")
-        .hasMessageContaining("lost broadcast 1");
+        .hasMessageContaining("lost broadcast 0");
   }
 
   @Test
@@ -186,7 +235,7 @@ class StageRunnerTest {
     cluster.runner.free(freed);
     assertThatThrownBy(() -> cluster.run("late", 1, freed))
         .hasMessage("'late' reads the shuffle 'old', which was freed");
-    assertThatThrownBy(() -> cluster.run("early", 1, Data.shuffle(99, "new")))
+    assertThatThrownBy(() -> cluster.run("early", 1, cluster.lineage.addShuffle("new")))
         .hasMessageContaining("no earlier stage writes");
   }
 

@@ -87,15 +87,35 @@ public final class BlockCache {
       Supplier<? extends Iterator<T>> compute) {
     keeper.reporter().claim(block);
     try {
-      return get(block, format, true)
-          .orElseGet(
-              () ->
-                  store(block, level, format, compute.get())
-                      .map(MemoryStore.PutResult::records)
-                      .orElseGet(() -> readBack(block, format)));
+      return get(block, format, true).orElseGet(() -> compute(block, level, format, compute));
     } finally {
       keeper.reporter().unclaim(block);
     }
+  }
+
+  /** As {@link #getOrCompute}, but does not wait for another who is computing the block. */
+  public <T> Records<T> getOrComputeNow(
+      BlockId block,
+      StorageLevel level,
+      BlockFormat<T> format,
+      Supplier<? extends Iterator<T>> compute) {
+    return get(block, format).orElseGet(() -> compute(block, level, format, compute));
+  }
+
+  /** Stops others from waiting for a computation that may never end. */
+  public void abandon(BlockId block) {
+    keeper.reporter().unclaim(block);
+    computing.abandon(block);
+  }
+
+  private <T> Records<T> compute(
+      BlockId block,
+      StorageLevel level,
+      BlockFormat<T> format,
+      Supplier<? extends Iterator<T>> compute) {
+    return store(block, level, format, compute.get())
+        .map(MemoryStore.PutResult::records)
+        .orElseGet(() -> readBack(block, format));
   }
 
   /**

@@ -23,7 +23,8 @@ public enum Counter {
   DAMAGED_ON_WIRE("damagedOnWire"),
   DAMAGED_ON_DISK("damagedOnDisk"),
   TASKS_RUN("tasksRun"),
-  TASKS_RERUN("tasksRerun");
+  TASKS_RERUN("tasksRerun"),
+  TASKS_SPECULATED("tasksSpeculated");
 
   private final String key;
 

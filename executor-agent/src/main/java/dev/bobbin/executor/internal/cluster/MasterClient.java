@@ -3,6 +3,7 @@ package dev.bobbin.executor.internal.cluster;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.protobuf.ByteString;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.block.StorageLevel;
@@ -13,7 +14,10 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.wire.CheckDigest;
+import dev.bobbin.protocol.internal.wire.Digest;
 import dev.bobbin.protocol.internal.wire.ExecutorUsage;
+import dev.bobbin.protocol.internal.wire.GetRecipe;
 import dev.bobbin.protocol.internal.wire.GetStatus;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.HeartbeatAck;
@@ -134,6 +138,23 @@ public final class MasterClient {
                     .setOrigin(origin.toWire())))
         .getHolders()
         .getHoldersList();
+  }
+
+  /** Asks a job's driver for the code of a cache. */
+  public ByteString recipe(int cache) {
+    return call(Request.newBuilder().setGetRecipe(GetRecipe.newBuilder().setCache(cache)))
+        .getRecipe();
+  }
+
+  /** Asks a job's driver whether a partition has the records that it had the first time. */
+  public boolean isAsBefore(BlockId.Partition block, Digest digest) {
+    return call(Request.newBuilder()
+            .setCheckDigest(
+                CheckDigest.newBuilder()
+                    .setCache(block.dataset())
+                    .setPartition(block.partition())
+                    .setDigest(digest)))
+        .getSameDigest();
   }
 
   public StorageStatus status() {

@@ -22,8 +22,16 @@ public final class SingleFlight<K> {
     try {
       return work.get();
     } finally {
-      inFlight.remove(key);
+      inFlight.remove(key, mine);
       mine.countDown();
+    }
+  }
+
+  /** Lets the next thread start, although the one that works on this key has not finished. */
+  public void abandon(K key) {
+    CountDownLatch theirs = inFlight.remove(key);
+    if (theirs != null) {
+      theirs.countDown();
     }
   }
 }

@@ -2,8 +2,10 @@ package dev.bobbin.executor.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
+import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.NodeUpload;
+import dev.bobbin.executor.internal.format.DigestEncoder;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.memory.Reservation;
@@ -16,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes one attempt of one map. Records gather in memory; each time that is full they go to the
@@ -29,10 +32,20 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
   private final CombiningBuffer<K, V> buffer;
   private final CRC32C crc = new CRC32C();
   private final List<BlockId> spills = new ArrayList<>();
+  private final Codec<V> values;
+  private final @Nullable DigestEncoder digest;
   private boolean open = true;
   private long spilledBytes;
 
-  public MapWriter(ShuffleContext context, Shuffle<K, V> shuffle, int map, int attempt) {
+  /** {@code digest} gets each record with its partition, before any are combined. */
+  public MapWriter(
+      ShuffleContext context,
+      Shuffle<K, V> shuffle,
+      int map,
+      int attempt,
+      @Nullable DigestEncoder digest) {
+    this.digest = digest;
+    values = shuffle.valueCodec();
     this.context = context;
     output = new BlockId.ShuffleData(shuffle.id(), map, attempt);
     partitions = shuffle.partitions();
@@ -50,7 +63,11 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
   @Override
   public void write(K key, V value) {
     RawRecord record = coder.encode(key, value);
-    add((int) ((Integer.toUnsignedLong(record.hashKey(crc)) * partitions) >>> 32), record);
+    long hash = Integer.toUnsignedLong(record.hashKey(crc));
+    add((int) ((hash * partitions) >>> 32), record);
+    if (digest != null) {
+      digest.addRecord(hash, value, values);
+    }
   }
 
   @Override
@@ -59,7 +76,11 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
       throw new IllegalArgumentException(
           "There is no partition " + partition + " in a shuffle of " + partitions);
     }
-    add(partition, coder.encode(key, value));
+    RawRecord record = coder.encode(key, value);
+    if (digest != null) {
+      digest.addRecord((long) partition << 32 ^ record.hashKey(crc), value, values);
+    }
+    add(partition, record);
   }
 
   private void add(int partition, RawRecord record) {

@@ -3,14 +3,10 @@ package dev.bobbin.executor.internal.task;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.task.Cache;
-import java.util.Iterator;
 
-/** A cache carries its recipe, so that any task that misses a partition can make it. */
+/**
+ * Names a cache. A task that misses a partition gets the recipe from the driver, so that a task's
+ * size does not grow with the lineage behind it.
+ */
 public record CacheHandle<T>(
-    int id, Codec<T> codec, StorageLevel level, Recipe<? extends Iterator<T>> recipe)
-    implements Cache<T> {
-  @Override
-  public int partitions() {
-    return recipe.partitions();
-  }
-}
+    int id, String name, int partitions, Codec<T> codec, StorageLevel level) implements Cache<T> {}

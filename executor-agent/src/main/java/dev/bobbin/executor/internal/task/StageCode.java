@@ -5,7 +5,9 @@ import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.executor.internal.format.ArrayDecoder;
 import dev.bobbin.executor.internal.format.ArrayEncoder;
+import dev.bobbin.executor.internal.format.DigestEncoder;
 import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.wire.Digest;
 import dev.bobbin.storage.Shuffle;
 import java.io.IOException;
 import java.io.NotSerializableException;
@@ -60,6 +62,12 @@ public record StageCode(Recipe<?> recipe, List<Shuffle<?, ?>> writes, @Nullable 
     encoder.flush();
     return withinLimit(
         bytes, "The task's result", "Write large results to the output or to a shuffle.");
+  }
+
+  static Digest digestOfResult(Object result) {
+    DigestEncoder digest = new DigestEncoder(false);
+    digest.addRecord(0, result, RESULTS);
+    return digest.digest();
   }
 
   public static Object decodeResult(ByteString bytes) {

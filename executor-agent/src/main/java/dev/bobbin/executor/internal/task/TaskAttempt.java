@@ -2,14 +2,14 @@ package dev.bobbin.executor.internal.task;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.bobbin.block.BlockId;
-import dev.bobbin.block.StorageException;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.broadcast.Broadcasts;
 import dev.bobbin.executor.internal.cluster.Losses;
+import dev.bobbin.executor.internal.format.DigestEncoder;
 import dev.bobbin.executor.internal.shuffle.MapWriter;
 import dev.bobbin.executor.internal.shuffle.ReduceReader;
+import dev.bobbin.protocol.internal.wire.RunTask;
 import dev.bobbin.protocol.internal.wire.TaskSuccess;
 import dev.bobbin.storage.Handle;
 import dev.bobbin.storage.Records;
@@ -24,7 +24,7 @@ import dev.bobbin.task.TextInput;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.HashMap;
-import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.hadoop.conf.Configuration;
@@ -40,7 +40,9 @@ final class TaskAttempt implements AutoCloseable {
   private final StageCode stage;
   private final int partition;
   private final int attempt;
+  private final Cancellation cancellation;
   private final TaskReads reads = new TaskReads();
+  private final TaskCaches caches;
   private final Map<Integer, Broadcasts.Pinned<?>> broadcasts = new HashMap<>();
   private final Map<Integer, MapWriter<?, ?>> writers = new HashMap<>();
   private @Nullable PartStream output;
@@ -50,22 +52,40 @@ final class TaskAttempt implements AutoCloseable {
       Configuration conf,
       TextFormat textAsSubmitted,
       StageCode stage,
-      int partition,
-      int attempt) {
+      RunTask request,
+      Cancellation cancellation) {
     this.storage = storage;
     this.conf = conf;
     this.textAsSubmitted = textAsSubmitted;
     this.stage = stage;
-    this.partition = partition;
-    this.attempt = attempt;
+    this.cancellation = cancellation;
+    partition = request.getPartition();
+    attempt = request.getAttempt();
+    caches =
+        new TaskCaches(
+            storage,
+            reads,
+            cancellation,
+            request.getSpeculative(),
+            (recipe, wanted) -> new Context(recipe, wanted, false));
   }
 
   TaskSuccess run() throws Exception {
+    Map<Integer, DigestEncoder> digests = new LinkedHashMap<>();
     for (Shuffle<?, ?> shuffle : stage.writes()) {
-      writers.put(shuffle.id(), new MapWriter<>(storage.shuffles(), shuffle, partition, attempt));
+      DigestEncoder digest = new DigestEncoder(false);
+      digests.put(shuffle.id(), digest);
+      writers.put(
+          shuffle.id(), new MapWriter<>(storage.shuffles(), shuffle, partition, attempt, digest));
     }
     if (stage.output() != null) {
-      output = new PartStream(stage.output().create(conf, partition, attempt));
+      // Creating the file creates its folders, which must not come back after the commit.
+      cancellation.beginPublishing();
+      try {
+        output = new PartStream(stage.output().create(conf, partition, attempt));
+      } finally {
+        cancellation.endPublishing();
+      }
     }
     Object result = requireNonNull(runCode(), "A task's result cannot be null");
     TaskSuccess.Builder success =
@@ -73,12 +93,20 @@ final class TaskAttempt implements AutoCloseable {
     if (output != null) {
       output.finish();
     }
-    writers.values().forEach(writer -> success.addMapOutputs(writer.finish()));
+    digests.forEach(
+        (shuffle, digest) ->
+            success
+                .addMapOutputs(requireNonNull(writers.get(shuffle)).finish())
+                .addOutputDigests(digest.digest()));
+    if (!writers.isEmpty()) {
+      success.setResultDigest(StageCode.digestOfResult(result));
+    }
     return success.build();
   }
 
   @Override
   public void close() throws IOException {
+    cancellation.finish();
     try (PartStream part = output) {
       reads.close();
       broadcasts.values().forEach(Broadcasts.Pinned::close);
@@ -90,29 +118,17 @@ final class TaskAttempt implements AutoCloseable {
     Object result;
     try {
       result = stage.recipe().task().run(new Context(stage.recipe(), partition, true));
+      reads.check();
+      caches.finish();
     } catch (Exception e) {
       // The task may have caught a loss, and thrown something else in its place.
       Optional<Throwable> loss = reads.failure().filter(read -> Losses.behind(read).isPresent());
       if (loss.isPresent() && Losses.behind(e).isEmpty()) {
-        throw caught(loss.get());
+        throw TaskReads.caught(loss.get());
       }
       throw e;
     }
-    checkReads();
     return result;
-  }
-
-  private void checkReads() {
-    Optional<Throwable> failure = reads.failure();
-    if (failure.isPresent()) {
-      throw caught(failure.get());
-    }
-  }
-
-  private static StorageException caught(Throwable failure) {
-    return new StorageException(
-        "The task caught the failure of a read, and so has only part of its data: " + failure,
-        failure);
   }
 
   /** Pinned until the task ends, so that the budget counts a value for as long as it is in use. */
@@ -180,8 +196,7 @@ final class TaskAttempt implements AutoCloseable {
 
     @Override
     public <T> Records<T> read(Cache<T> cache) {
-      checkCovers(
-          cache.partitions(), "the cache '" + ((CacheHandle<T>) cache).recipe().name() + "'");
+      checkCovers(cache.partitions(), "the cache '" + ((CacheHandle<T>) cache).name() + "'");
       return read(cache, partition);
     }
 
@@ -189,46 +204,8 @@ final class TaskAttempt implements AutoCloseable {
     public <T> Records<T> read(Cache<T> cache, int wanted) {
       CacheHandle<T> handle = (CacheHandle<T>) cache;
       checkDeclared(cache, "cache");
-      checkPartition(wanted, cache.partitions(), "The cache '" + handle.recipe().name() + "'");
-      return reads.track(
-          () ->
-              storage
-                  .cache()
-                  .getOrCompute(
-                      new BlockId.Partition(cache.id(), wanted),
-                      handle.level(),
-                      storage.format(handle.codec()),
-                      () -> compute(handle.recipe(), wanted)));
-    }
-
-    /** A partition is stored as soon as its records end, so a caught failure must stop it here. */
-    private <T> Iterator<T> compute(Recipe<? extends Iterator<T>> cacheRecipe, int wanted) {
-      Iterator<T> made;
-      try {
-        made = cacheRecipe.task().run(new Context(cacheRecipe, wanted, false));
-      } catch (RuntimeException e) {
-        throw e;
-      } catch (Exception e) {
-        throw new StorageException(
-            "Cannot compute partition " + wanted + " of '" + cacheRecipe.name() + "': " + e, e);
-      }
-      // This refuses records that the recipe has used up.
-      Iterator<T> records = made instanceof Records<T> read ? read.iterator() : made;
-      return new Iterator<>() {
-        @Override
-        public boolean hasNext() {
-          boolean more = records.hasNext();
-          if (!more) {
-            checkReads();
-          }
-          return more;
-        }
-
-        @Override
-        public T next() {
-          return records.next();
-        }
-      };
+      checkPartition(wanted, cache.partitions(), "The cache '" + handle.name() + "'");
+      return reads.track(() -> caches.read(handle, wanted));
     }
 
     @Override

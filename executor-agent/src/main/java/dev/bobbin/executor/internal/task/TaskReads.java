@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.task;
 
+import dev.bobbin.block.StorageException;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.executor.internal.shuffle.ReadObserver;
@@ -56,6 +57,20 @@ final class TaskReads implements ReadObserver {
   Optional<Throwable> failure() {
     noteFailures();
     return Optional.ofNullable(failure);
+  }
+
+  /** Throws if a read has failed, which the task must have caught to get this far. */
+  void check() {
+    Optional<Throwable> cause = failure();
+    if (cause.isPresent()) {
+      throw caught(cause.get());
+    }
+  }
+
+  static StorageException caught(Throwable failure) {
+    return new StorageException(
+        "The task caught the failure of a read, and so has only part of its data: " + failure,
+        failure);
   }
 
   void close() {

@@ -106,6 +106,8 @@ public final class Settings {
   public static final Setting<StorageLevel> LEVEL =
       Setting.choice("bobbin.level", StorageLevel.MEMORY_AND_DISK);
   public static final Setting<Integer> TASK_TRIES = Setting.number("bobbin.task.tries", 4, 1, 100);
+  public static final Setting<Duration> SPECULATION_DELAY =
+      Setting.time("bobbin.speculation.delay", "5s", "0s", "24h");
   public static final Setting<Duration> LOCALITY_WAIT =
       Setting.time("bobbin.locality.wait", "1s", "0s", "1h");
 

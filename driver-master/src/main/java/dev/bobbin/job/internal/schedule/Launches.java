@@ -1,0 +1,110 @@
+package dev.bobbin.job.internal.schedule;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.job.internal.schedule.Cluster.Ended;
+import dev.bobbin.job.internal.schedule.Cluster.Launch;
+import dev.bobbin.master.internal.Member;
+import dev.bobbin.master.internal.StoredOutput;
+import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.RunTask;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The task attempts that occupy executors' slots. One that is cancelled keeps its slot until its
+ * thread ends, which may be stages later.
+ */
+final class Launches {
+  /** How long cancelled attempts may hold all the slots of an executor, while tasks wait. */
+  private static final Duration ALL_SLOTS_STUCK = Duration.ofSeconds(10);
+
+  private static final Duration SOME_SLOTS_STUCK = Duration.ofMinutes(1);
+
+  private record Cancelled(Member executor, long time) {}
+
+  private final Cluster cluster;
+  private final Map<Member, Integer> busySlots = new HashMap<>();
+  private final Map<Long, Cancelled> cancelled = new LinkedHashMap<>();
+
+  /** The executors with a free slot, so that a task's end costs the same however many there are. */
+  private final Set<Member> free = new LinkedHashSet<>();
+
+  private long launches;
+
+  Launches(Cluster cluster) {
+    this.cluster = cluster;
+  }
+
+  /** Catches up with the executors that have come and gone. */
+  void listExecutors() {
+    free.clear();
+    cluster.executors().stream()
+        .filter(executor -> busySlots.getOrDefault(executor, 0) < executor.slots())
+        .forEach(free::add);
+  }
+
+  List<Member> freeExecutors() {
+    return List.copyOf(free);
+  }
+
+  int cancelledCount() {
+    return cancelled.size();
+  }
+
+  /** Returns nothing if the executor has just left. */
+  Optional<Launch> start(Member executor, RunTask.Builder task) {
+    Launch launch = new Launch(executor, task.setLaunch(++launches).build());
+    boolean started = cluster.launch(launch);
+    if (!started || busySlots.merge(executor, 1, Integer::sum) == executor.slots()) {
+      free.remove(executor);
+    }
+    return started ? Optional.of(launch) : Optional.empty();
+  }
+
+  void cancel(Launch launch) {
+    cancelled.put(launch.task().getLaunch(), new Cancelled(launch.executor(), cluster.nanoTime()));
+    cluster.cancel(launch);
+  }
+
+  /** Waits for the end of an attempt that was not cancelled. It may return early with nothing. */
+  Optional<Ended> await(Duration time) {
+    return cluster.await(time).filter(this::release);
+  }
+
+  private boolean release(Ended ended) {
+    Member executor = ended.launch().executor();
+    busySlots.computeIfPresent(executor, (same, busy) -> busy == 1 ? null : busy - 1);
+    free.add(executor);
+    if (cancelled.remove(ended.launch().task().getLaunch()) == null) {
+      return true;
+    }
+    for (MapOutput output : ended.outcome().getSuccess().getMapOutputsList()) {
+      cluster.discard(
+          new StoredOutput(
+              executor.node(),
+              new BlockId.ShuffleData(output.getShuffle(), output.getMap(), output.getAttempt())));
+    }
+    return false;
+  }
+
+  /** Gets slots back from cancelled attempts that do not end, the only way that there is. */
+  void replaceStuckExecutors() {
+    long now = cluster.nanoTime();
+    Map<Member, Integer> stuckSlots = new HashMap<>();
+    for (Cancelled attempt : cancelled.values()) {
+      Member executor = attempt.executor();
+      long age = now - attempt.time();
+      if (age >= SOME_SLOTS_STUCK.toNanos()
+          || (age >= ALL_SLOTS_STUCK.toNanos()
+              && stuckSlots.merge(executor, 1, Integer::sum) == executor.slots())) {
+        cluster.replace(executor, "a task that was cancelled does not end");
+      }
+    }
+  }
+}

@@ -1,0 +1,54 @@
+package dev.bobbin.job.internal.schedule;
+
+import java.time.Duration;
+import java.util.Arrays;
+
+/**
+ * Says when a task has run for so much longer than the others of its round that a second attempt is
+ * worth a slot. The fewer have finished, the less is known of what is usual, and the longer it
+ * waits.
+ */
+final class Stragglers {
+  private static final int TIMES_THE_MEDIAN = 3;
+  private static final int FACTOR_BELOW_HALF_FINISHED = 6;
+  private static final int FACTOR_WITH_NONE_FINISHED = 120;
+
+  /** A tenth of the tasks may have a second attempt running, and always this many. */
+  private static final int MIN_SECOND_ATTEMPTS = 10;
+
+  private final long delay;
+  private final long[] durations;
+  private int finished;
+  private int finishedAtMedian;
+  private long median;
+
+  /** With a {@code delay} of zero no task is a straggler. */
+  Stragglers(Duration delay, int tasks) {
+    this.delay = delay.toNanos();
+    durations = new long[tasks];
+  }
+
+  void finishedIn(long nanos) {
+    durations[finished++] = nanos;
+  }
+
+  /** Returns after how many nanoseconds a task is a straggler. */
+  long threshold() {
+    if (delay == 0) {
+      return Long.MAX_VALUE;
+    } else if (finished == 0) {
+      return delay * FACTOR_WITH_NONE_FINISHED;
+    } else if (finished - finishedAtMedian > finishedAtMedian / 16) {
+      Arrays.sort(durations, 0, finished);
+      median = durations[finished / 2];
+      finishedAtMedian = finished;
+    }
+    return Math.max(delay, TIMES_THE_MEDIAN * median)
+        * (2 * finished < durations.length ? FACTOR_BELOW_HALF_FINISHED : 1);
+  }
+
+  /** Returns how many tasks may have a second attempt running at once. */
+  int limit() {
+    return finished == 0 ? 1 : Math.max(MIN_SECOND_ATTEMPTS, durations.length / 10);
+  }
+}

@@ -1,0 +1,123 @@
+package dev.bobbin.codec;
+
+import com.esotericsoftware.kryo.DefaultSerializer;
+import com.esotericsoftware.kryo.KryoSerializable;
+import dev.bobbin.executor.internal.format.ArrayEncoder;
+import dev.bobbin.executor.internal.format.DigestEncoder;
+import java.lang.reflect.Field;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Digests what {@link KryoCodec} would encode. Kryo's bytes do not serve, since they depend on the
+ * order of a hash table and on which objects are shared, and hide floating-point numbers.
+ */
+final class ObjectDigests {
+  private static final Codec<Object> OPAQUE = Codecs.kryo();
+
+  /** Empty for a class whose fields are not all that there is to it. */
+  private static final ClassValue<Optional<List<Field>>> FIELDS =
+      new ClassValue<>() {
+        @Override
+        protected Optional<List<Field>> computeValue(Class<?> type) {
+          return ClassShape.isPlain(type)
+                  && !type.isAnnotationPresent(DefaultSerializer.class)
+                  && !ClassShape.isAny(type, KryoSerializable.class)
+              ? Optional.of(ClassShape.fields(type))
+                  .filter(fields -> fields.stream().allMatch(Field::trySetAccessible))
+              : Optional.empty();
+        }
+      };
+
+  private ObjectDigests() {}
+
+  static void add(@Nullable Object value, DigestEncoder out) {
+    if (value == null) {
+      out.writeByte(0);
+    } else if (value instanceof String text) {
+      out.writeString(text);
+    } else if (value instanceof Long || value instanceof Integer) {
+      out.writeLong(((Number) value).longValue());
+    } else if (value instanceof Double number) {
+      out.writeDouble(number);
+    } else if (value instanceof Float number) {
+      out.writeFloat(number);
+    } else if (value instanceof Boolean
+        || value instanceof Short
+        || value instanceof Byte
+        || value instanceof Character) {
+      out.writeInt(value.hashCode());
+    } else if (value instanceof Enum<?> constant) {
+      out.writeString(constant.name());
+    } else if (value instanceof byte[] bytes) {
+      out.writeBytes(bytes);
+    } else {
+      out.addObject(value, ObjectDigests::addContents);
+    }
+  }
+
+  private static void addContents(Object value, DigestEncoder out) {
+    if (value instanceof Collection<?> elements) {
+      elements.forEach(element -> addPart(0, element, out));
+    } else if (value instanceof Map<?, ?> map) {
+      map.entrySet().forEach(entry -> out.addPart(0, entry, ObjectDigests::addContents));
+    } else if (value instanceof Map.Entry<?, ?> entry) {
+      addPart(1, entry.getKey(), out);
+      addPart(2, entry.getValue(), out);
+    } else if (value instanceof Optional<?> optional) {
+      addPart(1, optional.orElse(null), out);
+    } else if (value instanceof OptionalDouble optional) {
+      optional.ifPresent(out::writeDouble);
+    } else if (value.getClass().isArray()) {
+      addElements(value, out);
+    } else {
+      FIELDS
+          .get(value.getClass())
+          .ifPresentOrElse(fields -> addFields(value, fields, out), () -> addBytes(value, out));
+    }
+  }
+
+  private static void addElements(Object array, DigestEncoder out) {
+    if (array instanceof long[] numbers) {
+      Arrays.stream(numbers).forEach(out::writeLong);
+    } else if (array instanceof int[] numbers) {
+      Arrays.stream(numbers).forEach(out::writeInt);
+    } else if (array instanceof double[] numbers) {
+      Arrays.stream(numbers).forEach(out::writeDouble);
+    } else if (array instanceof float[] numbers) {
+      for (float number : numbers) {
+        out.writeFloat(number);
+      }
+    } else if (array instanceof Object[] elements) {
+      Arrays.stream(elements).forEach(element -> addPart(0, element, out));
+    } else {
+      addBytes(array, out);
+    }
+  }
+
+  private static void addFields(Object value, List<Field> fields, DigestEncoder out) {
+    out.writeString(value.getClass().getName());
+    for (int i = 0; i < fields.size(); i++) {
+      addPart(i + 1, FieldsSerializer.get(fields.get(i), value), out);
+    }
+  }
+
+  private static void addPart(int label, @Nullable Object part, DigestEncoder out) {
+    if (part == null) {
+      out.writeInt(label);
+    } else {
+      out.addPart(label, part, ObjectDigests::add);
+    }
+  }
+
+  private static void addBytes(Object value, DigestEncoder out) {
+    ArrayEncoder bytes = new ArrayEncoder(Integer.MAX_VALUE);
+    OPAQUE.encode(value, bytes);
+    out.writeRaw(bytes.array(), 0, bytes.size());
+  }
+}
