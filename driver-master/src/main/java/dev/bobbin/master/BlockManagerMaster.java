@@ -115,19 +115,24 @@ public final class BlockManagerMaster implements AutoCloseable {
     return server.state().missingMaps(shuffle).stream().boxed().toList();
   }
 
-  /** Removes a dataset's blocks from every container and node, and returns when they are gone. */
+  /**
+   * Removes a dataset's blocks from every container and node, and returns when they are gone.
+   *
+   * @throws dev.bobbin.block.StorageException if a node that is not lost keeps failing to do it.
+   *     Repeat the call before the id is used again.
+   */
   public void removeDataset(int dataset) {
-    server.remove(BlockGroup.dataset(dataset));
+    server.removeOrThrow(BlockGroup.dataset(dataset));
   }
 
   /** As {@link #removeDataset}, for a shuffle. It is no longer registered afterwards. */
   public void removeShuffle(int shuffle) {
-    server.remove(BlockGroup.shuffle(shuffle));
+    server.removeOrThrow(BlockGroup.shuffle(shuffle));
   }
 
   /** As {@link #removeDataset}, for a broadcast. */
   public void removeBroadcast(int broadcast) {
-    server.remove(BlockGroup.broadcast(broadcast));
+    server.removeOrThrow(BlockGroup.broadcast(broadcast));
   }
 
   /** Stops the master. Containers can find no block after this. */

@@ -19,7 +19,8 @@ import org.apache.hadoop.conf.Configuration;
  * <p>A block is looked for in this container's memory, on this node's disk, and then wherever the
  * master knows a copy. Blocks are immutable: the first put in a place wins, and objects that were
  * put or read must not be changed. Once a put returns, every container can find the block. Failures
- * are {@link StorageException}s. Bobbin implements this interface.
+ * are {@link StorageException}s; a block that cannot be read at the moment is one too, and never an
+ * empty result. Bobbin implements this interface.
  */
 public interface BlockManager extends AutoCloseable {
 

@@ -4,8 +4,9 @@ import dev.bobbin.block.StorageException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stored data turned out to be missing, damaged or out of reach. The master has been told, so what
- * remains is to make it again: run the missing maps, recompute the block, or broadcast the value.
+ * Stored data turned out to be missing, damaged, unreadable for too long, or in a place that the
+ * master cannot reach either; {@link #reason} says which. The master has been told, so what remains
+ * is to make it again: run the missing maps, recompute the block, or broadcast the value.
  */
 public final class DataLostException extends StorageException {
   private static final long serialVersionUID = 1;
@@ -25,7 +26,8 @@ public final class DataLostException extends StorageException {
 
   /** Creates an exception about the dataset, shuffle or broadcast with this id. */
   public DataLostException(Kind kind, int id, String message, @Nullable Throwable cause) {
-    super(message, cause);
+    super(
+        cause instanceof StorageException known ? known.reason() : Reason.MISSING, message, cause);
     this.kind = kind;
     this.id = id;
   }

@@ -5,8 +5,11 @@ public interface MapOutputWriter<K, V> extends ShuffleWriter<K, V>, AutoCloseabl
 
   /**
    * Stores the output on this node, where it outlives the container, and offers it to the master.
+   * If an answer is lost on the way, it asks again.
    *
    * @return false if the master had already chosen another attempt; this one is then deleted
+   * @throws dev.bobbin.block.StorageException if that fails. Where the master stayed out of reach,
+   *     it may have chosen this attempt, so the output is kept.
    */
   boolean commit();
 

@@ -48,6 +48,9 @@ final class Fetcher implements BlockStreams {
   private volatile BlockStreams current = NONE;
   private volatile boolean closed;
 
+  /** What kept an outcome from being queued, which the task would otherwise await for ever. */
+  private volatile @Nullable Error undelivered;
+
   Fetcher(Read read, FetchPlan plan, Nodes nodes) {
     this.read = read;
     this.plan = plan;
@@ -129,7 +132,11 @@ final class Fetcher implements BlockStreams {
         .fetch(read.env().blockManager().blockStoreClient(), request)
         .whenComplete(
             (bundle, failure) -> {
-              outcomes.add(new Outcome(request, millisSince(sent), bundle, failure));
+              try {
+                outcomes.add(new Outcome(request, millisSince(sent), bundle, failure));
+              } catch (Error e) {
+                undelivered = e;
+              }
               if (closed) {
                 discardOutcomes();
               }
@@ -143,6 +150,10 @@ final class Fetcher implements BlockStreams {
       read.context().killTaskIfInterrupted();
       if (closed) {
         throw new IllegalStateException("A shuffle is being read after its task has ended");
+      }
+      Error error = undelivered;
+      if (error != null) {
+        throw error;
       }
       outcome = outcomes.poll(KILL_CHECK_MILLIS, MILLISECONDS);
     } while (outcome == null);

@@ -82,7 +82,8 @@ final class Nodes {
             0,
             new AwaitedBytes(
                 request.ranges().subList(0, offer.lengths().size()), offer.lengths(), bundle));
-      } catch (IOException | RuntimeException e) {
+      } catch (IOException | RuntimeException | Error e) {
+        // Spark has forgotten this callback, so nothing else would end the wait.
         bundle.completeExceptionally(e);
       }
     }
@@ -106,11 +107,15 @@ final class Nodes {
       implements ChunkReceivedCallback {
     @Override
     public void onSuccess(int chunk, ManagedBuffer bytes) {
-      long expected = lengths.stream().mapToLong(Integer::longValue).sum();
-      if (bytes.size() != expected) {
-        onFailure(chunk, new IOException("Got " + bytes.size() + " bytes for " + expected));
-      } else if (!bundle.complete(new Bundle(ranges, lengths, bytes.retain()))) {
-        bytes.release();
+      try {
+        long expected = lengths.stream().mapToLong(Integer::longValue).sum();
+        if (bytes.size() != expected) {
+          onFailure(chunk, new IOException("Got " + bytes.size() + " bytes for " + expected));
+        } else if (!bundle.complete(new Bundle(ranges, lengths, bytes.retain()))) {
+          bytes.release();
+        }
+      } catch (RuntimeException | Error e) {
+        bundle.completeExceptionally(e);
       }
     }
 

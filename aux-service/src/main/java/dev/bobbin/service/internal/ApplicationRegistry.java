@@ -88,6 +88,9 @@ final class ApplicationRegistry implements Gatekeeper {
     if (known != null) {
       change(application, null);
       retire(known);
+    } else if (recovery.isUnread(application)) {
+      // Without its record, the next start sweeps out its blocks.
+      change(application, null);
     }
     return known != null;
   }

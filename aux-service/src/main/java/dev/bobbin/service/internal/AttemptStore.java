@@ -16,13 +16,14 @@ import java.util.stream.Stream;
 final class AttemptStore {
   final DiskStore blocks;
   final ShuffleStore shuffles;
-  final FencedContainers fenced = new FencedContainers();
+  final FencedContainers fenced;
   private final DiskStore merged;
   private final NodeStorage storage;
 
   AttemptStore(NodeStorage storage, Merger merger, String application, int attempt) {
     this.storage = storage;
     blocks = storage.open(application, attempt);
+    fenced = blocks.fencedContainers();
     merged = storage.openWithin(blocks, "merged");
     shuffles = new ShuffleStore(blocks, merged, merger);
   }

@@ -92,6 +92,7 @@ public final class NodeServer implements AutoCloseable {
                 ? Map.of()
                 : applications.entrySet().stream()
                     .collect(toMap(Map.Entry::getKey, entry -> entry.getValue().attempt())),
+            application -> earlier.isPresent() && recovery.isUnread(application),
             recovery,
             janitor);
     prober = Threads.repeat("disk-probe", PROBE_PAUSE, storage::probeDisks);

@@ -86,9 +86,7 @@ record StoreSession(NodeFacts node, AttemptStore store, String container) implem
 
       @Override
       public Response.Builder finish(UploadEnd end) throws IOException {
-        return end.getMore()
-            ? Response.newBuilder()
-            : stored(store.fenced.publish(container, () -> put.commit(end.getLength())));
+        return end.getMore() ? Response.newBuilder() : stored(put.commit(end.getLength()));
       }
 
       @Override

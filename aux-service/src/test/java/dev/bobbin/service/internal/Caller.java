@@ -11,9 +11,11 @@ import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.Payload;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Upload;
+import dev.bobbin.protocol.internal.wire.CheckOutputs;
 import dev.bobbin.protocol.internal.wire.CommitMapOutput;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.GetBlock;
+import dev.bobbin.protocol.internal.wire.MissingOutputs;
 import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -99,6 +101,14 @@ public record Caller(RpcClient client, Address node) implements AutoCloseable {
                     .setAttempt(output.attempt())
                     .setPartitions(partitions)
                     .addAllSpills(Arrays.stream(spills).map(BlockId::name).toList())));
+  }
+
+  public MissingOutputs check(int partitions, BlockId.ShuffleData... outputs) {
+    CheckOutputs.Builder check =
+        CheckOutputs.newBuilder().setShuffle(outputs[0].shuffle()).setPartitions(partitions);
+    Arrays.stream(outputs)
+        .forEach(output -> check.addMaps(output.map()).addAttempts(output.attempt()));
+    return client.call(node, Request.newBuilder().setCheckOutputs(check)).getMissingOutputs();
   }
 
   public Download startFetch(int partitions, int start, int end, BlockId.ShuffleData... outputs) {

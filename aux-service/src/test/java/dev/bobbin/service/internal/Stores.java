@@ -36,6 +36,7 @@ public final class Stores {
           locks,
           new StorageLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
           Map.of("application", 1),
+          application -> false,
           new RecoveryState(null),
           Runnable::run);
     }

@@ -22,6 +22,7 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class WatchedFileSystem extends FileSystem {
   public enum Operation {
+    LOOK_UP,
     LIST,
     OPEN_TO_READ,
     CREATE,
@@ -37,6 +38,9 @@ public final class WatchedFileSystem extends FileSystem {
   }
 
   public volatile Hook hook = (operation, path) -> {};
+
+  /** Runs before a file's attributes are read, which {@link #hook} does not hear of. */
+  public volatile Hook lookUpHook = (operation, path) -> {};
 
   /** By local directory. What lies in one counts as used. */
   public final Map<Path, Long> diskSizes = new ConcurrentHashMap<>();

@@ -157,12 +157,14 @@ final class WatchedProvider extends FileSystemProvider {
 
   @Override
   public void checkAccess(Path path, AccessMode... modes) throws IOException {
+    owner.lookUpHook.before(Operation.LOOK_UP, unwrap(path));
     real.checkAccess(unwrap(path), modes);
   }
 
   @Override
   public <A extends BasicFileAttributes> A readAttributes(
       Path path, Class<A> type, LinkOption... options) throws IOException {
+    owner.lookUpHook.before(Operation.LOOK_UP, unwrap(path));
     return real.readAttributes(unwrap(path), type, options);
   }
 

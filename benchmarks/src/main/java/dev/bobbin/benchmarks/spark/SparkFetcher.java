@@ -121,7 +121,7 @@ final class SparkFetcher implements Commands.Handler {
           public void onBlockFetchSuccess(String id, ManagedBuffer block) {
             try {
               sum.addAndGet(sumOf((ByteBuf) block.convertToNetty(), stride));
-            } catch (IOException e) {
+            } catch (IOException | RuntimeException | Error e) {
               done.completeExceptionally(e);
             }
             if (left.decrementAndGet() == 0) {

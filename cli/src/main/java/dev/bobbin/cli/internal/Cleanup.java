@@ -60,7 +60,7 @@ final class Cleanup implements AutoCloseable {
     while (!opened.isEmpty()) {
       try {
         opened.pop().close();
-      } catch (Exception e) {
+      } catch (Exception | Error e) {
         terminal.notice("Could not clean up: " + e);
       }
     }

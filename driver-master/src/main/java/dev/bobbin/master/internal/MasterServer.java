@@ -2,6 +2,7 @@ package dev.bobbin.master.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.bobbin.block.StorageException;
 import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.cluster.Placement;
@@ -209,22 +210,52 @@ public final class MasterServer implements AutoCloseable {
     }
   }
 
-  CompletableFuture<?> probe(Address node) {
-    return nodes.probe(node);
+  CompletableFuture<Boolean> probe(Address holder) {
+    return nodes.probe(holder);
   }
 
   /**
-   * Removes a group everywhere. Members go first, since they may still be evicting to their nodes,
-   * and each answers only after its last report about the group. One that does not answer is
-   * fenced. So no report can bring a location back.
+   * Removes a group everywhere, for a caller that can make all of its data again. A node that keeps
+   * failing to do it is given up, so the group's id is always safe to use again.
    */
   public void remove(BlockGroup group) {
+    remove(
+        group,
+        (node, failure) ->
+            loseNode(node, "it did not remove " + group + ": " + failure.getMessage()));
+  }
+
+  /**
+   * As {@link #remove(BlockGroup)}, but a node that fails keeps its other blocks, and the caller
+   * has to try again.
+   */
+  public void removeOrThrow(BlockGroup group) {
+    List<StorageException> failures = new ArrayList<>();
+    remove(
+        group,
+        (node, failure) ->
+            failures.add(
+                new StorageException(
+                    "%s did not remove %s. Remove it again before its id is reused. %s"
+                        .formatted(node, group, failure.getMessage()),
+                    failure)));
+    if (!failures.isEmpty()) {
+      throw failures.get(0);
+    }
+  }
+
+  /**
+   * Members go first, since they may still be evicting to their nodes, and each answers only after
+   * its last report about the group. One that does not answer is fenced. So no report can bring a
+   * location back.
+   */
+  private void remove(BlockGroup group, BiConsumer<Address, StatusException> onFailure) {
     replicas.whilePaused(
         () -> {
           Census.Holding held = state.count(census -> census.holdingOf(group));
           removeFromMembers(group);
           Optional.ofNullable(lastLook).ifPresent(observer -> observer.accept(group, held));
-          nodes.remove(group, storage.shuffles().nodes());
+          nodes.remove(group, storage.shuffles().nodes()).forEach(onFailure);
           state.forget(group);
         });
   }

@@ -5,6 +5,7 @@ import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.MapOutputVerdict;
+import dev.bobbin.protocol.internal.wire.Reachability;
 import dev.bobbin.protocol.internal.wire.RegisterExecutor;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
@@ -50,7 +51,9 @@ record MasterSession(MasterServer server, String container) implements Session {
         return new Reply.Answer(
             server
                 .probe(Address.of(request.getSuspectNode().getNode()))
-                .thenApply(verdict -> response));
+                .thenApply(
+                    there ->
+                        response.setReachability(Reachability.newBuilder().setReachable(there))));
       }
       case GET_STATUS -> response.setUsage(state.usage());
       case OFFER_MAP_OUTPUT ->

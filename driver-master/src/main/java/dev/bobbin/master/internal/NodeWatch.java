@@ -2,6 +2,7 @@ package dev.bobbin.master.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.bobbin.block.StorageException.Reason;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.executor.internal.cluster.SingleFlight;
@@ -14,12 +15,11 @@ import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
-import dev.bobbin.protocol.internal.wire.Status;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
@@ -42,6 +42,10 @@ final class NodeWatch implements AutoCloseable {
 
   private static final int LOST_REMEMBERED = 256;
 
+  /** After these, nothing at the address serves this attempt of the application. */
+  private static final Set<Reason> GONE =
+      Set.of(Reason.UNREACHABLE, Reason.UNAUTHENTICATED, Reason.FENCED);
+
   private final MasterState state;
   private final RpcClient client;
   private final BiConsumer<Address, String> lose;
@@ -50,7 +54,7 @@ final class NodeWatch implements AutoCloseable {
   private final ExecutorService background = Executors.newCachedThreadPool(Threads.named("nodes"));
 
   private final SingleFlight<Address> reviving = new SingleFlight<>();
-  private final Map<Address, CompletableFuture<?>> probes = new ConcurrentHashMap<>();
+  private final Map<Address, CompletableFuture<Boolean>> probes = new ConcurrentHashMap<>();
 
   private final Deque<String> lostLately = new ArrayDeque<>();
 
@@ -60,28 +64,43 @@ final class NodeWatch implements AutoCloseable {
     this.lose = lose;
   }
 
-  /** Calls a node once, and loses it unless it answers. The result never fails. */
+  /**
+   * Calls a node or a member once, and returns whether it is there. A node that is not is lost. One
+   * that answers with an error of its own is there.
+   */
   @SuppressWarnings("FutureReturnValueIgnored") // Each outcome completes the verdict.
-  CompletableFuture<?> probe(Address node) {
+  CompletableFuture<Boolean> probe(Address holder) {
+    if (!state.nodes().contains(holder)
+        && state.members().stream().noneMatch(member -> member.address().equals(holder))) {
+      return CompletableFuture.completedFuture(false);
+    }
     CompletableFuture<Boolean> verdict = new CompletableFuture<>();
-    CompletableFuture<?> running = probes.putIfAbsent(node, verdict);
+    CompletableFuture<Boolean> running = probes.putIfAbsent(holder, verdict);
     if (running != null) {
       return running;
     }
-    ask(node, describe())
+    ask(holder, describe())
+        .handle((answer, failure) -> failure == null || isThereDespite(holder, failure))
         .whenComplete(
-            (answer, failure) -> {
-              if (failure != null && StatusException.of(failure).status() != Status.BUSY) {
-                lose.accept(
-                    node,
-                    failure.getCause() instanceof TimeoutException
-                        ? "it does not answer"
-                        : String.valueOf(StatusException.of(failure).getMessage()));
+            (there, failure) -> {
+              probes.remove(holder);
+              if (failure == null) {
+                verdict.complete(there);
+              } else {
+                verdict.completeExceptionally(failure);
               }
-              probes.remove(node);
-              verdict.complete(true);
             });
     return verdict;
+  }
+
+  private boolean isThereDespite(Address holder, Throwable failure) {
+    boolean silent = failure.getCause() instanceof TimeoutException;
+    StatusException refusal = StatusException.of(failure);
+    boolean gone = silent || GONE.contains(refusal.reason());
+    if (gone) {
+      lose.accept(holder, silent ? "it does not answer" : String.valueOf(refusal.getMessage()));
+    }
+    return !gone;
   }
 
   /** Gets a node ready for a new member. The result fails if the node cannot be used. */
@@ -95,7 +114,8 @@ final class NodeWatch implements AutoCloseable {
                             && earlier.port() == node.port())
                 .map(this::probe)
                 .toArray(CompletableFuture<?>[]::new))
-        .thenRunAsync(() -> reviving.run(node, () -> reviveIfLost(node)), background);
+        .thenRunAsync(() -> reviving.run(node, () -> reviveIfLost(node)), background)
+        .whenComplete((done, failure) -> Threads.logIfError(failure));
   }
 
   private Address reviveIfLost(Address node) {
@@ -128,25 +148,30 @@ final class NodeWatch implements AutoCloseable {
   }
 
   /**
-   * Removes a group from every node, waiting for those that are restarting. One that does not do it
-   * is lost.
+   * Removes a group from every node, waiting for those that are restarting, and returns the
+   * failures of those that did not do it and are not lost.
    */
-  void remove(BlockGroup group, NodeClient nodes) {
-    List<Runnable> answers = new ArrayList<>();
+  Map<Address, StatusException> remove(BlockGroup group, NodeClient nodes) {
     Request.Builder removal = removalOf(group);
-    for (Address node : state.nodes()) {
-      Supplier<Response> answer = nodes.start(node, removal);
-      answers.add(
-          () -> {
-            try {
-              Response unused = answer.get();
-
-            } catch (StatusException e) {
-              lose.accept(node, "it did not remove " + group + ": " + e.getMessage());
+    Map<Address, Supplier<Response>> answers = new LinkedHashMap<>();
+    state.nodes().forEach(node -> answers.put(node, nodes.start(node, removal)));
+    Map<Address, StatusException> failures = new LinkedHashMap<>();
+    // A driver that was interrupted cleans up too, and its nodes are not to blame for that.
+    boolean interrupted = Thread.interrupted();
+    answers.forEach(
+        (node, answer) -> {
+          try {
+            Response unused = answer.get();
+          } catch (StatusException e) {
+            if (!state.isLost(node)) {
+              failures.put(node, e);
             }
-          });
+          }
+        });
+    if (interrupted) {
+      Thread.currentThread().interrupt();
     }
-    answers.forEach(Runnable::run);
+    return failures;
   }
 
   Request.Builder removalOf(BlockGroup group) {

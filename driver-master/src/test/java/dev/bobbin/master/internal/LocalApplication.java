@@ -210,9 +210,18 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
 
   /** Starts an executor, and its node if that is new. The master is on node 0. */
   public Executor executor(int node, long budget) {
+    return executor(node, budget, master.address());
+  }
+
+  /** Starts an executor that reaches the master through a wire. */
+  public Executor executor(int node, Wire toMaster) {
+    return executor(node, DEFAULT_BUDGET, new Address(master.address().host(), toMaster.port()));
+  }
+
+  private Executor executor(int node, long budget, Address masterAddress) {
     ContainerStorage storage =
         ContainerStorage.open(
-            placement(node, master.address()),
+            placement(node, masterAddress),
             conf,
             new MemoryBudget(budget, budget / 2, Settings.EXECUTOR_CORES.get(conf)));
     Executor executor = new Executor(new ContainerBlockManager(storage), storage);

@@ -80,7 +80,8 @@ public record ContainerStorage(
 
     Transport transport = new Transport("io", 1 + (cores - 1) / CORES_PER_EVENT_LOOP, conf);
     RpcClient client = new RpcClient(transport, placement.self(), placement.secret(), timeout);
-    MasterClient master = new MasterClient(client, placement.master());
+    MasterClient master =
+        new MasterClient(client, placement.master(), Settings.EXECUTOR_TIMEOUT.get(conf));
     NodeClient nodes =
         new NodeClient(client, master, counters, placement.node(), Settings.NODE_TIMEOUT.get(conf));
     BlockReporter reporter =

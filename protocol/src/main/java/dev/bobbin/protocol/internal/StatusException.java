@@ -9,7 +9,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 
-/** A failure with a status code, which is how callers tell failures apart. */
+/** A failure with the status that stands for it on the wire. See also {@link FailureKind}. */
 public final class StatusException extends StorageException {
   private static final long serialVersionUID = 1;
 
@@ -20,7 +20,7 @@ public final class StatusException extends StorageException {
   }
 
   public StatusException(Status status, String message, @Nullable Throwable cause) {
-    super(message, cause);
+    super(reasonFor(status), message, cause);
     this.status = status;
   }
 
@@ -63,18 +63,22 @@ public final class StatusException extends StorageException {
     return status;
   }
 
-  /** Whether the bytes that were asked for are not to be had from where they were asked. */
-  public boolean meansDataLoss() {
+  private static Reason reasonFor(Status status) {
     return switch (status) {
-      case NOT_FOUND,
-          CORRUPT,
-          IO_ERROR,
-          UNAVAILABLE,
-          DEADLINE_EXCEEDED,
-          UNKNOWN_APPLICATION,
-          STORE_REPLACED ->
-          true;
-      default -> false;
+      case NOT_FOUND -> Reason.MISSING;
+      case CORRUPT -> Reason.DAMAGED;
+      // With the last two, whatever listens at the address is not the store that was asked for.
+      case UNAVAILABLE, DEADLINE_EXCEEDED, UNKNOWN_APPLICATION, STORE_REPLACED ->
+          Reason.UNREACHABLE;
+      case IO_ERROR -> Reason.IO_ERROR;
+      case BUSY -> Reason.BUSY;
+      case QUOTA_EXCEEDED -> Reason.QUOTA_EXCEEDED;
+      case NO_ROOM -> Reason.NO_ROOM;
+      case FENCED -> Reason.FENCED;
+      case UNAUTHENTICATED -> Reason.UNAUTHENTICATED;
+      case INVALID_REQUEST, UNSUPPORTED_VERSION -> Reason.INVALID_REQUEST;
+      case CANCELLED -> Reason.CANCELLED;
+      default -> Reason.OTHER;
     };
   }
 }

@@ -6,12 +6,14 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Named daemon threads, which never keep a container or a NodeManager alive. */
@@ -35,19 +37,33 @@ public final class Threads {
   @SuppressWarnings("FutureReturnValueIgnored") // Failures are caught and logged.
   public static ExecutorService repeat(String name, Duration pause, Runnable action) {
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(named(name));
-    Runnable guarded =
-        () -> {
-          try {
-            action.run();
-          } catch (RuntimeException | Error e) {
-            // The scheduler would end the repetition without a word.
-            if (!timer.isShutdown()) {
-              LoggerFactory.getLogger(Threads.class).warn("{} failed, and will run again", name, e);
-            }
-          }
-        };
-    timer.scheduleWithFixedDelay(guarded, pause.toMillis(), pause.toMillis(), MILLISECONDS);
+    timer.scheduleWithFixedDelay(
+        guarded(name, timer, action), pause.toMillis(), pause.toMillis(), MILLISECONDS);
     return timer;
+  }
+
+  /**
+   * Wraps a periodic action so that it logs what it throws. Its scheduler would end the repetition
+   * without a word.
+   */
+  public static Runnable guarded(String name, ExecutorService scheduler, Runnable action) {
+    return () -> {
+      try {
+        action.run();
+      } catch (RuntimeException | Error e) {
+        if (!scheduler.isShutdown()) {
+          LoggerFactory.getLogger(Threads.class).warn("{} failed, and will run again", name, e);
+        }
+      }
+    };
+  }
+
+  /** Logs an {@link Error} that has ended a future whose failures may otherwise be ignored. */
+  public static void logIfError(@Nullable Throwable failure) {
+    if ((failure instanceof CompletionException ? failure.getCause() : failure)
+        instanceof Error error) {
+      LoggerFactory.getLogger(Threads.class).error("Work in the background has failed", error);
+    }
   }
 
   /** Lets queued work finish, for a few seconds at most. */

@@ -74,6 +74,11 @@ public final class Wire implements AutoCloseable {
     return listener.getLocalPort();
   }
 
+  /** Keeps out clients that have not connected yet, as a fault on their own side would. */
+  public void refuseNewConnections() throws IOException {
+    listener.close();
+  }
+
   private void accept(Address server) {
     try {
       while (true) {

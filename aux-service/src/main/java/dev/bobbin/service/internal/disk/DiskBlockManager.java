@@ -79,12 +79,23 @@ final class DiskBlockManager {
     return quota.used();
   }
 
-  /** Returns the file of a block, if there is one. */
-  Optional<Path> find(BlockId block) {
-    return candidates(block)
-        .map(volume -> blockFile(volume, block))
-        .filter(Files::exists)
-        .findFirst();
+  /** Returns the file of a block, if there is one. It throws only if no other disk has the file. */
+  Optional<Path> find(BlockId block) throws IOException {
+    IOException failure = null;
+    for (Volume volume : candidates(block).toList()) {
+      Path file = blockFile(volume, block);
+      try {
+        if (Folders.exists(file)) {
+          return Optional.of(file);
+        }
+      } catch (IOException e) {
+        failure = e;
+      }
+    }
+    if (failure != null) {
+      throw failure;
+    }
+    return Optional.empty();
   }
 
   /**
@@ -94,7 +105,7 @@ final class DiskBlockManager {
     Path longest = null;
     for (Volume volume : readable()) {
       Path file = volume.folder().resolve(container).resolve(block.name());
-      if (Files.exists(file) && (longest == null || Files.size(file) > Files.size(longest))) {
+      if (Folders.exists(file) && (longest == null || Files.size(file) > Files.size(longest))) {
         longest = file;
       }
     }
@@ -104,6 +115,7 @@ final class DiskBlockManager {
   /** Creates an empty file for {@code block}, on the first disk that has room for this much. */
   Path createUnfinished(BlockId block, long bytes) throws IOException {
     String problem = "none is well";
+    IOException failure = null;
     // One that has failed lately is still better than none.
     for (Volume volume :
         candidates(block).sorted(comparing(any -> !any.disk().isWell())).toList()) {
@@ -115,8 +127,12 @@ final class DiskBlockManager {
           problem = volume.disk().root + " is full";
         }
       } catch (IOException e) {
-        problem = volume.disk().failed(e).toString();
+        failure = volume.disk().failed(e);
       }
+    }
+    if (failure != null) {
+      throw new IOException(
+          "No local directory can take " + block.name() + ": " + failure, failure);
     }
     throw noRoom("No local directory can take " + block.name() + ": " + problem);
   }
@@ -174,11 +190,11 @@ final class DiskBlockManager {
     }
   }
 
-  /** Deletes a block's file. If the disk will not let it go, the disk is written off. */
+  /** Deletes a block's file. If the disk keeps refusing, it is written off. */
   void deleteBlock(BlockId block) {
     for (Volume volume : present()) {
       try {
-        delete(blockFile(volume, block));
+        new IoRetries().run(() -> delete(blockFile(volume, block)));
       } catch (IOException e) {
         volume.disk().writeOff(e);
       }

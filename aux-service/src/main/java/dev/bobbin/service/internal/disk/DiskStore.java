@@ -5,8 +5,10 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
@@ -33,11 +35,21 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
  *
  * <p>Publishing and removing a block exclude each other through a lock on that block alone, held
  * for renames and unlinks but never for copying. Whatever creates a file or folder also shares the
- * {@code lifetime} lock, which {@link #deleteAll} takes alone, so nothing appears after it.
+ * {@code lifetime} lock, which {@link #deleteAll} takes alone, so nothing appears after it. A block
+ * is published under the lock of {@link FencedContainers} too, which comes between those two.
  *
  * <p>Every method but {@link #fence} may wait for the disk.
  */
 public final class DiskStore {
+  /** What a check of a map output has found. */
+  public enum Soundness {
+    SOUND,
+    /** Missing or damaged. */
+    LOST,
+    /** The files could not be read, and may be whole. */
+    UNKNOWN
+  }
+
   private final DiskBlockManager files;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
@@ -45,6 +57,7 @@ public final class DiskStore {
   private final long maxBlockBytes;
   private final ConcurrentMap<BlockId, Boolean> blockLocks = new ConcurrentHashMap<>();
   private final ReadWriteLock lifetime = new ReentrantReadWriteLock();
+  private final FencedContainers fencedContainers = new FencedContainers();
   private volatile boolean fenced;
 
   DiskStore(
@@ -161,18 +174,35 @@ public final class DiskStore {
     }
     OptionalLong length = lengthOf(output, container);
     if (length.isEmpty()) {
-      List<Path> spillFiles = new ArrayList<>();
-      for (BlockId spill : spills) {
-        spillFiles.add(files.findTemporary(spill, container).orElseThrow(() -> notFound(spill)));
-      }
-      try (MapCommit commit = new MapCommit(this, output, partitions, spillFiles)) {
-        length = OptionalLong.of(commit.run(container));
+      try {
+        length = OptionalLong.of(join(output, partitions, spills, container));
+      } catch (IOException | StatusException e) {
+        // If this call repeats one that was still running, that one may have taken the spills.
+        length =
+            FailureKind.of(e) == FailureKind.MISSING
+                ? lengthOf(output, container)
+                : OptionalLong.empty();
+        if (length.isEmpty()) {
+          throw e;
+        }
       }
     }
     for (BlockId spill : spills) {
       remove(spill, container);
     }
     return length.getAsLong();
+  }
+
+  private long join(
+      BlockId.ShuffleData output, int partitions, List<BlockId> spills, String container)
+      throws IOException {
+    List<Path> spillFiles = new ArrayList<>();
+    for (BlockId spill : spills) {
+      spillFiles.add(files.findTemporary(spill, container).orElseThrow(() -> notFound(spill)));
+    }
+    try (MapCommit commit = new MapCommit(this, output, partitions, spillFiles)) {
+      return commit.run(container);
+    }
   }
 
   /** Removes a block, a map output with its index, or one of this container's temporary blocks. */
@@ -230,18 +260,23 @@ public final class DiskStore {
     files.force(output);
   }
 
-  /** Returns whether both files of a map output are here, and open as they should. */
-  public boolean isSound(BlockId.ShuffleData output, int partitions) {
+  /** Checks that both files of a map output are here, and open as they should. */
+  public Soundness check(BlockId.ShuffleData output, int partitions) {
     openFiles.forget(files, output);
     try (FileRange opened = getPartitions(output, partitions, 0, 1)) {
-      return contains(indexOf(output));
+      return contains(indexOf(output)) ? Soundness.SOUND : Soundness.LOST;
     } catch (IOException | UncheckedIOException | StatusException e) {
       checkNotFenced();
-      return false;
+      return FailureKind.of(e).provesLoss() ? Soundness.LOST : Soundness.UNKNOWN;
     }
   }
 
-  public boolean contains(BlockId block) {
+  /** Returns the containers whose blocks can no longer appear here. */
+  public FencedContainers fencedContainers() {
+    return fencedContainers;
+  }
+
+  public boolean contains(BlockId block) throws IOException {
     return files.find(block).isPresent();
   }
 
@@ -294,27 +329,35 @@ public final class DiskStore {
         });
   }
 
-  /** Runs the renames unless the block exists, and returns the length of the copy that won. */
+  /**
+   * Runs the renames unless the block exists, and returns the length of the copy that won. It
+   * refuses a container that is fenced.
+   */
   long publish(BlockId block, String container, long length, NodeStorage.Chore renames)
       throws IOException {
-    long[] winner = {length};
     return whileAlive(
+        () ->
+            fencedContainers.publish(
+                container, () -> publishIfAbsent(block, container, length, renames)));
+  }
+
+  private long publishIfAbsent(
+      BlockId block, String container, long length, NodeStorage.Chore renames) throws IOException {
+    long[] winner = {length};
+    withLockOn(
+        block,
         () -> {
-          withLockOn(
-              block,
-              () -> {
-                OptionalLong existing = lengthOf(block, container);
-                if (existing.isPresent()) {
-                  winner[0] = existing.getAsLong();
-                } else {
-                  // A damaged file may be in the way, and one that vanished may still be open.
-                  files.deleteBlock(block);
-                  renames.run();
-                  openFiles.forget(files, block);
-                }
-              });
-          return winner[0];
+          OptionalLong existing = lengthOf(block, container);
+          if (existing.isPresent()) {
+            winner[0] = existing.getAsLong();
+          } else {
+            // A damaged file may be in the way, and one that vanished may still be open.
+            files.deleteBlock(block);
+            renames.run();
+            openFiles.forget(files, block);
+          }
         });
+    return winner[0];
   }
 
   Path createUnfinished(BlockId block, long bytes) throws IOException {
@@ -334,7 +377,8 @@ public final class DiskStore {
     openFiles.forget(files, block);
   }
 
-  interface Creation<T> {
+  /** File work with a result. */
+  public interface Creation<T> {
     T run() throws IOException;
   }
 

@@ -1,18 +1,26 @@
 package dev.bobbin.service.internal.disk;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Folder operations for which "it is not there" is an ordinary answer. */
+/**
+ * Folder operations for which "it is not there" is an ordinary answer. Unlike {@link Files#exists},
+ * they never give that answer for an I/O error.
+ */
 final class Folders {
   private static final FileAttribute<Set<PosixFilePermission>> OWNER_ONLY =
       PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"));
@@ -25,14 +33,41 @@ final class Folders {
     }
   }
 
+  static boolean exists(Path path) throws IOException {
+    return attributesOf(path) != null;
+  }
+
+  static boolean isFolder(Path path, LinkOption... options) throws IOException {
+    BasicFileAttributes found = attributesOf(path, options);
+    return found != null && found.isDirectory();
+  }
+
+  private static @Nullable BasicFileAttributes attributesOf(Path path, LinkOption... options)
+      throws IOException {
+    try {
+      return Files.readAttributes(path, BasicFileAttributes.class, options);
+    } catch (NoSuchFileException absent) {
+      return null;
+    } catch (IOException e) {
+      // Java has no exception of its own for a path that leads through a file.
+      Path parent = path.getParent();
+      if (parent != null && !isFolder(parent)) {
+        return null;
+      }
+      throw e;
+    }
+  }
+
   static List<Path> list(Path folder) throws IOException {
-    if (!Files.isDirectory(folder, LinkOption.NOFOLLOW_LINKS)) {
+    if (!isFolder(folder, LinkOption.NOFOLLOW_LINKS)) {
       return List.of();
     }
     try (Stream<Path> entries = Files.list(folder)) {
       return entries.toList();
     } catch (NoSuchFileException deletedMeanwhile) {
       return List.of();
+    } catch (UncheckedIOException e) {
+      throw requireNonNull(e.getCause());
     }
   }
 

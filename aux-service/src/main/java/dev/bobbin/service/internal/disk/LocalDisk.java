@@ -18,6 +18,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,7 +28,8 @@ import org.slf4j.LoggerFactory;
  *
  * <p>A disk on which a write has failed is still read. One that has vanished, or kept a block that
  * was to be removed, is written off: nothing on it counts any more, and it is emptied before it is
- * used again. Otherwise a removed block could come back, and win over a newer one of its name.
+ * used again. Otherwise a removed block could come back, and win over a newer one of its name. An
+ * I/O error leads to that only if it outlasts {@link IoRetries}.
  *
  * <p>Nothing is swept or written without the directory's lock. A disk that is written off gives the
  * lock up, so that it can be unmounted.
@@ -71,26 +73,15 @@ final class LocalDisk {
     root = localDir.resolve("bobbin");
   }
 
-  /** Sweeps out all but these attempts, and sees whether the disk is well. */
-  void start(Map<String, Integer> attempts) {
+  /** Sweeps out all but these attempts and applications, and sees whether the disk is well. */
+  void start(Map<String, Integer> attempts, Predicate<String> spared) {
     if (writeOffs.isWrittenOff(localDir)) {
       state.set(State.WRITTEN_OFF);
       probe();
       return;
     }
     try {
-      createRoot();
-      List<Path> leftovers = new ArrayList<>();
-      for (Path application : Folders.list(root)) {
-        Integer attempt = attempts.get(application.getFileName().toString());
-        leftovers.addAll(
-            attempt == null
-                ? List.of(application)
-                : Folders.list(application).stream()
-                    .filter(folder -> !folder.endsWith(attempt.toString()))
-                    .toList());
-      }
-      discard(leftovers);
+      new IoRetries().run(() -> sweep(attempts, spared));
     } catch (IOException e) {
       writeOff(e);
       return;
@@ -101,6 +92,23 @@ final class LocalDisk {
     } catch (IOException e) {
       LOG.warn("Writing no blocks to {} until it is well: {}", localDir, e.toString());
     }
+  }
+
+  private void sweep(Map<String, Integer> attempts, Predicate<String> spared) throws IOException {
+    createRoot();
+    List<Path> leftovers = new ArrayList<>();
+    for (Path application : Folders.list(root)) {
+      String name = application.getFileName().toString();
+      Integer attempt = attempts.get(name);
+      if (attempt != null) {
+        Folders.list(application).stream()
+            .filter(folder -> !folder.endsWith(attempt.toString()))
+            .forEach(leftovers::add);
+      } else if (!spared.test(name)) {
+        leftovers.add(application);
+      }
+    }
+    discard(leftovers);
   }
 
   boolean isWell() {
@@ -128,8 +136,13 @@ final class LocalDisk {
 
   /** Returns whether the disk is still there, and writes it off if not. */
   boolean checkPresent() {
-    if (isReadable() && !Files.isDirectory(root)) {
-      writeOff(new NoSuchFileException(root.toString()));
+    try {
+      // The dot also tests the right to look inside.
+      if (isReadable() && !new IoRetries().call(() -> Folders.isFolder(root.resolve(".")))) {
+        writeOff(new NoSuchFileException(root.toString()));
+      }
+    } catch (IOException e) {
+      writeOff(e);
     }
     return isReadable();
   }
@@ -207,7 +220,7 @@ final class LocalDisk {
 
   /** The local directory is YARN's to create: containers have to get through it. */
   private void createRoot() throws IOException {
-    if (!Files.isDirectory(localDir)) {
+    if (!Folders.isFolder(localDir)) {
       throw new NoSuchFileException(localDir.toString());
     }
     Folders.create(root);

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,6 +35,7 @@ public final class NodeStorage implements AutoCloseable {
    *
    * @param locks on those directories; the caller closes them once the janitor has ended
    * @param attempts for each application that is still running, the attempt whose files stay
+   * @param spared the other applications whose files stay, since they may still be running
    * @param janitor must run its tasks one at a time, in order
    */
   public NodeStorage(
@@ -41,6 +43,7 @@ public final class NodeStorage implements AutoCloseable {
       DiskLocks locks,
       StorageLimits limits,
       Map<String, Integer> attempts,
+      Predicate<String> spared,
       WriteOffs writeOffs,
       Executor janitor) {
     this.limits = limits;
@@ -53,7 +56,7 @@ public final class NodeStorage implements AutoCloseable {
         localDirs.stream()
             .map(dir -> new LocalDisk(dir, locks, limits, writeOffs, this::inBackground))
             .toList();
-    disks.forEach(disk -> disk.start(attempts));
+    disks.forEach(disk -> disk.start(attempts, spared));
   }
 
   /** Returns an attempt's store. Its folders appear with its first block. */

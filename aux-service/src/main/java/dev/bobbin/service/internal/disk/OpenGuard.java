@@ -80,10 +80,11 @@ final class OpenGuard {
         return;
       }
       opened.close();
-    } catch (Exception e) {
+    } catch (Exception | Error e) {
       if (result.completeExceptionally(e)) {
         return;
       }
+      Threads.logIfError(e);
     }
     overdue.decrementAndGet();
   }

@@ -153,8 +153,12 @@ final class MergeCatalog {
    */
   synchronized void restore(MergedOutput merged) {
     shuffles.computeIfAbsent(merged.id.shuffle(), shuffle -> new Entry()).merged.add(merged);
-    nextNumber = Math.max(nextNumber, merged.id.map() + 1);
     permits.overdraw(merged.size());
+  }
+
+  /** Keeps new batches from taking the name of a file on disk, whether or not that can be read. */
+  synchronized void reserve(BlockId.ShuffleData found) {
+    nextNumber = Math.max(nextNumber, found.map() + 1);
   }
 
   /** Stops serving an output, and returns the merged output that this leaves empty, if any. */

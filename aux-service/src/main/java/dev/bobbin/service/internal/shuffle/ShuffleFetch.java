@@ -92,7 +92,7 @@ final class ShuffleFetch implements Reply.Source {
     try {
       sending = store.originals.getPartitions(output, partitions, start, end);
     } catch (StatusException | NoSuchFileException e) {
-      if (store.holderOf(output) == null) {
+      if (store.searchHolderOf(output) == null) {
         throw e;
       }
       // It was merged just now.

@@ -46,7 +46,7 @@ final class ShuffleSizes {
     try {
       store.originals.addSizes(output, totals.length, 0, sizes);
     } catch (StatusException | NoSuchFileException e) {
-      if (store.holderOf(output) == null) {
+      if (store.searchHolderOf(output) == null) {
         throw e;
       }
       return false;

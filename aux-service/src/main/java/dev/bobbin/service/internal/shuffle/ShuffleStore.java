@@ -2,6 +2,7 @@ package dev.bobbin.service.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Reply;
@@ -12,11 +13,15 @@ import dev.bobbin.protocol.internal.wire.MissingOutputs;
 import dev.bobbin.protocol.internal.wire.PartitionSizes;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.disk.DiskStore;
+import dev.bobbin.service.internal.disk.DiskStore.Soundness;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.NoSuchFileException;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -29,6 +34,9 @@ import org.slf4j.LoggerFactory;
  * <p>A merge writes its file, enters it in the catalog, and only then deletes the originals. So at
  * any moment, a crash included, each output is whole in one place at least, and a reader that finds
  * an original gone finds it in the catalog.
+ *
+ * <p>A merged file that cannot be read after a restart is kept. Its members are unknown until it
+ * can be, so meanwhile no output of its shuffle is said to be missing.
  */
 public final class ShuffleStore {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleStore.class);
@@ -37,6 +45,12 @@ public final class ShuffleStore {
   final DiskStore merged;
   private final Merger merger;
   private final MergeCatalog catalog;
+
+  /** The merged files on disk that are not in the catalog yet, latest first. Changed under this. */
+  private final Set<BlockId.ShuffleData> unread =
+      new ConcurrentSkipListSet<>(
+          MergedOutput.ORDER.reversed().thenComparingInt(BlockId.ShuffleData::shuffle));
+
   private volatile boolean loaded;
   private boolean counted;
 
@@ -59,7 +73,16 @@ public final class ShuffleStore {
     load();
     OptionalLong length = mergedLength(output);
     if (length.isEmpty()) {
-      long committed = originals.commitMapOutput(output, partitions, spills, container);
+      long committed;
+      try {
+        committed = originals.commitMapOutput(output, partitions, spills, container);
+      } catch (StatusException | NoSuchFileException e) {
+        // If this call is a repetition, the first has used up the spills, and may have been merged.
+        if (FailureKind.of(e) != FailureKind.MISSING || searchHolderOf(output) == null) {
+          throw e;
+        }
+        return mergedLength(output).orElseThrow(() -> StatusException.of(e));
+      }
       // An earlier commit may have been merged just now.
       length = mergedLength(output);
       if (length.isEmpty()) {
@@ -107,17 +130,37 @@ public final class ShuffleStore {
     for (BlockId.ShuffleData output; (output = wanted.peek()) != null; ) {
       MergedOutput holder = catalog.holderOf(output);
       if (holder == null) {
-        if (!originals.isSound(output, partitions) && catalog.holderOf(output) == null) {
+        Soundness found = checkUnmerged(output, partitions);
+        if (found == Soundness.LOST) {
           missing.addMaps(output.map()).addAttempts(output.attempt());
+        } else if (found == Soundness.UNKNOWN) {
+          missing.addUnreadableMaps(output.map()).addUnreadableAttempts(output.attempt());
         }
         wanted.takeFirst();
-      } else if (merged.isSound(holder.id, MergedOutput.sections(holder.partitions()))) {
-        wanted.takeAllIn(holder, partitions);
-      } else {
-        drop(holder);
+        continue;
+      }
+      switch (merged.check(holder.id, MergedOutput.sections(holder.partitions()))) {
+        case SOUND -> wanted.takeAllIn(holder, partitions);
+        case LOST -> drop(holder);
+        case UNKNOWN ->
+            wanted.takeAllIn(holder, partitions).stream()
+                .forEach(
+                    slot ->
+                        missing
+                            .addUnreadableMaps(holder.map(slot))
+                            .addUnreadableAttempts(holder.attempt(slot)));
       }
     }
     return missing.build();
+  }
+
+  private Soundness checkUnmerged(BlockId.ShuffleData output, int partitions) {
+    Soundness found = originals.check(output, partitions);
+    try {
+      return found == Soundness.SOUND || searchHolderOf(output) != null ? Soundness.SOUND : found;
+    } catch (IOException unreadable) {
+      return Soundness.UNKNOWN;
+    }
   }
 
   /** Stops serving an output's merged copy. Call it before the original is removed. */
@@ -132,6 +175,9 @@ public final class ShuffleStore {
   /** Removes what was merged of a shuffle. Call it before the originals are removed. */
   public void forget(int shuffle) throws IOException {
     load();
+    synchronized (this) {
+      unread.removeIf(id -> id.shuffle() == shuffle);
+    }
     catalog.forget(shuffle);
     merged.remove(BlockGroup.shuffle(shuffle));
   }
@@ -147,11 +193,34 @@ public final class ShuffleStore {
   }
 
   /**
+   * As {@link #holderOf}, for an output whose original could not be opened.
+   *
+   * @throws IOException if it may be in a merged file that still cannot be read
+   */
+  @Nullable MergedOutput searchHolderOf(BlockId.ShuffleData output) throws IOException {
+    IOException failure = null;
+    for (BlockId.ShuffleData id : unread) {
+      try {
+        if (id.shuffle() == output.shuffle() && catalog.holderOf(output) == null) {
+          restore(id);
+        }
+      } catch (IOException e) {
+        failure = e;
+      }
+    }
+    MergedOutput holder = catalog.holderOf(output);
+    if (holder == null && failure != null) {
+      throw failure;
+    }
+    return holder;
+  }
+
+  /**
    * Damage to a merged output's own structure is a loss of all its members, and must not be blamed
    * on one.
    */
   StatusException failed(MergedOutput holder, StatusException failure) throws IOException {
-    if (failure.status() != Status.CORRUPT) {
+    if (FailureKind.of(failure) != FailureKind.DAMAGED) {
       return failure;
     }
     drop(holder);
@@ -230,26 +299,48 @@ public final class ShuffleStore {
         merged.recover();
         counted = true;
       }
-      for (BlockId.ShuffleData id :
-          merged.mapOutputs().stream().sorted(MergedOutput.ORDER.reversed()).toList()) {
+      unread.addAll(merged.mapOutputs());
+      unread.forEach(catalog::reserve);
+      for (BlockId.ShuffleData id : unread) {
         try {
-          restore(MergedOutput.read(merged, id));
-        } catch (IOException | UncheckedIOException | StatusException e) {
-          LOG.warn("Dropping a merged output: {}", e.getMessage());
-          merged.remove(id, MergeWriter.OWNER);
+          restore(id);
+        } catch (IOException e) {
+          LOG.warn("Will try again when a reader needs it: {}", e.getMessage());
         }
       }
       loaded = true;
     }
   }
 
-  private void restore(MergedOutput found) throws IOException {
+  /** Enters a merged file in the catalog, or deletes it if it is damaged or serves nothing. */
+  private synchronized void restore(BlockId.ShuffleData id) throws IOException {
+    if (!unread.contains(id)) {
+      return;
+    }
+    MergedOutput found;
+    try {
+      found = MergedOutput.read(merged, id);
+    } catch (IOException | UncheckedIOException | StatusException e) {
+      if (!FailureKind.of(e).provesLoss()) {
+        throw new IOException(
+            "Cannot read the merged output "
+                + id.name()
+                + ": "
+                + StatusException.of(e).getMessage(),
+            e);
+      }
+      LOG.warn("Dropping a merged output: {}", e.getMessage());
+      merged.remove(id, MergeWriter.OWNER);
+      unread.remove(id);
+      return;
+    }
     for (int slot = 0; slot < found.size(); slot++) {
       if (originals.contains(found.member(slot)) || catalog.holderOf(found.member(slot)) != null) {
         found.remove(slot);
       }
     }
     catalog.restore(found);
+    unread.remove(id);
     if (found.isEmpty()) {
       drop(found);
     }

@@ -111,11 +111,15 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
   }
 
   private void register(ClientFrame request) {
-    if (closed) {
-      link.consumed(footprintOf(request));
-    } else {
-      registration = request;
-      serve();
+    try {
+      if (closed) {
+        link.consumed(footprintOf(request));
+      } else {
+        registration = request;
+        serve();
+      }
+    } catch (RuntimeException | Error e) {
+      link.broke(e);
     }
     registering = false;
     // A step that came meanwhile has left its work undone.
@@ -270,7 +274,7 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
     markEnded();
     try (answers) {
       finishCurrent();
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | RuntimeException | Error e) {
       link.failed(StatusException.of(e));
     }
     link.consumed(

@@ -25,6 +25,10 @@ final class SparkRecords {
         new FormatTag("a record of a Spark application", 0x424f4253, 1);
 
     String fileName() {
+      return fileName(id);
+    }
+
+    static String fileName(String id) {
       return "spark-" + id;
     }
 

@@ -64,7 +64,9 @@ final class SparkRegistry {
       application.add(application.locate(record, localDirs));
     } catch (StatusException | InvalidPathException e) {
       LOG.warn("Starting without {}: {}", file, e.getMessage());
-      recovery.forget(file);
+      if (!recovery.isUnread(SparkRecords.Application.fileName(record.application()))) {
+        recovery.forget(file);
+      }
     }
   }
 

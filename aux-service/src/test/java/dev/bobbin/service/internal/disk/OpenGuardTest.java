@@ -41,6 +41,21 @@ class OpenGuardTest {
     await().untilAsserted(() -> assertThat(openFilesUnder(folder)).isEmpty());
   }
 
+  @Test
+  void anErrorWhileOpeningReachesTheCaller() {
+    Error error = new OutOfMemoryError("for a moment");
+    OpenGuard guard = new OpenGuard(threads, OpenGuard.DEADLINE);
+
+    assertThatThrownBy(
+            () ->
+                guard.open(
+                    Path.of("file"),
+                    () -> {
+                      throw error;
+                    }))
+        .hasCause(error);
+  }
+
   private static void open(OpenGuard guard, Path path) throws IOException {
     guard.open(path, () -> FileChannel.open(path)).close();
   }

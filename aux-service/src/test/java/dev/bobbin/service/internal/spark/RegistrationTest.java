@@ -172,6 +172,24 @@ class RegistrationTest {
                     .noneMatch(name -> name.startsWith("spark-")));
   }
 
+  @Test
+  void anExecutorIsNotForgottenWhileTheRecordOfItsApplicationIsUnreadable() throws IOException {
+    announce();
+    answerOn(send(registration(0)));
+    node.disks.hook =
+        (operation, path) -> {
+          if (operation == Operation.OPEN_TO_READ && path.endsWith("spark-" + APPLICATION)) {
+            throw new IOException("Input/output error");
+          }
+        };
+    node.restart(Map.of());
+
+    node.disks.hook = (operation, path) -> {};
+    node.restart(Map.of());
+
+    assertThat(answerOn(send(lookUp(0)))).contains(folderOf(0));
+  }
+
   private Socket stallARegistration() throws IOException {
     announce();
     stallOn(

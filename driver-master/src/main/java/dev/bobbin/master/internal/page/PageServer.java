@@ -116,7 +116,7 @@ final class PageServer implements AutoCloseable {
       return encode(pages.apply(peer, request));
     } catch (IllegalArgumentException e) {
       return encode(Answer.error(HttpResponseStatus.BAD_REQUEST, String.valueOf(e.getMessage())));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       LOG.warn("Cannot answer a request for the storage page", e);
       return encode(
           Answer.error(

@@ -73,7 +73,10 @@ final class ShuffleSurvey implements AutoCloseable {
 
   private CompletableFuture<Overview.Partitions> start(int shuffle) {
     return results.computeIfAbsent(
-        shuffle, id -> CompletableFuture.supplyAsync(() -> measure(id), thread));
+        shuffle,
+        id ->
+            CompletableFuture.supplyAsync(() -> measure(id), thread)
+                .whenComplete((sizes, failure) -> Threads.logIfError(failure)));
   }
 
   /**

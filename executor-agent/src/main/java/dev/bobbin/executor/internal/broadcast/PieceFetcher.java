@@ -13,6 +13,7 @@ import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;
@@ -73,8 +74,11 @@ public final class PieceFetcher {
         cache.putFrames(piece, StorageLevel.DISK_ONLY, frames.get());
       } catch (StatusException e) {
         LOG.warn("Cannot keep {} on this node: {}", piece.name(), e.getMessage());
-        // Tells the master to let the next executor of this node try.
-        finder.withdraw(piece, finder.ownNode(), e);
+        // This lets the next executor of this node try. A node that was not reached may have the
+        // piece.
+        if (FailureKind.of(e) != FailureKind.UNREACHABLE) {
+          finder.reportAbsent(piece, finder.ownNode().node());
+        }
       }
     }
     return frames;

@@ -8,8 +8,11 @@ import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.protocol.internal.StatusException;
+import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -74,7 +77,17 @@ public final class PieceFiles {
     return piecesById.getOrDefault(piece.broadcast(), List.of()).stream()
         .skip(piece.piece())
         .findFirst()
-        .map(file -> Io.call(() -> Files.newInputStream(file)));
+        .flatMap(PieceFiles::openIfPresent);
+  }
+
+  private static Optional<InputStream> openIfPresent(Path file) {
+    try {
+      return Optional.of(Files.newInputStream(file));
+    } catch (NoSuchFileException missing) {
+      return Optional.empty();
+    } catch (IOException e) {
+      throw StatusException.of(e);
+    }
   }
 
   /** Deletes a broadcast's pieces, if it has any. */

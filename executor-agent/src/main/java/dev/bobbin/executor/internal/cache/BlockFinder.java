@@ -15,6 +15,7 @@ import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Holder;
 import dev.bobbin.protocol.internal.wire.Status;
@@ -36,15 +37,19 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Reads a block that is not in this container's memory: from its own node, else from whoever the
- * master says has it. A copy that turns out to be missing or damaged is withdrawn.
+ * master says has it. What a failure does to a copy depends on its {@link FailureKind}.
  */
 public final class BlockFinder {
   private static final Logger LOG = LoggerFactory.getLogger(BlockFinder.class);
   private static final int MAX_WINDOW_BYTES = 1 << 20;
   private static final int MIN_WINDOW_BYTES = 64 << 10;
 
-  /** A place to ask. */
-  public record Copy(Address holder, Address node) {
+  /**
+   * A place to ask.
+   *
+   * @param replaceable whether the reader will compute the block if no copy can be read
+   */
+  public record Copy(Address holder, Address node, boolean replaceable) {
     boolean onDisk() {
       return holder.equals(node);
     }
@@ -52,11 +57,6 @@ public final class BlockFinder {
     /** Returns whether reading it moves no bytes between nodes. */
     public boolean isOn(Address other) {
       return node.isHostOnly() ? node.host().equals(other.host()) : node.equals(other);
-    }
-
-    /** The port of an executor that has ended may belong to another application by now. */
-    private boolean isGoneAfter(StatusException failure) {
-      return failure.meansDataLoss() || (!onDisk() && failure.status() == Status.UNAUTHENTICATED);
     }
   }
 
@@ -83,44 +83,62 @@ public final class BlockFinder {
   }
 
   public Copy ownNode() {
-    return new Copy(nodes.ownNode(), nodes.ownNode());
+    return new Copy(nodes.ownNode(), nodes.ownNode(), false);
   }
 
   /**
    * Returns what {@code reader} makes of the first copy that it gets anything from; see {@link
-   * MasterClient#locate}.
+   * MasterClient#locate}. It returns nothing only if every copy is lost, and throws if one may
+   * still be there.
    */
   public <T> Optional<T> find(BlockId block, boolean claim, Function<Copy, Optional<T>> reader) {
     List<Holder> holders = master.locate(block, claim);
-    Optional<T> found = firstOf(holders, reader);
+    Optional<T> found = firstOf(copies(holders, claim), reader);
     // The master has heard by now that those copies are gone, and so gives the claim to one asker.
     return found.isEmpty() && claim && !holders.isEmpty()
-        ? firstOf(master.locate(block, true), reader)
+        ? firstOf(copies(master.locate(block, true), true), reader)
         : found;
   }
 
-  private static <T> Optional<T> firstOf(List<Holder> holders, Function<Copy, Optional<T>> reader) {
-    return copies(holders).stream().map(reader).flatMap(Optional::stream).findFirst();
+  private static <T> Optional<T> firstOf(Set<Copy> copies, Function<Copy, Optional<T>> reader) {
+    StatusException undecided = null;
+    for (Copy copy : copies) {
+      try {
+        Optional<T> found = reader.apply(copy);
+        if (found.isPresent()) {
+          return found;
+        }
+      } catch (StatusException e) {
+        if (FailureKind.of(e) == FailureKind.OTHER) {
+          throw e;
+        }
+        undecided = e;
+      }
+    }
+    if (undecided != null) {
+      throw undecided;
+    }
+    return Optional.empty();
   }
 
-  private static Set<Copy> copies(List<Holder> holders) {
+  private static Set<Copy> copies(List<Holder> holders, boolean replaceable) {
     Set<Copy> copies = new LinkedHashSet<>();
     for (Holder holder : holders) {
       Address node = Address.of(holder.getNode());
       if (holder.hasExecutor()) {
-        copies.add(new Copy(Address.of(holder.getExecutor()), node));
+        copies.add(new Copy(Address.of(holder.getExecutor()), node, replaceable));
       }
       if (!node.isHostOnly()) {
         // An executor may have evicted the block to its node since it last reported.
-        copies.add(new Copy(node, node));
+        copies.add(new Copy(node, node, replaceable));
       }
     }
     return copies;
   }
 
   /**
-   * Returns the records that {@code decode} makes of a copy's frames, if the first of them can be
-   * read. A failure after that is a {@link DataLostException}.
+   * Returns the records that {@code decode} makes of a copy's frames, or nothing if the copy is
+   * lost. A loss after the first record is a {@link DataLostException}.
    */
   public <T> Optional<Records<T>> read(
       BlockId block, Copy copy, Function<InputStream, Records<T>> decode) {
@@ -133,7 +151,8 @@ public final class BlockFinder {
     try {
       buffers.grow((long) window + FrameWriter.MAX_BUFFER_BYTES);
       Records<T> records =
-          whenNotBusy(
+          openWithRetries(
+              copy,
               () ->
                   decode.apply(
                       copy.onDisk()
@@ -148,7 +167,7 @@ public final class BlockFinder {
               }));
     } catch (RuntimeException | Error e) {
       buffers.close();
-      if (e instanceof StatusException failure && copy.isGoneAfter(failure)) {
+      if (e instanceof StatusException failure && isLost(copy, failure)) {
         withdraw(block, copy, failure);
         return Optional.empty();
       }
@@ -156,15 +175,32 @@ public final class BlockFinder {
     }
   }
 
+  private boolean isLost(Copy copy, StatusException failure) {
+    if (!copy.onDisk() && FailureKind.of(failure) == FailureKind.DAMAGED) {
+      // An executor's frames are not read twice, so the damage may be the wire's.
+      return false;
+    }
+    // The port of an executor that has ended may belong to another application by now.
+    return (!copy.onDisk() && failure.status() == Status.UNAUTHENTICATED)
+        || nodes.countsAsLoss(copy.holder(), failure, copy.replaceable());
+  }
+
   /** Returns records whose first has arrived. */
-  private <T> Records<T> whenNotBusy(Supplier<Records<T>> open) {
-    long deadline = System.nanoTime() + patience.toNanos();
+  private <T> Records<T> openWithRetries(Copy copy, Supplier<Records<T>> open) {
+    long start = System.nanoTime();
     while (true) {
       try {
         Records<T> records = open.get();
         return records.hasNext() ? records : LazyRecords.of(() -> null, () -> {});
       } catch (StatusException e) {
-        if (e.status() != Status.BUSY || System.nanoTime() - deadline > 0) {
+        Duration timeout =
+            switch (e.status()) {
+              case BUSY -> patience;
+              // A download from a node has repeated these itself.
+              case IO_ERROR, CORRUPT -> copy.onDisk() ? Duration.ZERO : nodes.ioErrorTimeout();
+              default -> Duration.ZERO;
+            };
+        if (System.nanoTime() - start >= timeout.toNanos()) {
           throw e;
         }
       }
@@ -176,7 +212,7 @@ public final class BlockFinder {
     try {
       return records.hasNext() ? records.next() : null;
     } catch (StatusException e) {
-      if (!e.meansDataLoss()) {
+      if (!isLost(copy, e)) {
         throw e;
       }
       withdraw(block, copy, e);
@@ -187,19 +223,24 @@ public final class BlockFinder {
     }
   }
 
-  /** Tells the master that a copy is not to be had. */
-  public void withdraw(BlockId block, Copy copy, StatusException failure) {
-    if (failure.status() != Status.NOT_FOUND) {
+  private void withdraw(BlockId block, Copy copy, StatusException failure) {
+    FailureKind kind = FailureKind.of(failure);
+    if (kind != FailureKind.MISSING) {
       LOG.warn("Cannot read {} from {}: {}", block.name(), copy.holder(), failure.getMessage());
     }
     if (copy.onDisk()) {
-      counters.add(Counter.DAMAGED_ON_DISK, failure.status() == Status.CORRUPT ? 1 : 0);
-      if (failure.status() == Status.CORRUPT || failure.status() == Status.IO_ERROR) {
+      if (kind == FailureKind.DAMAGED) {
+        counters.add(Counter.DAMAGED_ON_DISK, 1);
         // The first put wins, so a damaged file would otherwise keep a good one out.
         nodes.discard(copy.holder(), List.of(block));
       }
-      reporter.notOnDisk(block, copy.holder());
-      reporter.flush();
+      reportAbsent(block, copy.holder());
     }
+  }
+
+  /** Tells the master that a block is not to be had from a node. */
+  public void reportAbsent(BlockId block, Address node) {
+    reporter.notOnDisk(block, node);
+    reporter.flush();
   }
 }

@@ -9,6 +9,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.rpc.Download;
@@ -51,9 +52,11 @@ public final class MasterClient {
 
   private final RpcClient client;
   private final Address master;
+  private final Duration executorTimeout;
   private volatile Set<Address> lostNodes = Set.of();
 
-  public MasterClient(RpcClient client, Address master) {
+  public MasterClient(RpcClient client, Address master, Duration executorTimeout) {
+    this.executorTimeout = executorTimeout;
     this.client = client;
     this.master = master;
   }
@@ -87,17 +90,21 @@ public final class MasterClient {
     return lostNodes.contains(node);
   }
 
-  /** Has the master look at a node, and lose it if it cannot reach it either. */
-  void suspect(Address node) {
+  /**
+   * Has the master call a node or a container, and returns whether that is gone for the master too.
+   * The master gives up a node that is.
+   */
+  boolean suspect(Address holder) {
     try {
-      client.await(
-          client.send(
-              master,
-              Request.newBuilder().setSuspectNode(SuspectNode.newBuilder().setNode(node.toWire()))),
-          master,
-          PROBE_TIME);
+      Request.Builder request =
+          Request.newBuilder().setSuspectNode(SuspectNode.newBuilder().setNode(holder.toWire()));
+      return !client
+          .await(client.send(master, request), master, PROBE_TIME)
+          .getReachability()
+          .getReachable();
     } catch (StatusException e) {
-      LOG.warn("Cannot tell the master that {} is out of reach: {}", node, e.getMessage());
+      LOG.warn("Cannot tell the master that {} is out of reach: {}", holder, e.getMessage());
+      return false;
     }
   }
 
@@ -116,11 +123,15 @@ public final class MasterClient {
       if (!answer.getAskAgain()) {
         return answer.getHoldersList();
       }
-      try {
-        Thread.sleep(pause);
-      } catch (InterruptedException e) {
-        throw StatusException.interrupted(e);
-      }
+      sleep(pause);
+    }
+  }
+
+  private static void sleep(long millis) {
+    try {
+      Thread.sleep(millis);
+    } catch (InterruptedException e) {
+      throw StatusException.interrupted(e);
     }
   }
 
@@ -152,9 +163,29 @@ public final class MasterClient {
                     held -> new StorageStatus.Holdings(held.getBlocks(), held.getBytes()))));
   }
 
-  /** Returns whether this is the attempt that readers will get. */
+  /**
+   * Returns whether this is the attempt that readers will get. An offer without an answer may have
+   * been accepted, so it is repeated for as long as the master would keep a silent container.
+   */
   public boolean offer(MapOutput output) {
-    return call(Request.newBuilder().setOfferMapOutput(output)).getMapOutputVerdict().getChosen();
+    long start = System.nanoTime();
+    while (true) {
+      try {
+        return client
+            .call(master, Request.newBuilder().setOfferMapOutput(output))
+            .getMapOutputVerdict()
+            .getChosen();
+      } catch (StatusException e) {
+        boolean unanswered =
+            FailureKind.of(e) == FailureKind.UNREACHABLE || e.status() == Status.BUSY;
+        if (!unanswered || System.nanoTime() - start >= executorTimeout.toNanos()) {
+          throw asMasters(e);
+        } else if (e.status() == Status.DEADLINE_EXCEEDED) {
+          client.disconnect(master);
+        }
+      }
+      sleep(MAX_PAUSE_MILLIS);
+    }
   }
 
   public ShuffleLocations locateShuffle(int shuffle) {
@@ -186,7 +217,8 @@ public final class MasterClient {
 
   /** A master out of reach must not be taken for lost data. */
   private static StorageException asMasters(StatusException e) {
-    return e.meansDataLoss() && e.status() != Status.NOT_FOUND
+    FailureKind kind = FailureKind.of(e);
+    return kind != FailureKind.OTHER && kind != FailureKind.MISSING
         ? new StorageException("The master did not answer: " + e.getMessage(), e)
         : e;
   }

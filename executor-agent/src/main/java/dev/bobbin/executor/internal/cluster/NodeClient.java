@@ -3,6 +3,7 @@ package dev.bobbin.executor.internal.cluster;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -57,6 +58,26 @@ public final class NodeClient {
 
   public Retries retries(Address node) {
     return new Retries(client, master, counters, node, patience);
+  }
+
+  public Duration ioErrorTimeout() {
+    return Retries.ioErrorTimeout(patience);
+  }
+
+  /**
+   * Returns whether a read that has failed for good lets the caller treat the data as lost; see
+   * {@link FailureKind}. It may ask the master.
+   *
+   * @param holder the node or executor that was read from
+   * @param replaceable whether the data can be made again
+   */
+  public boolean countsAsLoss(Address holder, StatusException failure, boolean replaceable) {
+    return switch (FailureKind.of(failure)) {
+      case MISSING, DAMAGED -> true;
+      case UNREADABLE -> replaceable;
+      case UNREACHABLE -> master.hasLost(holder) || master.suspect(holder);
+      case OTHER -> false;
+    };
   }
 
   public NodeUpload putBytes(BlockId block) {

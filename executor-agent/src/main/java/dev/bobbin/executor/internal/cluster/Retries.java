@@ -5,19 +5,23 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
+import java.util.OptionalLong;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * Decides, for one piece of work on one node, whether to try again. A node that is away gets the
- * time that a NodeManager takes to restart, and one that is busy much longer.
+ * time that a NodeManager takes to restart, and one that is busy much longer. An I/O error gets
+ * some seconds to pass.
  */
 public final class Retries {
   private static final int PATIENCE_WITH_BUSY = 10;
   private static final long FIRST_PAUSE_MILLIS = 10;
   private static final long MAX_PAUSE_MILLIS = 1000;
 
-  /** Enough to get past bad luck on the wire, or round a disk that has just failed. */
+  /** Enough to get past bad luck on the wire, or round a disk that has just filled up. */
   private static final int MAX_MISHAPS = 3;
+
+  private static final Duration IO_ERROR_TIMEOUT = Duration.ofSeconds(15);
 
   private final RpcClient client;
   private final MasterClient master;
@@ -29,6 +33,7 @@ public final class Retries {
   private long lastAnswer;
   private long pause;
   private int mishaps;
+  private OptionalLong ioErrorsSince = OptionalLong.empty();
 
   Retries(
       RpcClient client, MasterClient master, Counters counters, Address node, Duration patience) {
@@ -37,6 +42,11 @@ public final class Retries {
     this.counters = counters;
     this.node = node;
     this.patience = patience;
+  }
+
+  /** Returns how long an I/O error is waited out: never longer than a node that is away. */
+  static Duration ioErrorTimeout(Duration nodeTimeout) {
+    return nodeTimeout.compareTo(IO_ERROR_TIMEOUT) < 0 ? nodeTimeout : IO_ERROR_TIMEOUT;
   }
 
   /** Starts every count anew. */
@@ -53,6 +63,7 @@ public final class Retries {
       lastAnswer = now;
       pause = FIRST_PAUSE_MILLIS;
       mishaps = 0;
+      ioErrorsSince = OptionalLong.empty();
     }
     boolean again =
         switch (failure.status()) {
@@ -62,7 +73,12 @@ public final class Retries {
             lastAnswer = now;
             yield now - failingSince < PATIENCE_WITH_BUSY * patience.toNanos();
           }
-          case CORRUPT, IO_ERROR, NO_ROOM -> ++mishaps < MAX_MISHAPS;
+          case IO_ERROR -> {
+            lastAnswer = now;
+            ioErrorsSince = OptionalLong.of(ioErrorsSince.orElse(now));
+            yield now - ioErrorsSince.getAsLong() < ioErrorTimeout(patience).toNanos();
+          }
+          case CORRUPT, NO_ROOM -> ++mishaps < MAX_MISHAPS;
           default -> false;
         };
     if (!again) {

@@ -11,12 +11,12 @@ import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.format.Rereadable;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.ShuffleLocations;
-import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.storage.Shuffle;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -146,12 +146,12 @@ final class FetchCursor implements RecordCursor {
   }
 
   private RuntimeException failed(NodeFetch fetch, StatusException failure) {
-    if (!failure.meansDataLoss()) {
+    if (!context.nodes().countsAsLoss(fetch.node(), failure, true)) {
       return failure;
     }
     BlockId.ShuffleData output = fetch.current();
     LostOutputs lost = new LostOutputs(context, shuffle, fetch.allOutputs());
-    if (failure.status() == Status.CORRUPT && fetch.isWithinSegment()) {
+    if (FailureKind.of(failure) == FailureKind.DAMAGED && fetch.isWithinSegment()) {
       lost.withdraw(output);
     } else {
       lost.withdrawAfter(failure, output);

@@ -3,13 +3,13 @@ package dev.bobbin.executor.internal.shuffle;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.Limits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.CheckOutputs;
 import dev.bobbin.protocol.internal.wire.MissingOutputs;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.Request;
-import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.storage.Shuffle;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -29,21 +29,22 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
   /**
    * Asks the node what it lacks, since a disk takes many outputs with it, and leaves many others.
    *
+   * @param failure one that counts as a loss
    * @param suspect withdrawn if the node finds no fault; with none, all are
    */
   void withdrawAfter(StatusException failure, BlockId.@Nullable ShuffleData suspect) {
     NodeOutputs lost = onNode;
-    if (failure.status() == Status.NOT_FOUND
-        || failure.status() == Status.CORRUPT
-        || failure.status() == Status.IO_ERROR) {
-      context.counters().add(Counter.DAMAGED_ON_DISK, failure.status() == Status.CORRUPT ? 1 : 0);
-      NodeOutputs missing = askWhatIsMissing();
+    FailureKind kind = FailureKind.of(failure);
+    if (kind != FailureKind.UNREACHABLE) {
+      context.counters().add(Counter.DAMAGED_ON_DISK, kind == FailureKind.DAMAGED ? 1 : 0);
+      NodeOutputs missing = askWhatIsMissing(kind == FailureKind.UNREADABLE);
       lost = missing.getMapsCount() > 0 ? missing : suspect == null ? onNode : just(suspect);
     }
     withdraw(lost);
   }
 
-  private NodeOutputs askWhatIsMissing() {
+  /** Outputs that the node cannot read count only if an I/O error has already lasted. */
+  private NodeOutputs askWhatIsMissing(boolean withUnreadable) {
     NodeOutputs.Builder missing = NodeOutputs.newBuilder().setNode(onNode.getNode());
     try {
       for (int from = 0; from < onNode.getMapsCount(); from += Limits.MAX_MAPS_PER_CHECK) {
@@ -60,10 +61,15 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
                 .call(node(), Request.newBuilder().setCheckOutputs(check))
                 .getMissingOutputs();
         missing.addAllMaps(found.getMapsList()).addAllAttempts(found.getAttemptsList());
+        if (withUnreadable) {
+          missing
+              .addAllMaps(found.getUnreadableMapsList())
+              .addAllAttempts(found.getUnreadableAttemptsList());
+        }
       }
       return missing.build();
     } catch (StatusException e) {
-      if (!e.meansDataLoss()) {
+      if (!context.nodes().countsAsLoss(node(), e, true)) {
         throw e;
       }
       return onNode;

@@ -90,7 +90,7 @@ public final class PartitionBytes {
       PartitionSizes sizes = call.answer().get().getPartitionSizes();
       Arrays.setAll(totals, partition -> totals[partition] + sizes.getBytes(partition));
     } catch (StatusException e) {
-      if (!e.meansDataLoss()) {
+      if (!context.nodes().countsAsLoss(node, e, true)) {
         throw e;
       }
       new LostOutputs(context, shuffle, call.node()).withdrawAfter(e, null);

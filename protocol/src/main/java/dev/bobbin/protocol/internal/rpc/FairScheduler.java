@@ -13,6 +13,8 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ThreadPoolExecutor;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs the steps of calls on worker threads, fairly between applications.
@@ -25,6 +27,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A call is queued at most once, so the bound on streams also bounds the queues.
  */
 final class FairScheduler implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(FairScheduler.class);
+
   /**
    * An application still counts for this long after its last step, since its next is probably on
    * the way.
@@ -37,7 +41,7 @@ final class FairScheduler implements AutoCloseable {
    */
   private static final long LONG_STEP = SECONDS.toNanos(1);
 
-  /** Work that is done a little at a time. It must not throw. */
+  /** Work that is done a little at a time. A step that throws is its last. */
   interface Steps {
     /** Returns whether another step is due. */
     boolean step();
@@ -82,8 +86,15 @@ final class FairScheduler implements AutoCloseable {
       if (first == null) {
         return;
       }
-      busy++;
-      threads.execute(() -> work(first));
+      try {
+        threads.execute(() -> work(first));
+        busy++;
+      } catch (OutOfMemoryError noThread) {
+        first.lane().running.remove(first);
+        first.lane().waiting.add(first.steps());
+        LOG.warn("Cannot start a worker, and will try again: {}", noThread.toString());
+        return;
+      }
     }
   }
 
@@ -94,7 +105,14 @@ final class FairScheduler implements AutoCloseable {
   /** A thread goes straight on to the next step, because a hand-off costs more than most steps. */
   private void work(Running first) {
     for (Running current = first; current != null; ) {
-      current = finish(current, current.steps().step());
+      boolean again = false;
+      try {
+        again = current.steps().step();
+      } catch (RuntimeException | Error e) {
+        LOG.error("A step has failed", e);
+      } finally {
+        current = finish(current, again);
+      }
     }
   }
 

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.wire.Status;
 import io.netty.channel.Channel;
@@ -125,7 +126,8 @@ public final class Link {
     capacity.admit(application);
     calls = admitted;
     timer.cancel(false);
-    timer = channel.eventLoop().scheduleWithFixedDelay(() -> watch(admitted), 1, 1, SECONDS);
+    Runnable watch = Threads.guarded("watch", channel.eventLoop(), () -> watch(admitted));
+    timer = channel.eventLoop().scheduleWithFixedDelay(watch, 1, 1, SECONDS);
     channel
         .closeFuture()
         .addListener(

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -64,12 +65,12 @@ public final class RpcClient implements AutoCloseable {
     Request built = request.build();
     CompletableFuture<Response> response = new CompletableFuture<>();
     connect(server)
+        .thenAccept(connection -> connection.start(built, response, ByteBuf::release, () -> {}))
         .whenComplete(
-            (connection, failure) -> {
+            (started, failure) -> {
               if (failure != null) {
                 response.completeExceptionally(failure);
-              } else {
-                connection.start(built, response, ByteBuf::release, () -> {});
+                Threads.logIfError(failure);
               }
             });
     return response;
@@ -137,19 +138,29 @@ public final class RpcClient implements AutoCloseable {
       return existing;
     }
     Runnable forget = () -> connections.remove(server, fresh);
-    // Resolved here, because a name look-up would block the event loop.
-    InetSocketAddress resolved = new InetSocketAddress(server.host(), server.port());
-    dial(server, resolved, forget, OptionalLong.empty())
+    // Resolved on this thread, because a name look-up would block the event loop. Whatever is
+    // thrown must complete the future that others may already wait for.
+    CompletableFuture.completedFuture(server)
+        .thenApply(named -> new InetSocketAddress(named.host(), named.port()))
+        .thenCompose(resolved -> dial(server, resolved, forget, OptionalLong.empty()))
         .whenComplete(
             (connection, failure) -> {
               if (failure == null) {
                 fresh.complete(connection);
               } else {
                 forget.run();
-                fresh.completeExceptionally(failure);
+                fresh.completeExceptionally(asFailureToConnect(failure));
               }
             });
     return fresh;
+  }
+
+  /** A handshake that arrives damaged must not be taken for damage to stored data. */
+  private static Throwable asFailureToConnect(Throwable failure) {
+    StatusException known = StatusException.of(failure);
+    return known.status() == Status.CORRUPT
+        ? new StatusException(Status.UNAVAILABLE, String.valueOf(known.getMessage()), known)
+        : failure;
   }
 
   private CompletableFuture<ClientConnection> dial(

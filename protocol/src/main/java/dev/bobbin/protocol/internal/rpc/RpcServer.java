@@ -2,6 +2,7 @@ package dev.bobbin.protocol.internal.rpc;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import io.netty.channel.Channel;
 import java.net.InetSocketAddress;
@@ -68,7 +69,11 @@ public final class RpcServer implements AutoCloseable {
     capacity = new Capacity(bounds, traffic);
     workers = new FairScheduler(name, bounds);
     port = listen(address, HANDSHAKE_TIME, this::speakBobbin);
-    redispatch = transport.loops().scheduleWithFixedDelay(workers::dispatch, 1, 1, SECONDS);
+    redispatch =
+        transport
+            .loops()
+            .scheduleWithFixedDelay(
+                Threads.guarded("dispatch", transport.loops(), workers::dispatch), 1, 1, SECONDS);
   }
 
   /**

@@ -215,7 +215,7 @@ final class ServerCall extends SteppedWork {
       if (reply != null) {
         reply.close();
       }
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | RuntimeException | Error e) {
       LOG.warn("Cannot clean up after a request", e);
     }
     onEnd.run();

@@ -1,5 +1,7 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import dev.bobbin.protocol.internal.StatusException;
+
 /**
  * Work that a connection has the worker threads do, one short step at a time. It holds no thread
  * while it waits.
@@ -16,7 +18,7 @@ public abstract class SteppedWork implements FairScheduler.Steps {
     this.link = link;
   }
 
-  /** It must not throw. To get another step, it calls {@link #wake}. */
+  /** If it throws, the connection is closed. To get another step, it calls {@link #wake}. */
   protected abstract void runStep();
 
   /** Cleans up in place of a step, because the server has closed. */
@@ -43,7 +45,13 @@ public abstract class SteppedWork implements FairScheduler.Steps {
     synchronized (this) {
       woken = false;
     }
-    runStep();
+    try {
+      runStep();
+    } catch (RuntimeException | Error e) {
+      // The step could not even report its failure, so only a closed connection tells the caller.
+      link.hangUp();
+      link.failed(StatusException.of(e));
+    }
     synchronized (this) {
       scheduled = woken && !ended;
       return scheduled;

@@ -29,6 +29,7 @@ import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.AfterEach;
@@ -75,6 +76,58 @@ class RpcTest {
         };
     assertFailsWith(Status.NOT_FOUND, () -> client.call(address, Request.newBuilder()))
         .hasMessageContaining("no such thing");
+  }
+
+  @Test
+  void anErrorInTheCleanUpOfACallDoesNotKeepItsAnswerBack() {
+    session =
+        request ->
+            new Reply.Source() {
+              @Override
+              public boolean fill(Batch batch) {
+                batch.write(7);
+                return false;
+              }
+
+              @Override
+              public void close() {
+                throw new OutOfMemoryError("for a moment");
+              }
+            };
+
+    try (Download download = client.download(address, Request.newBuilder(), WINDOW)) {
+      assertThat(download.read()).isEqualTo(7);
+      assertThat(download.read()).isEqualTo(-1);
+    }
+  }
+
+  @Test
+  void anErrorThatCannotEvenBeReportedEndsTheCallAndCostsNoWorker() {
+    session =
+        request -> {
+          throw new IllegalStateException() {
+            @Override
+            public String getMessage() {
+              throw new OutOfMemoryError("for a moment");
+            }
+          };
+        };
+    for (int call = 0; call < 5; call++) {
+      assertThat(client.send(address, Request.newBuilder()))
+          .failsWithin(Duration.ofSeconds(10))
+          .withThrowableOfType(ExecutionException.class);
+    }
+
+    session = request -> Reply.ok();
+    assertThat(client.call(address, Request.newBuilder()).getStatus()).isEqualTo(Status.OK);
+  }
+
+  @Test
+  void aConnectionThatCannotEvenBeDialledFailsEveryCall() {
+    Address impossible = new Address(LOOPBACK, 1 << 16);
+    for (int call = 0; call < 2; call++) {
+      assertFailsWith(Status.INVALID_REQUEST, () -> client.call(impossible, Request.newBuilder()));
+    }
   }
 
   @Test
