@@ -75,7 +75,10 @@ public interface BlockManager extends AutoCloseable {
    */
   <K, V> MapOutputWriter<K, V> writer(Shuffle<K, V> shuffle, int map, int attempt);
 
-  /** Selects one partition of a shuffle, all of whose maps must have committed. */
+  /**
+   * Selects one partition of a shuffle, all of whose maps must have committed. Reading fails if
+   * they wrote another number of partitions, or had a combiner and {@code shuffle} has none.
+   */
   <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle, int partition);
 
   /**

@@ -27,6 +27,7 @@ final class MapOutputs {
   private final int[] attempts;
   private final long[] sizes;
   private int partitions;
+  private boolean combined;
   private int committed;
 
   /** Built once per change, and shared by all who ask. */
@@ -68,6 +69,7 @@ final class MapOutputs {
       attempts[map] = output.getAttempt();
       sizes[map] = output.getSize();
       partitions = output.getPartitions();
+      combined |= output.getCombined();
       committed++;
       locations = null;
     }
@@ -120,7 +122,8 @@ final class MapOutputs {
               .addAttempts(attempts[map]);
         }
       }
-      ShuffleLocations.Builder built = ShuffleLocations.newBuilder().setMaps(nodes.length);
+      ShuffleLocations.Builder built =
+          ShuffleLocations.newBuilder().setMaps(nodes.length).setCombined(combined);
       byNode.values().forEach(built::addNodes);
       locations = EncodedLocations.encode(built.build());
     }

@@ -15,6 +15,7 @@ import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.storage.BlockManager;
 import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.MapOutputWriter;
 import dev.bobbin.storage.Shuffle;
@@ -88,6 +89,30 @@ class ShuffleTest {
             executor.blocks().reader(summed, 0).partitions(0, 3).records().stream()
                 .collect(toMap(Pair::key, Pair::value)))
         .isEqualTo(expected);
+  }
+
+  @Test
+  void aReaderThatLacksTheWritersCombinerOrPartitionsIsRefusedAndCostsNoMap() {
+    Shuffle<String, Long> summed = SHUFFLE.combine(Long::sum);
+    application.writeMaps(application.executor(1), summed, 2, (out, map) -> out.write(0, "a", 3L));
+    BlockManager reducer = application.executor(2).blocks();
+
+    assertThatThrownBy(() -> reducer.reader(SHUFFLE, 0).records().next())
+        .hasMessageContaining("Shuffle 5 was written with a combiner");
+    for (int partitions : List.of(2, 4)) {
+      assertThatThrownBy(
+              () -> reducer.reader(summed.withPartitions(partitions), 0).records().next())
+          .hasMessageContaining("3 partitions, but is read with " + partitions);
+    }
+    assertThat(reducer.reader(summed, 0).records().stream()).containsExactly(new Pair<>("a", 6L));
+  }
+
+  @Test
+  void aReaderMayCombineWhatWasWrittenWithoutACombiner() {
+    Executor executor = application.executor(1);
+    application.writeMaps(executor, SHUFFLE, 2, (out, map) -> out.write(0, "a", 3L));
+    assertThat(executor.blocks().reader(SHUFFLE.combine(Long::sum), 0).records().stream())
+        .containsExactly(new Pair<>("a", 6L));
   }
 
   @Test

@@ -11,6 +11,7 @@ import dev.bobbin.executor.internal.shuffle.PartitionBytes;
 import dev.bobbin.executor.internal.shuffle.ReadObserver;
 import dev.bobbin.executor.internal.shuffle.ReduceReader;
 import dev.bobbin.protocol.internal.rpc.Session;
+import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.storage.BlockManager;
 import dev.bobbin.storage.MapOutputWriter;
 import dev.bobbin.storage.Records;
@@ -96,7 +97,9 @@ public final class ContainerBlockManager implements BlockManager {
 
       @Override
       public boolean commit() {
-        boolean chosen = storage.master().offer(writer.finish());
+        MapOutput output =
+            writer.finish().toBuilder().setCombined(shuffle.combiner().isPresent()).build();
+        boolean chosen = storage.master().offer(output);
         if (!chosen) {
           writer.discard();
         }

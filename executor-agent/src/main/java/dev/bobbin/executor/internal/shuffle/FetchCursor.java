@@ -76,6 +76,11 @@ final class FetchCursor implements RecordCursor {
   }
 
   private Queue<NodeFetch> plan(ShuffleLocations locations, Selection selection) {
+    if (locations.getCombined() && shuffle.combiner().isEmpty()) {
+      throw new IllegalArgumentException(
+          "Shuffle %d was written with a combiner and is read without one, which would give partly merged values. Read it with what combine(...) returned."
+              .formatted(shuffle.id()));
+    }
     if (selection.startMap() > locations.getMaps()
         || (selection.endMap() > locations.getMaps() && selection.endMap() != Integer.MAX_VALUE)) {
       throw new IllegalArgumentException(
