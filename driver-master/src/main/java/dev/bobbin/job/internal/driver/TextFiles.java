@@ -112,18 +112,22 @@ public final class TextFiles {
           }
         };
     format.configure(jobConf);
-    Map<Path, Long> lengths =
-        Arrays.stream(files).collect(toMap(FileStatus::getPath, FileStatus::getLen, Math::max));
+    // A file that is named twice may have grown in between.
+    Map<Path, FileStatus> listed =
+        Arrays.stream(files)
+            .collect(toMap(FileStatus::getPath, file -> file, (first, later) -> later));
     List<Split> splits = new ArrayList<>();
     for (InputSplit split : Io.call(() -> format.getSplits(jobConf, wanted))) {
       FileSplit range = (FileSplit) split;
+      FileStatus file = requireNonNull(listed.get(range.getPath()));
       splits.add(
           new Split(
               new TextSplit(
                   range.getPath().toUri(),
                   range.getStart(),
                   range.getLength(),
-                  requireNonNull(lengths.get(range.getPath()))),
+                  file.getLen(),
+                  file.getModificationTime()),
               Arrays.stream(Io.call(range::getLocations)).<Place>map(Place.Host::new).toList()));
     }
     return splits;

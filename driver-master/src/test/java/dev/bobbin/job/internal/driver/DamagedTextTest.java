@@ -19,6 +19,7 @@ import java.io.RandomAccessFile;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -34,6 +35,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A text file is read whole, or refused by its name. */
 class DamagedTextTest {
+  private static final long LISTED_MILLIS = 1_600_000_000_250L;
+
   @TempDir Path folder;
   private final Configuration conf = new Configuration();
   private final TextFormat format = new TextFormat(conf);
@@ -130,6 +133,28 @@ class DamagedTextTest {
     assertThatThrownBy(() -> open.forEach(line -> {}))
         .hasMessageContainingAll(file.toString(), "when the job listed it");
     assertThatThrownBy(() -> read(splits)).hasMessageContaining("when the job listed it");
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {-60_000, 1, 60_000})
+  void aFileThatIsReplacedByOneOfTheSameLengthIsRefused(long laterMillis) throws IOException {
+    Path file = writtenAt(LISTED_MILLIS, "a\n");
+    List<TextSplit> splits = splits(file);
+    writtenAt(LISTED_MILLIS + laterMillis, "b\n");
+    assertThatThrownBy(() -> read(splits))
+        .hasMessageContainingAll(file.toString(), "changed or replaced");
+  }
+
+  @Test
+  void aTimeThatIsRoundedToSecondsIsNoChange() throws IOException {
+    List<TextSplit> splits = splits(writtenAt(LISTED_MILLIS, "a\n"));
+    writtenAt(LISTED_MILLIS / 1000 * 1000, "a\n");
+    assertThat(read(splits)).containsExactly("a");
+  }
+
+  private Path writtenAt(long millis, String text) throws IOException {
+    return Files.setLastModifiedTime(
+        Files.writeString(folder.resolve("text"), text), FileTime.fromMillis(millis));
   }
 
   @Test

@@ -73,7 +73,7 @@ class TextFilesTest {
     create(file);
     assertThatThrownBy(() -> TextFiles.split(conf, List.of(folder.toString()), 1, 1 << 20))
         .hasMessageContainingAll(file, codec);
-    TextSplit packed = new TextSplit(folder.resolve(file).toUri(), 0, 1, 1);
+    TextSplit packed = new TextSplit(folder.resolve(file).toUri(), 0, 1, 1, 0);
     assertThatThrownBy(() -> packed.read(new TextFormat(conf), 1000))
         .hasMessageContainingAll(file, codec);
   }
@@ -146,7 +146,8 @@ class TextFilesTest {
                         URI.create("hdfs://cluster/user/logs/2020/part-" + number),
                         0,
                         number,
-                        number))
+                        number,
+                        1_600_000_000_000L + 37L * number))
             .toList();
     List<byte[]> pages = TextHandle.pages(splits);
     assertThat(pages.stream().mapToInt(page -> page.length).sum()).isLessThan(20 * splits.size());

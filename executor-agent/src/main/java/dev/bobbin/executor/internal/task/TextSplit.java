@@ -13,8 +13,10 @@ import dev.bobbin.storage.Records;
 import dev.bobbin.task.Line;
 import java.io.IOException;
 import java.net.URI;
+import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.LongWritable;
 import org.apache.hadoop.io.Text;
@@ -28,8 +30,9 @@ import org.jspecify.annotations.Nullable;
  * A range of a text file: the lines that start within it.
  *
  * @param fileLength the length of the whole file when it was listed
+ * @param modified its modification time then, in milliseconds
  */
-public record TextSplit(URI file, long start, long length, long fileLength) {
+public record TextSplit(URI file, long start, long length, long fileLength, long modified) {
   /** Stores what follows the range, which is mostly zero and so compresses well. */
   static final Codec<TextSplit> CODEC =
       Codecs.converted(
@@ -38,12 +41,19 @@ public record TextSplit(URI file, long start, long length, long fileLength) {
               new Pair<>(
                   split.file.toString(),
                   List.of(
-                      split.start, split.length, split.fileLength - split.start - split.length)),
+                      split.start,
+                      split.length,
+                      split.fileLength - split.start - split.length,
+                      split.modified)),
           stored -> {
             long start = stored.value().get(0);
             long length = stored.value().get(1);
             return new TextSplit(
-                URI.create(stored.key()), start, length, start + length + stored.value().get(2));
+                URI.create(stored.key()),
+                start,
+                length,
+                start + length + stored.value().get(2),
+                stored.value().get(3));
           });
 
   /** A line's number is known only in the split that starts its file. */
@@ -58,7 +68,7 @@ public record TextSplit(URI file, long start, long length, long fileLength) {
     @Override
     public Records<Line> readFile() {
       TextSplit split = source.split;
-      return new TextSplit(split.file, 0, split.fileLength, split.fileLength)
+      return new TextSplit(split.file, 0, split.fileLength, split.fileLength, split.modified)
           .read(source.text, source.maxLineBytes);
     }
   }
@@ -73,7 +83,7 @@ public record TextSplit(URI file, long start, long length, long fileLength) {
     format.configure(text.conf());
     RecordReader<LongWritable, Text> reader;
     try {
-      checkLength(path, text);
+      checkUnchanged(path, text);
       reader =
           format.getRecordReader(
               new FileSplit(path, start, length, new String[0]), text.conf(), Reporter.NULL);
@@ -116,7 +126,7 @@ public record TextSplit(URI file, long start, long length, long fileLength) {
     public @Nullable Line produce() {
       try {
         if (!reader.next(offset, line)) {
-          checkLength(path, source.text);
+          checkUnchanged(path, source.text);
           return null;
         }
         byte[] bytes = line.copyBytes();
@@ -140,11 +150,19 @@ public record TextSplit(URI file, long start, long length, long fileLength) {
   }
 
   /** A plain file may grow, as a log does. Hadoop would stop anywhere in a compressed one. */
-  private void checkLength(Path path, TextFormat text) throws IOException {
-    long now = path.getFileSystem(text.conf()).getFileStatus(path).getLen();
+  private void checkUnchanged(Path path, TextFormat text) throws IOException {
+    FileStatus status = path.getFileSystem(text.conf()).getFileStatus(path);
+    long now = status.getLen();
     if (now < fileLength || (now > fileLength && text.isCompressed(path))) {
       throw new IOException(
           "it had %d bytes when the job listed it, and now has %d".formatted(fileLength, now));
+    }
+    // An object store gives one file's time in whole seconds, and may round a listing's otherwise.
+    long time = status.getModificationTime();
+    if (now == fileLength && Math.abs(time - modified) > (time % 1000 == 0 ? 1000 : 0)) {
+      throw new IOException(
+          "it has been changed or replaced: its modification time was %s when the job listed it, and now is %s"
+              .formatted(Instant.ofEpochMilli(modified), Instant.ofEpochMilli(time)));
     }
   }
 
