@@ -33,6 +33,7 @@ final class EdgeList {
       Pattern.compile("%(?:\\p{XDigit}{2}%|[2-7][0-9A-F]\\p{Alpha})");
 
   private static final Pattern HASHTAG = Pattern.compile("#[^\\s#]");
+  private static final Pattern FORMULA_ERROR = Pattern.compile("#(?:N/A|NAME\\?|[A-Z/0]++!)[\t,;]");
   private static final Pattern SEP_LINE = Pattern.compile("(?i)\"?sep=(.)\"?[\\s,;]*+");
 
   /** A row of the file's start, where its line number is known. */
@@ -40,6 +41,7 @@ final class EdgeList {
 
   private final EdgeOptions options;
   private final Columns columns;
+  private final Footers footers;
   private @Nullable GraphFormat format;
   private @Nullable Header header;
 
@@ -76,14 +78,22 @@ final class EdgeList {
         sample.remove(0);
       }
     }
-    if (!sample.isEmpty() && options.header().orElse(format == null)) {
+    boolean mayHaveHeader = !sample.isEmpty() && options.header().orElse(format == null);
+    if (mayHaveHeader) {
       header =
           takeHeader(sample, stated.map(List::of).orElse(List.of(TAB, SEMICOLON, COMMA, BLANK)));
-      if (header == null) {
-        checkFirstRow(sample, stated);
-      } else if (header.separator().isOfTable() || header.source() + header.target() > 1) {
-        stated = Optional.of(header.separator());
-      }
+    }
+    if (header != null
+        && (header.separator().isOfTable() || header.source() + header.target() > 1)) {
+      stated = Optional.of(header.separator());
+    }
+    footers = new Footers(rows(sample), stated.orElse(ANY));
+    if (!sample.isEmpty()) {
+      // A footer says nothing about the layout. The first row stays, since the body starts there.
+      sample.subList(1, sample.size()).removeIf(below -> mayBeFooter(below.row()));
+    }
+    if (mayHaveHeader && header == null) {
+      checkFirstRow(sample, stated);
     }
     columns =
         stated
@@ -182,6 +192,10 @@ final class EdgeList {
       return true;
     } else if (options.comments().isPresent()) {
       return options.comments().get().contains(mark);
+    } else if (FORMULA_ERROR.matcher(row.text()).lookingAt()) {
+      throw row.ambiguous(
+          "may be a comment, or an edge with a spreadsheet's error for its source",
+          "Mend the cell, or give --comments '#' to skip the line.");
     } else if (!mark.equals("%")) {
       return true;
     }
@@ -203,6 +217,14 @@ final class EdgeList {
       GraphFormat next = GraphFormat.declaredBy(row, options).orElse(null);
       if (next != null && (next.matrix() || next.bothWays() != formatIsBothWays())) {
         throw row.ambiguous("starts another kind of graph", "Keep each in a file of its own.");
+      }
+      return;
+    }
+    if (mayBeFooter(row)) {
+      if (options.footer().isEmpty()) {
+        throw row.ambiguous(
+            "may be a footer, or an edge",
+            "Give --footer yes to skip such lines, or --footer no if they are edges.");
       }
       return;
     }
@@ -230,6 +252,12 @@ final class EdgeList {
         .orElse(formatIsBothWays() || (header != null && header.callsUndirected(cells)))) {
       out.accept(edge.reversed());
     }
+  }
+
+  private boolean mayBeFooter(Row row) {
+    return options.footer().orElse(true)
+        && footers.include(row)
+        && (header == null || !header.isRepeatedIn(row));
   }
 
   /** Spreadsheets write no comments, and do not quote a name that starts with a hash. */

@@ -10,7 +10,7 @@ import java.util.Set;
 /** What the user has said about the edge lists. The command has checked the values. */
 record EdgeOptions(Map<String, String> given) implements Serializable {
   private static final Set<String> NAMES =
-      Set.of("--separator", "--header", "--skip-lines", "--comments", "--direction");
+      Set.of("--separator", "--header", "--footer", "--skip-lines", "--comments", "--direction");
 
   /** Takes the options at the start of the arguments. */
   static EdgeOptions leading(List<String> arguments) {
@@ -33,6 +33,10 @@ record EdgeOptions(Map<String, String> given) implements Serializable {
 
   Optional<Boolean> header() {
     return value("--header").map("yes"::equals);
+  }
+
+  Optional<Boolean> footer() {
+    return value("--footer").map("yes"::equals);
   }
 
   int skipLines() {

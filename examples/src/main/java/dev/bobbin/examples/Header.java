@@ -39,7 +39,11 @@ record Header(Separator separator, List<String> names, int source, int target, l
 
   /** Files that were joined repeat their header. */
   boolean isRepeatedIn(Row row, Edge edge) {
-    return plain(edge.source()).equals(names.get(source)) && names(row, separator).equals(names);
+    return plain(edge.source()).equals(names.get(source)) && isRepeatedIn(row);
+  }
+
+  boolean isRepeatedIn(Row row) {
+    return names(row, separator).equals(names);
   }
 
   /** Gephi says for each edge whether it has a direction. */

@@ -84,6 +84,22 @@ class EdgeListTest {
   }
 
   @Test
+  void aVertexOfAnotherEdgeIsNoFooter() {
+    assertThat(read("a total\ntotal 5")).isEqualTo("a>total|total>5");
+    assertThat(read("4 5\n5 6\n6 x\nx 4")).isEqualTo("4>5|5>6|6>x|x>4");
+  }
+
+  @Test
+  void aFooterIsNoticedFarFromTheStartAndHidesNoTitle() {
+    String rows = "4,5\n".repeat(3000);
+    assertThatThrownBy(() -> read(rows + "Summe,123"))
+        .hasMessageContainingAll("line 3001", "--footer yes");
+    assertThat(read("Source,Target\n" + rows + "Source,Target\n5,6")).endsWith("4>5|5>6");
+    assertThatThrownBy(() -> read("Bus,lines\n4,5\n5,6\nTotal,2", "--footer", "yes"))
+        .hasMessageContainingAll("line 1", "--skip-lines 1");
+  }
+
+  @Test
   void aNameFromAUrlMayStartWithAnEscape() {
     assertThat(read("%C3%85land\tSea\n%22Io%22\tSea")).isEqualTo("%C3%85land>Sea|%22Io%22>Sea");
   }
@@ -112,6 +128,19 @@ class EdgeListTest {
         arguments("a b\nb c\nElm Road,Zoo\nc a", 3, "--separator any", "a>b|b>c|Elm>Road|c>a"),
         arguments("Source,Target\na,b\nb c", 3, "--separator any", "a>b|b>c"),
         arguments("a,b\nb,c,\"one\ntwo three\"", 2, "--separator any", "a>b|b>c|two>three\""),
+        arguments("4,5\n5,6\nTotal,123", 3, "--footer yes", "4>5|5>6"),
+        arguments("4,5\n5,6\nTotal,123", 3, "--footer no", "4>5|5>6|Total>123"),
+        arguments("4 5\n5 6\n(2 rows)", 3, "--footer yes", "4>5|5>6"),
+        arguments("4 5\n5 6\n\n2 rows selected.", 4, "--footer yes", "4>5|5>6"),
+        arguments("4;5\n5;6\nSumme;11\nStand: Mai 2024", 3, "--footer yes", "4>5|5>6"),
+        arguments("sep=|\n4|5\n5|6\nEnd", 4, "--footer yes", "4>5|5>6"),
+        arguments("a,b,1\nb,c,2\n\"Grand Total\",,3", 3, "--footer yes", "a>b|b>c"),
+        arguments("Source,Target\na,b\nTotal,1", 3, "--footer yes", "a>b"),
+        arguments(
+            "Elm Road,Zoo\nZoo,Elm Road\n(2 rows)", 3, "--footer yes", "Elm Road>Zoo|Zoo>Elm Road"),
+        arguments("a b\nb c\nSource: the council", 3, "--footer yes", "a>b|b>c"),
+        arguments("#N/A,4\n4,5", 1, "--comments '#'", "4>5"),
+        arguments("4;5\n#DIV/0!;6", 2, "--comments '#'", "4>5"),
         arguments("%r1 %r2\n%r2 x", 1, "--comments '#'", "%r1>%r2|%r2>x"),
         arguments("%my graph\na b", 1, "--comments '#%'", "a>b"),
         arguments("% bip unweighted\n1 1", 1, "--direction forward", "1>1"),

@@ -22,6 +22,12 @@ final class EdgeListOptions {
   private @Nullable String header;
 
   @Option(
+      names = "--footer",
+      paramLabel = "yes|no",
+      description = "Whether lines such as a total or a count of rows are skipped, or are edges.")
+  private @Nullable String footer;
+
+  @Option(
       names = "--skip-lines",
       paramLabel = "N",
       description = "Lines to pass over at the start of each file.")
@@ -48,6 +54,7 @@ final class EdgeListOptions {
                 "tab|comma|semicolon|blank|any|[\\p{Punct}\\t &&[^\"]]",
                 "tab, comma, semicolon, blank, any, or a sign such as |"),
             checked("--header", header, "yes|no", "yes or no"),
+            checked("--footer", footer, "yes|no", "yes or no"),
             checked("--comments", comments, "#%?|%#?|none", "#, %, #% or none"),
             checked("--direction", direction, "forward|both", "forward or both"),
             skipLines == null
@@ -63,14 +70,11 @@ final class EdgeListOptions {
 
   private static List<String> checked(
       String option, @Nullable String value, String pattern, String expected) {
-    if (value == null) {
-      return List.of();
-    }
-    String lowerCase = value.toLowerCase(Locale.ROOT);
-    if (!lowerCase.matches(pattern)) {
-      throw new IllegalArgumentException(
-          "%s must be %s, but is '%s'".formatted(option, expected, value));
-    }
-    return List.of(option, lowerCase);
+    return value == null
+        ? List.of()
+        : List.of(
+            option,
+            Setting.text(option, "", expected, pattern)
+                .parse(option, value.toLowerCase(Locale.ROOT)));
   }
 }
