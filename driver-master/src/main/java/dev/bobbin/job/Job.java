@@ -34,7 +34,10 @@ public interface Job {
   /** Returns {@code --level}. */
   StorageLevel level();
 
-  /** Returns whether {@code --out} was given. Without it, the job's output goes to the terminal. */
+  /**
+   * Returns whether {@code --out} was given, so that a stage must write the job's output. Without
+   * it, that output goes to the terminal.
+   */
   boolean hasOutput();
 
   /**

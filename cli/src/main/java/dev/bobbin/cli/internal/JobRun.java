@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -39,9 +38,10 @@ final class JobRun {
   private final long start = System.nanoTime();
 
   /** Set once there is an application that could have written to the output. */
-  private volatile @Nullable ApplicationId submitted;
+  private volatile @Nullable Submitted submitted;
 
-  private volatile BooleanSupplier mayStillRun = () -> false;
+  /** The staging area is kept for as long as the application may still run. */
+  private record Submitted(ApplicationId id, StagingArea staging) {}
 
   JobRun(CheckedJob job, Terminal terminal, Cleanup cleanup) {
     this.job = job;
@@ -77,8 +77,7 @@ final class JobRun {
         yarn.client().createApplication().getApplicationSubmissionContext();
     ApplicationId id = submission.getApplicationId();
     StagingArea staging = cleanup.open(() -> new StagingArea(conf, id));
-    submitted = id;
-    mayStillRun = staging::isKept;
+    submitted = new Submitted(id, staging);
     submission.setApplicationName(job.spec().name());
     submission.setQueue(job.options().queue);
     int partitionNodes = yarn.nodesInPartition(job.options().queue);
@@ -166,10 +165,10 @@ final class JobRun {
     cleanup.<AutoCloseable>open(
         () ->
             () -> {
-              ApplicationId id = submitted;
-              if (id != null
-                  && !mayStillRun.getAsBoolean()
-                  && CommittedOutput.settleAfter(job.conf(), output, id, !existed)) {
+              Submitted application = submitted;
+              if (application != null
+                  && !application.staging().isKept()
+                  && CommittedOutput.settleAfter(job.conf(), output, application.id(), !existed)) {
                 terminal.notice(
                     "The job had come as far as its commit, so " + output + " has the new output");
               }

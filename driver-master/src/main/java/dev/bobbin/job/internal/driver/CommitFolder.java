@@ -3,6 +3,7 @@ package dev.bobbin.job.internal.driver;
 import static java.util.stream.Collectors.joining;
 
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -52,6 +53,11 @@ record CommitFolder(String writer, String holder, State state) {
 
   String name() {
     return writer + "." + holder + "." + state;
+  }
+
+  /** Returns whether its writer or its holder is one of these. */
+  boolean involves(Predicate<String> names) {
+    return names.test(writer) || names.test(holder);
   }
 
   /** Returns whether it is changing the output, or is about to. */

@@ -1,13 +1,14 @@
 package dev.bobbin.job.internal.driver;
 
-import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.executor.internal.task.OutputParts;
+import dev.bobbin.job.StageFailedException;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntPredicate;
 import java.util.function.IntUnaryOperator;
 import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configuration;
@@ -70,16 +71,12 @@ public final class CommittedOutput implements JobOutput {
    * committed. The ledger must have fenced them.
    */
   public boolean takeOver() throws IOException {
-    ApplicationId application = attempt.getApplicationId();
-    // Another job's commit, which an earlier attempt had taken over to finish.
-    settle(
-        found ->
-            numberOf(application, found.writer()).isEmpty()
-                && numberOf(application, found.holder())
-                    .filter(number -> number <= attempt.getAttemptId())
-                    .isPresent(),
-        () -> {});
-    return settle(this::isEarlier, ledger::noteCommitted) || ledger.isCommitted();
+    Predicate<String> earlier =
+        attempts(attempt.getApplicationId(), n -> n < attempt.getAttemptId());
+    Predicate<String> later = attempts(attempt.getApplicationId(), n -> n > attempt.getAttemptId());
+    // What a later attempt has written or holds is that attempt's to settle.
+    return settle(found -> found.involves(earlier) && !found.involves(later), earlier)
+        || ledger.isCommitted();
   }
 
   /**
@@ -92,53 +89,37 @@ public final class CommittedOutput implements JobOutput {
       Configuration conf, Path folder, ApplicationId application, boolean deleteIfEmpty)
       throws IOException {
     OutputFiles files = new OutputFiles(FileSystems.of(folder, conf));
-    OutputCommit commit = new OutputCommit(files, folder, "command_" + application);
-    Predicate<CommitFolder> own = found -> numberOf(application, found.writer()).isPresent();
-    boolean committed = commit.settle(own, () -> {});
-    // Another job's, which a driver had taken over to finish.
-    commit.settle(
-        found ->
-            numberOf(application, found.holder()).isPresent()
-                || found.holder().equals("command_" + application),
-        () -> {});
+    String self = "command_" + application;
+    Predicate<String> own = attempts(application, number -> true);
+    boolean committed =
+        new OutputCommit(files, folder, self)
+            .settle(found -> found.involves(own.or(self::equals)), own, () -> {});
     if (deleteIfEmpty) {
       files.deleteIfEmpty(folder);
     }
     return committed;
   }
 
-  /** Returns which attempt of an application a writer or holder is, if it is one. */
-  private static Optional<Integer> numberOf(ApplicationId application, String name) {
-    return Optional.of(name)
-        .filter(text -> text.matches("appattempt_\\d+_\\d+_\\d+"))
-        .map(ApplicationAttemptId::fromString)
-        .filter(id -> id.getApplicationId().equals(application))
-        .map(ApplicationAttemptId::getAttemptId);
+  /** Matches the writers and holders that are an application's attempts of these numbers. */
+  private static Predicate<String> attempts(ApplicationId application, IntPredicate numbers) {
+    return name ->
+        Optional.of(name)
+            .filter(text -> text.matches("appattempt_\\d+_\\d+_\\d+"))
+            .map(ApplicationAttemptId::fromString)
+            .filter(
+                id -> id.getApplicationId().equals(application) && numbers.test(id.getAttemptId()))
+            .isPresent();
   }
 
-  /** A folder that a later attempt holds is that attempt's to settle. */
-  private boolean isEarlier(CommitFolder found) {
-    ApplicationId application = attempt.getApplicationId();
-    return numberOf(application, found.writer())
-            .filter(number -> number < attempt.getAttemptId())
-            .isPresent()
-        && numberOf(application, found.holder())
-            .filter(number -> number > attempt.getAttemptId())
-            .isEmpty();
-  }
-
-  /** What it holds may include another job's commit, which it has taken over to finish. */
   private boolean settleOwn() throws UnsettledException {
     String self = attempt.toString();
-    settle(found -> found.holder().equals(self) && !found.writer().equals(self), () -> {});
-    return settle(
-        found -> found.holder().equals(self) && found.writer().equals(self), ledger::noteCommitted);
+    return settle(found -> found.holder().equals(self), self::equals);
   }
 
-  private boolean settle(Predicate<CommitFolder> chosen, Io.Action onCommitted)
+  private boolean settle(Predicate<CommitFolder> chosen, Predicate<String> ownWriter)
       throws UnsettledException {
     try {
-      return commit.settle(chosen, onCommitted);
+      return commit.settle(chosen, ownWriter, ledger::noteCommitted);
     } catch (IOException e) {
       throw new UnsettledException(folder, e);
     }
@@ -185,7 +166,10 @@ public final class CommittedOutput implements JobOutput {
   @Override
   public void commit() throws IOException {
     if (stages == 0) {
-      return;
+      throw new StageFailedException(
+          "--out was given, but the job ran no stage with writesOutput(). "
+              + folder
+              + " is as it was.");
     } else if (!assembled) {
       throw new IOException(
           "The stage that writes the output has failed, and the job went on without it. "

@@ -15,8 +15,6 @@ import org.apache.hadoop.fs.permission.FsAction;
 
 /** Refuses output folders that a job cannot write, or not without harm. */
 public final class OutputChecks {
-  private static final String OTHER_STORE = "Give --out a folder on HDFS, and copy the result.";
-
   private OutputChecks() {}
 
   /**
@@ -24,15 +22,15 @@ public final class OutputChecks {
    */
   public static Path resolve(Configuration conf, String text) throws IOException {
     Optional<Path> typed = UserPaths.withScheme(text);
-    if (typed.isPresent()) {
-      AtomicRename.require(conf, typed.get(), OTHER_STORE);
-    }
+    AtomicRename.require(
+        conf,
+        typed.isPresent() ? typed.get() : UserPaths.resolve(conf, text),
+        "Give --out a folder on HDFS, and copy the result.");
     return UserPaths.resolve(conf, text);
   }
 
   /** Refuses a place that the output cannot go to, or not without {@code --overwrite}. */
   public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
-    AtomicRename.require(conf, folder, OTHER_STORE);
     FileSystem fileSystem = FileSystems.of(folder, conf);
     Path existing = Listings.nearestExisting(fileSystem, folder);
     if (!fileSystem.getFileStatus(existing).isDirectory()) {

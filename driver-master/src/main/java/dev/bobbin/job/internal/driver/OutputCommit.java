@@ -5,6 +5,7 @@ import static java.util.function.Predicate.not;
 import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.job.internal.driver.CommitFolder.State;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -41,6 +42,9 @@ final class OutputCommit {
    * For a passing error, and for a folder that its holder renames while another tries to take it.
    */
   private static final int MAX_TRIES = 8;
+
+  /** It doubles with each try, to about six seconds in all. */
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(50);
 
   private final OutputFiles files;
   private final Path output;
@@ -85,7 +89,7 @@ final class OutputCommit {
     CommitFolder own = new CommitFolder(self, self, State.CLAIMED);
     files.rename(readyFolder(), pathOf(own));
     if (overwrite) {
-      settle(other -> !other.writer().equals(self), Optional.of(own), () -> {});
+      endAll(other -> !other.writer().equals(self), Optional.of(own), writer -> false, () -> {});
       own = advance(own, State.CLEARING);
       moveAll(contents(), output, new Path(pathOf(own), OLD), SUCCESS_LAST.reversed());
     } else if (folders().stream()
@@ -111,18 +115,23 @@ final class OutputCommit {
 
   /**
    * Takes the chosen folders, finishes or undoes their commits, and deletes them. Returns whether
-   * one of them has become the output.
+   * one with the caller's own parts has become the output. The others are other jobs', which a
+   * holder had taken over to finish.
    *
    * @param onCommitted runs before the last trace of such a one is deleted
    */
-  boolean settle(Predicate<CommitFolder> chosen, Io.Action onCommitted) throws IOException {
-    boolean committed = settle(chosen, Optional.empty(), onCommitted);
+  boolean settle(Predicate<CommitFolder> chosen, Predicate<String> ownWriter, Io.Action onCommitted)
+      throws IOException {
+    boolean committed = endAll(chosen, Optional.empty(), ownWriter, onCommitted);
     tidy(() -> files.deleteIfEmpty(temporary));
     return committed;
   }
 
-  private boolean settle(
-      Predicate<CommitFolder> chosen, Optional<CommitFolder> claim, Io.Action onCommitted)
+  private boolean endAll(
+      Predicate<CommitFolder> chosen,
+      Optional<CommitFolder> claim,
+      Predicate<String> ownWriter,
+      Io.Action onCommitted)
       throws IOException {
     boolean committed = false;
     // Tasks can create a work folder again, and a folder may resist deletion. Neither matters.
@@ -131,7 +140,7 @@ final class OutputCommit {
       try {
         List<CommitFolder> folders = folders();
         if (claim.isPresent() && !folders.contains(claim.get())) {
-          throw new IOException("Another job or attempt has taken it over");
+          break;
         }
         Optional<CommitFolder> next =
             folders.stream().filter(chosen).filter(not(settled::contains)).findFirst();
@@ -139,7 +148,7 @@ final class OutputCommit {
           return committed;
         }
         CommitFolder ended = end(next.get());
-        if (ended.state() == State.DONE) {
+        if (ended.state() == State.DONE && ownWriter.test(ended.writer())) {
           onCommitted.run();
           committed = true;
         }
@@ -149,8 +158,10 @@ final class OutputCommit {
         if (++failures == MAX_TRIES) {
           throw e;
         }
+        files.pause(FIRST_PAUSE.multipliedBy(1L << (failures - 1)));
       }
     }
+    throw new IOException("Another job or attempt has taken it over");
   }
 
   /** Brings a folder to {@code DONE} or {@code DISCARDED}. */

@@ -6,7 +6,9 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -40,12 +42,12 @@ class OutputFiles {
     }
   }
 
-  /**
-   * Fails if the source or the target's folder is missing. Callers see to it that the target is
-   * free.
-   */
+  /** Fails if the source or the target's folder is missing, or the target exists. */
   void rename(Path from, Path to) throws IOException {
-    if (fileSystem instanceof RawLocalFileSystem) {
+    // A local rename would replace a file, and one on HDFS would move the source into a folder.
+    if (fileSystem.exists(to)) {
+      throw new IOException("Cannot rename " + from + " to " + to + ", which exists");
+    } else if (fileSystem instanceof RawLocalFileSystem) {
       Files.move(local(from), local(to), StandardCopyOption.ATOMIC_MOVE);
     } else if (!fileSystem.rename(from, to)) {
       throw new IOException("Cannot rename " + from + " to " + to);
@@ -86,6 +88,11 @@ class OutputFiles {
         throw e;
       }
     }
+  }
+
+  /** Gives the file system time to recover from an error. */
+  void pause(Duration time) {
+    LockSupport.parkNanos(time.toNanos());
   }
 
   /** Unlike Hadoop's constructor, it takes a name with a colon. */

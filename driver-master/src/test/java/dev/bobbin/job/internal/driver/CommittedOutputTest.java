@@ -10,6 +10,7 @@ import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.testing.Ids;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,6 +20,7 @@ import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
@@ -61,6 +63,7 @@ class CommittedOutputTest {
   }
 
   private boolean reached;
+  private Duration paused = Duration.ZERO;
 
   /** Without its native library, Hadoop starts a process to set each file's mode. */
   static final class WithoutModes extends RawLocalFileSystem {
@@ -273,6 +276,50 @@ class CommittedOutputTest {
   }
 
   @Test
+  void aJobThatWritesNoOutputFails() throws IOException {
+    overwrite = true;
+    prepare();
+    try (CommittedOutput output = output(1, 1, ledger(1, 1), NO_FAULT)) {
+      assertThatThrownBy(output::commit).hasMessageContaining("no stage with writesOutput()");
+    }
+    assertThat(all()).isEqualTo(OLD);
+  }
+
+  @Test
+  void aCommitOutlastsAnOutageOfSomeSecondsOnceThePartsAreMoving() throws IOException {
+    overwrite = true;
+    prepare();
+    Fault outage =
+        (number, operation) -> {
+          if (visible().containsValue("1.1") && paused.toSeconds() < 5) {
+            throw new IOException("The NameNode is away");
+          }
+          operation.run();
+        };
+    assertThat(drive(1, 1, outage)).isTrue();
+    assertThat(all()).isEqualTo(outputOf(1, 1));
+  }
+
+  /**
+   * Hadoop's checksummed file system, like HDFS, moves the source into a target that is a folder.
+   */
+  @ParameterizedTest
+  @CsvSource({"true, file", "true, folder", "false, file", "false, folder"})
+  void aRenameLeavesATargetThatExistsAlone(boolean raw, String target) throws IOException {
+    prepare();
+    for (String name : List.of("source", "file", "folder/file")) {
+      write(out.resolve(name), name);
+    }
+    Map<String, String> before = all();
+    LocalFileSystem local = FileSystem.getLocal(new Configuration());
+    OutputFiles files = new OutputFiles(raw ? local.getRawFileSystem() : local);
+    Path base = new Path(out.toUri());
+    assertThatThrownBy(() -> files.rename(new Path(base, "source"), new Path(base, target)))
+        .hasMessageContaining("exists");
+    assertThat(all()).isEqualTo(before);
+  }
+
+  @Test
   void overwritingRemovesWhatAnotherProgramLeftHalfWritten() throws IOException {
     overwrite = true;
     prepare();
@@ -430,6 +477,11 @@ class CommittedOutputTest {
       if (Files.exists(out.resolve("_SUCCESS"))) {
         assertThat(visible()).isIn(OLD, outputOf(1, 1), outputOf(1, 2), outputOf(2, 1));
       }
+    }
+
+    @Override
+    void pause(Duration time) {
+      paused = paused.plus(time);
     }
 
     @Override
