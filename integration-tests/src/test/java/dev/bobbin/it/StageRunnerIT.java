@@ -249,6 +249,9 @@ class StageRunnerIT {
     assertThat(outcomes)
         .contains(
             entry("named partitions", "[100002]"),
+            entry("dropped deterministic", "[7]"),
+            entry("base first", "[1]"),
+            entry("derived later", "[7]"),
             entry("like keys", "[100000]"),
             entry("reuse at MEMORY_ONLY_SER", "[3]"),
             entry("caught loss", "[100000]"),
@@ -256,12 +259,13 @@ class StageRunnerIT {
             entry("replaced loss", "[100000]"));
     Map.of(
             "few for shuffle", "has 1 tasks and reads a shuffle of 4 partitions",
+            "few for maps", "has 1 tasks and reads a shuffle of 4 partitions",
             "few for cache", "the cache 'numbers' of 2 partitions",
             "few for text", "a text input of 2 partitions",
             "second pass", "can be read only once",
             "unlike keys", "same key codec",
             "reuse at MEMORY_ONLY", "Make a new object for each record",
-            "dropped deterministic", "The result of deterministic() on 'dropped' was dropped",
+            "dropped reads", "'dropped' reads a broadcast that it did not declare with reads(...)",
             "dropped combine", "without its combine(...)",
             "reader without combiner", "without its combine(...)")
         .forEach((slip, error) -> assertThat(outcomes.get(slip)).as(slip).contains(error));

@@ -9,6 +9,7 @@ import dev.bobbin.job.JobMain;
 import dev.bobbin.job.Stage;
 import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
+import dev.bobbin.task.Broadcast;
 import dev.bobbin.task.Cache;
 import dev.bobbin.task.TextInput;
 import java.io.IOException;
@@ -38,6 +39,10 @@ public final class SlipsJob implements JobMain {
     TextInput text = job.text(List.of(arguments.get(0)));
     Stage one = job.stage("one", 1).reads(four, cache, text);
     attempt(job, "few for shuffle", () -> one.collect(task -> task.read(four).stream().count()));
+    attempt(
+        job,
+        "few for maps",
+        () -> one.collect(task -> task.reader(four).maps(0, 1).records().stream().count()));
     attempt(job, "few for cache", () -> one.collect(task -> task.read(cache).stream().count()));
     attempt(job, "few for text", () -> one.collect(task -> task.read(text).stream().count()));
     attempt(
@@ -46,7 +51,7 @@ public final class SlipsJob implements JobMain {
         () ->
             one.collect(
                 task ->
-                    task.reader(four).partitions(0, 4).records().stream().count()
+                    task.reader(four).maps(0, 1).partitions(0, 4).records().stream().count()
                         + task.read(cache, 1).stream().count()));
     attempt(
         job,
@@ -114,9 +119,18 @@ public final class SlipsJob implements JobMain {
   }
 
   private static void droppedResults(Job job) {
+    Broadcast<Long> seven = job.broadcast(7L, Codecs.LONG);
     Stage stage = job.stage("dropped", 1);
     stage.deterministic();
-    attempt(job, "dropped deterministic", () -> stage.collect(task -> 0));
+    attempt(
+        job, "dropped deterministic", () -> stage.reads(seven).collect(task -> task.read(seven)));
+    stage.reads(seven);
+    attempt(job, "dropped reads", () -> stage.deterministic().collect(task -> task.read(seven)));
+
+    Stage base = job.stage("base", 1);
+    Stage derived = base.reads(seven).deterministic();
+    attempt(job, "base first", () -> base.collect(task -> 1));
+    attempt(job, "derived later", () -> derived.collect(task -> task.read(seven)));
 
     Shuffle<Long, Long> plain = job.shuffle("sums", Codecs.LONG, Codecs.LONG).withPartitions(1);
     Shuffle<Long, Long> summed = plain.combine(Long::sum);

@@ -11,16 +11,17 @@ import dev.bobbin.storage.Shuffle;
 import dev.bobbin.task.Cache;
 import dev.bobbin.task.Task;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * What has been declared of a stage so far.
  *
- * @param unused the declarations made from this one that have been neither run nor added to
- * @param onUse takes this one off the list of the one that it was made from
+ * @param promised whether {@link #deterministic} has been called since a stage was last run. All
+ *     declarations that stem from one {@code job.stage} share it.
  */
 record DeclaredStage(
     RunningJob job,
@@ -30,58 +31,40 @@ record DeclaredStage(
     List<Shuffle<?, ?>> shuffles,
     boolean output,
     boolean repeatable,
-    Map<Object, String> unused,
-    Runnable onUse)
+    AtomicBoolean promised)
     implements Stage {
+  private static final Logger LOG = LoggerFactory.getLogger(DeclaredStage.class);
+
   DeclaredStage(RunningJob job, String name, int tasks) {
-    this(job, name, tasks, List.of(), List.of(), false, false, new LinkedHashMap<>(), () -> {});
+    this(job, name, tasks, List.of(), List.of(), false, false, new AtomicBoolean());
   }
 
   @Override
   public Stage reads(Handle... data) {
     return derive(
-        "reads(...)",
-        Stream.concat(inputs.stream(), Stream.of(data)).toList(),
-        shuffles,
-        output,
-        repeatable);
+        Stream.concat(inputs.stream(), Stream.of(data)).toList(), shuffles, output, repeatable);
   }
 
   @Override
   public Stage writes(Shuffle<?, ?>... more) {
     return derive(
-        "writes(...)",
-        inputs,
-        Stream.concat(shuffles.stream(), Stream.of(more)).toList(),
-        output,
-        repeatable);
+        inputs, Stream.concat(shuffles.stream(), Stream.of(more)).toList(), output, repeatable);
   }
 
   @Override
   public Stage writesOutput() {
-    return derive("writesOutput()", inputs, shuffles, true, repeatable);
+    return derive(inputs, shuffles, true, repeatable);
   }
 
   @Override
   public Stage deterministic() {
-    return derive("deterministic()", inputs, shuffles, output, true);
+    promised.set(true);
+    return derive(inputs, shuffles, output, true);
   }
 
   private Stage derive(
-      String call, List<Handle> reads, List<Shuffle<?, ?>> writes, boolean toOutput, boolean same) {
-    Object key = new Object();
-    unused.put(key, call);
-    onUse.run();
-    return new DeclaredStage(
-        job,
-        name,
-        tasks,
-        reads,
-        writes,
-        toOutput,
-        same,
-        new LinkedHashMap<>(),
-        () -> unused.remove(key));
+      List<Handle> reads, List<Shuffle<?, ?>> writes, boolean toOutput, boolean same) {
+    return new DeclaredStage(job, name, tasks, reads, writes, toOutput, same, promised);
   }
 
   @Override
@@ -105,11 +88,12 @@ record DeclaredStage(
   }
 
   <R> Recipe<R> recipe(Task<R> task) {
-    onUse.run();
-    if (!unused.isEmpty()) {
-      throw new IllegalStateException(
-          "The result of %s on '%s' was dropped. A stage's declaration is immutable: go on with what that call returns."
-              .formatted(unused.values().iterator().next(), name));
+    // Not an error: the driver may use that result later, and dropping it changes no answer. Any
+    // other dropped declaration fails the task that needs it.
+    if (promised.getAndSet(false) && !repeatable) {
+      LOG.warn(
+          "'{}' runs without its deterministic(), so a loss will cost more. A stage is immutable: go on with what that call returns.",
+          name);
     }
     return new Recipe<>(
         name,

@@ -15,7 +15,7 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
   private final ReadObserver observer;
   private final Runnable check;
 
-  /** {@code check} may refuse a read for which the caller has named no range. */
+  /** {@code check} may refuse a read for which the caller has named no partitions. */
   public ReduceReader(
       ShuffleContext context,
       Shuffle<K, V> shuffle,
@@ -63,7 +63,7 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
         shuffle,
         new Selection(selection.startPartition(), selection.endPartition(), start, end),
         observer,
-        () -> {});
+        check);
   }
 
   @Override
