@@ -11,11 +11,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
+import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.storage.BlockManager;
 import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
@@ -24,6 +27,9 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
@@ -81,6 +87,50 @@ class CacheTest {
     try (InputStream in = application.executor(2).blocks().getBytes(BLOCK).orElseThrow()) {
       assertThat(in.readAllBytes()).isEqualTo(bytes);
     }
+  }
+
+  @Test
+  void recordsMayShareAnObjectOnlyOnceItHasStoppedChanging() {
+    BlockManager blocks = application.executor(1).blocks();
+    Codec<List<Integer>> codec = Codecs.list(Codecs.INT);
+    List<Integer> shared = new ArrayList<>();
+    Iterator<List<Integer>> growing =
+        IntStream.range(0, 3)
+            .mapToObj(
+                number -> {
+                  shared.add(number);
+                  return shared;
+                })
+            .iterator();
+    assertThatThrownBy(() -> blocks.putValues(BLOCK, MEMORY_ONLY, codec, growing))
+        .hasMessageContaining("finish what records share");
+
+    List<List<Integer>> finished = Collections.nCopies(3, shared);
+    assertThat(blocks.getOrCompute(BLOCK, MEMORY_ONLY, codec, finished::iterator).stream())
+        .containsExactly(List.of(0, 1), List.of(0, 1), List.of(0, 1));
+  }
+
+  @Test
+  void aLoopGoesOnBelowAHeaderButNotAfterTheEnd() {
+    assertThat(belowHeader("#", "a", "b").stream()).containsExactly("b");
+    Records<String> usedUp = belowHeader("#", "#");
+    assertThatThrownBy(usedUp::iterator).hasMessageContaining("check hasNext() first");
+    assertThat(usedUp.hasNext()).isFalse();
+
+    Records<String> onlyHeader = LazyRecords.from(List.of("names").iterator(), () -> {});
+    onlyHeader.next();
+    assertThat(onlyHeader.stream()).isEmpty();
+  }
+
+  /** Passes over comments, and the line after them. */
+  private static Records<String> belowHeader(String... lines) {
+    Records<String> records = LazyRecords.from(List.of(lines).iterator(), () -> {});
+    for (String line : records) {
+      if (!line.equals("#")) {
+        break;
+      }
+    }
+    return records;
   }
 
   @Test

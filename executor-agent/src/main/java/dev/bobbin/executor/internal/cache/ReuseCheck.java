@@ -56,7 +56,7 @@ final class ReuseCheck<T> implements Iterator<T> {
     sample = null;
     if (earlier != null && checksum.isPresent() && !checksum.equals(checksumOf(earlier))) {
       throw new IllegalArgumentException(
-          "A %s was changed after it had been given to a cache that keeps objects. Make a new object for each record, or use a level that ends in _SER."
+          "A %s, or an object that it holds, was changed after it had been given to a cache that keeps objects. Make a new object for each record, finish what records share before giving the first, or use a level that ends in _SER."
               .formatted(earlier.getClass().getSimpleName()));
     }
   }

@@ -84,7 +84,7 @@ public final class LazyRecords<T> implements Records<T> {
   private void checkFirstPass() {
     if (exhausted && gaveAny) {
       throw new IllegalStateException(
-          "These records have been read to their end, and can be read only once. For a second pass, ask for them again.");
+          "These records have been read to their end, and can be read only once. For a second pass, ask for them again. To go on after a loop that may have taken them all, check hasNext() first.");
     }
   }
 
