@@ -29,7 +29,7 @@ public interface Stage {
    * Promises that a task which runs again writes the same records to the same partitions, in
    * whatever order it gets its input. Then a loss costs only the lost maps. Without this promise,
    * all that was made from the stage's shuffles is made again too, so that two generations never
-   * mix.
+   * mix. A digest of the records shows whether the promise is kept.
    */
   Stage deterministic();
 
@@ -46,8 +46,9 @@ public interface Stage {
 
   /**
    * Runs nothing now, and makes the stage the recipe of a cache. A partition is computed by the
-   * first task that reads it, and again if it is evicted or lost, so the recipe should give the
-   * same records each time. The stage may declare no writes.
+   * first task that reads it, and again if it is evicted or lost. If its records then differ, all
+   * that was made from the cache is made again, or the stage that reads it fails if the driver has
+   * been given results of the earlier ones. The stage may declare no writes.
    */
   <T> Cache<T> cache(Codec<T> codec, StorageLevel level, Task<? extends Iterator<T>> recipe);
 }

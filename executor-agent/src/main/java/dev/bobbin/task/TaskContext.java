@@ -18,7 +18,9 @@ public interface TaskContext {
   /** Returns the task's number within its stage. */
   int partition();
 
-  /** Returns how many times this task was started before. */
+  /**
+   * Returns how many times this task was started before. An earlier attempt may still be running.
+   */
   int attempt();
 
   /** Returns the YARN container id of the executor. */

@@ -46,6 +46,8 @@ class ChaosIT {
             "--conf",
             "bobbin.node.timeout=15s",
             "--conf",
+            "bobbin.speculation.delay=" + (seed % 2 == 0 ? "5s" : "100ms"),
+            "--conf",
             "bobbin.task.tries=8");
     boolean driverKilled = false;
     for (Gate moment : MOMENTS) {

@@ -40,6 +40,11 @@ final class GatedRun {
     if (!arguments.contains("--executors")) {
       arguments.addAll(List.of("--executors", executors));
     }
+    if (arguments.stream()
+        .noneMatch(option -> option.toString().startsWith("bobbin.speculation"))) {
+      // Tests hold tasks at gates on purpose, and count their visits.
+      arguments.addAll(List.of("--conf", "bobbin.speculation.delay=0s"));
+    }
     arguments.addAll(List.of("--out", out, "--report", this.folder.resolve("report.json")));
     arguments.addAll(List.of("--", gates.folder(), executors));
     run = cluster.bobbin().submit(GatedJob.class, arguments.toArray());

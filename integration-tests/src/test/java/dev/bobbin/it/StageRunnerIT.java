@@ -8,16 +8,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 import static org.awaitility.Awaitility.await;
 
+import dev.bobbin.it.jobs.BadNodeJob;
 import dev.bobbin.it.jobs.BroadcastJob;
 import dev.bobbin.it.jobs.ComingAndGoingJob;
 import dev.bobbin.it.jobs.EchoJob;
 import dev.bobbin.it.jobs.EndlessJob;
 import dev.bobbin.it.jobs.ExitingExecutorJob;
 import dev.bobbin.it.jobs.FailingJob;
+import dev.bobbin.it.jobs.GenerationsJob;
 import dev.bobbin.it.jobs.IdentityKeysJob;
 import dev.bobbin.it.jobs.ProbeJob;
 import dev.bobbin.it.jobs.SharedCacheJob;
 import dev.bobbin.it.jobs.SlipsJob;
+import dev.bobbin.it.jobs.StragglingJob;
 import dev.bobbin.protocol.testing.Fixtures;
 import dev.bobbin.testing.BobbinCluster;
 import dev.bobbin.testing.BobbinExtension;
@@ -241,10 +244,7 @@ class StageRunnerIT {
         new ArrayList<>(List.of("--executors", 1, "--conf", "bobbin.task.tries=2", "--", folder));
     arguments.addAll(NothingLeft.stores(cluster));
 
-    Map<String, String> outcomes =
-        cluster.run(SlipsJob.class, arguments.toArray()).lines().stream()
-            .map(line -> line.split("\t", 2))
-            .collect(toMap(parts -> parts[0], parts -> parts[1]));
+    Map<String, String> outcomes = outcomesOf(cluster.run(SlipsJob.class, arguments.toArray()));
 
     assertThat(outcomes)
         .contains(
@@ -269,6 +269,70 @@ class StageRunnerIT {
             "dropped combine", "without its combine(...)",
             "reader without combiner", "without its combine(...)")
         .forEach((slip, error) -> assertThat(outcomes.get(slip)).as(slip).contains(error));
+  }
+
+  @Test
+  void dataThatIsMadeAgainNeverMeetsAnotherGenerationHoweverLongTheJob() throws Exception {
+    List<Object> arguments =
+        new ArrayList<>(
+            List.of(
+                "--executors",
+                1,
+                "--executor-memory",
+                "384m",
+                "--conf",
+                "bobbin.driver.memory=256m",
+                "--"));
+    arguments.addAll(NothingLeft.stores(cluster));
+
+    Map<String, String> outcomes =
+        outcomesOf(cluster.run(GenerationsJob.class, arguments.toArray()));
+
+    assertThat(outcomes)
+        .contains(
+            entry("another order", "[1000]"),
+            entry("unseen random cache", "[1000, 1000]"),
+            entry("long chain", "[600]"),
+            entry("large closures", "done"));
+    Map.of(
+            "seen random cache", "The cache 'ids' had other records",
+            "never stored", "The cache 'large' had other records",
+            "random shuffle", "Task 0 of 'draw' wrote other records")
+        .forEach((name, error) -> assertThat(outcomes.get(name)).as(name).contains(error));
+  }
+
+  @Test
+  void aHungTaskIsOvertakenAndAnExecutorFullOfThemIsReplaced() throws Exception {
+    Path out = folder.resolve("out");
+
+    JobResult result =
+        cluster.run(
+            StragglingJob.class,
+            "--executors",
+            1,
+            "--executor-cores",
+            2,
+            "--conf",
+            "bobbin.speculation.delay=3s",
+            "--out",
+            out,
+            "--",
+            2);
+
+    assertThat(result.lines()).singleElement().asString().endsWith("3:1]");
+    assertThat(Bobbin.parts(out)).hasLineCount(4).endsWith("3:1\n");
+    assertThat(fileNamesUnder(out)).hasSize(5);
+    assertThat(result.counters()).containsEntry("tasksRerun", 0L);
+    assertThat(result.counters().get("tasksSpeculated")).isGreaterThanOrEqualTo(2);
+  }
+
+  @Test
+  void aJobWhoseOnlyExecutorIsOnABadNodeMovesToAnother() throws Exception {
+    JobResult result = cluster.run(BadNodeJob.class, "--executors", 1);
+
+    assertThat(result.lines())
+        .containsExactly("first stage retried: true", "second stage retried: false");
+    assertThat(result.log()).containsOnlyOnce("Avoiding the node");
   }
 
   @Test
@@ -316,6 +380,12 @@ class StageRunnerIT {
   void anExecutorLargerThanAnyNodeIsAnErrorAndNotAWait() throws Exception {
     assertThat(bobbin.submit(EndlessJob.class, "--executor-memory", "64g").exitsWith(1).err())
         .contains("Lower --executor-memory");
+  }
+
+  private static Map<String, String> outcomesOf(JobResult result) {
+    return result.lines().stream()
+        .map(line -> line.split("\t", 2))
+        .collect(toMap(parts -> parts[0], parts -> parts[1]));
   }
 
   private ApplicationReport reportOf(ApplicationId id) throws IOException, YarnException {

@@ -25,6 +25,7 @@ import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -141,6 +142,28 @@ class UnprovenLossTest {
     }
 
     assertThat(application.master().state().missingMaps(1).stream()).containsExactly(0, 2);
+  }
+
+  @Test
+  void mapsOnADiskThatHangsAreWithdrawnAndTheirNodeIsKept() throws Exception {
+    application.conf.set("bobbin.service.disk-threads", "8");
+    application.conf.set("bobbin.network.timeout", "2s");
+    Executor executor = write(application.executor(1));
+    Path file = application.fileOf(output(1));
+    Path aside = Files.move(file, file.resolveSibling("aside"));
+    // Opening a pipe blocks until it has a writer.
+    assertThat(new ProcessBuilder("mkfifo", file.toString()).start().waitFor()).isZero();
+
+    try {
+      assertThatThrownBy(() -> reduce(executor)).isInstanceOf(DataLostException.class);
+    } finally {
+      try (RandomAccessFile writer = new RandomAccessFile(file.toFile(), "rw")) {
+        Files.move(aside, file, StandardCopyOption.ATOMIC_MOVE);
+      }
+    }
+
+    assertThat(application.master().state().missingMaps(1).get(1)).isTrue();
+    assertThat(get(executor)).isEqualTo(ROWS);
   }
 
   @Test

@@ -10,9 +10,8 @@ import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.StorageStatus;
 import dev.bobbin.task.Cache;
 import java.util.Arrays;
-import java.util.HashSet;
+import java.util.Collections;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -21,20 +20,20 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class ComingAndGoingJob implements JobMain {
   private static final int PARTITIONS = 4;
+  private static final ThreadLocal<Boolean> COMPUTED = new ThreadLocal<>();
 
   @Override
   public void run(Job job, List<String> arguments) {
     Cache<String> lasting = cache(job, StorageLevel.MEMORY_AND_DISK);
     Cache<String> fleeting = cache(job, StorageLevel.MEMORY_ONLY);
-    Set<String> first = new HashSet<>();
-    first.addAll(makers(job, lasting));
-    first.addAll(makers(job, fleeting));
+    kept(job, lasting);
+    kept(job, fleeting);
     while (job.status().memory().size() > 1) {
       LockSupport.parkNanos(MILLISECONDS.toNanos(50));
     }
     job.print("on disk " + blocksOnDisk(job));
-    job.print("kept " + makers(job, lasting).stream().filter(first::contains).count());
-    job.print("kept " + makers(job, fleeting).stream().filter(first::contains).count());
+    job.print("kept " + kept(job, lasting));
+    job.print("kept " + kept(job, fleeting));
     job.free(lasting);
     job.print("on disk " + blocksOnDisk(job));
 
@@ -46,11 +45,27 @@ public final class ComingAndGoingJob implements JobMain {
 
   private static Cache<String> cache(Job job, StorageLevel level) {
     return job.stage(level.name(), PARTITIONS)
-        .cache(Codecs.STRING, level, task -> List.of(task.executor()).iterator());
+        .cache(
+            Codecs.STRING,
+            level,
+            task -> {
+              COMPUTED.set(true);
+              return List.of("record").iterator();
+            });
   }
 
-  private static List<String> makers(Job job, Cache<String> cache) {
-    return job.stage("read", PARTITIONS).reads(cache).collect(task -> task.read(cache).next());
+  /** Returns how many partitions could be read without being computed. */
+  private static long kept(Job job, Cache<String> cache) {
+    List<Boolean> computed =
+        job.stage("read", PARTITIONS)
+            .reads(cache)
+            .collect(
+                task -> {
+                  COMPUTED.set(false);
+                  task.read(cache).next();
+                  return COMPUTED.get();
+                });
+    return Collections.frequency(computed, false);
   }
 
   private static long blocksOnDisk(Job job) {

@@ -13,16 +13,12 @@ import dev.bobbin.task.Broadcast;
 import dev.bobbin.task.Cache;
 import dev.bobbin.task.TextInput;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /**
  * Makes ordinary mistakes with the API, one after another, and prints what became of each. Its
@@ -145,7 +141,7 @@ public final class SlipsJob implements JobMain {
   private static void caughtLosses(Job job, List<String> stores) throws IOException {
     for (boolean replaced : List.of(false, true)) {
       Shuffle<Long, Long> shuffle = written(job, Codecs.LONG, 1);
-      damage(stores, "shuffle_" + shuffle.id() + "_0_0.data");
+      new Damage(stores).to("shuffle_" + shuffle.id() + "_0_0.data");
       attempt(
           job,
           replaced ? "replaced loss" : "caught loss",
@@ -169,7 +165,7 @@ public final class SlipsJob implements JobMain {
 
   private static void lossCaughtInARecipe(Job job, List<String> stores) throws IOException {
     Shuffle<Long, Long> shuffle = written(job, Codecs.LONG, 1);
-    damage(stores, "shuffle_" + shuffle.id() + "_0_0.data");
+    new Damage(stores).to("shuffle_" + shuffle.id() + "_0_0.data");
     Cache<Long> keys =
         job.stage("keys", 1)
             .reads(shuffle)
@@ -191,19 +187,6 @@ public final class SlipsJob implements JobMain {
         () -> job.stage("count", 1).reads(keys).collect(task -> task.read(keys).stream().count()));
   }
 
-  private static void damage(List<String> stores, String name) throws IOException {
-    List<Path> found = new ArrayList<>();
-    for (String store : stores) {
-      try (Stream<Path> files = Files.walk(Path.of(store))) {
-        files.filter(path -> path.endsWith(name)).forEach(found::add);
-      }
-    }
-    Path file = found.get(0);
-    byte[] bytes = Files.readAllBytes(file);
-    bytes[bytes.length / 2] ^= 1;
-    Files.write(file, bytes, StandardOpenOption.WRITE);
-  }
-
   private static Shuffle<Long, Long> written(Job job, Codec<Long> keys, int partitions) {
     Shuffle<Long, Long> shuffle =
         job.shuffle("numbers", keys, Codecs.LONG).withPartitions(partitions);
@@ -216,7 +199,8 @@ public final class SlipsJob implements JobMain {
     return shuffle;
   }
 
-  private static void attempt(Job job, String name, Supplier<List<?>> slip) {
+  /** Prints a name, a tab, and the results or the error. */
+  static void attempt(Job job, String name, Supplier<List<?>> slip) {
     String outcome;
     try {
       outcome = slip.get().toString();

@@ -22,7 +22,8 @@ public enum FailureKind {
 
   /**
    * The holder does not answer, which may be the reader's own fault. The data counts as missing
-   * only if the master cannot reach the holder either.
+   * only if the master cannot reach the holder either. If the holder answers all but the read, it
+   * counts as unreadable.
    */
   UNREACHABLE,
 

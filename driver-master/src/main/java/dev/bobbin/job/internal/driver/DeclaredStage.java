@@ -14,8 +14,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * What has been declared of a stage so far.
@@ -33,8 +31,6 @@ record DeclaredStage(
     boolean repeatable,
     AtomicBoolean promised)
     implements Stage {
-  private static final Logger LOG = LoggerFactory.getLogger(DeclaredStage.class);
-
   DeclaredStage(RunningJob job, String name, int tasks) {
     this(job, name, tasks, List.of(), List.of(), false, false, new AtomicBoolean());
   }
@@ -89,14 +85,16 @@ record DeclaredStage(
     return job.cache(this, codec, level, recipe);
   }
 
+  /**
+   * Returns whether the stage that is about to run was declared deterministic, even by a call whose
+   * result was dropped. Digests catch a promise that is false. Any other dropped declaration fails
+   * the task that needs it.
+   */
+  boolean takePromise() {
+    return promised.getAndSet(false) || repeatable;
+  }
+
   <R> Recipe<R> recipe(Task<R> task) {
-    // Not an error: the driver may use that result later, and dropping it changes no answer. Any
-    // other dropped declaration fails the task that needs it.
-    if (promised.getAndSet(false) && !repeatable) {
-      LOG.warn(
-          "'{}' runs without its deterministic(), so a loss will cost more. A stage is immutable: go on with what that call returns.",
-          name);
-    }
     return new Recipe<>(
         name,
         tasks,

@@ -218,7 +218,7 @@ public final class RunningJob implements Job {
             stage.tasks(),
             dataOf(stage.inputs()),
             dataOf(stage.shuffles()),
-            stage.repeatable(),
+            stage.takePromise(),
             stage.output() ? Returns.OUTPUT : collected ? Returns.RESULTS : Returns.NOTHING,
             code);
     List<StageRunner.Result> results = runner.run(plan);

@@ -162,7 +162,8 @@ public final class EventLog implements Session, Progress {
   }
 
   private void addIfRoom(JobEvent.Builder event) {
-    if (followed && backlogBytes < MAX_BACKLOG_BYTES) {
+    // The follower stops at the end, so it would never acknowledge an event after that.
+    if (followed && !ended && backlogBytes < MAX_BACKLOG_BYTES) {
       add(event);
     }
   }

@@ -93,14 +93,17 @@ final class Launches {
     return false;
   }
 
-  /** Gets slots back from cancelled attempts that do not end, the only way that there is. */
-  void replaceStuckExecutors() {
+  /**
+   * Gets slots back from cancelled attempts that do not end, the only way that there is. A
+   * straggler may never end either, so one that lacks a slot is as urgent as having no slot at all.
+   */
+  void replaceStuckExecutors(boolean forStraggler) {
     long now = cluster.nanoTime();
     Map<Member, Integer> stuckSlots = new HashMap<>();
     for (Cancelled attempt : cancelled.values()) {
       Member executor = attempt.executor();
       long age = now - attempt.time();
-      if (age >= SOME_SLOTS_STUCK.toNanos()
+      if (age >= (forStraggler ? ALL_SLOTS_STUCK : SOME_SLOTS_STUCK).toNanos()
           || (age >= ALL_SLOTS_STUCK.toNanos()
               && stuckSlots.merge(executor, 1, Integer::sum) == executor.slots())) {
         cluster.replace(executor, "a task that was cancelled does not end");

@@ -186,7 +186,7 @@ final class TaskRound {
       speculate(stragglers);
     }
     if (waiting() + stragglersWithoutSlot > 0) {
-      launches.replaceStuckExecutors();
+      launches.replaceStuckExecutors(stragglersWithoutSlot > 0);
     }
   }
 

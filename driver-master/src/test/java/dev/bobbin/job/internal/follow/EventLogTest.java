@@ -4,14 +4,19 @@ import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Bounds;
 import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.wire.FollowJob;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
 import java.io.ByteArrayOutputStream;
@@ -32,6 +37,24 @@ class EventLogTest {
   private static final byte[] OUTPUT = randomBytes(5 << 20, 1);
 
   private final ByteArrayOutputStream containerLog = new ByteArrayOutputStream();
+
+  @Test
+  void aNoticeAfterTheEndDoesNotKeepTheDriverWaiting() throws Exception {
+    EventLog log = new EventLog(true, () -> true, Duration.ZERO, new PrintStream(containerLog));
+    CompletableFuture<Void> driver = CompletableFuture.runAsync(() -> log.end(END));
+    await().until(() -> follow(log, 0).get().getJobEvents().getEventsCount() == 1);
+
+    log.notice("An executor was replaced");
+    follow(log, 1).get();
+
+    assertThat(driver).succeedsWithin(Duration.ofSeconds(30));
+  }
+
+  private static CompletableFuture<Response.Builder> follow(EventLog log, int nextEvent) {
+    Request request =
+        Request.newBuilder().setFollowJob(FollowJob.newBuilder().setNextEvent(nextEvent)).build();
+    return ((Reply.Answer) log.serve(request)).response();
+  }
 
   @Test
   void aSlowFollowerGetsEveryByteOnceThoughItsConnectionBreaks() throws Exception {

@@ -14,6 +14,21 @@ class AvoidedNodesTest {
   private final AvoidedNodes avoided = new AvoidedNodes(() -> now, 0);
 
   @Test
+  void aNodeOnWhichTasksFailIsAvoidedUnlessTheJobFindsNoOther() {
+    avoided.exclude(A, Duration.ofMinutes(30));
+    avoided.exclude(A, Duration.ofSeconds(30));
+    avoided.started(A);
+    assertThat(secondsUntilFree()).isEqualTo(1800);
+
+    avoided.exclude(A, Duration.ofMinutes(30));
+    avoided.sawWaiting(true);
+    assertThat(avoided.all()).containsExactly(A);
+    now += Duration.ofSeconds(30).toNanos();
+    avoided.sawWaiting(true);
+    assertThat(avoided.all()).isEmpty();
+  }
+
+  @Test
   void aNodeThatFailsAgainIsAvoidedTwiceAsLongUntilItWorks() {
     assertThat(avoided.failedToStart(A)).isTrue();
     assertThat(avoided.failedToStart(A)).as("a second container of the same grant").isFalse();

@@ -9,12 +9,14 @@ import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Upload;
 import dev.bobbin.protocol.internal.wire.CommitMapOutput;
+import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.GetBlock;
 import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.Status;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
@@ -75,9 +77,23 @@ public final class NodeClient {
     return switch (FailureKind.of(failure)) {
       case MISSING, DAMAGED -> true;
       case UNREADABLE -> replaceable;
-      case UNREACHABLE -> master.hasLost(holder) || master.suspect(holder);
+      case UNREACHABLE ->
+          master.hasLost(holder)
+              || master.suspect(holder)
+              || (replaceable && failure.status() == Status.DEADLINE_EXCEEDED && answers(holder));
       case OTHER -> false;
     };
+  }
+
+  /** A node that answers this reader, but not its read, has a disk that hangs. */
+  private boolean answers(Address node) {
+    try {
+      return client
+          .call(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()))
+          .hasNodeDescription();
+    } catch (StatusException e) {
+      return false;
+    }
   }
 
   public NodeUpload putBytes(BlockId block) {

@@ -111,6 +111,8 @@ public final class DigestEncoder implements Encoder {
         kept.clear();
       }
       kept.put(object, memo);
+      // What merely holds it is not large for that.
+      parts = outer.parts();
     }
     return memo;
   }
