@@ -3,12 +3,7 @@ package dev.bobbin.job.internal.schedule;
 import com.google.protobuf.ByteString;
 import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
-import dev.bobbin.protocol.internal.rpc.Reply;
-import dev.bobbin.protocol.internal.rpc.Session;
-import dev.bobbin.protocol.internal.wire.CheckDigest;
 import dev.bobbin.protocol.internal.wire.Digest;
-import dev.bobbin.protocol.internal.wire.Request;
-import dev.bobbin.protocol.internal.wire.Response;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -22,7 +17,7 @@ import java.util.Set;
  * The driver's thread builds it. Tasks ask it for the recipes of caches and have it check what they
  * computed, on the master's threads.
  */
-public final class Lineage implements Session, Closeable {
+public final class Lineage implements Closeable {
   private final LineageFile file;
 
   // Guarded by this.
@@ -106,26 +101,13 @@ public final class Lineage implements Session, Closeable {
     return stage;
   }
 
-  @Override
-  public Reply serve(Request request) {
-    Response.Builder response = Response.newBuilder();
-    CheckDigest check = request.getCheckDigest();
-    return Reply.of(
-        switch (request.getBodyCase()) {
-          case GET_RECIPE -> response.setRecipe(recipeOf(request.getGetRecipe().getCache()));
-          case CHECK_DIGEST ->
-              response.setSameDigest(
-                  isAsBefore(check.getCache(), check.getPartition(), check.getDigest()));
-          default -> throw Session.unsupported(request);
-        });
-  }
-
-  synchronized ByteString recipeOf(int cache) {
+  public synchronized ByteString recipeOf(int cache) {
     computed.add(get(cache));
     return get(cache).producer().code.get();
   }
 
-  boolean isAsBefore(int cache, int partition, Digest digest) {
+  /** Returns whether a partition has the digest that it had when it was first computed. */
+  public boolean isAsBefore(int cache, int partition, Digest digest) {
     boolean same = get(cache).digests().matches(partition, digest);
     if (!same) {
       get(cache).changed = true;

@@ -10,6 +10,7 @@ import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.driver.AttemptLedger;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.driver.JobOutput;
+import dev.bobbin.job.internal.driver.LineageSession;
 import dev.bobbin.job.internal.driver.PrintedOutput;
 import dev.bobbin.job.internal.driver.RunningJob;
 import dev.bobbin.job.internal.follow.EventLog;
@@ -249,7 +250,7 @@ public final class ApplicationMaster {
             new Lineage(
                 Files.createDirectories(master.storage().placement().localDirs().get(0))
                     .resolve("__bobbin_lineage__"))) {
-      master.serveTasks(lineage);
+      master.serveTasks(new LineageSession(lineage));
       StageRunner runner =
           new StageRunner(
               new RunnerContext(
