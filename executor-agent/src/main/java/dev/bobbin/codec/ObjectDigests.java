@@ -5,6 +5,7 @@ import com.esotericsoftware.kryo.KryoSerializable;
 import dev.bobbin.executor.internal.format.ArrayEncoder;
 import dev.bobbin.executor.internal.format.DigestEncoder;
 import java.lang.reflect.Field;
+import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -18,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * order of a hash table and on which objects are shared, and hide floating-point numbers.
  */
 final class ObjectDigests {
+  /** A longer array may be shared by many records, and is then worth a memo. */
+  private static final int SMALL_BYTES = 8 << 10;
+
   private static final Codec<Object> OPAQUE = Codecs.kryo();
 
   /** Empty for a class whose fields are not all that there is to it. */
@@ -25,9 +29,12 @@ final class ObjectDigests {
       new ClassValue<>() {
         @Override
         protected Optional<List<Field>> computeValue(Class<?> type) {
-          return ClassShape.isPlain(type)
-                  && !type.isAnnotationPresent(DefaultSerializer.class)
-                  && !ClassShape.isAny(type, KryoSerializable.class)
+          boolean ownWay =
+              !ClassShape.isPlain(type)
+                  || type.isAnnotationPresent(DefaultSerializer.class)
+                  || ClassShape.isAny(type, KryoSerializable.class);
+          // A class that has its own way to be written may write its transient fields.
+          return !ownWay || (ClassShape.ownsItsState(type) && !ClassShape.hasTransientFields(type))
               ? Optional.of(ClassShape.fields(type))
                   .filter(fields -> fields.stream().allMatch(Field::trySetAccessible))
               : Optional.empty();
@@ -54,7 +61,9 @@ final class ObjectDigests {
       out.writeInt(value.hashCode());
     } else if (value instanceof Enum<?> constant) {
       out.writeString(constant.name());
-    } else if (value instanceof byte[] bytes) {
+    } else if (value instanceof BigDecimal number) {
+      out.writeDouble(number.doubleValue());
+    } else if (value instanceof byte[] bytes && bytes.length < SMALL_BYTES) {
       out.writeBytes(bytes);
     } else {
       out.addObject(value, ObjectDigests::addContents);
@@ -82,19 +91,28 @@ final class ObjectDigests {
     }
   }
 
+  /**
+   * Arrays of whole numbers often list ids as they arrived. In the others a position has a meaning.
+   */
   private static void addElements(Object array, DigestEncoder out) {
-    if (array instanceof long[] numbers) {
+    if (array instanceof byte[] bytes) {
+      out.writeBytes(bytes);
+    } else if (array instanceof long[] numbers) {
       Arrays.stream(numbers).forEach(out::writeLong);
     } else if (array instanceof int[] numbers) {
       Arrays.stream(numbers).forEach(out::writeInt);
     } else if (array instanceof double[] numbers) {
-      Arrays.stream(numbers).forEach(out::writeDouble);
+      for (int i = 0; i < numbers.length; i++) {
+        addPart(i, numbers[i], out);
+      }
     } else if (array instanceof float[] numbers) {
-      for (float number : numbers) {
-        out.writeFloat(number);
+      for (int i = 0; i < numbers.length; i++) {
+        addPart(i, numbers[i], out);
       }
     } else if (array instanceof Object[] elements) {
-      Arrays.stream(elements).forEach(element -> addPart(0, element, out));
+      for (int i = 0; i < elements.length; i++) {
+        addPart(i, elements[i], out);
+      }
     } else {
       addBytes(array, out);
     }
@@ -117,7 +135,12 @@ final class ObjectDigests {
 
   private static void addBytes(Object value, DigestEncoder out) {
     ArrayEncoder bytes = new ArrayEncoder(Integer.MAX_VALUE);
-    OPAQUE.encode(value, bytes);
+    try {
+      OPAQUE.encode(value, bytes);
+    } catch (RuntimeException refused) {
+      // A cache may hold it while it stays in memory, and the rest of its record still counts.
+      return;
+    }
     out.writeRaw(bytes.array(), 0, bytes.size());
   }
 }

@@ -46,7 +46,7 @@ public interface Cluster {
   /** Interrupts a task. Its launch ends when its thread does, which may be never. */
   void cancel(Launch launch);
 
-  /** Waits until no cancelled task can store a block or create a file any more. */
+  /** Waits until no cancelled task can store a cached block or create a file any more. */
   void awaitCancelled();
 
   /** Returns whether there are several nodes on which the job may have executors. */

@@ -93,7 +93,8 @@ final class ExecutorHealth {
   }
 
   /**
-   * Returns whether an executor may have tasks, which it may unless another is in better repute.
+   * Returns whether an executor may have tasks, which a suspended one may only if no other is
+   * better.
    */
   boolean isUsable(Member executor) {
     int rank = rank(executor);

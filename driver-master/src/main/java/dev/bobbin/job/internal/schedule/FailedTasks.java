@@ -32,7 +32,7 @@ final class FailedTasks {
   private static final class History {
     final String firstCause;
     final Set<Member> executors = new HashSet<>();
-    final Set<Address> nodes = new LinkedHashSet<>();
+    final Set<Address> nodes = new HashSet<>();
     int failures;
     long lastFailure;
 
@@ -145,15 +145,8 @@ final class FailedTasks {
     return !untriedExists || !history.executors.contains(executor);
   }
 
-  /** Asks for another executor, if a task has failed and so has fewer to choose from. */
-  void askForSpareFor(int task) {
-    History history = histories.get(task);
-    if (history != null) {
-      askForSpare(history.nodes.iterator().next());
-    }
-  }
-
-  private void askForSpare(Address notOn) {
+  /** Asks for another executor, unless one was asked for lately. */
+  void askForSpare(Address notOn) {
     long now = cluster.nanoTime();
     if (spareDeadline.isEmpty() || now - spareDeadline.getAsLong() >= SPARE_PAUSE.toNanos()) {
       spareDeadline = OptionalLong.of(now + (cluster.addSpare(notOn) ? SPARE_WAIT.toNanos() : 0));

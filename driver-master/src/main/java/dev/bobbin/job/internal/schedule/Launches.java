@@ -57,6 +57,13 @@ final class Launches {
     return cancelled.size();
   }
 
+  /** Returns whether a cancelled attempt holds a slot of an executor that still takes tasks. */
+  boolean mayRegainSlots() {
+    return cancelled.values().stream()
+        .map(Cancelled::executor)
+        .anyMatch(cluster.executors()::contains);
+  }
+
   /** Returns nothing if the executor has just left. */
   Optional<Launch> start(Member executor, RunTask.Builder task) {
     Launch launch = new Launch(executor, task.setLaunch(++launches).build());
@@ -94,8 +101,8 @@ final class Launches {
   }
 
   /**
-   * Gets slots back from cancelled attempts that do not end, the only way that there is. A
-   * straggler may never end either, so one that lacks a slot is as urgent as having no slot at all.
+   * Replaces executors whose slots are held by cancelled attempts, since a thread cannot be killed.
+   * It waits less if no slot of the executor is left, or a straggler needs one.
    */
   void replaceStuckExecutors(boolean forStraggler) {
     long now = cluster.nanoTime();

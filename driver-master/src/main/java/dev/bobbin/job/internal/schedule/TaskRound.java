@@ -1,6 +1,5 @@
 package dev.bobbin.job.internal.schedule;
 
-import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -11,6 +10,7 @@ import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.RunTask;
 import dev.bobbin.protocol.internal.wire.TaskFailure;
 import dev.bobbin.protocol.internal.wire.TaskSuccess;
@@ -18,6 +18,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -27,6 +28,7 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Runs some tasks of one stage, near their data, with retries, and with a second attempt for
@@ -55,6 +57,9 @@ final class TaskRound {
 
   /** One or two attempts for each task, the older first. */
   private final Map<Integer, List<Attempt>> running = new LinkedHashMap<>();
+
+  /** The tasks of which a second attempt has reported a cache as lost. */
+  private final Set<Integer> clashed = new HashSet<>();
 
   private int secondAttempts;
   private int stragglersWithoutSlot;
@@ -186,7 +191,20 @@ final class TaskRound {
       speculate(stragglers);
     }
     if (waiting() + stragglersWithoutSlot > 0) {
+      askForSpareIfStalled(stragglers);
       launches.replaceStuckExecutors(stragglersWithoutSlot > 0);
+    }
+  }
+
+  /** Work is waiting, and if every attempt that runs is a straggler, no slot may ever come free. */
+  private void askForSpareIfStalled(Stragglers stragglers) {
+    long now = cluster.nanoTime();
+    long threshold = stragglers.threshold();
+    List<Attempt> attempts = running.values().stream().flatMap(List::stream).toList();
+    if (!attempts.isEmpty()
+        && !launches.mayRegainSlots()
+        && attempts.stream().allMatch(attempt -> now - attempt.started() >= threshold)) {
+      failed.askForSpare(attempts.get(0).launch().executor().node());
     }
   }
 
@@ -204,19 +222,27 @@ final class TaskRound {
               .map(executor -> launch(executor, task))
               .orElse(false)) {
         stragglersWithoutSlot++;
-        failed.askForSpareFor(task);
       }
     }
   }
 
-  /** The task's own executor may be what is slow, so it serves only if there is no other. */
+  /**
+   * The first attempt's node or executor may be what is slow, so each serves only if there is no
+   * other.
+   */
   private Optional<Member> secondExecutor(int task, Member first) {
-    Predicate<Member> other =
+    Predicate<Member> otherExecutor =
         executor -> !executor.equals(first) && !failed.hasFailedOn(task, executor);
+    Predicate<Member> otherNode =
+        otherExecutor.and(executor -> !executor.node().equals(first.node()));
     return launches.freeExecutors().stream()
-        .filter(health.anyUsable(other) ? other : first::equals)
+        .filter(
+            Stream.of(otherNode, otherExecutor)
+                .filter(health::anyUsable)
+                .findFirst()
+                .orElse(first::equals))
         .filter(health::isUsable)
-        .min(comparing(executor -> executor.node().equals(first.node())));
+        .findFirst();
   }
 
   private boolean launch(Member executor, int partition) {
@@ -272,12 +298,20 @@ final class TaskRound {
       if (others.isEmpty()) {
         requeue(partition);
       }
-    } else if (others.isEmpty() || !older) {
+    } else if (others.isEmpty() || (!older && !mayBeClash(partition, failure))) {
       // A straggler's loss is left to the newer attempt, which may have got past it.
       lostSince = lost.isEmpty() ? cluster.nanoTime() : lostSince;
       lost.putIfAbsent(BlockGroup.of(failure.getLost()), failure.getStackTrace());
     }
     return false;
+  }
+
+  /**
+   * Two attempts may both compute a partition whose records vary, and the later digest is then
+   * refused. The next attempt finds the partition stored, so only a repeated report is a loss.
+   */
+  private boolean mayBeClash(int task, TaskFailure failure) {
+    return failure.getLost().getKind() == GroupKind.DATASET && clashed.add(task);
   }
 
   private void requeue(int task) {

@@ -248,7 +248,7 @@ final class ExecutorPool implements Cluster, Containers.Listener, AutoCloseable 
   @Override
   public synchronized void replace(Member executor, String reason) {
     Worker worker = workers.get(executor.container());
-    // A task that hangs may keep it, so its successor does not wait for that.
+    // A running task may hang and keep this executor, so the replacement is asked for now.
     if (worker != null
         && worker.drain(ExecutorEnd.replaced(executor.container(), reason))
         && !worker.running.isEmpty()) {

@@ -15,9 +15,13 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The calls that start and cancel tasks on executors. It takes no lock but its own. */
 final class TaskCalls {
+  private static final Logger LOG = LoggerFactory.getLogger(TaskCalls.class);
+
   /** How long an executor has to confirm a cancellation, before it is given up. */
   private static final Duration CANCEL_TIMEOUT = Duration.ofSeconds(15);
 
@@ -50,6 +54,7 @@ final class TaskCalls {
             })
         .exceptionallyCompose(
             problem -> {
+              LOG.info("The call of a task on {} has failed: {}", container, problem.toString());
               master.lose(container);
               return executorEnd.thenApply(
                   end ->

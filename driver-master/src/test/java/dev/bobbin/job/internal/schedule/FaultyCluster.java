@@ -269,8 +269,8 @@ final class FaultyCluster implements Cluster, Progress {
     }
     invariants.launching(launch);
     running.add(launch);
-    // With more, no slot might be left for a second attempt.
-    if (!launch.task().getSpeculative() && hung.size() < 2 && strikes(60)) {
+    // A task gets no third attempt while two run, so the second must not hang.
+    if (!launch.task().getSpeculative() && strikes(60)) {
       hung.add(launch);
     } else {
       after(
@@ -445,7 +445,9 @@ final class FaultyCluster implements Cluster, Progress {
   @Override
   public void notice(String text) {
     changes += text.contains("other records") ? 1 : 0;
-    invariants.startsAnew();
+    if (text.contains("made again")) {
+      invariants.startsAnew();
+    }
   }
 
   private boolean isMember(Member member) {

@@ -155,6 +155,33 @@ class TaskRoundTest {
     assertThat(cluster.run("work", tasks)).startsWith(1);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void hungTasksInEverySlotBringOneMoreExecutor(int executors) {
+    cluster = new SimulatedCluster(executors);
+    cluster.duration =
+        run ->
+            run.partition() >= 3 && run.partition() < 3 + executors && run.attempt() == 0
+                ? FOR_EVER
+                : QUICK;
+    assertThat(cluster.run("work", 10).get(3)).isEqualTo(1);
+    assertThat(elapsed()).isLessThan(Duration.ofMinutes(1));
+  }
+
+  @Test
+  void twoAttemptsThatComputeOneRandomPartitionCostNoRecovery() {
+    Data cache = cluster.cache("random", 6);
+    // The first attempt has its digest accepted. The second computes other records meanwhile.
+    cluster.records = run -> run.attempt() == 1 ? 1 : 0;
+    cluster.duration =
+        run -> run.partition() == 0 && run.attempt() == 0 ? Duration.ofSeconds(15) : QUICK;
+    cluster.lineage.isAsBefore(cache.group.id(), 0, Lineages.digest(0));
+
+    assertThat(cluster.run("work", 6, cache)).containsExactly(2, 0, 0, 0, 0, 0);
+
+    assertThat(cluster.notices).isEmpty();
+  }
+
   @Test
   void secondAttemptsThatFailDoNotEndATaskThatIsStillRunning() {
     cluster.duration =

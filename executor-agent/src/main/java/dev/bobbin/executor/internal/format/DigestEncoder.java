@@ -3,6 +3,9 @@ package dev.bobbin.executor.internal.format;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Encoder;
 import dev.bobbin.protocol.internal.wire.Digest;
+import java.lang.ref.WeakReference;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.function.BiConsumer;
 import java.util.zip.CRC32C;
@@ -31,20 +34,27 @@ public final class DigestEncoder implements Encoder {
 
   private static final int MAX_KEPT_MEMOS = 16;
 
+  /** Objects that are nested deeper than this are left out, so that the stack suffices. */
+  private static final int MAX_DEPTH = 200;
+
   /** What one object added. */
   private record Memo(long hash, double sum, double variance, long parts) {}
+
+  /** It is weak, since records that did not fit in memory must not stay there. */
+  private record Kept(WeakReference<Object> object, Memo memo) {}
 
   private static final Memo CYCLE = new Memo(1, 0, 0, 0);
 
   private final boolean immutableRecords;
   private final CRC32C crc = new CRC32C();
-  private final IdentityHashMap<Object, Memo> kept = new IdentityHashMap<>();
+  private final Deque<Kept> kept = new ArrayDeque<>();
   private @Nullable IdentityHashMap<Object, Memo> seen;
   private long hash;
   private double sum;
   private double variance;
   private double leastTolerance;
   private long parts;
+  private int depth;
 
   /** With {@code immutableRecords}, a large object that many records share is read only once. */
   public DigestEncoder(boolean immutableRecords) {
@@ -57,12 +67,13 @@ public final class DigestEncoder implements Encoder {
     double sumBefore = sum;
     try {
       addPart(label, value, codec::encode);
-    } catch (RuntimeException | StackOverflowError refused) {
+    } catch (RuntimeException refused) {
       // A cache may hold records that its codec refuses, as long as they stay in memory.
       hash = hashBefore + mix(label);
       sum = sumBefore;
     }
     seen = null;
+    depth = 0;
   }
 
   /** Adds an element of a list, or with a label of its own a field. */
@@ -80,7 +91,7 @@ public final class DigestEncoder implements Encoder {
 
   /** Adds an object that may be reached again, by a cycle or because it is shared. */
   public void addObject(Object object, BiConsumer<Object, DigestEncoder> contents) {
-    Memo memo = kept.isEmpty() ? null : kept.get(object);
+    Memo memo = depth == MAX_DEPTH ? CYCLE : keptMemoOf(object);
     if (memo == null) {
       if (seen == null) {
         seen = new IdentityHashMap<>(4);
@@ -96,22 +107,33 @@ public final class DigestEncoder implements Encoder {
     variance += memo.variance();
   }
 
+  private @Nullable Memo keptMemoOf(Object object) {
+    for (Kept large : kept) {
+      if (large.object().refersTo(object)) {
+        return large.memo();
+      }
+    }
+    return null;
+  }
+
   private Memo measure(Object object, BiConsumer<Object, DigestEncoder> contents) {
     Memo outer = new Memo(hash, sum, variance, parts);
     hash = 0;
     sum = 0;
     variance = 0;
+    depth++;
     contents.accept(object, this);
+    depth--;
     Memo memo = new Memo(hash, sum, variance, parts - outer.parts());
     hash += outer.hash();
     sum += outer.sum();
     variance += outer.variance();
     if (immutableRecords && memo.parts() >= MANY_PARTS) {
       if (kept.size() == MAX_KEPT_MEMOS) {
-        kept.clear();
+        kept.remove();
       }
-      kept.put(object, memo);
-      // What merely holds it is not large for that.
+      kept.add(new Kept(new WeakReference<>(object), memo));
+      // Its parts are not counted again for the object that holds it, which may not be shared.
       parts = outer.parts();
     }
     return memo;
@@ -127,10 +149,9 @@ public final class DigestEncoder implements Encoder {
 
   /** Returns whether two digests are of the same records, as far as rounding lets one tell. */
   public static boolean same(Digest first, Digest second) {
-    // Written so that a sum which has overflowed is no difference.
     return first.getHash() == second.getHash()
-        && !(Math.abs(first.getSum() - second.getSum())
-            > first.getTolerance() + second.getTolerance());
+        && Math.abs(first.getSum() - second.getSum())
+            <= first.getTolerance() + second.getTolerance();
   }
 
   @Override
@@ -168,15 +189,19 @@ public final class DigestEncoder implements Encoder {
       writeLong(Double.doubleToLongBits(value));
       return;
     }
-    // Not linear, or all vectors with one total would be alike.
-    sum += value + value * (value / (1 + Math.abs(value)));
-    variance += (error * value) * (error * value);
+    // The logarithm keeps a large number from hiding small ones, and tells vectors of one total
+    // apart.
+    double size = Math.abs(value);
+    double rounding = error * size / (1 + size);
+    sum += Math.copySign(Math.log(1 + size), value);
+    variance += rounding * rounding;
     leastTolerance = Math.max(leastTolerance, error);
     writeLong(0);
   }
 
   @Override
   public void writeRaw(byte[] bytes, int offset, int length) {
+    parts += length / Long.BYTES;
     crc.reset();
     crc.update(bytes, offset, length);
     writeLong((long) length << 32 | crc.getValue());

@@ -326,7 +326,14 @@ public final class MemoryStore {
         try {
           victims.forEach(MemoryStore.this::save);
         } finally {
-          victims.forEach(MemoryStore.this::endEviction);
+          // An interrupted thread cannot write, and others' blocks must not be dropped for that.
+          victims.forEach(
+              Thread.currentThread().isInterrupted()
+                  ? (block, victim) -> endSave(victim)
+                  : MemoryStore.this::endEviction);
+        }
+        if (!victims.isEmpty() && Thread.currentThread().isInterrupted()) {
+          throw StatusException.interrupted(new InterruptedException());
         }
         return !victims.isEmpty();
       }
@@ -363,8 +370,7 @@ public final class MemoryStore {
       try {
         listener.save(block, entry.frames());
       } catch (RuntimeException e) {
-        LOG.warn(
-            "Dropped {}, because it could not be written to disk: {}", block.name(), e.toString());
+        LOG.warn("Could not write {} to disk: {}", block.name(), e.toString());
       }
     }
   }

@@ -7,9 +7,10 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stops one attempt of a task. Its code may ignore the interrupt and run on for any time, so
- * whatever others could see of it happens between {@link #beginPublishing} and {@link
- * #endPublishing}. A cancellation waits for such a step to end, and lets no other begin.
+ * Stops one attempt of a task. Its code may ignore the interrupt and run on for any time, so it
+ * stores a cached block or creates a file of the output only between {@link #beginPublishing} and
+ * {@link #endPublishing}. A cancellation waits for such a step to end, and lets no other begin. A
+ * map output needs no such care: it is read only if the driver chooses it.
  */
 final class Cancellation {
   private final CompletableFuture<Void> stopped = new CompletableFuture<>();

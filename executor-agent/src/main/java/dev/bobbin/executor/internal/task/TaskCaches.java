@@ -76,7 +76,7 @@ final class TaskCaches {
   /** Computes the rest of what the task has read only in part, since a digest needs all of it. */
   void finish() {
     while (!unfinished.isEmpty()) {
-      // The latest reads those before it.
+      // The one that started last comes first, since it may be reading the others.
       List.copyOf(unfinished).get(unfinished.size() - 1).forEachRemaining(record -> {});
     }
   }

@@ -8,6 +8,8 @@ import dev.bobbin.codec.Decoder;
 import dev.bobbin.codec.Encoder;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.protocol.internal.wire.Digest;
+import java.io.Serializable;
+import java.math.BigDecimal;
 import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -128,6 +130,51 @@ class DigestEncoderTest {
                 List.of(List.of(1, 2), List.of(3, 4)),
                 List.of(List.of(1, 3), List.of(2, 4))))
         .isFalse();
+  }
+
+  @Test
+  void noPartOfARecordHidesAChangeInAnother() {
+    Runnable refused = () -> {};
+    for (Object beside : List.of(Double.MAX_VALUE, 1.7e12, refused)) {
+      assertThat(same(KRYO, List.of(new Pair<>(beside, 0.25)), List.of(new Pair<>(beside, 0.26))))
+          .as("%s", beside)
+          .isFalse();
+    }
+  }
+
+  @Test
+  void positionCountsInVectorsAndTablesButNotAmongIds() {
+    assertThat(same(KRYO, List.of(new double[] {0, 1}), List.of(new double[] {1, 0}))).isFalse();
+    assertThat(
+            same(
+                KRYO,
+                List.<Object>of((Object) new String[] {"a", "b"}),
+                List.<Object>of((Object) new String[] {"b", "a"})))
+        .isFalse();
+    assertThat(same(KRYO, List.of(new long[] {7, 9}), List.of(new long[] {9, 7}))).isTrue();
+  }
+
+  @Test
+  void roundingIsNoDifferenceInAClassWithItsOwnSerialization() {
+    record Resolved(double sum, BigDecimal exact) implements Serializable {
+      Object readResolve() {
+        return this;
+      }
+    }
+    Resolved first = new Resolved(0.1 + 0.2, BigDecimal.valueOf(0.1 + 0.2));
+    assertThat(same(KRYO, List.of(first), List.of(new Resolved(0.3, BigDecimal.valueOf(0.3)))))
+        .isTrue();
+  }
+
+  @Test
+  void aLongChainOfObjectsDoesNotOverflowTheStack() {
+    Ring head = new Ring();
+    for (int link = 0; link < 100_000; link++) {
+      Ring next = head;
+      head = new Ring();
+      head.next = next;
+    }
+    assertThat(same(KRYO, List.of(head), List.of(new Ring()))).isFalse();
   }
 
   @Test

@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
+import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.storage.Records;
 import java.util.Iterator;
 import java.util.List;
@@ -87,6 +88,18 @@ class MemoryStoreTest {
                   throw new AssertionError("asked for the buffer");
                 }))
         .isFalse();
+  }
+
+  @Test
+  void anInterruptDuringAnEvictionDropsNoBlock() {
+    fill(MEMORY_AND_DISK);
+    test.beforeSave =
+        block -> {
+          throw StatusException.interrupted(new InterruptedException());
+        };
+    assertThatThrownBy(() -> test.put(D, MEMORY_AND_DISK, THIRD)).hasMessage("Interrupted");
+    assertThat(Thread.interrupted()).isTrue();
+    assertThat(test.evicted).isEmpty();
   }
 
   @Test
