@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,20 +25,12 @@ final class ObjectDigests {
 
   private static final Codec<Object> OPAQUE = Codecs.kryo();
 
-  /** Empty for a class whose fields are not all that there is to it. */
-  private static final ClassValue<Optional<List<Field>>> FIELDS =
+  /** Chosen once for each class, since testing an object for an interface that it lacks is slow. */
+  private static final ClassValue<BiConsumer<Object, DigestEncoder>> CONTENTS =
       new ClassValue<>() {
         @Override
-        protected Optional<List<Field>> computeValue(Class<?> type) {
-          boolean ownWay =
-              !ClassShape.isPlain(type)
-                  || type.isAnnotationPresent(DefaultSerializer.class)
-                  || ClassShape.isAny(type, KryoSerializable.class);
-          // A class that has its own way to be written may write its transient fields.
-          return !ownWay || (ClassShape.ownsItsState(type) && !ClassShape.hasTransientFields(type))
-              ? Optional.of(ClassShape.fields(type))
-                  .filter(fields -> fields.stream().allMatch(Field::trySetAccessible))
-              : Optional.empty();
+        protected BiConsumer<Object, DigestEncoder> computeValue(Class<?> type) {
+          return contentsOf(type);
         }
       };
 
@@ -66,29 +59,45 @@ final class ObjectDigests {
     } else if (value instanceof byte[] bytes && bytes.length < SMALL_BYTES) {
       out.writeBytes(bytes);
     } else {
-      out.addObject(value, ObjectDigests::addContents);
+      out.addObject(value, CONTENTS.get(value.getClass()));
     }
   }
 
-  private static void addContents(Object value, DigestEncoder out) {
-    if (value instanceof Collection<?> elements) {
-      elements.forEach(element -> addPart(0, element, out));
-    } else if (value instanceof Map<?, ?> map) {
-      map.entrySet().forEach(entry -> out.addPart(0, entry, ObjectDigests::addContents));
-    } else if (value instanceof Map.Entry<?, ?> entry) {
-      addPart(1, entry.getKey(), out);
-      addPart(2, entry.getValue(), out);
-    } else if (value instanceof Optional<?> optional) {
-      addPart(1, optional.orElse(null), out);
-    } else if (value instanceof OptionalDouble optional) {
-      optional.ifPresent(out::writeDouble);
-    } else if (value.getClass().isArray()) {
-      addElements(value, out);
-    } else {
-      FIELDS
-          .get(value.getClass())
-          .ifPresentOrElse(fields -> addFields(value, fields, out), () -> addBytes(value, out));
+  private static BiConsumer<Object, DigestEncoder> contentsOf(Class<?> type) {
+    if (ClassShape.isAny(type, Collection.class)) {
+      return (value, out) -> ((Collection<?>) value).forEach(element -> addPart(0, element, out));
+    } else if (ClassShape.isAny(type, Map.class)) {
+      return (value, out) ->
+          ((Map<?, ?>) value)
+              .entrySet()
+              .forEach(entry -> out.addPart(0, entry, ObjectDigests::addEntry));
+    } else if (ClassShape.isAny(type, Map.Entry.class)) {
+      return (value, out) -> addEntry((Map.Entry<?, ?>) value, out);
+    } else if (type == Optional.class) {
+      return (value, out) -> addPart(1, ((Optional<?>) value).orElse(null), out);
+    } else if (type == OptionalDouble.class) {
+      return (value, out) -> ((OptionalDouble) value).ifPresent(out::writeDouble);
+    } else if (type.isArray()) {
+      return ObjectDigests::addElements;
     }
+    List<Field> fields = ClassShape.fields(type);
+    return fieldsAreAll(type) && fields.stream().allMatch(Field::trySetAccessible)
+        ? (value, out) -> addFields(value, fields, out)
+        : ObjectDigests::addBytes;
+  }
+
+  private static boolean fieldsAreAll(Class<?> type) {
+    boolean writesItself =
+        !ClassShape.isPlain(type)
+            || type.isAnnotationPresent(DefaultSerializer.class)
+            || ClassShape.isAny(type, KryoSerializable.class);
+    // A class that writes itself may write its transient fields too.
+    return !writesItself || (ClassShape.ownsItsState(type) && !ClassShape.hasTransientFields(type));
+  }
+
+  private static void addEntry(Map.Entry<?, ?> entry, DigestEncoder out) {
+    addPart(1, entry.getKey(), out);
+    addPart(2, entry.getValue(), out);
   }
 
   /**
