@@ -6,8 +6,8 @@ import dev.bobbin.executor.internal.format.ArrayEncoder;
 import dev.bobbin.executor.internal.format.DigestEncoder;
 import java.lang.reflect.Field;
 import java.math.BigDecimal;
-import java.util.Arrays;
 import java.util.Collection;
+import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -77,6 +77,13 @@ final class ObjectDigests {
       return (value, out) -> addPart(1, ((Optional<?>) value).orElse(null), out);
     } else if (type == OptionalDouble.class) {
       return (value, out) -> ((OptionalDouble) value).ifPresent(out::writeDouble);
+    } else if (type == DoubleSummaryStatistics.class) {
+      // One of its fields holds nothing but rounding errors.
+      return (value, out) -> {
+        DoubleSummaryStatistics seen = (DoubleSummaryStatistics) value;
+        addElements(new double[] {seen.getSum(), seen.getMin(), seen.getMax()}, out);
+        out.writeLong(seen.getCount());
+      };
     } else if (type.isArray()) {
       return ObjectDigests::addElements;
     }
@@ -100,16 +107,10 @@ final class ObjectDigests {
     addPart(2, entry.getValue(), out);
   }
 
-  /**
-   * Arrays of whole numbers often list ids as they arrived. In the others a position has a meaning.
-   */
+  /** Unlike in a collection, a position counts: arrays are vectors, tables and histograms. */
   private static void addElements(Object array, DigestEncoder out) {
     if (array instanceof byte[] bytes) {
       out.writeBytes(bytes);
-    } else if (array instanceof long[] numbers) {
-      Arrays.stream(numbers).forEach(out::writeLong);
-    } else if (array instanceof int[] numbers) {
-      Arrays.stream(numbers).forEach(out::writeInt);
     } else if (array instanceof double[] numbers) {
       for (int i = 0; i < numbers.length; i++) {
         addPart(i, numbers[i], out);

@@ -302,7 +302,7 @@ class StageRunnerIT {
   }
 
   @Test
-  void aHungTaskIsOvertakenAndAnExecutorFullOfThemIsReplaced() throws Exception {
+  void aHungTaskIsOvertakenAndAnExecutorWhoseSlotItKeepsIsReplaced() throws Exception {
     Path out = folder.resolve("out");
 
     JobResult result =
@@ -322,6 +322,7 @@ class StageRunnerIT {
     assertThat(result.lines()).singleElement().asString().endsWith("3:1]");
     assertThat(Bobbin.parts(out)).hasLineCount(4).endsWith("3:1\n");
     assertThat(fileNamesUnder(out)).hasSize(5);
+    assertThat(result.log()).containsOnlyOnce("gets a second attempt");
     assertThat(result.counters()).containsEntry("tasksRerun", 0L);
     assertThat(result.counters().get("tasksSpeculated")).isGreaterThanOrEqualTo(2);
   }

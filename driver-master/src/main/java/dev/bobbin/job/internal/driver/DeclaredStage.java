@@ -82,6 +82,8 @@ record DeclaredStage(
   @Override
   public <T> Cache<T> cache(
       Codec<T> codec, StorageLevel level, Task<? extends Iterator<T>> recipe) {
+    // Every cache is taken to be deterministic, so the promise was for this one.
+    promised.set(false);
     return job.cache(this, codec, level, recipe);
   }
 

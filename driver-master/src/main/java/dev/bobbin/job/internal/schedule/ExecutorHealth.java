@@ -12,7 +12,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the executors and nodes on which tasks fail.
+ * Finds the executors and nodes on which tasks fail or hang.
  *
  * <p>One on which several different tasks have failed, with no success between them, is suspended:
  * it gets tasks only if all others are suspended too. Once those tasks have succeeded elsewhere the
@@ -48,20 +48,24 @@ final class ExecutorHealth {
   }
 
   void failed(StagePlan stage, Cluster.Ended ended) {
-    Member executor = ended.launch().executor();
     // A death is one failure, however many tasks it ends.
-    if (ended.source() == Cluster.Source.TASK || dead.add(executor)) {
-      Task task = new Task(stage.number, ended.launch().task().getPartition());
-      executors.computeIfAbsent(executor, same -> new Streak()).suspicions.add(task);
-      nodes.computeIfAbsent(executor.node(), same -> new Streak()).suspicions.add(task);
+    if (ended.source() == Cluster.Source.TASK || dead.add(ended.launch().executor())) {
+      suspect(stage, ended.launch());
     }
+  }
+
+  /** Notes an attempt that has failed, or that a later one has overtaken. */
+  void suspect(StagePlan stage, Cluster.Launch launch) {
+    Task task = new Task(stage.number, launch.task().getPartition());
+    executors.computeIfAbsent(launch.executor(), same -> new Streak()).suspicions.add(task);
+    nodes.computeIfAbsent(launch.executor().node(), same -> new Streak()).suspicions.add(task);
   }
 
   void succeeded(StagePlan stage, Cluster.Launch launch) {
     executors.remove(launch.executor());
     nodes.remove(launch.executor().node());
     Task task = new Task(stage.number, launch.task().getPartition());
-    String reason = SEVERAL + " tasks failed there and succeeded elsewhere";
+    String reason = SEVERAL + " tasks failed or straggled there, and succeeded elsewhere";
     takeConvicted(nodes, task).forEach(node -> cluster.exclude(node, reason));
     takeConvicted(executors, task).forEach(executor -> cluster.replace(executor, reason));
   }

@@ -21,6 +21,10 @@ import org.jspecify.annotations.Nullable;
  * given cannot be dropped, so a change to anything that it came from fails the stage.
  */
 final class Generations {
+  private static final String ADVICE =
+      "Make it repeatable: seed random numbers with task.partition(), and sort records before you number them, pick among them,"
+          + " put them in an array, or add up doubles that cancel out (docs/writing-an-application.md).";
+
   private final StoredData storage;
   private final Progress progress;
 
@@ -104,12 +108,19 @@ final class Generations {
   /**
    * Drops a cache of which a partition has changed, and all that was made from it.
    *
-   * @throws StageFailedException if the driver was given something that came from it
+   * @param tooOften whether making it again has been tried often enough
+   * @throws StageFailedException if so, or if the driver was given something that came from it
    */
-  void cacheChanged(Data cache) {
+  void cacheChanged(Data cache, boolean tooOften) {
     cache.changed = false;
     String what = "The cache '" + cache.name + "' had other records when it was computed again";
     requireUnobserved(what, cache.observedBy);
+    if (tooOften) {
+      throw new StageFailedException(
+          what
+              + ", time after time. Give it a level that uses the disk, so that it is computed once. "
+              + ADVICE);
+    }
     progress.notice(what + ". It will be made again, with all that was made from it.");
     storage.drop(cache);
     cache.digests().clear();
@@ -131,9 +142,8 @@ final class Generations {
   private static void requireUnobserved(String change, @Nullable String observer) {
     if (observer != null) {
       throw new StageFailedException(
-          ("%s, and what '%s' has already returned came from the earlier ones."
-                  + " Make it repeatable: seed random numbers with task.partition(), and sort records before numbering or picking among them.")
-              .formatted(change, observer));
+          "%s, and what '%s' has already returned came from the earlier ones. %s"
+              .formatted(change, observer, ADVICE));
     }
   }
 

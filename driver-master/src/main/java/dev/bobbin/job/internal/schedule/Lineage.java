@@ -78,8 +78,12 @@ public final class Lineage implements Closeable {
     for (Data output : writes) {
       if (output.producer != null) {
         throw new IllegalArgumentException(
-            "'%s' writes %s, which '%s' has written already"
-                .formatted(name, output, output.producer.name));
+            "'%s' writes %s, which '%s' has %s. Declare a new shuffle."
+                .formatted(
+                    name,
+                    output,
+                    output.producer.name,
+                    output.producer.returned ? "written already" : "tried to write"));
       }
     }
     StagePlan stage =

@@ -90,27 +90,33 @@ final class RecoveryPlan {
   /** Without {@code partitions}, all are read. */
   private void require(Data input, @Nullable BitSet partitions, int reader, int depth) {
     lastReaders.merge(input, reader, Math::max);
-    if (input.is(GroupKind.SHUFFLE)) {
-      BitSet missing =
-          input.stored ? master.missingMaps(input.group.id()) : input.producer().allTasks();
-      if (!input.stored || !missing.isEmpty()) {
-        needOf(input.producer()).tasks.or(missing);
-      }
-    } else if (input.is(GroupKind.DATASET)) {
-      BitSet absent = new BitSet();
-      (partitions == null ? input.producer().allTasks() : partitions)
-          .stream()
-              .filter(
-                  partition ->
-                      master.placesOf(new BlockId.Partition(input.group.id(), partition)).isEmpty())
-              .forEach(absent::set);
-      if (!absent.isEmpty()) {
-        Need need = needOf(input.producer());
-        need.tasks.or(absent);
-        need.depth = Math.max(need.depth, depth);
-        need.lastReader = Math.max(need.lastReader, reader);
-      }
+    if (input.is(GroupKind.BROADCAST)) {
+      return;
     }
+    BitSet absent =
+        absent(master, input, partitions == null ? input.producer().allTasks() : partitions);
+    // A shuffle of no maps has to be registered all the same.
+    if (!absent.isEmpty() || (input.is(GroupKind.SHUFFLE) && !input.stored)) {
+      Need need = needOf(input.producer());
+      need.tasks.or(absent);
+      need.depth = Math.max(need.depth, depth);
+      need.lastReader = Math.max(need.lastReader, reader);
+    }
+  }
+
+  /** Returns which of these maps of a shuffle, or partitions of a cache, are stored nowhere. */
+  static BitSet absent(MasterState master, Data data, BitSet partitions) {
+    BitSet absent = (BitSet) partitions.clone();
+    if (data.is(GroupKind.DATASET)) {
+      partitions.stream()
+          .filter(
+              partition ->
+                  !master.placesOf(new BlockId.Partition(data.group.id(), partition)).isEmpty())
+          .forEach(absent::clear);
+    } else if (data.stored) {
+      absent.and(master.missingMaps(data.group.id()));
+    }
+    return absent;
   }
 
   private Need needOf(StagePlan stage) {

@@ -31,8 +31,17 @@ public final class StageRunner {
     final Set<Data> missed = new LinkedHashSet<>();
 
     final Set<Data> changed = new HashSet<>();
+    final Map<Data, BitSet> lostPartitions = new HashMap<>();
     int fewestLeft = Integer.MAX_VALUE;
     int fruitlessRounds;
+
+    /** Returns whether any of these partitions is lost for the first time. */
+    boolean addLost(Data data, BitSet partitions) {
+      BitSet known = lostPartitions.computeIfAbsent(data, same -> new BitSet());
+      int before = known.cardinality();
+      known.or(partitions);
+      return known.cardinality() > before;
+    }
   }
 
   private final RunnerContext context;
@@ -198,8 +207,10 @@ public final class StageRunner {
     for (BlockGroup group : lost.keySet()) {
       Data data = inputOf(stage, group, lost);
       if (data.changed) {
-        generations.cacheChanged(data);
-        progress |= soFar.changed.add(data);
+        boolean first = soFar.changed.add(data);
+        generations.cacheChanged(
+            data, !first && !progress && soFar.fruitlessRounds + 1 >= context.tries());
+        progress |= first;
         continue;
       }
       context
@@ -209,6 +220,11 @@ public final class StageRunner {
           !stage.reads.contains(data) && !stage.writes.contains(data) && soFar.missed.add(data);
       if (data.is(GroupKind.BROADCAST)) {
         storage.drop(data);
+      } else {
+        // A task finds only one damaged block at a time, so each new one is a step forward.
+        progress |=
+            soFar.addLost(
+                data, RecoveryPlan.absent(context.master(), data, data.producer().allTasks()));
       }
     }
     soFar.fruitlessRounds = progress ? 0 : soFar.fruitlessRounds + 1;

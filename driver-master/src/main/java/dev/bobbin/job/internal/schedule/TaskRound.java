@@ -263,6 +263,13 @@ final class TaskRound {
           .computeIfAbsent(partition, same -> new ArrayList<>(2))
           .add(new Attempt(launch.get(), cluster.nanoTime()));
       secondAttempts += second ? 1 : 0;
+      if (second && context.counters().get(Counter.TASKS_SPECULATED) == 0) {
+        context
+            .progress()
+            .notice(
+                "Task %d of '%s' is slow, and gets a second attempt, as later stragglers will"
+                    .formatted(partition, stage.name));
+      }
       context.counters().add(Counter.TASKS_RUN, 1);
       context
           .counters()
@@ -285,6 +292,9 @@ final class TaskRound {
     if (ended.outcome().hasSuccess()) {
       cancel(others);
       stragglers.finishedIn(cluster.nanoTime() - attempt.started());
+      if (!older) {
+        health.suspect(stage, others.get(0).launch());
+      }
       health.succeeded(stage, launch);
       successes.accept(launch, ended.outcome().getSuccess());
       return true;

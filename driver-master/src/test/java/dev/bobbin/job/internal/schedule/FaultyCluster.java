@@ -384,6 +384,7 @@ final class FaultyCluster implements Cluster, Progress {
   @Override
   public void cancel(Launch launch) {
     cancelled.add(launch);
+    invariants.cancelled(launch);
     // Half of those that hang do not notice.
     if (network.random.nextBoolean() && hung.remove(launch)) {
       network.later(() -> answer(launch, execute(launch)));

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.schedule.StagePlan.Returns;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -48,6 +49,20 @@ class GenerationsTest {
         .singleElement()
         .asString()
         .contains("The cache 'random' had other records");
+  }
+
+  @Test
+  void aCacheThatNeverStaysStoredAndChangesEachTimeFailsByName() {
+    Data random = cluster.cache("random", 1);
+    Data derived = cluster.shuffle("derived", 1, true, random);
+    cluster.beforeTask =
+        run -> {
+          cluster.master.forget(random.group);
+          return Optional.empty();
+        };
+    assertThatThrownBy(() -> cluster.run("join", 1, random, derived))
+        .hasMessageContainingAll(
+            "The cache 'random'", "time after time", "a level that uses the disk");
   }
 
   @Test

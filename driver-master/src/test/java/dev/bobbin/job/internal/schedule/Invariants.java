@@ -106,9 +106,13 @@ final class Invariants {
     }
   }
 
+  void cancelled(Launch launch) {
+    failuresByNode.merge(launch.executor().node(), 1, Integer::sum);
+  }
+
   void excluding(Address node) {
     holds(
-        "a node is excluded only after several failures",
+        "a node is excluded only after several tasks have failed or straggled there",
         failuresByNode.getOrDefault(node, 0) >= ExecutorHealth.SEVERAL,
         node);
   }

@@ -5,9 +5,12 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.bobbin.job.internal.schedule.SimulatedCluster.Run;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.Place;
+import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -206,6 +209,32 @@ class StageRunnerTest {
     cluster.run("read", 1, cache);
     assertThat(cluster.takeRuns()).containsExactly("source0", "cache0", "read0");
     assertThat(cluster.broadcasts).isEmpty();
+  }
+
+  @Test
+  void aTaskMayFindMoreDamagedMapsThanItHasTries() {
+    Data shuffle = cluster.shuffle("map", 8, true);
+    List<Run> maps = List.copyOf(cluster.runs);
+    cluster.takeRuns();
+    cluster.beforeTask =
+        run -> {
+          if (run.stage().equals("reduce") && run.attempt() < maps.size()) {
+            Run damaged = maps.get(run.attempt());
+            cluster.master.withdraw(
+                run.executor().container(),
+                WithdrawMapOutputs.newBuilder()
+                    .setShuffle(shuffle.group.id())
+                    .setOutputs(
+                        NodeOutputs.newBuilder()
+                            .setNode(damaged.executor().node().toWire())
+                            .addMaps(damaged.partition())
+                            .addAttempts(0))
+                    .build());
+          }
+          return Optional.empty();
+        };
+    assertThat(cluster.run("reduce", 1, shuffle)).containsExactly(8);
+    assertThat(cluster.takeRuns()).hasSize(9).doesNotHaveDuplicates();
   }
 
   @Test

@@ -134,6 +134,15 @@ class TaskRoundTest {
   }
 
   @Test
+  void aNodeOnWhichTasksHangIsExcluded() {
+    cluster.addExecutor(0, 4);
+    cluster.duration = run -> onHostZero(run) ? FOR_EVER : QUICK;
+    IntStream.range(0, 3).forEach(stage -> cluster.run("work", 8));
+    assertThat(cluster.excluded).extracting(Address::host).containsExactly("host0");
+    assertThat(cluster.run("alone", 1)).containsExactly(0);
+  }
+
+  @Test
   void theFirstAttemptCountsIfItEndsFirst() {
     cluster.duration = run -> run.partition() == 3 ? Duration.ofSeconds(8) : QUICK;
     assertThat(cluster.run("skewed", 10)).containsOnly(0);
@@ -179,7 +188,7 @@ class TaskRoundTest {
 
     assertThat(cluster.run("work", 6, cache)).containsExactly(2, 0, 0, 0, 0, 0);
 
-    assertThat(cluster.notices).isEmpty();
+    assertThat(cluster.notices).singleElement().asString().startsWith("Task 0 of 'work' is slow");
   }
 
   @Test

@@ -81,6 +81,17 @@ class DigestEncoderTest {
   }
 
   @Test
+  void statisticsOfLargeNumbersInAnotherOrderAreNoDifference() {
+    double[] numbers = new Random(1).doubles(10_000, 0, 1e12).toArray();
+    assertThat(
+            same(
+                KRYO,
+                List.of(Arrays.stream(numbers).summaryStatistics()),
+                List.of(Arrays.stream(numbers).sorted().summaryStatistics())))
+        .isTrue();
+  }
+
+  @Test
   void sumsOfFloatsAreNoDifference() {
     List<Float> terms =
         new ArrayList<>(new Random(1).doubles(100_000).mapToObj(number -> (float) number).toList());
@@ -143,7 +154,7 @@ class DigestEncoderTest {
   }
 
   @Test
-  void positionCountsInVectorsAndTablesButNotAmongIds() {
+  void positionCountsInArrays() {
     assertThat(same(KRYO, List.of(new double[] {0, 1}), List.of(new double[] {1, 0}))).isFalse();
     assertThat(
             same(
@@ -151,7 +162,7 @@ class DigestEncoderTest {
                 List.<Object>of((Object) new String[] {"a", "b"}),
                 List.<Object>of((Object) new String[] {"b", "a"})))
         .isFalse();
-    assertThat(same(KRYO, List.of(new long[] {7, 9}), List.of(new long[] {9, 7}))).isTrue();
+    assertThat(same(KRYO, List.of(new long[] {7, 9}), List.of(new long[] {9, 7}))).isFalse();
   }
 
   @Test
