@@ -23,14 +23,16 @@
     <module>aux-service</module>
     <module>executor-agent</module>
     <module>driver-master</module>
-    <module>runtime</module>
+    <module>stage-runner</module>
+    <module>sdk/runtime</module>
     <module>examples</module>
-    <module>spark-jars</module>
+    <module>integration-tests/spark-jars</module>
     <module>spark-plugin</module>
     <module>cli</module>
-    <module>testing</module>
-    <module>hadoop-daemons</module>
-    <module>spark-tests</module>
+    <module>sdk/testing</module>
+    <module>integration-tests/storage</module>
+    <module>integration-tests/hadoop-daemons</module>
+    <module>integration-tests/spark</module>
     <module>integration-tests</module>
     <module>benchmarks</module>
   </modules>
@@ -43,6 +45,7 @@
     <protobuf.version>4.36.2</protobuf.version>
     <slf4j.version>1.7.36</slf4j.version>
     <java-format.version>1.28.0</java-format.version>
+    <errorprone.version>2.42.0</errorprone.version>
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
     <!-- -Pcluster adds the tests on Hadoop's daemons, and -Pheavy also those that take gigabytes. -->
     <skipped.tag>cluster,heavy</skipped.tag>
@@ -76,6 +79,11 @@
       </dependency>
       <dependency>
         <groupId>dev.bobbin</groupId>
+        <artifactId>bobbin-stage-runner</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.bobbin</groupId>
         <artifactId>bobbin-runtime</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -97,6 +105,12 @@
       <dependency>
         <groupId>dev.bobbin</groupId>
         <artifactId>bobbin-protocol</artifactId>
+        <version>${project.version}</version>
+        <type>test-jar</type>
+      </dependency>
+      <dependency>
+        <groupId>dev.bobbin</groupId>
+        <artifactId>bobbin-driver-master</artifactId>
         <version>${project.version}</version>
         <type>test-jar</type>
       </dependency>
@@ -221,6 +235,12 @@
       <version>1.0.1</version>
     </dependency>
     <dependency>
+      <groupId>com.google.errorprone</groupId>
+      <artifactId>error_prone_annotations</artifactId>
+      <version>${errorprone.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <scope>test</scope>
@@ -323,7 +343,7 @@
             <path>
               <groupId>com.google.errorprone</groupId>
               <artifactId>error_prone_core</artifactId>
-              <version>2.42.0</version>
+              <version>${errorprone.version}</version>
             </path>
             <path>
               <groupId>com.uber.nullaway</groupId>

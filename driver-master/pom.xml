@@ -10,7 +10,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>bobbin-driver-master</artifactId>
-  <description>The BlockManagerMaster, the ApplicationMaster and the stage runner.</description>
+  <description>The BlockManagerMaster and the storage page.</description>
 
   <dependencies>
     <dependency>
@@ -67,18 +67,13 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
+        <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <execution>
-            <id>small-heap</id>
+            <!-- Other modules' tests use LocalApplication. -->
             <goals>
-              <goal>test</goal>
+              <goal>test-jar</goal>
             </goals>
-            <configuration>
-              <argLine>-Xmx64m -XX:MaxDirectMemorySize=64m -XX:+UseSerialGC</argLine>
-              <groups>small-heap</groups>
-              <excludedGroups>${skipped.tag}</excludedGroups>
-            </configuration>
           </execution>
         </executions>
       </plugin>

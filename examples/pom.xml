@@ -15,7 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.bobbin</groupId>
-      <artifactId>bobbin-driver-master</artifactId>
+      <artifactId>bobbin-stage-runner</artifactId>
       <scope>provided</scope>
     </dependency>
     <dependency>

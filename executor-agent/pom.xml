@@ -40,10 +40,6 @@
       <artifactId>zstd-jni</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.apache.commons</groupId>
-      <artifactId>commons-compress</artifactId>
-    </dependency>
-    <dependency>
       <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-protocol</artifactId>
       <type>test-jar</type>

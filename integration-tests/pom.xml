@@ -16,7 +16,7 @@
     <!-- To compile against. The tests run on the runtime JAR, as users do. -->
     <dependency>
       <groupId>dev.bobbin</groupId>
-      <artifactId>bobbin-driver-master</artifactId>
+      <artifactId>bobbin-stage-runner</artifactId>
       <scope>provided</scope>
     </dependency>
     <dependency>
@@ -89,6 +89,7 @@
         <configuration>
           <argLine>-Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 --add-opens=java.base/java.lang=ALL-UNNAMED</argLine>
           <classpathDependencyExcludes>
+            <exclude>dev.bobbin:bobbin-stage-runner</exclude>
             <exclude>dev.bobbin:bobbin-driver-master</exclude>
             <exclude>dev.bobbin:bobbin-executor-agent</exclude>
             <exclude>dev.bobbin:bobbin-protocol:jar:</exclude>
@@ -98,7 +99,7 @@
           </environmentVariables>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <systemPropertyVariables>
-            <hadoop.daemons>${maven.multiModuleProjectDirectory}/hadoop-daemons/target/${hadoop.version}</hadoop.daemons>
+            <hadoop.daemons>${project.basedir}/hadoop-daemons/target/${hadoop.version}</hadoop.daemons>
             <maven.repository>${settings.localRepository}</maven.repository>
             <bobbin.checkout>${maven.multiModuleProjectDirectory}</bobbin.checkout>
             <bobbin.test.jar>${project.build.directory}/${project.build.finalName}-tests.jar</bobbin.test.jar>

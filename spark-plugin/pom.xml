@@ -10,7 +10,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>bobbin-spark-plugin</artifactId>
-  <description>A shuffle reader for Spark. Its tests are in spark-tests, which runs both versions.</description>
+  <description>A shuffle reader for Spark. Its tests are in integration-tests/spark, which runs both versions.</description>
 
   <dependencies>
     <!-- Compiled once against the older Spark, the code runs on both. -->

@@ -58,9 +58,9 @@
   <target name="all">
     <delete dir="${out}"/>
     <pom artifact="bobbin-parent" module="${checkout}"/>
-    <library artifact="bobbin-runtime" module="${checkout}/runtime"/>
+    <library artifact="bobbin-runtime" module="${checkout}/sdk/runtime"/>
     <library artifact="bobbin-cli" module="${checkout}/cli"/>
-    <library artifact="bobbin-testing" module="${checkout}/testing"/>
+    <library artifact="bobbin-testing" module="${checkout}/sdk/testing"/>
     <checksum algorithm="SHA-1" fileext=".sha1">
       <fileset dir="${group}"/>
     </checksum>

@@ -33,7 +33,7 @@ final class Lab implements AutoCloseable {
   static final Path CHECKOUT = Path.of(System.getProperty("bobbin.checkout"));
   static final Home HOME = new Home(CHECKOUT.resolve("cli/target/home"));
   static final Path JAR = CHECKOUT.resolve("benchmarks/target/bobbin-benchmarks.jar");
-  static final String SPARK_JARS = CHECKOUT + "/spark-jars/4.3.0/target/lib/*";
+  static final String SPARK_JARS = CHECKOUT + "/integration-tests/spark-jars/4.3.0/target/lib/*";
 
   /** The plugin, and the generator of TPC-H's data. */
   static final String SPARK_EXTRAS =

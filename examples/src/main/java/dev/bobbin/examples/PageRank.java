@@ -31,8 +31,8 @@ public final class PageRank implements JobMain {
   private static final MathContext DIGITS = new MathContext(12);
 
   /** The number of vertices, and the number of targets of each that has several {@link Links}. */
-  private record Census(long vertices, Map<String, Long> hubs) implements Serializable {
-    static Census of(Records<Links> records) {
+  private record UsageView(long vertices, Map<String, Long> hubs) implements Serializable {
+    static UsageView of(Records<Links> records) {
       long vertices = 0;
       Map<String, Long> hubs = new HashMap<>();
       for (Links links : records) {
@@ -41,12 +41,12 @@ public final class PageRank implements JobMain {
           hubs.merge(links.vertex(), (long) links.targets().size(), Long::sum);
         }
       }
-      return new Census(vertices, hubs);
+      return new UsageView(vertices, hubs);
     }
 
-    Census add(Census other) {
+    UsageView add(UsageView other) {
       hubs.putAll(other.hubs);
-      return new Census(vertices + other.vertices, hubs);
+      return new UsageView(vertices + other.vertices, hubs);
     }
   }
 
@@ -85,15 +85,15 @@ public final class PageRank implements JobMain {
     List<String> paths = arguments.subList(1 + options.argumentCount(), arguments.size());
     Cache<Links> links = links(job, job.text(paths), options);
     Shuffle<String, Double> nothingSent = sums(job, 0);
-    Census census =
+    UsageView census =
         job
             .stage("links", job.partitions())
             .reads(links)
             .writes(nothingSent)
             .deterministic()
-            .collect(task -> Census.of(task.read(links)))
+            .collect(task -> UsageView.of(task.read(links)))
             .stream()
-            .reduce(Census::add)
+            .reduce(UsageView::add)
             .orElseThrow();
 
     Ranks ranks =
@@ -172,7 +172,7 @@ public final class PageRank implements JobMain {
    */
   private static double spread(
       Records<Pair<Links, Double>> ranks,
-      Census census,
+      UsageView census,
       ShuffleWriter<String, Double> out,
       int partitions) {
     double dangling = 0;

@@ -6,7 +6,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
-import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import java.io.InputStream;
 import java.util.Iterator;
 import java.util.Optional;
@@ -30,7 +30,8 @@ public interface BlockManager extends AutoCloseable {
    * threads, and up to {@code bobbin.memory.off-heap} of direct memory; open one per JVM.
    */
   static BlockManager open(Configuration conf) {
-    return new ContainerBlockManager(ContainerStorage.open(Placement.ofThisContainer(conf), conf));
+    return new ContainerBlockManager(
+        ContainerStorage.open(ContainerEnvironment.ofThisContainer(conf), conf));
   }
 
   /**

@@ -1,7 +1,7 @@
 package dev.bobbin.storage;
 
 import dev.bobbin.codec.Codec;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import java.io.IOException;
 import java.io.ObjectOutputStream;
 import java.io.Serializable;
@@ -45,7 +45,7 @@ public final class Shuffle<K, V> implements Handle {
       @Nullable Combiner<V> combiner,
       @Nullable Forms forms) {
     this.id = id;
-    this.partitions = Limits.checkPartitions(partitions);
+    this.partitions = ProtocolLimits.checkPartitions(partitions);
     this.keyCodec = keyCodec;
     this.valueCodec = valueCodec;
     this.combiner = combiner;

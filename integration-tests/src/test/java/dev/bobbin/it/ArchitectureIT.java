@@ -23,7 +23,8 @@ class ArchitectureIT {
                       "executor-agent",
                       "driver-master",
                       "cli",
-                      "testing",
+                      "stage-runner",
+                      "sdk/testing",
                       "examples")
                   .map(module -> Bobbin.CHECKOUT.resolve(module + "/target/classes"))
                   .toList());
@@ -38,12 +39,11 @@ class ArchitectureIT {
         .layer("service")
         .definedBy("dev.bobbin.service..")
         .layer("executor")
-        .definedBy(
-            "dev.bobbin.codec", "dev.bobbin.storage", "dev.bobbin.task", "dev.bobbin.executor..")
+        .definedBy("dev.bobbin.codec", "dev.bobbin.storage", "dev.bobbin.executor..")
         .layer("master")
         .definedBy("dev.bobbin.master..")
         .layer("runner")
-        .definedBy("dev.bobbin.job..")
+        .definedBy("dev.bobbin.job..", "dev.bobbin.task")
         .layer("cli")
         .definedBy("dev.bobbin.cli..", "dev.bobbin.testing")
         .layer("examples")

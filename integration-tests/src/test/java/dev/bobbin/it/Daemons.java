@@ -4,7 +4,7 @@ import static dev.bobbin.protocol.testing.Fixtures.configuration;
 import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import static org.awaitility.Awaitility.await;
 
-import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.protocol.internal.Io;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.ConnectException;

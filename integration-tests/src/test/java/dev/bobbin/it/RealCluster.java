@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.cli.internal.Home;
-import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.protocol.internal.Io;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

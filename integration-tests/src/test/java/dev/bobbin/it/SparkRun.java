@@ -53,7 +53,8 @@ final class SparkRun implements AutoCloseable {
     Map<String, String> environment = new HashMap<>(cluster.bobbin().environment());
     environment.putAll(LOOPBACK_ONLY);
     String jars =
-        cluster.daemons.install(Bobbin.CHECKOUT.resolve("spark-jars/" + version + "/target/lib"))
+        cluster.daemons.install(
+                Bobbin.CHECKOUT.resolve("integration-tests/spark-jars/" + version + "/target/lib"))
             + "/*";
     List<String> command =
         new ArrayList<>(
@@ -72,7 +73,7 @@ final class SparkRun implements AutoCloseable {
         List.of(
             "--class",
             StockJob.class.getName(),
-            Bobbin.CHECKOUT + "/spark-tests/target/bobbin-spark-tests.jar",
+            Bobbin.CHECKOUT + "/integration-tests/spark/target/bobbin-spark-tests.jar",
             folder.toString()));
     command.addAll(works);
     Path log =

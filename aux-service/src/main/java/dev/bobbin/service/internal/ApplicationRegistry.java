@@ -3,7 +3,7 @@ package dev.bobbin.service.internal;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
-import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.Authenticator;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.disk.NodeStorage;
@@ -28,12 +28,12 @@ import org.jspecify.annotations.Nullable;
  * before a caller's first request, so nothing is acknowledged that a restart would sweep out. Its
  * lock comes before this object's.
  */
-final class ApplicationRegistry implements Gatekeeper {
+final class ApplicationRegistry implements Authenticator {
   /** The store is absent until the first container of the application is seen. */
   private record Registration(Secret secret, int attempt, @Nullable AttemptStore store) {}
 
   private final long identity;
-  private final NodeFacts facts;
+  private final NodeDescriber facts;
   private final NodeStorage storage;
   private final Merger merger;
   private final RecoveryState recovery;
@@ -44,7 +44,11 @@ final class ApplicationRegistry implements Gatekeeper {
   private @Nullable String beingRecorded;
 
   ApplicationRegistry(
-      long identity, NodeFacts facts, Merger merger, RecoveryState recovery, Executor recorder) {
+      long identity,
+      NodeDescriber facts,
+      Merger merger,
+      RecoveryState recovery,
+      Executor recorder) {
     this.identity = identity;
     this.merger = merger;
     this.facts = facts;

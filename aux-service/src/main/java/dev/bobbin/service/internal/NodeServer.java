@@ -99,7 +99,7 @@ public final class NodeServer implements AutoCloseable {
     merger = new Merger(settings.mergeBytesPerSecond());
     registry =
         new ApplicationRegistry(
-            identity.store(), new NodeFacts(settings, storage), merger, recovery, recorder);
+            identity.store(), new NodeDescriber(settings, storage), merger, recovery, recorder);
     applications.forEach(registry::restore);
     spark =
         settings.spark() == null

@@ -1,9 +1,9 @@
 package dev.bobbin.service.internal;
 
-import dev.bobbin.protocol.internal.Limits;
-import dev.bobbin.protocol.internal.rpc.Bounds;
+import dev.bobbin.protocol.internal.ProtocolLimits;
+import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.settings.Settings;
-import dev.bobbin.service.internal.disk.StorageLimits;
+import dev.bobbin.service.internal.disk.DiskLimits;
 import dev.bobbin.service.internal.spark.SparkSettings;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -26,8 +26,8 @@ public record ServiceSettings(
     List<Path> localDirs,
     @Nullable Path recovery,
     InetSocketAddress address,
-    Bounds bounds,
-    StorageLimits limits,
+    ServerLimits bounds,
+    DiskLimits limits,
     long mergeBytesPerSecond,
     @Nullable SparkSettings spark) {
   /**
@@ -53,15 +53,15 @@ public record ServiceSettings(
         localDirs,
         recovery,
         new InetSocketAddress(nodeManager.getAddress(), Settings.SERVICE_PORT.get(conf)),
-        new Bounds(
+        new ServerLimits(
             Settings.SERVICE_DISK_THREADS.get(conf),
             localDirs.size(),
             Settings.SERVICE_CONNECTIONS.get(conf),
             Settings.SERVICE_STREAMS.get(conf),
             Math.min(mostMemory, Settings.SERVICE_BUFFERS.get(conf)),
-            Limits.MAX_SERVICE_MESSAGE_BYTES,
+            ProtocolLimits.MAX_SERVICE_MESSAGE_BYTES,
             Settings.SERVICE_IDLE.get(conf)),
-        new StorageLimits(
+        new DiskLimits(
             Math.max(1, Settings.SERVICE_DISK_THREADS.get(conf) / 2),
             Settings.SERVICE_OPEN_FILES.get(conf),
             Settings.SERVICE_IDLE.get(conf),

@@ -27,7 +27,7 @@ import java.util.Optional;
  * Answers one container's requests from the store of its application attempt. Every request may be
  * repeated.
  */
-record StoreSession(NodeFacts node, AttemptStore store, String container) implements Session {
+record StoreSession(NodeDescriber node, AttemptStore store, String container) implements Session {
   @Override
   public Reply serve(Request request) throws IOException {
     store.fenced.check(container);

@@ -5,10 +5,10 @@ import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.format.SegmentTable;
 import dev.bobbin.service.internal.disk.BlockPut;
+import dev.bobbin.service.internal.disk.DiskLimits;
 import dev.bobbin.service.internal.disk.DiskLocks;
 import dev.bobbin.service.internal.disk.DiskStore;
 import dev.bobbin.service.internal.disk.NodeStorage;
-import dev.bobbin.service.internal.disk.StorageLimits;
 import dev.bobbin.service.internal.recovery.RecoveryState;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -34,7 +34,7 @@ public final class Stores {
       return new NodeStorage(
           localDirs,
           locks,
-          new StorageLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
+          new DiskLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
           Map.of("application", 1),
           application -> false,
           new RecoveryState(null),

@@ -13,7 +13,7 @@ import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
-import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -81,9 +81,9 @@ final class BobbinContainer implements Commands.Handler {
   private long[] start(Path folder, Secret secret, int port, ApplicationId application) {
     Configuration conf = new Configuration();
     conf.setInt(Settings.EXECUTOR_CORES.key(), Blocks.THREADS);
-    BiFunction<Integer, Address, Placement> placement =
+    BiFunction<Integer, Address, ContainerEnvironment> placement =
         (container, masterAddress) ->
-            new Placement(
+            new ContainerEnvironment(
                 Identity.of(
                     ContainerId.newContainerId(
                         ApplicationAttemptId.newInstance(application, 1), container)),

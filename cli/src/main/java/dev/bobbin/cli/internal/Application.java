@@ -2,7 +2,7 @@ package dev.bobbin.cli.internal;
 
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.job.internal.yarn.WaitNotices;
-import dev.bobbin.protocol.internal.Backoff;
+import dev.bobbin.protocol.internal.PollInterval;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.time.Duration;
@@ -30,7 +30,7 @@ final class Application implements AutoCloseable {
   private final ResourceManagerClient yarn;
   private final StagingArea staging;
   private final Terminal terminal;
-  private final Backoff backoff = new Backoff(System::nanoTime);
+  private final PollInterval backoff = new PollInterval(System::nanoTime);
   private final WaitNotices waits = new WaitNotices(System::nanoTime);
   private @Nullable YarnApplicationState lastState;
   private volatile boolean endedByItself;
@@ -143,7 +143,7 @@ final class Application implements AutoCloseable {
   /** Returns whether YARN's record agrees with the exit status within a moment. */
   private boolean awaitUnregistering() throws YarnException, InterruptedException {
     long deadline = System.nanoTime() + UNREGISTER_WAIT.toNanos();
-    Backoff pauses = new Backoff(System::nanoTime);
+    PollInterval pauses = new PollInterval(System::nanoTime);
     try {
       while (!isOver(yarn.client().getApplicationReport(id))) {
         if (System.nanoTime() - deadline > 0) {

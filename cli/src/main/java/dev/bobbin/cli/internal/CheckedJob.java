@@ -1,11 +1,11 @@
 package dev.bobbin.cli.internal;
 
-import dev.bobbin.executor.internal.task.TextFormat;
 import dev.bobbin.job.JobMain;
 import dev.bobbin.job.internal.driver.AtomicRename;
 import dev.bobbin.job.internal.driver.OutputChecks;
 import dev.bobbin.job.internal.driver.TextFiles;
 import dev.bobbin.job.internal.driver.UserPaths;
+import dev.bobbin.job.internal.executor.TextFormat;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.lang.reflect.Modifier;

@@ -2,7 +2,7 @@ package dev.bobbin.cli.internal;
 
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.ContainerMemory;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.nio.file.Path;
@@ -136,7 +136,7 @@ final class JobOptions {
         "--partitions",
         partitions == null
             ? null
-            : Setting.number("--partitions", 1, 1, Limits.MAX_PARTITIONS)
+            : Setting.number("--partitions", 1, 1, ProtocolLimits.MAX_PARTITIONS)
                 .parse("--partitions", partitions)
                 .toString());
     apply(conf, Settings.LEVEL, "--level", level);

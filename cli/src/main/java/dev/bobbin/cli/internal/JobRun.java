@@ -3,8 +3,8 @@ package dev.bobbin.cli.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bobbin.executor.internal.ContainerMemory;
-import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.job.internal.driver.CommittedOutput;
+import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.yarn.ApplicationMaster;
 import dev.bobbin.job.internal.yarn.JvmLaunch;

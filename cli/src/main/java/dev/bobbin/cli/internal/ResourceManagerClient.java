@@ -2,7 +2,7 @@ package dev.bobbin.cli.internal;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.bobbin.protocol.internal.Backoff;
+import dev.bobbin.protocol.internal.PollInterval;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.EOFException;
 import java.io.IOException;
@@ -101,7 +101,7 @@ final class ResourceManagerClient implements AutoCloseable {
           terminal.notice("The ResourceManager does not answer; waiting for it to come back");
         }
       }
-      Thread.sleep(Backoff.LONGEST.toMillis());
+      Thread.sleep(PollInterval.LONGEST.toMillis());
     }
   }
 

@@ -2,9 +2,9 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bobbin.executor.internal.task.ExecutorMain;
-import dev.bobbin.executor.internal.task.FileSystems;
 import dev.bobbin.job.internal.driver.UserPaths;
+import dev.bobbin.job.internal.executor.ExecutorMain;
+import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
 import dev.bobbin.protocol.internal.StatusException;

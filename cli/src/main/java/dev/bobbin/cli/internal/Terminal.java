@@ -3,7 +3,7 @@ package dev.bobbin.cli.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bobbin.block.StorageException;
-import dev.bobbin.executor.internal.task.StackTraces;
+import dev.bobbin.job.internal.executor.StackTraces;
 import dev.bobbin.job.internal.schedule.Progress;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

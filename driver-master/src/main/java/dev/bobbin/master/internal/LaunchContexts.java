@@ -1,7 +1,7 @@
 package dev.bobbin.master.internal;
 
-import dev.bobbin.executor.internal.cluster.Placement;
-import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.format.ServiceData;
 import java.nio.ByteBuffer;
@@ -34,7 +34,7 @@ public final class LaunchContexts {
       in.reset(tokens.duplicate());
       Io.run(() -> credentials.readTokenStorageStream(in));
     }
-    credentials.addSecretKey(new Text(Placement.SECRET_ALIAS), secret.toBytes());
+    credentials.addSecretKey(new Text(ContainerEnvironment.SECRET_ALIAS), secret.toBytes());
     context.setTokens(encode(credentials));
   }
 

@@ -2,7 +2,7 @@ package dev.bobbin.master.internal;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.MapOutput;
@@ -34,10 +34,10 @@ final class MapOutputs {
   private @Nullable ByteBuffer locations;
 
   MapOutputs(int shuffle, int maps) {
-    if (shuffle < 0 || maps < 0 || maps > Limits.MAX_MAPS) {
+    if (shuffle < 0 || maps < 0 || maps > ProtocolLimits.MAX_MAPS) {
       throw new IllegalArgumentException(
           "A shuffle has an id from 0 up and at most %,d maps, not id %d and %,d maps"
-              .formatted(Limits.MAX_MAPS, shuffle, maps));
+              .formatted(ProtocolLimits.MAX_MAPS, shuffle, maps));
     }
     this.shuffle = shuffle;
     nodes = new Address[maps];

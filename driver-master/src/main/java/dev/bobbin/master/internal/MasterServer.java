@@ -5,15 +5,15 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
-import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
-import dev.bobbin.protocol.internal.rpc.Bounds;
-import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.Authenticator;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -55,7 +55,7 @@ public final class MasterServer implements AutoCloseable {
 
   private final MasterState state = new MasterState(System::nanoTime);
   private final List<Listener> listeners = new ArrayList<>();
-  private final Journal journal = new Journal(System::currentTimeMillis);
+  private final JobHistory journal = new JobHistory(System::currentTimeMillis);
   private final Racks racks;
   private final String serviceName;
   private final Duration networkTimeout;
@@ -65,11 +65,11 @@ public final class MasterServer implements AutoCloseable {
   private final RpcServer server;
   private final NodeWatch nodes;
   private final ReplicaRestorer replicas;
-  private final Placement placement;
+  private final ContainerEnvironment placement;
   private final ContainerStorage storage;
   private final BlockManager blockManager;
   private final ExecutorService timer;
-  private volatile @Nullable BiConsumer<BlockGroup, Census.Holding> lastLook;
+  private volatile @Nullable BiConsumer<BlockGroup, UsageView.Holding> lastLook;
   private volatile Session tasks =
       request -> {
         throw Session.unsupported(request);
@@ -81,11 +81,11 @@ public final class MasterServer implements AutoCloseable {
    * cluster.
    */
   public MasterServer(Configuration conf, Session clients) {
-    this(Placement.ofThisContainer(conf, new Address("", 0)), conf, clients);
+    this(ContainerEnvironment.ofThisContainer(conf, new Address("", 0)), conf, clients);
   }
 
   /** The master's address in {@code self} is ignored, since it is chosen here. */
-  public MasterServer(Placement self, Configuration conf, Session clients) {
+  public MasterServer(ContainerEnvironment self, Configuration conf, Session clients) {
 
     UnknownKeys.in(conf).forEach(LOG::warn);
     racks = new Racks(conf);
@@ -102,8 +102,8 @@ public final class MasterServer implements AutoCloseable {
             transport,
             "master",
             new InetSocketAddress(self.node().host(), 0),
-            Bounds.inContainer(WORKER_THREADS),
-            Gatekeeper.forAttempt(
+            ServerLimits.inContainer(WORKER_THREADS),
+            Authenticator.forAttempt(
                 self.self(),
                 self.secret(),
                 caller ->
@@ -128,7 +128,7 @@ public final class MasterServer implements AutoCloseable {
     return state;
   }
 
-  public Journal journal() {
+  public JobHistory journal() {
     return journal;
   }
 
@@ -156,7 +156,7 @@ public final class MasterServer implements AutoCloseable {
   public void prepareContainer(ContainerLaunchContext context) {
     LaunchContexts.addSecret(context, placement.secret(), serviceName);
     Map<String, String> environment = new HashMap<>(context.getEnvironment());
-    environment.put(Placement.MASTER_VARIABLE, address().toString());
+    environment.put(ContainerEnvironment.MASTER_VARIABLE, address().toString());
     context.setEnvironment(environment);
   }
 
@@ -167,7 +167,7 @@ public final class MasterServer implements AutoCloseable {
   /**
    * Has an observer see each group that is being removed, as it was, while its nodes still have it.
    */
-  public void beforeRemoval(BiConsumer<BlockGroup, Census.Holding> observer) {
+  public void beforeRemoval(BiConsumer<BlockGroup, UsageView.Holding> observer) {
     lastLook = observer;
   }
 
@@ -265,7 +265,7 @@ public final class MasterServer implements AutoCloseable {
   private void remove(BlockGroup group, BiConsumer<Address, StatusException> onFailure) {
     replicas.whilePaused(
         () -> {
-          Census.Holding held = state.count(census -> census.holdingOf(group));
+          UsageView.Holding held = state.count(census -> census.holdingOf(group));
           removeFromMembers(group);
           Optional.ofNullable(lastLook).ifPresent(observer -> observer.accept(group, held));
           nodes.remove(group, storage.shuffles().nodes()).forEach(onFailure);

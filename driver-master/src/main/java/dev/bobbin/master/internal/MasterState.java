@@ -50,7 +50,7 @@ public final class MasterState {
   private static final int MAX_HOLDERS = 8;
 
   private final LongSupplier nanoClock;
-  private final Roster roster = new Roster();
+  private final ExecutorRegistry roster = new ExecutorRegistry();
   private final BlockTable blocks = new BlockTable();
   private final PieceLeases leases = new PieceLeases();
   private final Claims claims = new Claims();
@@ -61,7 +61,7 @@ public final class MasterState {
   private final Nodes nodes = new Nodes();
 
   private final DatasetUses uses = new DatasetUses();
-  private final Census census = new Census(roster, nodes, blocks, shuffles, uses);
+  private final UsageView census = new UsageView(roster, nodes, blocks, shuffles, uses);
   private long epoch;
 
   public MasterState(LongSupplier nanoClock) {
@@ -251,7 +251,7 @@ public final class MasterState {
   }
 
   /** Reads the tables as they stand. The reader must not keep the census. */
-  public synchronized <T> T count(Function<Census, T> reader) {
+  public synchronized <T> T count(Function<UsageView, T> reader) {
     return reader.apply(census);
   }
 

@@ -5,9 +5,9 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.bobbin.block.StorageException.Reason;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
-import dev.bobbin.executor.internal.cluster.SingleFlight;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.KeyLock;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -53,7 +53,7 @@ final class NodeWatch implements AutoCloseable {
   /** Connecting can take long, so no worker does it. A thread serves one node or one member. */
   private final ExecutorService background = Executors.newCachedThreadPool(Threads.named("nodes"));
 
-  private final SingleFlight<Address> reviving = new SingleFlight<>();
+  private final KeyLock<Address> reviving = new KeyLock<>();
   private final Map<Address, CompletableFuture<Boolean>> probes = new ConcurrentHashMap<>();
 
   private final Deque<String> lostLately = new ArrayDeque<>();
@@ -114,7 +114,7 @@ final class NodeWatch implements AutoCloseable {
                             && earlier.port() == node.port())
                 .map(this::probe)
                 .toArray(CompletableFuture<?>[]::new))
-        .thenRunAsync(() -> reviving.run(node, () -> reviveIfLost(node)), background)
+        .thenRunAsync(() -> reviving.withLock(node, () -> reviveIfLost(node)), background)
         .whenComplete((done, failure) -> Threads.logIfError(failure));
   }
 

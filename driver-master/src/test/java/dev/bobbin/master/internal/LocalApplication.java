@@ -9,11 +9,11 @@ import static org.awaitility.Awaitility.await;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.executor.internal.cluster.Counter;
-import dev.bobbin.executor.internal.cluster.Placement;
-import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.memory.MemoryBudget;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Reply;
@@ -287,11 +287,11 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
         .orElseThrow();
   }
 
-  private Placement placement(int node, Address masterAddress) {
+  private ContainerEnvironment placement(int node, Address masterAddress) {
     Address address = address(node);
     Identity self = Ids.container(1, 1, ++containers);
     nodes.get(node).applicationStarted(self.application(), secret);
-    return new Placement(
+    return new ContainerEnvironment(
         self,
         secret,
         masterAddress,

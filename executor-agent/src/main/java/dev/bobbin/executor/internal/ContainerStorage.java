@@ -6,14 +6,14 @@ import dev.bobbin.executor.internal.broadcast.PieceFetcher;
 import dev.bobbin.executor.internal.broadcast.PieceFiles;
 import dev.bobbin.executor.internal.cache.BlockCache;
 import dev.bobbin.executor.internal.cache.BlockFinder;
-import dev.bobbin.executor.internal.cache.BlockKeeper;
 import dev.bobbin.executor.internal.cache.BlockSender;
+import dev.bobbin.executor.internal.cache.EvictionHandler;
 import dev.bobbin.executor.internal.cache.Replicator;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
-import dev.bobbin.executor.internal.cluster.Placement;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.memory.MemoryBudget;
@@ -30,7 +30,7 @@ import org.apache.hadoop.conf.Configuration;
 
 /** The parts of one container's storage, wired together. Nothing here listens or runs by itself. */
 public record ContainerStorage(
-    Placement placement,
+    ContainerEnvironment placement,
     Transport transport,
     RpcClient client,
     MasterClient master,
@@ -53,13 +53,14 @@ public record ContainerStorage(
   private static final int CORES_PER_EVENT_LOOP = 4;
 
   /** For a JVM that Bobbin did not start, and so has set nothing aside off the heap. */
-  public static ContainerStorage open(Placement placement, Configuration conf) {
+  public static ContainerStorage open(ContainerEnvironment placement, Configuration conf) {
     long offHeap = Settings.OFF_HEAP_MEMORY.get(conf);
     return open(placement, conf, offHeap > 0 ? offHeap : Runtime.getRuntime().maxMemory() / 16);
   }
 
   /** Takes its budget from the heap of this JVM. */
-  public static ContainerStorage open(Placement placement, Configuration conf, long offHeapBytes) {
+  public static ContainerStorage open(
+      ContainerEnvironment placement, Configuration conf, long offHeapBytes) {
     long heap = Runtime.getRuntime().maxMemory();
     long total =
         Math.max(heap / 2, heap - FIXED_HEAP_BYTES) / 100 * Settings.MEMORY_PERCENT.get(conf);
@@ -68,7 +69,7 @@ public record ContainerStorage(
   }
 
   public static ContainerStorage open(
-      Placement placement, Configuration conf, MemoryBudget budget) {
+      ContainerEnvironment placement, Configuration conf, MemoryBudget budget) {
     int cores = Settings.EXECUTOR_CORES.get(conf);
     Encoding encoding =
         new Encoding(
@@ -88,7 +89,7 @@ public record ContainerStorage(
         new BlockReporter(
             beat -> master.heartbeat(beat.toBuilder().setMemory(budget.use()).build()), counters);
 
-    BlockKeeper keeper = new BlockKeeper(nodes, reporter, counters);
+    EvictionHandler keeper = new EvictionHandler(nodes, reporter, counters);
     MemoryStore memory = new MemoryStore(budget, keeper);
     BlockFinder finder = new BlockFinder(nodes, master, reporter, memory, counters, timeout);
     Replicator replicator = new Replicator(memory, master, keeper);

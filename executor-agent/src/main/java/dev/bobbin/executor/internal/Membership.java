@@ -1,14 +1,14 @@
 package dev.bobbin.executor.internal;
 
 import dev.bobbin.block.StorageException;
-import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.FencedContainers;
-import dev.bobbin.protocol.internal.rpc.Bounds;
-import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.Authenticator;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.net.InetSocketAddress;
@@ -40,7 +40,7 @@ public final class Membership implements AutoCloseable {
    */
   public Membership(ContainerStorage storage, int taskSlots, Session tasks) {
     this.storage = storage;
-    Placement placement = storage.placement();
+    ContainerEnvironment placement = storage.placement();
     String host = placement.node().host();
     RpcServer listening = null;
     FencedContainers lostPeers = new FencedContainers();
@@ -50,8 +50,8 @@ public final class Membership implements AutoCloseable {
               storage.transport(),
               "peers",
               new InetSocketAddress(host, 0),
-              Bounds.inContainer(WORKER_THREADS),
-              Gatekeeper.forAttempt(
+              ServerLimits.inContainer(WORKER_THREADS),
+              Authenticator.forAttempt(
                   placement.self(),
                   placement.secret(),
                   caller -> new PeerSession(storage, lostPeers, caller.container(), tasks)));

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -167,7 +167,7 @@ public final class DiskStore {
   public long commitMapOutput(
       BlockId.ShuffleData output, int partitions, List<BlockId> spills, String container)
       throws IOException {
-    Limits.checkPartitions(partitions);
+    ProtocolLimits.checkPartitions(partitions);
     if (Set.copyOf(spills).size() != spills.size()
         || !spills.stream().allMatch(BlockId.TempShuffle.class::isInstance)) {
       throw StatusException.invalid("A commit names temp_shuffle blocks, each once");

@@ -50,7 +50,7 @@ final class LocalDisk {
   final Path root;
 
   final Path localDir;
-  private final StorageLimits limits;
+  private final DiskLimits limits;
   private final DiskLocks locks;
   private final WriteOffs writeOffs;
   private final BlockingQueue<Path> undeleted = new LinkedBlockingQueue<>(MAX_UNDELETED);
@@ -62,7 +62,7 @@ final class LocalDisk {
   LocalDisk(
       Path localDir,
       DiskLocks locks,
-      StorageLimits limits,
+      DiskLimits limits,
       WriteOffs writeOffs,
       Consumer<NodeStorage.Chore> background) {
     this.locks = locks;

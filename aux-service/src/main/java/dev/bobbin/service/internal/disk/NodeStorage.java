@@ -21,7 +21,7 @@ public final class NodeStorage implements AutoCloseable {
   }
 
   private final List<LocalDisk> disks;
-  private final StorageLimits limits;
+  private final DiskLimits limits;
   private final Executor janitor;
   private final OpenFiles openFiles;
   private final IndexCache indexes;
@@ -41,7 +41,7 @@ public final class NodeStorage implements AutoCloseable {
   public NodeStorage(
       List<Path> localDirs,
       DiskLocks locks,
-      StorageLimits limits,
+      DiskLimits limits,
       Map<String, Integer> attempts,
       Predicate<String> spared,
       WriteOffs writeOffs,

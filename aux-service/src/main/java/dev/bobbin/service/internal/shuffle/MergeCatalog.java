@@ -1,7 +1,7 @@
 package dev.bobbin.service.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -73,7 +73,7 @@ final class MergeCatalog {
   synchronized void offer(BlockId.ShuffleData output, int partitions, long length, long now) {
     if (closed
         || partitions < MIN_PARTITIONS
-        || MergedOutput.sections(partitions) > Limits.MAX_PARTITIONS
+        || MergedOutput.sections(partitions) > ProtocolLimits.MAX_PARTITIONS
         || length / partitions >= SMALL_BLOCK_BYTES) {
       return;
     }

@@ -1,7 +1,7 @@
 package dev.bobbin.service.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
 import dev.bobbin.protocol.internal.rpc.Batch;
@@ -34,7 +34,7 @@ final class ShuffleFetch implements Reply.Source {
             request.getShuffle(),
             request.getMapsList(),
             request.getAttemptsList(),
-            Limits.MAX_MAPS_PER_FETCH);
+            ProtocolLimits.MAX_MAPS_PER_FETCH);
     partitions = request.getPartitions();
     start = request.getStartPartition();
     end = request.getEndPartition();

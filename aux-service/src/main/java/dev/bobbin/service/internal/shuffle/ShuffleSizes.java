@@ -1,7 +1,7 @@
 package dev.bobbin.service.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.PartitionSizes;
@@ -18,13 +18,13 @@ final class ShuffleSizes {
   private ShuffleSizes() {}
 
   static PartitionSizes of(ShuffleStore store, MeasureShuffle request) throws IOException {
-    int partitions = Limits.checkPartitions(request.getPartitions());
+    int partitions = ProtocolLimits.checkPartitions(request.getPartitions());
     WantedOutputs wanted =
         new WantedOutputs(
             request.getShuffle(),
             request.getMapsList(),
             request.getAttemptsList(),
-            Limits.mapsPerMeasurement(partitions));
+            ProtocolLimits.mapsPerMeasurement(partitions));
     long[] totals = new long[partitions];
     for (BlockId.ShuffleData output; (output = wanted.peek()) != null; ) {
       MergedOutput holder = store.holderOf(output);

@@ -3,7 +3,7 @@ package dev.bobbin.service.internal.shuffle;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.wire.CheckOutputs;
@@ -119,13 +119,13 @@ public final class ShuffleStore {
 
   public MissingOutputs check(CheckOutputs request) throws IOException {
     load();
-    int partitions = Limits.checkPartitions(request.getPartitions());
+    int partitions = ProtocolLimits.checkPartitions(request.getPartitions());
     WantedOutputs wanted =
         new WantedOutputs(
             request.getShuffle(),
             request.getMapsList(),
             request.getAttemptsList(),
-            Limits.MAX_MAPS_PER_CHECK);
+            ProtocolLimits.MAX_MAPS_PER_CHECK);
     MissingOutputs.Builder missing = MissingOutputs.newBuilder();
     for (BlockId.ShuffleData output; (output = wanted.peek()) != null; ) {
       MergedOutput holder = catalog.holderOf(output);

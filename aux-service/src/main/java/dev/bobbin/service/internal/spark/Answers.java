@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Batch;
-import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.spark.wire.ClientFrame;
@@ -25,11 +25,11 @@ import org.jspecify.annotations.Nullable;
 final class Answers implements AutoCloseable {
   private static final int MAX_ERROR_CHARACTERS = 1000;
 
-  private final Link link;
+  private final FlowControl link;
   private final Streams streams;
   private final Rpcs rpcs;
 
-  Answers(Link link, SparkRegistry registry) {
+  Answers(FlowControl link, SparkRegistry registry) {
     this.link = link;
     streams = new Streams(link);
     rpcs = new Rpcs(link, registry, streams);

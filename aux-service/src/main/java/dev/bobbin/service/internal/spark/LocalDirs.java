@@ -1,7 +1,7 @@
 package dev.bobbin.service.internal.spark;
 
 import dev.bobbin.protocol.internal.StatusException;
-import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.service.internal.spark.wire.Fields;
 import dev.bobbin.service.internal.spark.wire.Message;
 import java.util.List;
@@ -17,7 +17,7 @@ record LocalDirs(List<SparkExecutor> executors, Runnable giveBack) implements Rp
   private static final int MAX_ANSWER_BYTES = 4 << 20;
 
   /** Returns null while the server is at that bound. */
-  static @Nullable LocalDirs start(Link link, SparkApplication application, Fields request) {
+  static @Nullable LocalDirs start(FlowControl link, SparkApplication application, Fields request) {
     List<SparkExecutor> executors =
         request.readStrings(MAX_EXECUTORS).stream().distinct().map(application::executor).toList();
     long bytes =

@@ -2,7 +2,7 @@ package dev.bobbin.service.internal.spark;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
-import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.spark.auth.Handshake;
 import dev.bobbin.service.internal.spark.wire.ClientFrame;
@@ -47,12 +47,12 @@ final class Rpcs {
    */
   private static final int PUSH_COLLISION = 2;
 
-  private final Link link;
+  private final FlowControl link;
   private final SparkRegistry registry;
   private final Streams streams;
   private volatile String lastApplication = "";
 
-  Rpcs(Link link, SparkRegistry registry, Streams streams) {
+  Rpcs(FlowControl link, SparkRegistry registry, Streams streams) {
     this.link = link;
     this.registry = registry;
     this.streams = streams;

@@ -2,7 +2,7 @@ package dev.bobbin.service.internal.spark;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Batch;
-import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.SteppedWork;
 import dev.bobbin.protocol.internal.wire.Status;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * <p>An executor registers on a new connection. If that is the first request, the {@link Registrar}
  * answers it in place of a step, and steps do nothing until it has.
  */
-final class SparkConnection extends SteppedWork implements Link.Calls {
+final class SparkConnection extends SteppedWork implements FlowControl.Calls {
   /** A request's object and its place in the queue. */
   private static final int REQUEST_OVERHEAD_BYTES = 64;
 
@@ -57,7 +57,8 @@ final class SparkConnection extends SteppedWork implements Link.Calls {
   private int streamsAtLastTry;
   private boolean broken;
 
-  SparkConnection(Link link, SparkRegistry registry, Registrar registrar, boolean encrypted) {
+  SparkConnection(
+      FlowControl link, SparkRegistry registry, Registrar registrar, boolean encrypted) {
     super(link);
     this.registrar = registrar;
     this.encrypted = encrypted;

@@ -1,7 +1,7 @@
 package dev.bobbin.service.internal.spark;
 
 import dev.bobbin.protocol.internal.StatusException;
-import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.service.internal.disk.NodeStorage;
 import dev.bobbin.service.internal.recovery.RecoveryState;
@@ -53,7 +53,7 @@ public final class SparkFront implements AutoCloseable {
         registry.size());
   }
 
-  private void accept(Link link) {
+  private void accept(FlowControl link) {
     FrameDecoder decoder = new FrameDecoder();
     link.channel().pipeline().addLast(decoder);
     if (settings.security().authenticates()) {
@@ -75,7 +75,8 @@ public final class SparkFront implements AutoCloseable {
     }
   }
 
-  private ChannelHandler admit(Link link, FrameDecoder decoder, @Nullable BoundedDecoder cipher) {
+  private ChannelHandler admit(
+      FlowControl link, FrameDecoder decoder, @Nullable BoundedDecoder cipher) {
     SparkConnection connection = new SparkConnection(link, registry, registrar, cipher != null);
     link.admit(connection);
     decoder.admit();

@@ -2,7 +2,7 @@ package dev.bobbin.service.internal.spark;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Batch;
-import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.service.internal.spark.wire.ClientFrame;
 import java.io.IOException;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The open fetches of one connection. Only its running step touches them. */
 final class Streams implements AutoCloseable {
-  private final Link link;
+  private final FlowControl link;
   private final Map<Long, Stream> open = new HashMap<>();
 
   /** A client that mixes up its connections then names a stream that does not exist. */
@@ -89,7 +89,7 @@ final class Streams implements AutoCloseable {
     }
   }
 
-  Streams(Link link) {
+  Streams(FlowControl link) {
     this.link = link;
   }
 

@@ -18,11 +18,11 @@ import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
-import dev.bobbin.protocol.internal.rpc.Bounds;
+import dev.bobbin.protocol.internal.rpc.Authenticator;
 import dev.bobbin.protocol.internal.rpc.Download;
-import dev.bobbin.protocol.internal.rpc.Gatekeeper;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
@@ -72,8 +72,8 @@ class MergeTest {
           transport,
           "test",
           new InetSocketAddress(LOOPBACK, 0),
-          Bounds.inContainer(2),
-          Gatekeeper.forAttempt(
+          ServerLimits.inContainer(2),
+          Authenticator.forAttempt(
               Ids.container(1, 1, 1),
               secret,
               caller -> request -> store.fetch(request.getFetchShuffle())));

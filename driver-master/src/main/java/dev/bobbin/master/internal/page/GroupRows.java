@@ -1,9 +1,9 @@
 package dev.bobbin.master.internal.page;
 
-import dev.bobbin.master.internal.Census;
-import dev.bobbin.master.internal.Journal;
+import dev.bobbin.master.internal.JobHistory;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.MasterState;
+import dev.bobbin.master.internal.UsageView;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.DatasetUse;
 import dev.bobbin.protocol.internal.wire.GroupKind;
@@ -32,7 +32,7 @@ final class GroupRows implements AutoCloseable {
   private static final Duration JOBS_WAIT = Duration.ofMillis(300);
 
   private final MasterState state;
-  private final Journal journal;
+  private final JobHistory journal;
   private final ShuffleSurvey survey;
   private final NavigableMap<Integer, Overview.Dataset> freedDatasets =
       new ConcurrentSkipListMap<>();
@@ -64,7 +64,9 @@ final class GroupRows implements AutoCloseable {
   }
 
   private <T> List<T> list(
-      GroupKind kind, Map<Integer, T> freed, BiFunction<BlockGroup, Census.Holding, T> describe) {
+      GroupKind kind,
+      Map<Integer, T> freed,
+      BiFunction<BlockGroup, UsageView.Holding, T> describe) {
     SortedSet<Integer> ids = state.count(census -> census.ids(kind));
     Map<Integer, T> rows = new TreeMap<>(freed);
     ids.stream()
@@ -78,7 +80,7 @@ final class GroupRows implements AutoCloseable {
     return List.copyOf(rows.values());
   }
 
-  private void keep(BlockGroup group, Census.Holding held) {
+  private void keep(BlockGroup group, UsageView.Holding held) {
     switch (group.kind()) {
       case DATASET -> keep(freedDatasets, group, dataset(group, held, true));
       case SHUFFLE -> {
@@ -99,9 +101,9 @@ final class GroupRows implements AutoCloseable {
     }
   }
 
-  private Overview.Dataset dataset(BlockGroup group, Census.Holding held, boolean freed) {
+  private Overview.Dataset dataset(BlockGroup group, UsageView.Holding held, boolean freed) {
     DatasetUse use = state.count(census -> census.useOf(group.id()));
-    Optional<Journal.Declaration> declared = journal.declarationOf(group.id());
+    Optional<JobHistory.Declaration> declared = journal.declarationOf(group.id());
     return new Overview.Dataset(
         group.id(),
         journal.nameOf(group),
@@ -109,7 +111,7 @@ final class GroupRows implements AutoCloseable {
         declared
             .map(cache -> cache.level().name())
             .orElse(use.getLevel().isEmpty() ? null : use.getLevel()),
-        declared.map(Journal.Declaration::partitions).orElse(null),
+        declared.map(JobHistory.Declaration::partitions).orElse(null),
         held.blocks(),
         held.memoryBytes(),
         held.diskBytes(),
@@ -121,7 +123,7 @@ final class GroupRows implements AutoCloseable {
   }
 
   private Overview.Shuffle shuffle(
-      BlockGroup group, Census.Holding held, boolean freed, long deadline) {
+      BlockGroup group, UsageView.Holding held, boolean freed, long deadline) {
     int maps = state.count(census -> census.maps(group.id()));
     return new Overview.Shuffle(
         group.id(),
@@ -133,7 +135,7 @@ final class GroupRows implements AutoCloseable {
         maps > 0 && held.blocks() == maps ? survey.sizesOf(group.id(), deadline) : null);
   }
 
-  private Overview.Broadcast broadcast(BlockGroup group, Census.Holding held, boolean freed) {
+  private Overview.Broadcast broadcast(BlockGroup group, UsageView.Holding held, boolean freed) {
     return new Overview.Broadcast(
         group.id(),
         journal.nameOf(group),

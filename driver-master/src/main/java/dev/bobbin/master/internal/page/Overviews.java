@@ -2,9 +2,9 @@ package dev.bobbin.master.internal.page;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bobbin.master.internal.Census;
-import dev.bobbin.master.internal.Journal;
+import dev.bobbin.master.internal.JobHistory;
 import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.master.internal.UsageView;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.wire.MemoryUse;
@@ -27,7 +27,7 @@ final class Overviews implements AutoCloseable {
   private static final Duration FRESH_FOR = Duration.ofSeconds(1);
 
   private final MasterServer master;
-  private final Journal journal;
+  private final JobHistory journal;
   private final GroupRows groups;
   private final Identity self;
   private final String owner;
@@ -63,7 +63,7 @@ final class Overviews implements AutoCloseable {
                 journal.started(),
                 journal.millis(),
                 counters),
-            master.state().count(Census::residents).stream().map(this::executor).toList(),
+            master.state().count(UsageView::residents).stream().map(this::executor).toList(),
             nodes(),
             datasets,
             shuffles,
@@ -80,7 +80,7 @@ final class Overviews implements AutoCloseable {
     return latest;
   }
 
-  private Overview.Executor executor(Census.Resident resident) {
+  private Overview.Executor executor(UsageView.Resident resident) {
     String container = resident.member().container();
     MemoryUse use = resident.memory();
     long unrolling =
@@ -101,7 +101,7 @@ final class Overviews implements AutoCloseable {
   }
 
   private List<Overview.Node> nodes() {
-    Map<Address, LongSummaryStatistics> held = master.state().count(Census::onDisks);
+    Map<Address, LongSummaryStatistics> held = master.state().count(UsageView::onDisks);
     Map<Address, NodeDescription> described =
         NodeSurvey.of(held.keySet(), master.client(), NodeSurvey.TIMEOUT);
     List<Overview.Node> nodes = new ArrayList<>();
@@ -119,12 +119,12 @@ final class Overviews implements AutoCloseable {
         });
     master
         .state()
-        .count(Census::lostNodes)
+        .count(UsageView::lostNodes)
         .forEach(node -> nodes.add(new Overview.Node(node.toString(), true, 0, 0, null, null)));
     return nodes;
   }
 
-  private Overview.Failure failure(Journal.Mishap mishap) {
+  private Overview.Failure failure(JobHistory.Failure mishap) {
     boolean anyones = mishap.container().isEmpty();
     // The driver's log is the one that tells of a node or of the whole job.
     return new Overview.Failure(

@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.bobbin.executor.internal.shuffle.PartitionBytes;
-import dev.bobbin.master.internal.Census;
 import dev.bobbin.master.internal.MasterState;
+import dev.bobbin.master.internal.UsageView;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
@@ -66,7 +66,7 @@ final class ShuffleSurvey implements AutoCloseable {
 
   @SuppressWarnings("FutureReturnValueIgnored") // They are kept for whoever asks.
   private void startWhatIsDue() {
-    List<Integer> complete = state.count(Census::completeShuffles);
+    List<Integer> complete = state.count(UsageView::completeShuffles);
     results.keySet().retainAll(Set.copyOf(complete));
     complete.forEach(this::start);
   }

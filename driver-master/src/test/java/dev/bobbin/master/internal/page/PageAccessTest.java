@@ -12,15 +12,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.sun.net.httpserver.HttpServer;
-import dev.bobbin.executor.internal.cluster.Placement;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
-import dev.bobbin.protocol.internal.rpc.Bounds;
-import dev.bobbin.protocol.internal.rpc.Gatekeeper;
+import dev.bobbin.protocol.internal.rpc.Authenticator;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.NodeDescription;
 import dev.bobbin.protocol.internal.wire.Response;
@@ -198,14 +198,14 @@ class PageAccessTest {
   }
 
   private RpcServer nodeThatSendsNoSettings() {
-    Placement placement = shown.application.master().storage().placement();
+    ContainerEnvironment placement = shown.application.master().storage().placement();
     NodeDescription description = NodeDescription.newBuilder().setRelease("0.0.1").build();
     return new RpcServer(
         shown.application.master().storage().transport(),
         "old-node",
         new InetSocketAddress(placement.node().host(), placement.node().port()),
-        Bounds.inContainer(1),
-        new Gatekeeper() {
+        ServerLimits.inContainer(1),
+        new Authenticator() {
           @Override
           public Secret secretOf(Identity caller) {
             return placement.secret();

@@ -5,7 +5,7 @@ import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
-import dev.bobbin.master.internal.Journal;
+import dev.bobbin.master.internal.JobHistory;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
@@ -70,7 +70,7 @@ final class ShownApplication implements BeforeEachCallback, AfterEachCallback {
     application.afterEach(context);
   }
 
-  Journal journal() {
+  JobHistory journal() {
     return application.master().journal();
   }
 

@@ -8,10 +8,9 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.executor.internal.cache.BlockCache;
-import dev.bobbin.executor.internal.cache.BlockKeeper;
+import dev.bobbin.executor.internal.cache.EvictionHandler;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.NodeClient;
-import dev.bobbin.executor.internal.cluster.SingleFlight;
 import dev.bobbin.executor.internal.format.ArrayDecoder;
 import dev.bobbin.executor.internal.format.ArrayEncoder;
 import dev.bobbin.executor.internal.format.BlockFormat;
@@ -20,6 +19,7 @@ import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.executor.internal.memory.SizeEstimator;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.KeyLock;
 import dev.bobbin.storage.Records;
 import java.io.OutputStream;
 import java.lang.ref.WeakReference;
@@ -38,7 +38,7 @@ public final class Broadcasts {
   private final BlockReporter reporter;
   private final PieceFetcher fetcher;
   private final Encoding encoding;
-  private final SingleFlight<Integer> decoding = new SingleFlight<>();
+  private final KeyLock<Integer> decoding = new KeyLock<>();
 
   /** A value that the store has evicted may still be in use, and must not be decoded again. */
   private final Map<Integer, WeakReference<Object>> inUse = new ConcurrentHashMap<>();
@@ -46,7 +46,7 @@ public final class Broadcasts {
   public Broadcasts(
       MemoryStore memory,
       BlockCache cache,
-      BlockKeeper keeper,
+      EvictionHandler keeper,
       PieceFetcher fetcher,
       Encoding encoding) {
     this.memory = memory;
@@ -114,7 +114,7 @@ public final class Broadcasts {
             .getValues(block, format)
             .orElseGet(
                 () ->
-                    decoding.run(
+                    decoding.withLock(
                         id,
                         () ->
                             memory

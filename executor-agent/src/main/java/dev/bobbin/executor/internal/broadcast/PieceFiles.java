@@ -7,7 +7,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.format.Encoding;
-import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import java.io.IOException;
 import java.io.InputStream;

@@ -4,7 +4,6 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.Losses;
-import dev.bobbin.executor.internal.cluster.SingleFlight;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.format.LazyRecords;
@@ -12,6 +11,7 @@ import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.KeyLock;
 import dev.bobbin.storage.Records;
 import java.util.Iterator;
 import java.util.Optional;
@@ -20,13 +20,13 @@ import java.util.function.Supplier;
 /** Puts and gets cached blocks, wherever their level lets them be. */
 public final class BlockCache {
   private final MemoryStore memory;
-  private final BlockKeeper keeper;
+  private final EvictionHandler keeper;
   private final BlockFinder finder;
   private final Replicator replicator;
-  private final SingleFlight<BlockId> computing = new SingleFlight<>();
+  private final KeyLock<BlockId> computing = new KeyLock<>();
 
   public BlockCache(
-      MemoryStore memory, BlockKeeper keeper, BlockFinder finder, Replicator replicator) {
+      MemoryStore memory, EvictionHandler keeper, BlockFinder finder, Replicator replicator) {
     this.replicator = replicator;
     this.memory = memory;
     this.keeper = keeper;
@@ -74,7 +74,7 @@ public final class BlockCache {
       keeper.counters().count(Counter.CACHE_HITS, block);
       return inMemory.get();
     }
-    return computing.run(block, () -> findOrCompute(block, level, format, compute));
+    return computing.withLock(block, () -> findOrCompute(block, level, format, compute));
   }
 
   /**

@@ -31,9 +31,9 @@ public final class Replicator {
 
   private final MemoryStore memory;
   private final MasterClient master;
-  private final BlockKeeper keeper;
+  private final EvictionHandler keeper;
 
-  public Replicator(MemoryStore memory, MasterClient master, BlockKeeper keeper) {
+  public Replicator(MemoryStore memory, MasterClient master, EvictionHandler keeper) {
     this.memory = memory;
     this.master = master;
     this.keeper = keeper;

@@ -7,10 +7,10 @@ import com.google.protobuf.ByteString;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.block.StorageLevel;
-import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.rpc.Download;
@@ -73,7 +73,7 @@ public final class MasterClient {
                     .setExecutor(executor.toWire())
                     .setNode(node.toWire())
                     .setTaskSlots(taskSlots)
-                    .setNodeHttpPort(Placement.nodeHttpPort())));
+                    .setNodeHttpPort(ContainerEnvironment.nodeHttpPort())));
   }
 
   public void unregister() {

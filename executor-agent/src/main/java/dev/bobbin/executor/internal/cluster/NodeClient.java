@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The calls that a container makes to the nodes' services. They outlast a restart or an overload;
- * see {@link Retries}.
+ * see {@link NodeRetries}.
  */
 public final class NodeClient {
   private static final Logger LOG = LoggerFactory.getLogger(NodeClient.class);
@@ -58,12 +58,12 @@ public final class NodeClient {
     return ownNode;
   }
 
-  public Retries retries(Address node) {
-    return new Retries(client, master, counters, node, patience);
+  public NodeRetries retries(Address node) {
+    return new NodeRetries(client, master, counters, node, patience);
   }
 
   public Duration ioErrorTimeout() {
-    return Retries.ioErrorTimeout(patience);
+    return NodeRetries.ioErrorTimeout(patience);
   }
 
   /**
@@ -165,7 +165,7 @@ public final class NodeClient {
       CompletableFuture<Response> answer,
       Supplier<CompletableFuture<Response>> again,
       Duration extra) {
-    for (Retries retries = retries(node); ; answer = again.get()) {
+    for (NodeRetries retries = retries(node); ; answer = again.get()) {
       try {
         return client.await(answer, node, extra);
       } catch (StatusException e) {

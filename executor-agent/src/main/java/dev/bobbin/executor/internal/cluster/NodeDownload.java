@@ -22,7 +22,7 @@ final class NodeDownload extends BulkInputStream implements Rereadable {
   private final Address node;
   private final GetBlock.Builder request;
   private final int window;
-  private final Retries retries;
+  private final NodeRetries retries;
   private final Counters counters;
   private @Nullable Download download;
   private long position;
@@ -32,7 +32,7 @@ final class NodeDownload extends BulkInputStream implements Rereadable {
       Address node,
       BlockId block,
       int window,
-      Retries retries,
+      NodeRetries retries,
       Counters counters) {
     this.client = client;
     this.node = node;

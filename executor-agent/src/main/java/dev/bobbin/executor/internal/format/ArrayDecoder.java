@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Decoder;
+import dev.bobbin.protocol.internal.Io;
 import java.io.InputStream;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.codec.Encoder;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.format.Varints;
 import java.io.OutputStream;
 import java.lang.invoke.MethodHandles;

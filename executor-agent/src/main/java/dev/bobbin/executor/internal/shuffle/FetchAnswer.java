@@ -1,6 +1,6 @@
 package dev.bobbin.executor.internal.shuffle;
 
-import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
 import dev.bobbin.protocol.internal.rpc.Download;

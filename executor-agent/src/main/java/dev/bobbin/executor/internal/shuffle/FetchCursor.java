@@ -12,7 +12,7 @@ import dev.bobbin.executor.internal.format.Rereadable;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
@@ -99,9 +99,9 @@ final class FetchCursor implements RecordCursor {
       int end = indexOf(node, selection.endMap());
       for (int from = indexOf(node, selection.startMap());
           from < end;
-          from += Limits.MAX_MAPS_PER_FETCH) {
+          from += ProtocolLimits.MAX_MAPS_PER_FETCH) {
         FetchShuffle.Builder request = range.toBuilder();
-        for (int i = from; i < Math.min(end, from + Limits.MAX_MAPS_PER_FETCH); i++) {
+        for (int i = from; i < Math.min(end, from + ProtocolLimits.MAX_MAPS_PER_FETCH); i++) {
           request.addMaps(node.getMaps(i)).addAttempts(node.getAttempts(i));
         }
         fetches.add(new NodeFetch(context, node, request.build()));

@@ -4,7 +4,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.FailureKind;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.CheckOutputs;
 import dev.bobbin.protocol.internal.wire.MissingOutputs;
@@ -47,8 +47,8 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
   private NodeOutputs askWhatIsMissing(boolean withUnreadable) {
     NodeOutputs.Builder missing = NodeOutputs.newBuilder().setNode(onNode.getNode());
     try {
-      for (int from = 0; from < onNode.getMapsCount(); from += Limits.MAX_MAPS_PER_CHECK) {
-        int to = Math.min(from + Limits.MAX_MAPS_PER_CHECK, onNode.getMapsCount());
+      for (int from = 0; from < onNode.getMapsCount(); from += ProtocolLimits.MAX_MAPS_PER_CHECK) {
+        int to = Math.min(from + ProtocolLimits.MAX_MAPS_PER_CHECK, onNode.getMapsCount());
         CheckOutputs.Builder check =
             CheckOutputs.newBuilder()
                 .setShuffle(shuffle.id())

@@ -5,8 +5,8 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.cluster.MasterClient;
-import dev.bobbin.executor.internal.cluster.SingleFlight;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.KeyLock;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import dev.bobbin.storage.DataLostException;
@@ -24,7 +24,7 @@ public final class MapLocations {
   private final BlockReporter reporter;
   private final Counters counters;
   private final Map<Integer, Known> known = new ConcurrentHashMap<>();
-  private final SingleFlight<Integer> asking = new SingleFlight<>();
+  private final KeyLock<Integer> asking = new KeyLock<>();
 
   public MapLocations(MasterClient master, BlockReporter reporter, Counters counters) {
     this.counters = counters;
@@ -34,7 +34,7 @@ public final class MapLocations {
 
   /** Returns the locations of all maps, or throws {@link DataLostException}. */
   ShuffleLocations of(int shuffle) {
-    return asking.run(
+    return asking.withLock(
         shuffle,
         () -> {
           long epoch = reporter.epoch();

@@ -7,9 +7,9 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.NodeUpload;
 import dev.bobbin.executor.internal.format.DigestEncoder;
 import dev.bobbin.executor.internal.format.FrameWriter;
-import dev.bobbin.executor.internal.format.Io;
 import dev.bobbin.executor.internal.memory.Reservation;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.Io;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.format.SegmentTable;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.storage.Shuffle;
@@ -119,10 +119,10 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
 
   private void spill() {
 
-    if (spills.size() == Limits.MAX_SPILLS) {
+    if (spills.size() == ProtocolLimits.MAX_SPILLS) {
       throw new StorageException(
           "A map task has spilled "
-              + Limits.MAX_SPILLS
+              + ProtocolLimits.MAX_SPILLS
               + " times, which is the limit. Give the stage more tasks, or raise --executor-memory.",
           null);
     }

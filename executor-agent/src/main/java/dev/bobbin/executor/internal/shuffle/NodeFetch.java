@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.Counter;
-import dev.bobbin.executor.internal.cluster.Retries;
+import dev.bobbin.executor.internal.cluster.NodeRetries;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import dev.bobbin.executor.internal.format.Rereadable;
 import dev.bobbin.protocol.internal.Address;
@@ -28,7 +28,7 @@ final class NodeFetch extends BulkInputStream implements Rereadable {
   private final ShuffleContext context;
   private final NodeOutputs node;
   private final FetchShuffle whole;
-  private final Retries retries;
+  private final NodeRetries retries;
   private final int[] maps;
 
   /** For each map, the partition up to which it has been read to the end. */

@@ -3,7 +3,7 @@ package dev.bobbin.executor.internal.shuffle;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
@@ -70,7 +70,7 @@ public final class PartitionBytes {
   /** Returns the requests that measure what one node has. */
   public static List<MeasureShuffle> requests(int shuffle, int partitions, NodeOutputs node) {
     List<MeasureShuffle> requests = new ArrayList<>();
-    int batch = Limits.mapsPerMeasurement(partitions);
+    int batch = ProtocolLimits.mapsPerMeasurement(partitions);
     for (int from = 0; from < node.getMapsCount(); from += batch) {
       int to = Math.min(from + batch, node.getMapsCount());
       requests.add(

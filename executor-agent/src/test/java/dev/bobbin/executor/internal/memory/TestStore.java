@@ -9,7 +9,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.Encoding;
-import dev.bobbin.executor.internal.format.Io;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.settings.Compression;
 import dev.bobbin.storage.Records;
 import java.io.ByteArrayInputStream;

@@ -1,5 +1,6 @@
 package dev.bobbin.protocol.internal.auth;
 
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
@@ -16,11 +17,6 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 public final class FencedContainers {
   /** A container that was fenced this many containers ago has long been killed. */
   private static final int REMEMBERED = 1024;
-
-  @FunctionalInterface
-  public interface Publication<T> {
-    T run() throws IOException;
-  }
 
   private final Set<String> containers = new LinkedHashSet<>();
   private final ReadWriteLock publishing = new ReentrantReadWriteLock();
@@ -56,11 +52,11 @@ public final class FencedContainers {
   }
 
   /** Lets a container's block appear, unless the container is fenced. */
-  public <T> T publish(String container, Publication<T> publication) throws IOException {
+  public <T> T publish(String container, Io.Call<T> publication) throws IOException {
     publishing.readLock().lock();
     try {
       check(container);
-      return publication.run();
+      return publication.call();
     } finally {
       publishing.readLock().unlock();
     }

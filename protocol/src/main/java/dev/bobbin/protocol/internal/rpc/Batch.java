@@ -182,7 +182,7 @@ public final class Batch extends OutputStream {
       // small.
       int capacity =
           open == null && !packets.isEmpty()
-              ? Capacity.MIN_SHARE_BYTES
+              ? ServerUsage.MIN_SHARE_BYTES
               : Math.min(Transport.BUFFER_BYTES, maxWeight + SLACK_BYTES);
       seal(0);
       open =

@@ -3,7 +3,7 @@ package dev.bobbin.protocol.internal.rpc;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.bobbin.protocol.internal.Address;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
@@ -137,7 +137,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
           Transcript.Side.SERVER,
           secret,
           Welcome.parseFrom(message.payloadOf(Packet.Type.WELCOME)).getMac());
-      decoder.authenticated(Limits.MAX_MESSAGE_BYTES);
+      decoder.authenticated(ProtocolLimits.MAX_MESSAGE_BYTES);
       ClientConnection connection = new ClientConnection(context.channel(), server, onClose);
       context.pipeline().replace(this, "calls", connection);
       result.complete(connection);
@@ -155,7 +155,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     StatusException failure = StatusException.of(cause);
     Status status = failure.status();
     if (failure.getCause() instanceof NotSslRecordException) {
-      failure = Doorway.mismatch(false);
+      failure = PreAuthLimiter.mismatch(false);
       status = failure.status();
     } else if (status == Status.IO_ERROR) {
       status =

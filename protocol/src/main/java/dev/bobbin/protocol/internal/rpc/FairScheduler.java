@@ -59,12 +59,12 @@ final class FairScheduler implements AutoCloseable {
 
   private record Running(Lane lane, Steps steps, long since) {}
 
-  private final Bounds bounds;
+  private final ServerLimits bounds;
   private final ThreadPoolExecutor threads;
   private final Map<String, Lane> lanes = new HashMap<>();
   private int busy;
 
-  FairScheduler(String name, Bounds bounds) {
+  FairScheduler(String name, ServerLimits bounds) {
     this.bounds = bounds;
     threads = Threads.pool(name, bounds.workerThreads() + 1);
   }

@@ -3,6 +3,7 @@ package dev.bobbin.protocol.internal.rpc;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Retry;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
@@ -15,12 +16,10 @@ import io.netty.buffer.ByteBuf;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.zip.CRC32C;
 import org.apache.hadoop.security.ssl.SSLFactory;
 
@@ -142,7 +141,7 @@ public final class RpcClient implements AutoCloseable {
     // thrown must complete the future that others may already wait for.
     CompletableFuture.completedFuture(server)
         .thenApply(named -> new InetSocketAddress(named.host(), named.port()))
-        .thenCompose(resolved -> dial(server, resolved, forget, OptionalLong.empty()))
+        .thenCompose(resolved -> dial(server, resolved, forget, newRetry()))
         .whenComplete(
             (connection, failure) -> {
               if (failure == null) {
@@ -155,6 +154,10 @@ public final class RpcClient implements AutoCloseable {
     return fresh;
   }
 
+  private Retry newRetry() {
+    return new Retry(Duration.ofMillis(100), Duration.ofMillis(250), System::nanoTime);
+  }
+
   /** A handshake that arrives damaged must not be taken for damage to stored data. */
   private static Throwable asFailureToConnect(Throwable failure) {
     StatusException known = StatusException.of(failure);
@@ -164,22 +167,19 @@ public final class RpcClient implements AutoCloseable {
   }
 
   private CompletableFuture<ClientConnection> dial(
-      Address server, InetSocketAddress resolved, Runnable onClose, OptionalLong failingSince) {
+      Address server, InetSocketAddress resolved, Runnable onClose, Retry retry) {
     return ClientHandshake.dial(transport, server, resolved, self, secret, onClose)
         .exceptionallyCompose(
             failure -> {
-              long since = failingSince.orElseGet(System::nanoTime);
-              if (System.nanoTime() - since > DIAL_AGAIN_FOR.toNanos()
+              if (!retry.isWithin(DIAL_AGAIN_FOR)
                   || !WORTH_ANOTHER_DIAL.contains(StatusException.of(failure).status())) {
                 return CompletableFuture.failedFuture(failure);
               }
               Executor later =
                   CompletableFuture.delayedExecutor(
-                      ThreadLocalRandom.current().nextInt(50, 250),
-                      MILLISECONDS,
-                      transport.loops());
+                      retry.nextPause().toMillis(), MILLISECONDS, transport.loops());
               return CompletableFuture.runAsync(() -> {}, later)
-                  .thenCompose(ignored -> dial(server, resolved, onClose, OptionalLong.of(since)));
+                  .thenCompose(ignored -> dial(server, resolved, onClose, retry));
             });
   }
 

@@ -31,17 +31,17 @@ public final class RpcServer implements AutoCloseable {
   /** A client that is cut off, having been slow to start, dials again. */
   private static final Duration HANDSHAKE_TIME = Duration.ofSeconds(5);
 
-  /** How much of its {@link Bounds} a server is using. */
+  /** How much of its {@link ServerLimits} a server is using. */
   public record Load(int connections, int streams, long bufferedBytes, int waitingSteps) {}
 
   private final List<Channel> listeners = new CopyOnWriteArrayList<>();
-  private final Set<Link> connections = ConcurrentHashMap.newKeySet();
+  private final Set<FlowControl> connections = ConcurrentHashMap.newKeySet();
   private final Set<Channel> handshaking = new LinkedHashSet<>();
   private final Transport transport;
   private final @Nullable Tls tls;
-  private final Bounds bounds;
-  private final Gatekeeper gatekeeper;
-  private final Capacity capacity;
+  private final ServerLimits bounds;
+  private final Authenticator gatekeeper;
+  private final ServerUsage capacity;
   private final FairScheduler workers;
   private final int port;
   private final Future<?> redispatch;
@@ -50,8 +50,8 @@ public final class RpcServer implements AutoCloseable {
       Transport transport,
       String name,
       InetSocketAddress address,
-      Bounds bounds,
-      Gatekeeper gatekeeper) {
+      ServerLimits bounds,
+      Authenticator gatekeeper) {
     this(transport, name, address, bounds, gatekeeper, new Traffic(nanos -> {}, nanos -> {}));
   }
 
@@ -59,14 +59,14 @@ public final class RpcServer implements AutoCloseable {
       Transport transport,
       String name,
       InetSocketAddress address,
-      Bounds bounds,
-      Gatekeeper gatekeeper,
+      ServerLimits bounds,
+      Authenticator gatekeeper,
       Traffic traffic) {
     this.transport = transport;
     this.bounds = bounds;
     this.gatekeeper = gatekeeper;
     tls = transport.tlsFor(SSLFactory.Mode.SERVER);
-    capacity = new Capacity(bounds, traffic);
+    capacity = new ServerUsage(bounds, traffic);
     workers = new FairScheduler(name, bounds);
     port = listen(address, HANDSHAKE_TIME, this::speakBobbin);
     redispatch =
@@ -79,18 +79,20 @@ public final class RpcServer implements AutoCloseable {
   /**
    * Opens a port and returns its number.
    *
-   * @param handshakeTime how long a connection has until it is {@link Link#admit admitted}
+   * @param handshakeTime how long a connection has until it is {@link FlowControl#admit admitted}
    * @param protocol sets up each connection, on its event loop
    */
-  public int listen(InetSocketAddress address, Duration handshakeTime, Consumer<Link> protocol) {
+  public int listen(
+      InetSocketAddress address, Duration handshakeTime, Consumer<FlowControl> protocol) {
     Channel listener =
         transport.listen(address, channel -> protocol.accept(accept(channel, handshakeTime)));
     listeners.add(listener);
     return ((InetSocketAddress) listener.localAddress()).getPort();
   }
 
-  private Link accept(Channel channel, Duration handshakeTime) {
-    Link link = new Link(channel, handshakeTime, capacity, workers, () -> endHandshake(channel));
+  private FlowControl accept(Channel channel, Duration handshakeTime) {
+    FlowControl link =
+        new FlowControl(channel, handshakeTime, capacity, workers, () -> endHandshake(channel));
     connections.add(link);
     beginHandshake(channel);
     channel
@@ -103,8 +105,8 @@ public final class RpcServer implements AutoCloseable {
     return link;
   }
 
-  private void speakBobbin(Link link) {
-    Doorway doorway = new Doorway(tls);
+  private void speakBobbin(FlowControl link) {
+    PreAuthLimiter doorway = new PreAuthLimiter(tls);
     PacketDecoder decoder = new PacketDecoder();
     Function<Session, ServerConnection> admit =
         session -> {
@@ -143,7 +145,7 @@ public final class RpcServer implements AutoCloseable {
 
   /** Starts to close the connections of these callers, which ends their calls. Never blocks. */
   public void disconnect(Predicate<Identity> callers) {
-    connectionsOf(callers).forEach(Link::hangUp);
+    connectionsOf(callers).forEach(FlowControl::hangUp);
   }
 
   /** Returns whether any of these callers is connected. */
@@ -151,7 +153,7 @@ public final class RpcServer implements AutoCloseable {
     return connectionsOf(callers).findAny().isPresent();
   }
 
-  private Stream<Link> connectionsOf(Predicate<Identity> callers) {
+  private Stream<FlowControl> connectionsOf(Predicate<Identity> callers) {
     return connections.stream()
         .filter(
             link -> {
@@ -164,7 +166,7 @@ public final class RpcServer implements AutoCloseable {
   public void close() {
     redispatch.cancel(false);
     listeners.forEach(listener -> listener.close().awaitUninterruptibly());
-    for (Link link : List.copyOf(connections)) {
+    for (FlowControl link : List.copyOf(connections)) {
       Channel channel = link.channel();
       channel.close().awaitUninterruptibly();
       // The pipeline hears of the close in a later task, and queues the calls' clean-up then.

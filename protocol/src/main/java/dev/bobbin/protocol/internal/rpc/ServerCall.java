@@ -43,7 +43,8 @@ final class ServerCall extends SteppedWork {
 
   private volatile long lastProgress = System.nanoTime();
 
-  ServerCall(Link link, ServerConnection connection, Packet.Message request, Runnable onEnd) {
+  ServerCall(
+      FlowControl link, ServerConnection connection, Packet.Message request, Runnable onEnd) {
     super(link);
     this.onEnd = onEnd;
     this.connection = connection;

@@ -24,13 +24,13 @@ import org.jspecify.annotations.Nullable;
  * The calls of one authenticated connection in Bobbin's protocol. A caller that stalls loses its
  * call.
  */
-final class ServerConnection extends ChannelInboundHandlerAdapter implements Link.Calls {
+final class ServerConnection extends ChannelInboundHandlerAdapter implements FlowControl.Calls {
 
   static final int MAX_CALLS = 1024;
 
   private static final int SMALL_SLICE_BYTES = 4 << 10;
 
-  private final Link link;
+  private final FlowControl link;
   private final PacketDecoder decoder;
   private final Session session;
   private final boolean encrypted;
@@ -38,7 +38,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Lin
   /** Confined to the event loop. */
   private final Map<Integer, ServerCall> calls = new HashMap<>();
 
-  ServerConnection(Link link, PacketDecoder decoder, Session session) {
+  ServerConnection(FlowControl link, PacketDecoder decoder, Session session) {
     this.link = link;
     this.decoder = decoder;
     this.session = session;
@@ -120,7 +120,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Lin
 
   /** Returns what received bytes count for until a worker is done with them. */
   static long footprintOf(ByteBuf received) {
-    return (long) received.readableBytes() + Link.MESSAGE_OVERHEAD_BYTES;
+    return (long) received.readableBytes() + FlowControl.MESSAGE_OVERHEAD_BYTES;
   }
 
   @Override
@@ -175,7 +175,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Lin
     if (response != null) {
       ByteBuf message = Packet.encode(Packet.Type.RESPONSE, call, response.build());
       packets.add(message);
-      footprint += message.readableBytes() + Link.MESSAGE_OVERHEAD_BYTES;
+      footprint += message.readableBytes() + FlowControl.MESSAGE_OVERHEAD_BYTES;
     }
     link.write(packets, footprint, () -> calls.remove(call));
   }

@@ -23,14 +23,14 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
 
   private record Challenged(Identity caller, Secret secret, Transcript transcript) {}
 
-  private final Link link;
-  private final Gatekeeper gatekeeper;
+  private final FlowControl link;
+  private final Authenticator gatekeeper;
   private final Function<Session, ServerConnection> connections;
   private @Nullable Challenged challenged;
   private boolean refused;
 
   ServerHandshake(
-      Link link, Gatekeeper gatekeeper, Function<Session, ServerConnection> connections) {
+      FlowControl link, Authenticator gatekeeper, Function<Session, ServerConnection> connections) {
     this.link = link;
     this.gatekeeper = gatekeeper;
     this.connections = connections;

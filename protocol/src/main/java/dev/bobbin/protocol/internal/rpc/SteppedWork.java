@@ -7,14 +7,14 @@ import dev.bobbin.protocol.internal.StatusException;
  * while it waits.
  */
 public abstract class SteppedWork implements FairScheduler.Steps {
-  protected final Link link;
+  protected final FlowControl link;
 
   // Guarded by this.
   private boolean scheduled;
   private boolean woken;
   private boolean ended;
 
-  protected SteppedWork(Link link) {
+  protected SteppedWork(FlowControl link) {
     this.link = link;
   }
 

@@ -1,7 +1,7 @@
 package dev.bobbin.protocol.internal.settings;
 
 import dev.bobbin.block.StorageLevel;
-import dev.bobbin.protocol.internal.Limits;
+import dev.bobbin.protocol.internal.ProtocolLimits;
 import java.lang.reflect.Field;
 import java.time.Duration;
 import java.util.Arrays;
@@ -102,7 +102,7 @@ public final class Settings {
   public static final Setting<String> VIEW_GROUPS =
       Setting.text("bobbin.view.groups", "", "names between commas", "\\S*");
   public static final Setting<Integer> PARTITIONS =
-      Setting.number("bobbin.partitions", 0, 0, Limits.MAX_PARTITIONS);
+      Setting.number("bobbin.partitions", 0, 0, ProtocolLimits.MAX_PARTITIONS);
   public static final Setting<StorageLevel> LEVEL =
       Setting.choice("bobbin.level", StorageLevel.MEMORY_AND_DISK);
   public static final Setting<Integer> TASK_TRIES = Setting.number("bobbin.task.tries", 4, 1, 100);

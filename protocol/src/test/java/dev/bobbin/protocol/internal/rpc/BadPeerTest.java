@@ -45,8 +45,8 @@ class BadPeerTest {
           transport,
           "test",
           new InetSocketAddress(LOOPBACK, 0),
-          new Bounds(2, 2, 16, 64, 1 << 20, 4096, Duration.ofMinutes(2)),
-          Gatekeeper.forAttempt(
+          new ServerLimits(2, 2, 16, 64, 1 << 20, 4096, Duration.ofMinutes(2)),
+          Authenticator.forAttempt(
               Ids.container(1, 1, 1),
               secret,
               caller ->

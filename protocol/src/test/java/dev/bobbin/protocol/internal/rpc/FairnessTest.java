@@ -35,7 +35,7 @@ class FairnessTest {
     AtomicBoolean over = new AtomicBoolean();
     try (FairScheduler workers =
         new FairScheduler(
-            "test", new Bounds(8, 1, 100, 100, 1 << 20, 4096, Duration.ofMinutes(1)))) {
+            "test", new ServerLimits(8, 1, 100, 100, 1 << 20, 4096, Duration.ofMinutes(1)))) {
       for (int call = 0; call < 64; call++) {
         workers.submit(
             "large",
@@ -68,7 +68,7 @@ class FairnessTest {
   void anApplicationWhoseStepsHangLeavesAThreadToTheOthers() {
     Semaphore disk = new Semaphore(0);
     AtomicBoolean served = new AtomicBoolean();
-    try (FairScheduler workers = new FairScheduler("test", Bounds.inContainer(2))) {
+    try (FairScheduler workers = new FairScheduler("test", ServerLimits.inContainer(2))) {
       for (int call = 0; call < 10; call++) {
         workers.submit(
             "stuck",

@@ -50,8 +50,8 @@ class RpcTest {
           transport,
           "test",
           new InetSocketAddress(LOOPBACK, 0),
-          new Bounds(2, 2, 16, 64, 32 << 20, 4096, Duration.ofMinutes(2)),
-          Gatekeeper.forAttempt(SERVER, secret, caller -> request -> session.serve(request)));
+          new ServerLimits(2, 2, 16, 64, 32 << 20, 4096, Duration.ofMinutes(2)),
+          Authenticator.forAttempt(SERVER, secret, caller -> request -> session.serve(request)));
   private final Address address = new Address(LOOPBACK, server.port());
 
   @AfterEach

@@ -97,8 +97,8 @@ class TlsTest {
                 transport(settings),
                 "test",
                 new InetSocketAddress(LOOPBACK, 0),
-                Bounds.inContainer(1),
-                Gatekeeper.forAttempt(
+                ServerLimits.inContainer(1),
+                Authenticator.forAttempt(
                     Ids.container(1, 1, 1), secret, caller -> request -> Reply.sharing(text))));
     return new Address(LOOPBACK, server.port());
   }

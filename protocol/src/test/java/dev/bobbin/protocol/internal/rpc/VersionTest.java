@@ -35,8 +35,8 @@ class VersionTest {
           transport,
           "test",
           new InetSocketAddress(LOOPBACK, 0),
-          Bounds.inContainer(1),
-          Gatekeeper.forAttempt(
+          ServerLimits.inContainer(1),
+          Authenticator.forAttempt(
               SELF,
               secret,
               caller ->

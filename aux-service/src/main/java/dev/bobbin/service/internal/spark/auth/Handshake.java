@@ -2,7 +2,7 @@ package dev.bobbin.service.internal.spark.auth;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
-import dev.bobbin.protocol.internal.rpc.Link;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.spark.wire.BoundedDecoder;
 import dev.bobbin.service.internal.spark.wire.ClientFrame;
@@ -27,7 +27,7 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
   /** Starts the AES handshake of older clients, which has a known flaw and is never answered. */
   private static final int OLD_AES_TAG = 0xfa;
 
-  private final Link link;
+  private final FlowControl link;
   private final FrameDecoder decoder;
   private final Security security;
   private final Function<String, byte[]> secrets;
@@ -43,7 +43,7 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
    * @param admit takes the connection's cipher, if it has one
    */
   public Handshake(
-      Link link,
+      FlowControl link,
       FrameDecoder decoder,
       Security security,
       Function<String, byte[]> secrets,

@@ -1,0 +1,114 @@
+package dev.bobbin.master.internal;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Heartbeat;
+import dev.bobbin.protocol.internal.wire.MemoryUse;
+import dev.bobbin.protocol.internal.wire.Status;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** The containers that are members now, and those that never may be again. */
+final class ExecutorRegistry {
+  /** What the master remembers of a member's heartbeats. */
+  private static final class Entry {
+    final Member member;
+    long heard;
+    long sequence;
+    Map<String, Long> counters = Map.of();
+    MemoryUse memory = MemoryUse.getDefaultInstance();
+
+    Entry(Member member, long now) {
+      this.member = member;
+      heard = now;
+    }
+  }
+
+  private final Map<String, Entry> live = new LinkedHashMap<>();
+  private final Set<String> fenced = new HashSet<>();
+  private final Map<String, Long> countersOfLost = new HashMap<>();
+
+  /** Returns whether the member is new. */
+  boolean join(Member member, long now) {
+    if (fenced.contains(member.container())) {
+      throw refusal(member.container());
+    }
+    Entry earlier = live.putIfAbsent(member.container(), new Entry(member, now));
+    if (earlier != null && !earlier.member.equals(member)) {
+      throw StatusException.invalid(member.container() + " has a BlockManager already");
+    }
+    return earlier == null;
+  }
+
+  Member member(String container) {
+    return entry(container).member;
+  }
+
+  MemoryUse memoryOf(Member member) {
+    return entry(member.container()).memory;
+  }
+
+  /** Returns false for a heartbeat that is repeated, or that a later one overtook. */
+  boolean hear(String container, Heartbeat heartbeat, long now) {
+    Entry entry = entry(container);
+    entry.heard = now;
+    if (heartbeat.getSequence() <= entry.sequence) {
+      return false;
+    }
+    entry.sequence = heartbeat.getSequence();
+    entry.counters = heartbeat.getCountersMap();
+    entry.memory = heartbeat.getMemory();
+    return true;
+  }
+
+  /** Returns the member, if the container was one. */
+  Optional<Member> fence(String container) {
+    fenced.add(container);
+    Entry entry = live.remove(container);
+    if (entry == null) {
+      return Optional.empty();
+    }
+    addTo(countersOfLost, entry.counters);
+    return Optional.of(entry.member);
+  }
+
+  List<Member> members() {
+    return live.values().stream().map(entry -> entry.member).toList();
+  }
+
+  List<Member> silentFor(Duration time, long now) {
+    return live.values().stream()
+        .filter(entry -> now - entry.heard >= time.toNanos())
+        .map(entry -> entry.member)
+        .toList();
+  }
+
+  /** Returns the sums over all members there have been. */
+  Map<String, Long> counters() {
+    Map<String, Long> totals = new HashMap<>(countersOfLost);
+    live.values().forEach(entry -> addTo(totals, entry.counters));
+    return totals;
+  }
+
+  private static void addTo(Map<String, Long> totals, Map<String, Long> counters) {
+    counters.forEach((key, count) -> totals.merge(key, count, Long::sum));
+  }
+
+  private Entry entry(String container) {
+    Entry entry = live.get(container);
+    if (entry == null) {
+      throw refusal(container);
+    }
+    return entry;
+  }
+
+  private static StatusException refusal(String container) {
+    return new StatusException(
+        Status.FENCED, container + " has left the application, or was declared lost");
+  }
+}

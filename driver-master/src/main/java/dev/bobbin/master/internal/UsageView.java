@@ -1,0 +1,191 @@
+package dev.bobbin.master.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.wire.DatasetUse;
+import dev.bobbin.protocol.internal.wire.ExecutorUsage;
+import dev.bobbin.protocol.internal.wire.GroupKind;
+import dev.bobbin.protocol.internal.wire.MemoryUse;
+import dev.bobbin.protocol.internal.wire.NodeUsage;
+import dev.bobbin.protocol.internal.wire.Usage;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeSet;
+
+/**
+ * Sums over the master's tables, for those who look on. It changes nothing, and needs the master's
+ * lock.
+ */
+public final class UsageView {
+  /**
+   * What exists of one group.
+   *
+   * @param blocks each counted once, however many copies it has; for a shuffle, its map outputs
+   * @param containers how many have some of it in memory
+   * @param nodes how many have some of it on disk
+   */
+  public record Holding(int blocks, long memoryBytes, long diskBytes, int containers, int nodes) {}
+
+  /** What a member has in memory. */
+  public record Resident(
+      Member member, MemoryUse memory, int blocks, long cacheBytes, long broadcastBytes) {}
+
+  private final ExecutorRegistry roster;
+  private final Nodes nodes;
+  private final BlockTable blocks;
+  private final Map<Integer, MapOutputs> shuffles;
+  private final DatasetUses uses;
+
+  UsageView(
+      ExecutorRegistry roster,
+      Nodes nodes,
+      BlockTable blocks,
+      Map<Integer, MapOutputs> shuffles,
+      DatasetUses uses) {
+    this.roster = roster;
+    this.nodes = nodes;
+    this.blocks = blocks;
+    this.shuffles = shuffles;
+    this.uses = uses;
+  }
+
+  Usage usage() {
+    Usage.Builder usage = Usage.newBuilder();
+    for (Resident resident : residents()) {
+      usage.addExecutors(
+          ExecutorUsage.newBuilder()
+              .setContainer(resident.member().container())
+              .setNode(resident.member().node().toWire())
+              .setBlocks(resident.blocks())
+              .setBytes(resident.cacheBytes() + resident.broadcastBytes()));
+    }
+    onDisks()
+        .forEach(
+            (node, held) ->
+                usage.addNodes(
+                    NodeUsage.newBuilder()
+                        .setNode(node.toWire())
+                        .setBlocks(held.getCount())
+                        .setBytes(held.getSum())));
+    return usage.build();
+  }
+
+  public List<Resident> residents() {
+    return roster.members().stream().map(this::residentOf).toList();
+  }
+
+  private Resident residentOf(Member member) {
+    Map<BlockId, Long> sizes = blocks.sizesAt(new Place.Memory(member));
+    long[] bytes = new long[2];
+    sizes.forEach((block, size) -> bytes[block instanceof BlockId.Partition ? 0 : 1] += size);
+    return new Resident(member, roster.memoryOf(member), sizes.size(), bytes[0], bytes[1]);
+  }
+
+  /** Returns the sizes of the blocks and map outputs of each node that is not lost. */
+  public Map<Address, LongSummaryStatistics> onDisks() {
+    Map<Address, LongSummaryStatistics> onDisks = new LinkedHashMap<>();
+    for (Address node : nodes.live()) {
+      onDisks.put(
+          node,
+          blocks.sizesAt(new Place.Disk(node)).values().stream()
+              .mapToLong(Long::longValue)
+              .summaryStatistics());
+    }
+    shuffles
+        .values()
+        .forEach(
+            outputs ->
+                outputs.forEachSize(
+                    (node, size) -> requireNonNull(onDisks.get(node)).accept(size)));
+    return onDisks;
+  }
+
+  public List<Address> lostNodes() {
+    return nodes.lost();
+  }
+
+  /** Returns the groups of a kind that exist or have been asked for, and are not removed. */
+  public SortedSet<Integer> ids(GroupKind kind) {
+    SortedSet<Integer> ids = new TreeSet<>();
+    blocks.groups().stream()
+        .filter(group -> group.kind() == kind)
+        .forEach(group -> ids.add(group.id()));
+    if (kind == GroupKind.DATASET) {
+      ids.addAll(uses.datasets());
+    } else if (kind == GroupKind.SHUFFLE) {
+      ids.addAll(shuffles.keySet());
+    }
+    return ids;
+  }
+
+  public Holding holdingOf(BlockGroup group) {
+    LongSummaryStatistics memory = new LongSummaryStatistics();
+    LongSummaryStatistics disks = new LongSummaryStatistics();
+    blocks
+        .sharesOf(group)
+        .forEach(
+            (place, share) ->
+                (place instanceof Place.Memory ? memory : disks).accept(share.bytes()));
+    int count = blocks.countOf(group);
+    MapOutputs outputs = shuffles.get(group.id());
+    if (group.kind() == GroupKind.SHUFFLE && outputs != null) {
+      Map<Address, Long> byNode = new HashMap<>();
+      outputs.forEachSize((node, size) -> byNode.merge(node, size, Long::sum));
+      byNode.values().forEach(disks::accept);
+      count = outputs.committed();
+    } else if (group.kind() == GroupKind.BROADCAST
+        && !blocks.placesOf(new BlockId.BroadcastValue(group.id())).isEmpty()) {
+      count--;
+    }
+    return new Holding(
+        count, memory.getSum(), disks.getSum(), (int) memory.getCount(), (int) disks.getCount());
+  }
+
+  /** Returns the shuffles that have maps, and the output of all of them. */
+  public List<Integer> completeShuffles() {
+    return shuffles.entrySet().stream()
+        .filter(
+            entry ->
+                entry.getValue().maps() > 0
+                    && entry.getValue().committed() == entry.getValue().maps())
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  /** Returns the partitions of a dataset that are stored anywhere, in no order. */
+  public int[] partitionsOf(int dataset) {
+    return blocks.blocksOf(BlockGroup.dataset(dataset)).stream()
+        .mapToInt(block -> ((BlockId.Partition) block).partition())
+        .toArray();
+  }
+
+  /** Returns the size of each copy of a block. */
+  public Map<Place, Long> copiesOf(BlockId block) {
+    Map<Place, Long> copies = new LinkedHashMap<>();
+    blocks.placesOf(block).forEach(place -> copies.put(place, blocks.sizesAt(place).get(block)));
+    return copies;
+  }
+
+  public DatasetUse useOf(int dataset) {
+    return uses.total(dataset);
+  }
+
+  /** Returns zero for a shuffle that is not registered. */
+  public int maps(int shuffle) {
+    MapOutputs outputs = shuffles.get(shuffle);
+    return outputs == null ? 0 : outputs.maps();
+  }
+
+  /** Returns zero until a map has committed. */
+  public int partitions(int shuffle) {
+    MapOutputs outputs = shuffles.get(shuffle);
+    return outputs == null ? 0 : outputs.partitions();
+  }
+}

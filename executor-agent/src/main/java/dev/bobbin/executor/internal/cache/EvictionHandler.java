@@ -1,0 +1,50 @@
+package dev.bobbin.executor.internal.cache;
+
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
+import dev.bobbin.executor.internal.cluster.NodeClient;
+import dev.bobbin.executor.internal.cluster.NodeUpload;
+import dev.bobbin.executor.internal.memory.MemoryStore;
+import dev.bobbin.protocol.internal.Io;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.function.Consumer;
+
+/**
+ * What happens around the {@link MemoryStore}: its changes are reported, and its victims go to the
+ * node.
+ */
+public record EvictionHandler(NodeClient nodes, BlockReporter reporter, Counters counters)
+    implements MemoryStore.Listener {
+
+  @Override
+  public void added(BlockId block, long bytes) {
+    reporter.inMemory(block, bytes);
+  }
+
+  @Override
+  public void removed(BlockId block, MemoryStore.Departure how) {
+    reporter.notInMemory(block);
+    if (how != MemoryStore.Departure.REMOVED) {
+      counters.count(Counter.EVICTIONS, block);
+    }
+    if (how == MemoryStore.Departure.EVICTED_UNREAD) {
+      counters.count(Counter.EVICTED_UNREAD, block);
+    }
+  }
+
+  @Override
+  public void save(BlockId block, InputStream frames) {
+    write(block, upload -> Io.call(() -> frames.transferTo(upload)));
+  }
+
+  /** Puts on this node's disk the frames that {@code contents} writes. */
+  void write(BlockId block, Consumer<OutputStream> contents) {
+    try (NodeUpload upload = nodes.putBytes(block)) {
+      contents.accept(upload);
+      reporter.onDisk(block, nodes.ownNode(), upload.finish(upload.written()));
+    }
+  }
+}

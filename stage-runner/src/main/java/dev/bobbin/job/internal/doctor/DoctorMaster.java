@@ -1,0 +1,162 @@
+package dev.bobbin.job.internal.doctor;
+
+import dev.bobbin.job.internal.executor.ExecutorMain;
+import dev.bobbin.job.internal.yarn.LaunchPlan;
+import dev.bobbin.master.internal.LaunchContexts;
+import dev.bobbin.master.internal.Racks;
+import dev.bobbin.protocol.internal.PollInterval;
+import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.protocol.internal.settings.Settings;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.CommonConfigurationKeys;
+import org.apache.hadoop.yarn.api.ApplicationConstants;
+import org.apache.hadoop.yarn.api.records.Container;
+import org.apache.hadoop.yarn.api.records.ContainerId;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.Priority;
+import org.apache.hadoop.yarn.api.records.Resource;
+import org.apache.hadoop.yarn.client.api.AMRMClient;
+import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
+import org.apache.hadoop.yarn.client.api.NMClient;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.exceptions.InvalidAuxServiceException;
+import org.apache.hadoop.yarn.exceptions.YarnException;
+
+/**
+ * Starts an idle container on each node, checks that node's service, and leaves the result as the
+ * application's diagnostics. It uses no service itself, so it runs on a node that has none. Its
+ * plan's arguments are the seconds to wait for containers, and then the nodes.
+ */
+public final class DoctorMaster {
+  private static final Duration CALL_TIMEOUT = Duration.ofSeconds(15);
+  private static final int CHECKS_AT_ONCE = 16;
+  private static final Resource SMALLEST = Resource.newInstance(128, 1);
+
+  private final Configuration conf;
+  private final Secret secret = Secret.random();
+  private final NodeCheck check;
+  private final Diagnosis diagnosis = new Diagnosis();
+  private final AMRMClient<ContainerRequest> resourceManager = AMRMClient.createAMRMClient();
+  private final NMClient nodeManagers = NMClient.createNMClient();
+  private final ExecutorService checks = Threads.pool("check", CHECKS_AT_ONCE);
+
+  private DoctorMaster(Configuration conf) {
+    this.conf = conf;
+    Identity self =
+        Identity.of(
+            ContainerId.fromString(
+                System.getenv(ApplicationConstants.Environment.CONTAINER_ID.key())));
+    check =
+        new NodeCheck(
+            new RpcClient(new Transport("doctor", 1, conf), self, secret, CALL_TIMEOUT),
+            Settings.SERVICE_NAME.get(conf));
+    resourceManager.init(Racks.withLoadableMapping(conf, System.err::println));
+    // Hadoop would try a NodeManager that is out of reach for many minutes.
+    Configuration impatient = new Configuration(conf);
+    impatient.setLong(YarnConfiguration.CLIENT_NM_CONNECT_MAX_WAIT_MS, 2000);
+    impatient.setLong(YarnConfiguration.CLIENT_NM_CONNECT_RETRY_INTERVAL_MS, 1000);
+    impatient.setLong(CommonConfigurationKeys.IPC_CLIENT_RPC_TIMEOUT_KEY, CALL_TIMEOUT.toMillis());
+    nodeManagers.init(impatient);
+  }
+
+  public static void main(String[] args) throws IOException, YarnException, InterruptedException {
+    List<String> arguments = LaunchPlan.read().arguments();
+    new DoctorMaster(ExecutorMain.jobConfiguration())
+        .run(
+            Duration.ofSeconds(Long.parseLong(arguments.get(0))),
+            arguments.subList(1, arguments.size()));
+    System.exit(0);
+  }
+
+  private void run(Duration patience, List<String> nodes)
+      throws IOException, YarnException, InterruptedException {
+    resourceManager.start();
+    nodeManagers.start();
+    resourceManager.registerApplicationMaster("", -1, "");
+    Map<String, ContainerRequest> wanted = new HashMap<>();
+    nodes.forEach(node -> wanted.put(node, request(NodeId.fromString(node), wanted.size() + 1)));
+    wanted.values().forEach(resourceManager::addContainerRequest);
+    long deadline = System.nanoTime() + patience.toNanos();
+    PollInterval backoff = new PollInterval(System::nanoTime);
+    while (diagnosis.nodes() < nodes.size()) {
+      for (Container container : resourceManager.allocate(0).getAllocatedContainers()) {
+        ContainerRequest met = wanted.remove(container.getNodeId().toString());
+        if (met == null) {
+          resourceManager.releaseAssignedContainer(container.getId());
+        } else {
+          resourceManager.removeContainerRequest(met);
+          checks.execute(() -> diagnosis.add(container.getNodeId().toString(), examine(container)));
+        }
+      }
+      if (System.nanoTime() - deadline > 0) {
+        wanted
+            .keySet()
+            .forEach(
+                node ->
+                    diagnosis.add(
+                        node,
+                        List.of(
+                            new Finding(
+                                "Not checked: YARN gave no container there within "
+                                    + patience.toSeconds()
+                                    + " s.",
+                                "The node may be full, or outside the queue's partition. Try a longer --wait, or another --queue."))));
+        wanted.clear();
+      }
+      Thread.sleep(backoff.pause().toMillis());
+    }
+    resourceManager.unregisterApplicationMaster(
+        diagnosis.allAreWell() ? FinalApplicationStatus.SUCCEEDED : FinalApplicationStatus.FAILED,
+        diagnosis.text(),
+        "");
+  }
+
+  private ContainerRequest request(NodeId node, int number) {
+    boolean withPort =
+        conf.getBoolean(
+            YarnConfiguration.RM_SCHEDULER_INCLUDE_PORT_IN_NODE_NAME,
+            YarnConfiguration.DEFAULT_RM_SCHEDULER_USE_PORT_FOR_NODE_NAME);
+    return ContainerRequest.newBuilder()
+        .capability(SMALLEST)
+        .nodes(new String[] {withPort ? node.toString() : node.getHost()})
+        .relaxLocality(false)
+        .priority(Priority.newInstance(number))
+        .build();
+  }
+
+  private List<Finding> examine(Container container) {
+    ContainerLaunchContext idle =
+        ContainerLaunchContext.newInstance(
+            Map.of(), Map.of(), List.of("sleep 600"), Map.of(), null, Map.of());
+    LaunchContexts.addSecret(idle, secret, check.serviceName());
+    try {
+      ByteBuffer metadata = nodeManagers.startContainer(container, idle).get(check.serviceName());
+      return metadata == null
+          ? List.of(check.missing())
+          : check.of(container.getNodeId().getHost(), metadata);
+    } catch (InvalidAuxServiceException e) {
+      return List.of(check.missing());
+    } catch (IOException | YarnException | RuntimeException | Error e) {
+      return List.of(
+          new Finding(
+              "A container could not be started: "
+                  + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
+              "See the NodeManager's log."));
+    } finally {
+      resourceManager.releaseAssignedContainer(container.getId());
+    }
+  }
+}

@@ -1,0 +1,135 @@
+package dev.bobbin.job.internal.driver;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
+import dev.bobbin.job.internal.executor.FileSystems;
+import dev.bobbin.job.internal.executor.TextFormat;
+import dev.bobbin.job.internal.executor.TextSplit;
+import dev.bobbin.master.internal.Place;
+import dev.bobbin.protocol.internal.Io;
+import java.io.File;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.mapred.FileSplit;
+import org.apache.hadoop.mapred.InputSplit;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapred.TextInputFormat;
+
+/**
+ * Finds the files that a user's paths name, and has Hadoop's {@code TextInputFormat} split them.
+ */
+public final class TextFiles {
+  /** Less than this is not worth a task. */
+  private static final long MIN_SPLIT_BYTES = 64 << 10;
+
+  record Split(TextSplit range, List<Place> hosts) {}
+
+  private TextFiles() {}
+
+  /**
+   * Lists the files. Hadoop's own listing would take a name with a comma or a bracket for a list or
+   * a pattern, and skip a file that was named but starts with an underscore.
+   *
+   * @throws IllegalArgumentException if a path matches nothing, or cannot be read
+   */
+  public static List<FileStatus> list(Configuration conf, List<String> paths) {
+    List<FileStatus> files = new ArrayList<>();
+    for (String text : paths) {
+      try {
+        Path path = UserPaths.resolve(conf, text);
+        FileSystem fileSystem = FileSystems.of(path, conf);
+        List<FileStatus> matches =
+            fileSystem.exists(path)
+                ? List.of(fileSystem.getFileStatus(path))
+                : Listings.matches(fileSystem, path);
+        if (matches.isEmpty()) {
+          throw new IllegalArgumentException(
+              "The input " + text + " does not exist, and as a pattern matches no file");
+        }
+        for (FileStatus match : matches) {
+          addFiles(fileSystem, match, files);
+        }
+      } catch (IOException e) {
+        throw new IllegalArgumentException(
+            "Cannot read the input " + text + ": " + e.getMessage(), e);
+      }
+    }
+    return files;
+  }
+
+  private static void addFiles(FileSystem fileSystem, FileStatus entry, List<FileStatus> files)
+      throws IOException {
+    if (entry.isDirectory()) {
+      for (FileStatus child : Listings.visible(fileSystem, entry.getPath())) {
+        addFiles(fileSystem, child, files);
+      }
+      return;
+    }
+    // A pipe has the length zero, and would pass for an empty file.
+    if (fileSystem instanceof RawLocalFileSystem local) {
+      File file = local.pathToFile(entry.getPath());
+      if (!file.isFile() || !file.canRead()) {
+        throw new IOException(
+            file
+                + (file.isFile()
+                    ? " is not readable"
+                    : " is not a regular file; save it to one first"));
+      }
+    }
+    files.add(entry);
+  }
+
+  /**
+   * Gives about {@code wanted} splits, and more where the files or their blocks are more, or a
+   * split would pass {@code maxBytes}.
+   */
+  static List<Split> split(Configuration conf, List<String> paths, int wanted, long maxBytes) {
+    FileStatus[] files =
+        list(conf, paths).stream().filter(file -> file.getLen() > 0).toArray(FileStatus[]::new);
+    TextFormat text = new TextFormat(conf);
+    Arrays.stream(files).map(FileStatus::getPath).forEach(text::checkReadable);
+    JobConf jobConf = text.conf();
+    TextInputFormat format =
+        new TextInputFormat() {
+          @Override
+          protected FileStatus[] listStatus(JobConf ignored) {
+            setMinSplitSize(MIN_SPLIT_BYTES);
+            return files;
+          }
+
+          @Override
+          protected long computeSplitSize(long goal, long min, long block) {
+            return super.computeSplitSize(goal, min, Math.min(block, maxBytes));
+          }
+        };
+    format.configure(jobConf);
+    // A file that is named twice may have grown in between.
+    Map<Path, FileStatus> listed =
+        Arrays.stream(files)
+            .collect(toMap(FileStatus::getPath, file -> file, (first, later) -> later));
+    List<Split> splits = new ArrayList<>();
+    for (InputSplit split : Io.call(() -> format.getSplits(jobConf, wanted))) {
+      FileSplit range = (FileSplit) split;
+      FileStatus file = requireNonNull(listed.get(range.getPath()));
+      splits.add(
+          new Split(
+              new TextSplit(
+                  range.getPath().toUri(),
+                  range.getStart(),
+                  range.getLength(),
+                  file.getLen(),
+                  file.getModificationTime()),
+              Arrays.stream(Io.call(range::getLocations)).<Place>map(Place.Host::new).toList()));
+    }
+    return splits;
+  }
+}

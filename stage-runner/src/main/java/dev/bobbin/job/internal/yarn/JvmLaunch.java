@@ -1,0 +1,129 @@
+package dev.bobbin.job.internal.yarn;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
+
+import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.job.internal.executor.ExecutorMain;
+import dev.bobbin.master.internal.LaunchContexts;
+import dev.bobbin.protocol.internal.settings.Settings;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.Credentials;
+import org.apache.hadoop.yarn.api.ApplicationConstants;
+import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+
+/** How a job's containers start their JVM. */
+public final class JvmLaunch {
+  /** The user's options, as a Java argument file, which no shell reads. */
+  public static final String ARGUMENTS_FILE = "__bobbin__/java-arguments";
+
+  public static final String LOGGING_FILE = "__bobbin__/log4j.properties";
+
+  /** The folder of the JARs, which go on the class path in the order in which they are shipped. */
+  public static final String JARS = "__bobbin__/lib/";
+
+  /** The same, for the JARs of {@code HADOOP_CLASSPATH}. */
+  public static final String SITE_JARS = "__bobbin__/site/";
+
+  /** The address space for classes, and as much again for compiled code. */
+  private static final int MIN_RESERVE_MB = 32;
+
+  private static final int MAX_RESERVE_MB = 256;
+
+  /** Below this, stacks and the C heap have to save address space too. */
+  private static final int SMALL_CONTAINER_MB = 512;
+
+  /** Below this the serial collector is as fast as any, and needs the least memory of its own. */
+  private static final long PARALLEL_GC_HEAP_MB = 2048;
+
+  private JvmLaunch() {}
+
+  /** The main class gets the container's size, in MiB, as its argument. */
+  public static ContainerLaunchContext context(
+      Class<?> main,
+      ContainerMemory memory,
+      List<LaunchPlan.Shipped> files,
+      Credentials credentials,
+      Configuration conf) {
+    Map<String, String> environment =
+        Map.of(
+            "CLASSPATH",
+            classPath(files, conf),
+            "LC_ALL",
+            "C.UTF-8",
+            // Without Kerberos, Hadoop would take the account that runs the container for the user.
+            // The NodeManager sets USER to the one who submitted the application.
+            "HADOOP_USER_NAME",
+            ApplicationConstants.Environment.USER.$$());
+    return ContainerLaunchContext.newInstance(
+        files.stream().collect(toMap(LaunchPlan.Shipped::link, LaunchPlan.Shipped::toResource)),
+        environment,
+        command(main, memory),
+        Map.of(),
+        LaunchContexts.encode(credentials),
+        Map.of(
+            ApplicationAccessType.VIEW_APP,
+            Settings.VIEW_USERS.get(conf) + " " + Settings.VIEW_GROUPS.get(conf)));
+  }
+
+  private static List<String> command(Class<?> main, ContainerMemory memory) {
+    String logs = ApplicationConstants.LOG_DIR_EXPANSION_VAR;
+    boolean small = memory.container() < SMALL_CONTAINER_MB;
+    int reserve = Math.max(MIN_RESERVE_MB, Math.min(MAX_RESERVE_MB, memory.container() / 8));
+    return List.of(
+        // Each arena after the first reserves 64 MiB. It is set here because the NodeManager would
+        // append to a variable of the environment.
+        "MALLOC_ARENA_MAX=" + (small ? 1 : 2),
+        // YARN puts the command between double quotes, hence the backslashes.
+        "exec \\\"$JAVA_HOME/bin/java\\\"",
+        // A heap grows by full collections, and the container is paid for anyway.
+        "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
+        "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
+        // By default these two reserve 1.2 GiB, which YARN's virtual-memory check counts.
+        "-XX:CompressedClassSpaceSize=" + reserve + "m -XX:ReservedCodeCacheSize=" + reserve + "m",
+        memory.heap() < PARALLEL_GC_HEAP_MB ? "-XX:+UseSerialGC" : "-XX:+UseParallelGC",
+        // The compression libraries pin arrays, which can otherwise fail an allocation that would
+        // fit. Java 25 has neither the fault nor the option. Telling it to ignore unknown options
+        // would hide the user's typos too.
+        "$(grep -Eqs '^JAVA_VERSION=.(1[7-9]|2[0-4])' \"$JAVA_HOME/release\""
+            + " && echo -XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100)",
+        // For Kryo, which then takes the classes there that are not serializable.
+        "--add-opens=java.base/java.util=ALL-UNNAMED",
+        // Java 24 and later warn of what Netty, Kryo and the compression libraries do.
+        "--enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow",
+        // Tasks recurse through caches' recipes and deep objects. A driver mostly waits, and
+        // optimizing its start-up code took half of its CPU time.
+        main == ExecutorMain.class ? (small ? "-Xss2m" : "-Xss4m") : "-XX:TieredStopAtLevel=1",
+        "-XX:-UsePerfData -Djava.io.tmpdir=tmp",
+        "-Dlog4j.configuration=file:" + LOGGING_FILE,
+        "'-Dbobbin.log.dir=" + logs + "'",
+        "@" + ARGUMENTS_FILE,
+        main.getName(),
+        Integer.toString(memory.container()),
+        ">'" + logs + "/stdout' 2>'" + logs + "/stderr'");
+  }
+
+  /** The site's libraries come last, so that a Hadoop among them cannot displace Bobbin's. */
+  private static String classPath(List<LaunchPlan.Shipped> files, Configuration conf) {
+    return Stream.of(
+            linksUnder(JARS, files),
+            // Hadoop looks for ssl-server.xml and ssl-client.xml on the class path: among --files,
+            // or else the node's.
+            Settings.TLS.get(conf) ? ".:$HADOOP_CONF_DIR" : "",
+            linksUnder(SITE_JARS, files),
+            Settings.CLASS_PATH_ON_NODES.get(conf))
+        .filter(part -> !part.isEmpty())
+        .collect(joining(":"));
+  }
+
+  private static String linksUnder(String folder, List<LaunchPlan.Shipped> files) {
+    return files.stream()
+        .map(LaunchPlan.Shipped::link)
+        .filter(link -> link.startsWith(folder))
+        .collect(joining(":"));
+  }
+}
