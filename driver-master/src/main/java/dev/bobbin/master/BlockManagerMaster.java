@@ -4,6 +4,7 @@ import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -95,7 +96,7 @@ public final class BlockManagerMaster implements AutoCloseable {
    * container that YARN reports; otherwise that takes {@code bobbin.executor.timeout}.
    */
   public void containerEnded(ContainerId container) {
-    server.lose(container.toString());
+    server.lose(new ExecutorId(container.toString()));
   }
 
   /** Returns the ApplicationMaster's own BlockManager, which closes with the master. */

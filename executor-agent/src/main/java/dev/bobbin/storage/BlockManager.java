@@ -4,12 +4,10 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
-import dev.bobbin.executor.internal.ContainerBlockManager;
-import dev.bobbin.executor.internal.ContainerStorage;
-import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import java.io.InputStream;
 import java.util.Iterator;
 import java.util.Optional;
+import java.util.ServiceLoader;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
@@ -30,8 +28,19 @@ public interface BlockManager extends AutoCloseable {
    * threads, and up to {@code bobbin.memory.off-heap} of direct memory; open one per JVM.
    */
   static BlockManager open(Configuration conf) {
-    return new ContainerBlockManager(
-        ContainerStorage.open(ContainerEnvironment.ofThisContainer(conf), conf));
+    return ServiceLoader.load(Provider.class, BlockManager.class.getClassLoader())
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "The JAR that holds Bobbin has lost its files under META-INF/services"))
+        .open(conf);
+  }
+
+  /** Connects {@link BlockManager#open} to Bobbin's implementation. Applications do not use it. */
+  interface Provider {
+    /** See {@link BlockManager#open}. */
+    BlockManager open(Configuration conf);
   }
 
   /**

@@ -1,7 +1,9 @@
 package dev.bobbin.it;
 
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -25,6 +27,7 @@ class ArchitectureIT {
                       "cli",
                       "stage-runner",
                       "sdk/testing",
+                      "spark-plugin",
                       "examples")
                   .map(module -> Bobbin.CHECKOUT.resolve(module + "/target/classes"))
                   .toList());
@@ -46,8 +49,12 @@ class ArchitectureIT {
         .definedBy("dev.bobbin.job..", "dev.bobbin.task")
         .layer("cli")
         .definedBy("dev.bobbin.cli..", "dev.bobbin.testing")
+        .layer("plugin")
+        .definedBy("dev.bobbin.spark..")
         .layer("examples")
         .definedBy("dev.bobbin.examples..")
+        .whereLayer("plugin")
+        .mayNotAccessAnyLayer()
         .whereLayer("protocol")
         .mayNotAccessAnyLayer()
         .whereLayer("service")
@@ -64,6 +71,23 @@ class ArchitectureIT {
         .mayNotBeAccessedByAnyLayer()
         .whereLayer("cli")
         .mayNotBeAccessedByAnyLayer()
+        .check(CLASSES);
+  }
+
+  @Test
+  void noPackagesFormACycle() {
+    slices().matching("dev.bobbin.(**)").should().beFreeOfCycles().check(CLASSES);
+  }
+
+  @Test
+  void onlyAContainersEntryPointsSeeAllOfItsStorage() {
+    classes()
+        .that()
+        .haveSimpleName("ContainerStorage")
+        .should()
+        .onlyHaveDependentClassesThat()
+        .haveNameMatching(
+            ".*\\.(ContainerStorage|ContainerBlockManager|MasterServer|ApplicationMaster|ExecutorMain)(\\$.*)?")
         .check(CLASSES);
   }
 

@@ -17,6 +17,7 @@ import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Reply;
@@ -29,7 +30,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.function.BiFunction;
+import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.hadoop.conf.Configuration;
@@ -81,20 +82,19 @@ final class BobbinContainer implements Commands.Handler {
   private long[] start(Path folder, Secret secret, int port, ApplicationId application) {
     Configuration conf = new Configuration();
     conf.setInt(Settings.EXECUTOR_CORES.key(), Blocks.THREADS);
-    BiFunction<Integer, Address, ContainerEnvironment> placement =
-        (container, masterAddress) ->
+    IntFunction<ContainerEnvironment> environment =
+        container ->
             new ContainerEnvironment(
                 Identity.of(
                     ContainerId.newContainerId(
                         ApplicationAttemptId.newInstance(application, 1), container)),
                 secret,
-                masterAddress,
-                new Address("127.0.0.1", port),
+                new NodeId(new Address("127.0.0.1", port)),
                 List.of(folder));
-    master = new MasterServer(placement.apply(1, new Address("", 0)), conf, request -> Reply.ok());
+    master = new MasterServer(environment.apply(1), conf, request -> Reply.ok());
     blocks =
         new ContainerBlockManager(
-            ContainerStorage.open(placement.apply(2, master.address()), conf));
+            ContainerStorage.open(environment.apply(2), master.address(), conf));
     return new long[0];
   }
 

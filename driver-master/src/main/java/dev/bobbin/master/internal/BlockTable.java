@@ -2,6 +2,7 @@ package dev.bobbin.master.internal;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
 import dev.bobbin.protocol.internal.StatusException;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -11,15 +12,15 @@ import java.util.Set;
 
 /** Which place holds which block at what size, indexed both ways. */
 final class BlockTable {
-  private final Map<BlockGroup, Map<BlockId, Set<Place>>> placesByGroup = new HashMap<>();
-  private final Map<Place, Map<BlockId, Long>> sizesByPlace = new HashMap<>();
+  private final Map<BlockGroup, Map<BlockId, Set<Location>>> placesByGroup = new HashMap<>();
+  private final Map<Location, Map<BlockId, Long>> sizesByPlace = new HashMap<>();
 
-  private final Map<BlockGroup, Map<Place, Share>> sharesByGroup = new HashMap<>();
+  private final Map<BlockGroup, Map<Location, Share>> sharesByGroup = new HashMap<>();
 
   /** What one place has of one group. */
   record Share(int blocks, long bytes) {}
 
-  void add(BlockId block, Place place, long size) {
+  void add(BlockId block, Location place, long size) {
     placesByGroup
         .computeIfAbsent(groupOf(block), group -> new HashMap<>())
         .computeIfAbsent(block, same -> new LinkedHashSet<>(2))
@@ -28,8 +29,8 @@ final class BlockTable {
     adjust(block, place, before == null ? new Share(1, size) : new Share(0, size - before));
   }
 
-  private void adjust(BlockId block, Place place, Share change) {
-    Map<Place, Share> shares =
+  private void adjust(BlockId block, Location place, Share change) {
+    Map<Location, Share> shares =
         sharesByGroup.computeIfAbsent(groupOf(block), group -> new HashMap<>());
     shares.merge(
         place,
@@ -43,7 +44,7 @@ final class BlockTable {
     }
   }
 
-  void remove(BlockId block, Place place) {
+  void remove(BlockId block, Location place) {
     Long size = sizesAt(place).get(block);
     if (size != null) {
       adjust(block, place, new Share(-1, -size));
@@ -59,13 +60,13 @@ final class BlockTable {
         place, (same, sizes) -> sizes.remove(block) != null && sizes.isEmpty() ? null : sizes);
   }
 
-  void removeAll(Place place) {
+  void removeAll(Location place) {
     List.copyOf(sizesAt(place).keySet()).forEach(block -> remove(block, place));
   }
 
   void removeAll(BlockGroup group) {
     for (BlockId block : blocksOf(group)) {
-      placesOf(block).forEach(place -> remove(block, place));
+      locationsOf(block).forEach(place -> remove(block, place));
     }
   }
 
@@ -73,7 +74,7 @@ final class BlockTable {
     return placesByGroup.keySet();
   }
 
-  Map<Place, Share> sharesOf(BlockGroup group) {
+  Map<Location, Share> sharesOf(BlockGroup group) {
     return sharesByGroup.getOrDefault(group, Map.of());
   }
 
@@ -85,12 +86,12 @@ final class BlockTable {
     return List.copyOf(placesByGroup.getOrDefault(group, Map.of()).keySet());
   }
 
-  List<Place> placesOf(BlockId block) {
+  List<Location> locationsOf(BlockId block) {
     return List.copyOf(
         placesByGroup.getOrDefault(groupOf(block), Map.of()).getOrDefault(block, Set.of()));
   }
 
-  Map<BlockId, Long> sizesAt(Place place) {
+  Map<BlockId, Long> sizesAt(Location place) {
     return sizesByPlace.getOrDefault(place, Map.of());
   }
 

@@ -1,6 +1,7 @@
 package dev.bobbin.master.internal;
 
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.wire.DatasetUse;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import java.util.HashMap;
@@ -9,12 +10,12 @@ import java.util.Set;
 
 /** What each container, alive or not, last said of its use of each dataset. */
 final class DatasetUses {
-  private final Map<Integer, Map<String, DatasetUse>> byDataset = new HashMap<>();
+  private final Map<Integer, Map<ExecutorId, DatasetUse>> byDataset = new HashMap<>();
 
-  void hear(String container, Map<Integer, DatasetUse> uses) {
+  void hear(ExecutorId executor, Map<Integer, DatasetUse> uses) {
     uses.forEach(
         (dataset, use) ->
-            byDataset.computeIfAbsent(dataset, same -> new HashMap<>()).put(container, use));
+            byDataset.computeIfAbsent(dataset, same -> new HashMap<>()).put(executor, use));
   }
 
   Set<Integer> datasets() {

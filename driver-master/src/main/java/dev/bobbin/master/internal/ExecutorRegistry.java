@@ -1,5 +1,6 @@
 package dev.bobbin.master.internal;
 
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.MemoryUse;
@@ -29,33 +30,33 @@ final class ExecutorRegistry {
     }
   }
 
-  private final Map<String, Entry> live = new LinkedHashMap<>();
-  private final Set<String> fenced = new HashSet<>();
+  private final Map<ExecutorId, Entry> live = new LinkedHashMap<>();
+  private final Set<ExecutorId> fenced = new HashSet<>();
   private final Map<String, Long> countersOfLost = new HashMap<>();
 
   /** Returns whether the member is new. */
   boolean join(Member member, long now) {
-    if (fenced.contains(member.container())) {
-      throw refusal(member.container());
+    if (fenced.contains(member.id())) {
+      throw refusal(member.id());
     }
-    Entry earlier = live.putIfAbsent(member.container(), new Entry(member, now));
+    Entry earlier = live.putIfAbsent(member.id(), new Entry(member, now));
     if (earlier != null && !earlier.member.equals(member)) {
-      throw StatusException.invalid(member.container() + " has a BlockManager already");
+      throw StatusException.invalid(member.id() + " has a BlockManager already");
     }
     return earlier == null;
   }
 
-  Member member(String container) {
-    return entry(container).member;
+  Member member(ExecutorId executor) {
+    return entry(executor).member;
   }
 
   MemoryUse memoryOf(Member member) {
-    return entry(member.container()).memory;
+    return entry(member.id()).memory;
   }
 
   /** Returns false for a heartbeat that is repeated, or that a later one overtook. */
-  boolean hear(String container, Heartbeat heartbeat, long now) {
-    Entry entry = entry(container);
+  boolean hear(ExecutorId executor, Heartbeat heartbeat, long now) {
+    Entry entry = entry(executor);
     entry.heard = now;
     if (heartbeat.getSequence() <= entry.sequence) {
       return false;
@@ -67,9 +68,9 @@ final class ExecutorRegistry {
   }
 
   /** Returns the member, if the container was one. */
-  Optional<Member> fence(String container) {
-    fenced.add(container);
-    Entry entry = live.remove(container);
+  Optional<Member> fence(ExecutorId executor) {
+    fenced.add(executor);
+    Entry entry = live.remove(executor);
     if (entry == null) {
       return Optional.empty();
     }
@@ -99,16 +100,16 @@ final class ExecutorRegistry {
     counters.forEach((key, count) -> totals.merge(key, count, Long::sum));
   }
 
-  private Entry entry(String container) {
-    Entry entry = live.get(container);
+  private Entry entry(ExecutorId executor) {
+    Entry entry = live.get(executor);
     if (entry == null) {
-      throw refusal(container);
+      throw refusal(executor);
     }
     return entry;
   }
 
-  private static StatusException refusal(String container) {
+  private static StatusException refusal(ExecutorId executor) {
     return new StatusException(
-        Status.FENCED, container + " has left the application, or was declared lost");
+        Status.FENCED, executor + " has left the application, or was declared lost");
   }
 }

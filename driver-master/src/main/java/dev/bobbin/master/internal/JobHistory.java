@@ -3,6 +3,7 @@ package dev.bobbin.master.internal;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an application's master can tell a person beyond its tables: names, stages and failures. It
@@ -31,9 +33,9 @@ public final class JobHistory {
   /**
    * Something that went wrong, whether or not it was mended.
    *
-   * @param container empty if it concerns none
+   * @param executor null if it concerns none
    */
-  public record Failure(long time, String container, String summary, String details) {}
+  public record Failure(long time, @Nullable ExecutorId executor, String summary, String details) {}
 
   /** What a job has declared of a cache. */
   public record Declaration(StorageLevel level, int partitions) {}
@@ -42,9 +44,9 @@ public final class JobHistory {
   private final long started;
   private final Map<BlockGroup, String> names = new HashMap<>();
   private final Map<Integer, Declaration> declarations = new HashMap<>();
-  private final Map<String, Address> logServers = new LinkedHashMap<>();
+  private final Map<ExecutorId, Address> logServers = new LinkedHashMap<>();
   private final Deque<StageRun> stages = new ArrayDeque<>();
-  private final Deque<Failure> mishaps = new ArrayDeque<>();
+  private final Deque<Failure> failures = new ArrayDeque<>();
   private long stageBegan;
   private String application = "";
   private String state = "RUNNING";
@@ -68,8 +70,8 @@ public final class JobHistory {
     declarations.put(dataset, new Declaration(level, partitions));
   }
 
-  public synchronized void logsAt(String container, Address nodeManager) {
-    logServers.put(container, nodeManager);
+  public synchronized void logsAt(ExecutorId executor, Address nodeManager) {
+    logServers.put(executor, nodeManager);
     if (logServers.size() > MAX_CONTAINERS) {
       logServers.remove(logServers.keySet().iterator().next());
     }
@@ -87,15 +89,15 @@ public final class JobHistory {
   }
 
   /** Stages run one at a time, so the task is one of the latest. */
-  public synchronized void taskFailed(String container, int partition, String stackTrace) {
+  public synchronized void taskFailed(ExecutorId executor, int partition, String stackTrace) {
     String stage = stages.isEmpty() ? "" : stages.getLast().name();
-    failed(container, "Task " + partition + " of '" + stage + "' failed", stackTrace);
+    failed(executor, "Task " + partition + " of '" + stage + "' failed", stackTrace);
   }
 
-  public synchronized void failed(String container, String summary, String details) {
+  public synchronized void failed(@Nullable ExecutorId executor, String summary, String details) {
     add(
-        mishaps,
-        new Failure(clock.getAsLong(), container, summary, cut(details.strip(), MAX_DETAIL_CHARS)),
+        failures,
+        new Failure(clock.getAsLong(), executor, summary, cut(details.strip(), MAX_DETAIL_CHARS)),
         MAX_FAILURES);
   }
 
@@ -103,7 +105,7 @@ public final class JobHistory {
   public synchronized void end(String failure) {
     state = failure.isEmpty() ? "SUCCEEDED" : "FAILED";
     if (!failure.isEmpty()) {
-      failed("", "The job failed", failure);
+      failed(null, "The job failed", failure);
     }
   }
 
@@ -131,8 +133,8 @@ public final class JobHistory {
     return Optional.ofNullable(declarations.get(dataset));
   }
 
-  public synchronized Optional<Address> logServerOf(String container) {
-    return Optional.ofNullable(logServers.get(container));
+  public synchronized Optional<Address> logServerOf(ExecutorId executor) {
+    return Optional.ofNullable(logServers.get(executor));
   }
 
   /** The time of a round that is under way runs on between its tasks' ends. */
@@ -152,8 +154,8 @@ public final class JobHistory {
     return runs;
   }
 
-  public synchronized List<Failure> mishaps() {
-    return List.copyOf(mishaps);
+  public synchronized List<Failure> failures() {
+    return List.copyOf(failures);
   }
 
   private static <T> void add(Deque<T> latest, T entry, int most) {

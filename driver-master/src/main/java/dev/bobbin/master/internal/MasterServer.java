@@ -8,6 +8,8 @@ import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.rpc.Authenticator;
@@ -21,6 +23,7 @@ import dev.bobbin.protocol.internal.settings.UnknownKeys;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.storage.BlockManager;
+import dev.bobbin.storage.Shuffle;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -55,7 +58,7 @@ public final class MasterServer implements AutoCloseable {
 
   private final MasterState state = new MasterState(System::nanoTime);
   private final List<Listener> listeners = new ArrayList<>();
-  private final JobHistory journal = new JobHistory(System::currentTimeMillis);
+  private final JobHistory history = new JobHistory(System::currentTimeMillis);
   private final Racks racks;
   private final String serviceName;
   private final Duration networkTimeout;
@@ -65,7 +68,7 @@ public final class MasterServer implements AutoCloseable {
   private final RpcServer server;
   private final NodeWatch nodes;
   private final ReplicaRestorer replicas;
-  private final ContainerEnvironment placement;
+  private final ContainerEnvironment environment;
   private final ContainerStorage storage;
   private final BlockManager blockManager;
   private final ExecutorService timer;
@@ -81,12 +84,11 @@ public final class MasterServer implements AutoCloseable {
    * cluster.
    */
   public MasterServer(Configuration conf, Session clients) {
-    this(ContainerEnvironment.ofThisContainer(conf, new Address("", 0)), conf, clients);
+    this(ContainerEnvironment.ofThisContainer(conf), conf, clients);
   }
 
-  /** The master's address in {@code self} is ignored, since it is chosen here. */
   public MasterServer(ContainerEnvironment self, Configuration conf, Session clients) {
-
+    environment = self;
     UnknownKeys.in(conf).forEach(LOG::warn);
     racks = new Racks(conf);
     serviceName = Settings.SERVICE_NAME.get(conf);
@@ -107,20 +109,21 @@ public final class MasterServer implements AutoCloseable {
                 self.self(),
                 self.secret(),
                 caller ->
-                    caller.isContainer() ? new MasterSession(this, caller.container()) : clients));
-    placement = self.withMaster(new Address(self.node().host(), server.port()));
-    storage = ContainerStorage.open(placement, conf);
+                    caller.isContainer()
+                        ? new MasterSession(this, new ExecutorId(caller.container()))
+                        : clients));
+    storage = ContainerStorage.open(self, address(), conf);
     blockManager = new ContainerBlockManager(storage);
-    timer = Threads.repeat("expiry", Duration.ofSeconds(1), () -> lookAround(executorTimeout));
+    timer = Threads.repeat("expiry", Duration.ofSeconds(1), () -> expireExecutors(executorTimeout));
   }
 
-  private void lookAround(Duration executorTimeout) {
+  private void expireExecutors(Duration executorTimeout) {
     state
         .silentFor(executorTimeout)
         .forEach(member -> giveUpOn(member, "it has stopped sending heartbeats"));
-    if (state.isLost(placement.node()) && revival.isDone()) {
+    if (state.isLost(environment.node()) && revival.isDone()) {
       // No new member may come to bring it back, and the driver has nowhere else to put its blocks.
-      revival = nodes.welcome(placement.node());
+      revival = nodes.welcome(environment.node());
     }
   }
 
@@ -128,19 +131,28 @@ public final class MasterServer implements AutoCloseable {
     return state;
   }
 
-  public JobHistory journal() {
-    return journal;
+  public JobHistory history() {
+    return history;
   }
 
   public Address address() {
-    return placement.master();
+    return new Address(environment.node().host(), server.port());
   }
 
   public RpcClient client() {
     return client;
   }
 
-  /** Returns the driver's own storage. */
+  public ContainerEnvironment environment() {
+    return environment;
+  }
+
+  /** Returns the event loops of the driver's storage, so that a page does not load the master's. */
+  public Transport driverTransport() {
+    return storage.transport();
+  }
+
+  /** Returns the parts of the driver's own storage, for the class that wires a job together. */
   public ContainerStorage storage() {
     return storage;
   }
@@ -149,15 +161,21 @@ public final class MasterServer implements AutoCloseable {
     return blockManager;
   }
 
+  /** As {@link BlockManager#partitionBytes}, without waiting for a heartbeat to learn of losses. */
+  public long[] partitionBytes(Shuffle<?, ?> shuffle) {
+    storage.reporter().sawEpoch(state.epoch());
+    return blockManager.partitionBytes(shuffle);
+  }
+
   public boolean hasOutsideClient() {
     return server.isConnected(caller -> !caller.isContainer());
   }
 
   public void prepareContainer(ContainerLaunchContext context) {
-    LaunchContexts.addSecret(context, placement.secret(), serviceName);
-    Map<String, String> environment = new HashMap<>(context.getEnvironment());
-    environment.put(ContainerEnvironment.MASTER_VARIABLE, address().toString());
-    context.setEnvironment(environment);
+    LaunchContexts.addSecret(context, environment.secret(), serviceName);
+    Map<String, String> variables = new HashMap<>(context.getEnvironment());
+    variables.put(ContainerEnvironment.MASTER_VARIABLE, address().toString());
+    context.setEnvironment(variables);
   }
 
   public synchronized void watch(Listener listener) {
@@ -180,8 +198,8 @@ public final class MasterServer implements AutoCloseable {
     return tasks;
   }
 
-  String container() {
-    return placement.self().container();
+  public ExecutorId driver() {
+    return environment.executor();
   }
 
   CompletableFuture<?> register(Member member) {
@@ -192,31 +210,31 @@ public final class MasterServer implements AutoCloseable {
 
   private synchronized void register(Member member, String rack) {
     if (state.register(member, rack)) {
-      LOG.info("{} has joined, on {}", member.container(), member.node());
+      LOG.info("{} has joined, on {}", member.id(), member.node());
       listeners.forEach(listener -> listener.changed(member, true));
     }
   }
 
   /** Fences a container, and fails the calls that are open to it. */
-  public synchronized void lose(String container) {
+  public synchronized void lose(ExecutorId executor) {
     state
-        .lose(container)
+        .lose(executor)
         .ifPresent(
             member -> {
-              LOG.info("{} has left", container);
+              LOG.info("{} has left", executor);
               listeners.forEach(listener -> listener.changed(member, false));
               client.disconnect(member.address());
-              if (!container.equals(container())) {
+              if (!executor.equals(driver())) {
                 nodes.fence(member);
               }
             });
   }
 
   /** Gives up all that a node holds, and its members. The driver carries on without its node. */
-  public synchronized void loseNode(Address node, String reason) {
+  public synchronized void loseNode(NodeId node, String reason) {
     if (state.loseNode(node)) {
       LOG.warn("Giving up on the node {}: {}", node, reason);
-      journal.failed("", "The node " + node + " was lost", reason);
+      history.failed(null, "The node " + node + " was lost", reason);
       state.members().stream()
           .filter(member -> member.node().equals(node))
           .forEach(member -> giveUpOn(member, "its node is lost"));
@@ -262,29 +280,34 @@ public final class MasterServer implements AutoCloseable {
    * its last report about the group. One that does not answer is fenced. So no report can bring a
    * location back.
    */
-  private void remove(BlockGroup group, BiConsumer<Address, StatusException> onFailure) {
+  private void remove(BlockGroup group, BiConsumer<NodeId, StatusException> onFailure) {
     replicas.whilePaused(
         () -> {
-          UsageView.Holding held = state.count(census -> census.holdingOf(group));
+          UsageView.Holding held = state.count(view -> view.holdingOf(group));
           removeFromMembers(group);
           Optional.ofNullable(lastLook).ifPresent(observer -> observer.accept(group, held));
-          nodes.remove(group, storage.shuffles().nodes()).forEach(onFailure);
+          nodes.remove(group, storage.nodes()).forEach(onFailure);
           state.forget(group);
         });
+  }
+
+  /** Deletes a copy of a map output that no table lists. A failure only leaves it on the disk. */
+  public void discard(StoredOutput output) {
+    storage.nodes().discard(output.node(), List.of(output.block()));
   }
 
   private void removeFromMembers(BlockGroup group) {
     Request.Builder request = nodes.removalOf(group);
     Map<Member, CompletableFuture<Response>> calls = new LinkedHashMap<>();
     // A member may be waiting for its node, to evict one of these blocks.
-    long patience = networkTimeout.plus(nodeTimeout).toMillis();
+    long timeout = networkTimeout.plus(nodeTimeout).toMillis();
     state
         .members()
         .forEach(
             member ->
                 calls.put(
                     member,
-                    client.send(member.address(), request).orTimeout(patience, MILLISECONDS)));
+                    client.send(member.address(), request).orTimeout(timeout, MILLISECONDS)));
     calls.forEach(
         (member, call) -> {
           try {
@@ -297,10 +320,10 @@ public final class MasterServer implements AutoCloseable {
   }
 
   private void giveUpOn(Member member, String reason) {
-    if (!member.container().equals(container())) {
-      LOG.warn("Giving up on {}, because {}", member.container(), reason);
-      journal.failed(member.container(), "The master gave up on " + member.container(), reason);
-      lose(member.container());
+    if (!member.id().equals(driver())) {
+      LOG.warn("Giving up on {}, because {}", member.id(), reason);
+      history.failed(member.id(), "The master gave up on " + member.id(), reason);
+      lose(member.id());
     }
   }
 

@@ -2,6 +2,8 @@ package dev.bobbin.master.internal;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.MapOutputVerdict;
@@ -12,7 +14,7 @@ import dev.bobbin.protocol.internal.wire.Response;
 import java.io.IOException;
 
 /** Answers one container's requests from the master's state. */
-record MasterSession(MasterServer server, String container) implements Session {
+record MasterSession(MasterServer server, ExecutorId executor) implements Session {
   @Override
   public Reply serve(Request request) throws IOException {
     MasterState state = server.state();
@@ -22,32 +24,31 @@ record MasterSession(MasterServer server, String container) implements Session {
         RegisterExecutor details = request.getRegisterExecutor();
         if (details.getNodeHttpPort() > 0) {
           server
-              .journal()
+              .history()
               .logsAt(
-                  container, new Address(details.getNode().getHost(), details.getNodeHttpPort()));
+                  executor, new Address(details.getNode().getHost(), details.getNodeHttpPort()));
         }
         return new Reply.Answer(
             server
                 .register(
                     new Member(
-                        container,
+                        executor,
                         Address.of(details.getExecutor()),
-                        Address.of(details.getNode()),
+                        NodeId.of(details.getNode()),
                         details.getTaskSlots()))
                 .thenApply(registered -> response));
       }
-      case UNREGISTER_EXECUTOR -> server.lose(container);
-      case HEARTBEAT ->
-          response.setHeartbeatAck(state.heartbeat(container, request.getHeartbeat()));
+      case UNREGISTER_EXECUTOR -> server.lose(executor);
+      case HEARTBEAT -> response.setHeartbeatAck(state.heartbeat(executor, request.getHeartbeat()));
       case LOCATE_BLOCK ->
           response.setHolders(
               state.locate(
-                  container,
+                  executor,
                   BlockId.parse(request.getLocateBlock().getBlock()),
                   request.getLocateBlock().getClaim()));
       case PLACE_REPLICA ->
           response.setHolders(
-              state.placeReplica(container, request.getPlaceReplica(), server.container()));
+              state.placeReplica(executor, request.getPlaceReplica(), server.driver()));
       case SUSPECT_NODE -> {
         return new Reply.Answer(
             server
@@ -60,13 +61,13 @@ record MasterSession(MasterServer server, String container) implements Session {
       case OFFER_MAP_OUTPUT ->
           response.setMapOutputVerdict(
               MapOutputVerdict.newBuilder()
-                  .setChosen(state.offer(container, request.getOfferMapOutput())));
+                  .setChosen(state.commit(executor, request.getOfferMapOutput())));
       case LOCATE_SHUFFLE -> {
         return Reply.sharing(state.locateShuffle(request.getLocateShuffle().getShuffle()));
       }
-      case WITHDRAW_MAP_OUTPUTS -> state.withdraw(container, request.getWithdrawMapOutputs());
+      case WITHDRAW_MAP_OUTPUTS -> state.dropCopies(executor, request.getWithdrawMapOutputs());
       default -> {
-        state.checkMember(container);
+        state.checkMember(executor);
         return server.tasks().serve(request);
       }
     }

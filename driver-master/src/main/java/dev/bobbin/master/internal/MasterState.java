@@ -3,10 +3,13 @@ package dev.bobbin.master.internal;
 import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
-import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.BlockChange;
@@ -42,15 +45,16 @@ import java.util.function.LongSupplier;
  *   <li>A node that was lost holds nothing and has no members, until it has been emptied and
  *       revived.
  *   <li>A container that was lost changes nothing afterwards, whatever it still sends.
- *   <li>A map has at most one output. The epoch rises whenever one is taken back, which voids the
- *       locations that executors have cached.
+ *   <li>A block or a map output has a set of {@link Location}s, and is lost only with the last.
+ *   <li>A map has at most one committed output: the first. The epoch rises whenever a copy that
+ *       readers were sent to is dropped, which voids the locations that executors have cached.
  * </ul>
  */
 public final class MasterState {
   private static final int MAX_HOLDERS = 8;
 
   private final LongSupplier nanoClock;
-  private final ExecutorRegistry roster = new ExecutorRegistry();
+  private final ExecutorRegistry executors = new ExecutorRegistry();
   private final BlockTable blocks = new BlockTable();
   private final PieceLeases leases = new PieceLeases();
   private final Claims claims = new Claims();
@@ -61,7 +65,7 @@ public final class MasterState {
   private final Nodes nodes = new Nodes();
 
   private final DatasetUses uses = new DatasetUses();
-  private final UsageView census = new UsageView(roster, nodes, blocks, shuffles, uses);
+  private final UsageView view = new UsageView(executors, nodes, blocks, shuffles, uses);
   private long epoch;
 
   public MasterState(LongSupplier nanoClock) {
@@ -73,53 +77,75 @@ public final class MasterState {
     if (nodes.isLost(member.node())) {
       throw new StatusException(Status.FENCED, member.node() + " was declared lost");
     }
-    boolean fresh = roster.join(member, nanoClock.getAsLong());
-    if (!member.node().isHostOnly()) {
-      nodes.enter(member.node());
+    boolean fresh = executors.join(member, nanoClock.getAsLong());
+    if (member.node().hasService()) {
+      nodes.add(member.node());
       replicaNeeds.memberJoined();
       replicaTargets.addNode(member.node(), rack);
     }
     return fresh;
   }
 
-  public synchronized HeartbeatAck heartbeat(String container, Heartbeat heartbeat) {
-    if (roster.hear(container, heartbeat, nanoClock.getAsLong())) {
-      Member sender = roster.member(container);
-      for (BlockChange change : heartbeat.getChangesList()) {
-        BlockId block = BlockId.parse(change.getBlock());
-        Place place =
-            change.hasNode()
-                ? new Place.Disk(Address.of(change.getNode()))
-                : new Place.Memory(sender);
-        if (!change.getPresent()) {
-          blocks.remove(block, place);
-          // Memory gives blocks up on purpose, and a disk only by accident.
-          if (change.hasNode()) {
-            replicaNeeds.copyLost(block);
-          }
-        } else if (!change.hasNode() || !nodes.isLost(place.node())) {
-          blocks.add(block, place, change.getSize());
-        }
-        if (place.equals(new Place.Disk(sender.node()))) {
-          leases.end(block, sender);
-        }
-      }
-      uses.hear(container, heartbeat.getDatasetsMap());
+  public synchronized HeartbeatAck heartbeat(ExecutorId executor, Heartbeat heartbeat) {
+    if (executors.hear(executor, heartbeat, nanoClock.getAsLong())) {
+      Member sender = executors.member(executor);
+      heartbeat.getChangesList().forEach(change -> apply(sender, change));
+      uses.hear(executor, heartbeat.getDatasetsMap());
       claims.keepOnly(
           sender, heartbeat.getClaimsList().stream().map(BlockId::parse).collect(toSet()));
     }
     return HeartbeatAck.newBuilder()
         .setEpoch(epoch)
-        .addAllLostNodes(nodes.lost().stream().map(Address::toWire).toList())
+        .addAllLostNodes(nodes.lost().stream().map(NodeId::toWire).toList())
         .build();
   }
 
+  @GuardedBy("this")
+  private void apply(Member sender, BlockChange change) {
+    BlockId block = BlockId.parse(change.getBlock());
+    Location location =
+        change.hasNode() ? new Location.Disk(NodeId.of(change.getNode())) : sender.memory();
+    if (!change.getPresent()) {
+      dropCopy(block, location);
+    } else if (!change.hasNode() || !nodes.isLost(location.node())) {
+      addCopy(block, location, change.getSize());
+    }
+    if (location.equals(new Location.Disk(sender.node()))) {
+      leases.end(block, sender);
+    }
+  }
+
+  @GuardedBy("this")
+  private void addCopy(BlockId block, Location location, long size) {
+    if (!(block instanceof BlockId.ShuffleData output)) {
+      blocks.add(block, location, size);
+    } else if (location instanceof Location.Disk disk && shuffles.containsKey(output.shuffle())) {
+      nodes.add(disk.node());
+      outputsOf(output.shuffle()).addCopy(output.map(), output.attempt(), disk);
+    }
+  }
+
+  @GuardedBy("this")
+  private void dropCopy(BlockId block, Location location) {
+    if (!(block instanceof BlockId.ShuffleData output)) {
+      blocks.remove(block, location);
+      // A replica that was evicted from memory is not restored: it would evict another block.
+      if (location instanceof Location.Disk) {
+        replicaNeeds.copyLost(block);
+      }
+    } else if (location instanceof Location.Disk disk
+        && shuffles.containsKey(output.shuffle())
+        && outputsOf(output.shuffle()).dropCopy(output.map(), output.attempt(), disk)) {
+      epoch++;
+    }
+  }
+
   /** Fences a container, and returns the member if it was one. */
-  public synchronized Optional<Member> lose(String container) {
-    Optional<Member> lost = roster.fence(container);
+  public synchronized Optional<Member> lose(ExecutorId executor) {
+    Optional<Member> lost = executors.fence(executor);
     lost.ifPresent(
         member -> {
-          empty(new Place.Memory(member));
+          empty(member.memory());
           leases.endAll(member);
           claims.keepOnly(member, Set.of());
         });
@@ -130,84 +156,88 @@ public final class MasterState {
    * Withdraws all that is on a node's disk, and returns whether that is news. The caller loses its
    * members.
    */
-  public synchronized boolean loseNode(Address node) {
+  public synchronized boolean loseNode(NodeId node) {
     if (!nodes.lose(node)) {
       return false;
     }
-    empty(new Place.Disk(node));
-    shuffles.values().forEach(outputs -> epoch += outputs.withdrawAll(node) ? 1 : 0);
+    empty(new Location.Disk(node));
+    shuffles
+        .values()
+        .forEach(outputs -> epoch += outputs.dropCopies(new Location.Disk(node)) ? 1 : 0);
     return true;
   }
 
-  private void empty(Place place) {
+  private void empty(Location place) {
     blocks.sizesAt(place).keySet().forEach(replicaNeeds::copyLost);
     blocks.removeAll(place);
   }
 
   /** Takes back a node that was lost, and has been emptied. */
-  public synchronized void reviveNode(Address node) {
+  public synchronized void reviveNode(NodeId node) {
     nodes.revive(node);
   }
 
-  public synchronized boolean isLost(Address node) {
+  public synchronized boolean isLost(NodeId node) {
     return nodes.isLost(node);
   }
 
   /** A node that is draining gets no replicas. */
-  public synchronized void setDraining(Address node, boolean draining) {
+  public synchronized void setDraining(NodeId node, boolean draining) {
     nodes.setDraining(node, draining);
   }
 
   synchronized List<ReplicaNeeds.Order> takeReplicaOrders() {
-    return replicaNeeds.takeOrders(blocks, roster.members());
+    return replicaNeeds.takeOrders(blocks, executors.members());
   }
 
   public synchronized List<Member> silentFor(Duration time) {
-    return roster.silentFor(time, nanoClock.getAsLong());
+    return executors.silentFor(time, nanoClock.getAsLong());
   }
 
-  /** Throws if a container was lost, or has never registered. */
-  synchronized void checkMember(String container) {
-    roster.member(container);
+  /** Throws if an executor was lost, or has never registered. */
+  synchronized void checkMember(ExecutorId executor) {
+    executors.member(executor);
   }
 
   public synchronized List<Member> members() {
-    return roster.members();
+    return executors.members();
   }
 
   /** Returns the nodes that may have blocks. */
-  public synchronized List<Address> nodes() {
+  public synchronized List<NodeId> nodes() {
     return nodes.live();
   }
 
   public synchronized Map<String, Long> counters() {
-    return roster.counters();
+    return executors.counters();
   }
 
   public synchronized long epoch() {
     return epoch;
   }
 
-  public synchronized List<Place> placesOf(BlockId block) {
-    return blocks.placesOf(block);
+  public synchronized List<Location> locationsOf(BlockId block) {
+    return block instanceof BlockId.ShuffleData output && shuffles.containsKey(output.shuffle())
+        ? List.copyOf(outputsOf(output.shuffle()).copiesOf(output.map(), output.attempt()))
+        : blocks.locationsOf(block);
   }
 
   /** Returns where a container should look for a block that it does not have in memory. */
-  public synchronized Holders locate(String container, BlockId block, boolean claim) {
-    Member asker = roster.member(container);
-    List<Place> places = new ArrayList<>(blocks.placesOf(block));
+  public synchronized Holders locate(ExecutorId executor, BlockId block, boolean claim) {
+    Member asker = executors.member(executor);
+    List<Location> places = new ArrayList<>(blocks.locationsOf(block));
     if (claim && places.isEmpty() && !claims.claim(block, asker)) {
       return Holders.newBuilder().setAskAgain(true).build();
     }
     // A replica may have reached the asker while it waited.
     if (!claim) {
-      places.remove(new Place.Memory(asker));
+      places.remove(asker.memory());
     }
     places.sort(comparingInt(place -> distance(asker, place)));
     if (block instanceof BlockId.BroadcastPiece
         && !places.isEmpty()
-        && !places.contains(new Place.Disk(asker.node()))) {
-      Optional<Place> source = leases.grant(block, asker, places, nanoClock.getAsLong());
+        && !places.contains(new Location.Disk(asker.node()))) {
+      Optional<Location> source = leases.grant(block, asker, places, nanoClock.getAsLong());
       if (source.isEmpty()) {
         return Holders.newBuilder().setAskAgain(true).build();
       }
@@ -221,38 +251,36 @@ public final class MasterState {
   }
 
   /** Returns where a container could put a replica. The driver's memory is not for that. */
-  public synchronized Holders placeReplica(String container, PlaceReplica request, String driver) {
-    roster.member(container);
+  public synchronized Holders placeReplica(
+      ExecutorId executor, PlaceReplica request, ExecutorId driver) {
+    executors.member(executor);
     StorageLevel level = StorageLevel.valueOf(request.getLevel());
     replicaNeeds.noteLevel(BlockId.parse(request.getBlock()), level);
     List<Member> peers =
-        roster.members().stream().filter(member -> !member.container().equals(driver)).toList();
+        executors.members().stream().filter(member -> !member.id().equals(driver)).toList();
     Holders.Builder targets = Holders.newBuilder();
     replicaTargets
-        .choose(Address.of(request.getOrigin()), peers, level.usesDisk(), nodes::takesBlocks)
+        .choose(NodeId.of(request.getOrigin()), peers, level.usesDisk(), nodes::takesBlocks)
         .forEach(place -> targets.addHolders(place.toWire()));
     return targets.build();
   }
 
   /** A disk comes before another executor's memory, which may have to encode the block first. */
-  private static int distance(Member asker, Place place) {
-    if (place instanceof Place.Memory memory) {
-      return memory.member().node().equals(asker.node()) ? 1 : 3;
-    }
-    return place.equals(new Place.Disk(asker.node())) ? 0 : 2;
+  private static int distance(Member asker, Location place) {
+    return (place.node().equals(asker.node()) ? 0 : 2) + (place instanceof Location.Disk ? 0 : 1);
   }
 
-  private Holder holder(BlockId block, Place place) {
+  private Holder holder(BlockId block, Location place) {
     return place.toWire().setSize(blocks.sizesAt(place).getOrDefault(block, 0L)).build();
   }
 
   public synchronized Usage usage() {
-    return census.usage();
+    return view.usage();
   }
 
   /** Reads the tables as they stand. The reader must not keep the census. */
   public synchronized <T> T count(Function<UsageView, T> reader) {
-    return reader.apply(census);
+    return reader.apply(view);
   }
 
   public synchronized void registerShuffle(int shuffle, int maps) {
@@ -263,41 +291,38 @@ public final class MasterState {
     }
   }
 
-  /** Returns whether this is the output that readers get. */
-  public synchronized boolean offer(String container, MapOutput output) {
-    Address node = roster.member(container).node();
-    return !nodes.isLost(node) && outputsOf(output.getShuffle()).offer(nodes.enter(node), output);
-  }
-
-  /** Chooses the outputs of one task, all at once, and returns those that they displace. */
-  public synchronized List<StoredOutput> replace(Address node, List<MapOutput> outputs) {
-    List<StoredOutput> displaced = new ArrayList<>();
-    for (MapOutput output : outputs) {
-      MapOutputs shuffle = outputsOf(output.getShuffle());
-      shuffle
-          .chosen(output.getMap())
-          .ifPresent(
-              earlier -> {
-                shuffle.withdraw(output.getMap(), earlier.node(), earlier.block().attempt());
-                displaced.add(earlier);
-                epoch++;
-              });
-      if (!nodes.isLost(node)) {
-        shuffle.offer(nodes.enter(node), output);
-      }
+  /**
+   * Commits a map's output, which is on a node's disk. The first commit of a map wins, and the
+   * result says whether this is that one.
+   */
+  public synchronized boolean commit(NodeId node, MapOutput output) {
+    if (nodes.isLost(node)) {
+      return false;
     }
-    return displaced;
+    nodes.add(node);
+    return outputsOf(output.getShuffle()).commit(new Location.Disk(node), output);
   }
 
-  public synchronized void withdraw(String container, WithdrawMapOutputs request) {
-    roster.member(container);
-    MapOutputs shuffle = shuffles.get(request.getShuffle());
+  /** As {@link #commit(NodeId, MapOutput)}, for the node of an executor that must not be lost. */
+  synchronized boolean commit(ExecutorId executor, MapOutput output) {
+    return commit(executors.member(executor).node(), output);
+  }
+
+  /** Lets a map commit again, and returns the copies of its output, for the caller to delete. */
+  public synchronized List<StoredOutput> withdraw(int shuffle, int map) {
+    List<StoredOutput> copies = outputsOf(shuffle).withdraw(map);
+    epoch += copies.isEmpty() ? 0 : 1;
+    return copies;
+  }
+
+  /** Drops the copies of map outputs that a reader could not get from one node. */
+  public synchronized void dropCopies(ExecutorId reader, WithdrawMapOutputs request) {
+    checkMember(reader);
     NodeOutputs outputs = request.getOutputs();
-    Address node = Address.of(outputs.getNode());
-    for (int i = 0; shuffle != null && i < outputs.getMapsCount(); i++) {
-      if (shuffle.withdraw(outputs.getMaps(i), node, outputs.getAttempts(i))) {
-        epoch++;
-      }
+    for (int i = 0; i < outputs.getMapsCount(); i++) {
+      dropCopy(
+          new BlockId.ShuffleData(request.getShuffle(), outputs.getMaps(i), outputs.getAttempts(i)),
+          new Location.Disk(NodeId.of(outputs.getNode())));
     }
   }
 
@@ -307,7 +332,7 @@ public final class MasterState {
 
   /** Returns {@link EncodedLocations}, which the caller must not change. */
   public synchronized ByteBuffer locateShuffle(int shuffle) {
-    return outputsOf(shuffle).locations();
+    return outputsOf(shuffle).encode();
   }
 
   /** Forgets a group, whose bytes are gone. */

@@ -8,6 +8,7 @@ import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.KeyLock;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -48,17 +49,17 @@ final class NodeWatch implements AutoCloseable {
 
   private final MasterState state;
   private final RpcClient client;
-  private final BiConsumer<Address, String> lose;
+  private final BiConsumer<NodeId, String> lose;
 
   /** Connecting can take long, so no worker does it. A thread serves one node or one member. */
   private final ExecutorService background = Executors.newCachedThreadPool(Threads.named("nodes"));
 
-  private final KeyLock<Address> reviving = new KeyLock<>();
+  private final KeyLock<NodeId> reviving = new KeyLock<>();
   private final Map<Address, CompletableFuture<Boolean>> probes = new ConcurrentHashMap<>();
 
   private final Deque<String> lostLately = new ArrayDeque<>();
 
-  NodeWatch(MasterState state, RpcClient client, BiConsumer<Address, String> lose) {
+  NodeWatch(MasterState state, RpcClient client, BiConsumer<NodeId, String> lose) {
     this.state = state;
     this.client = client;
     this.lose = lose;
@@ -70,7 +71,7 @@ final class NodeWatch implements AutoCloseable {
    */
   @SuppressWarnings("FutureReturnValueIgnored") // Each outcome completes the verdict.
   CompletableFuture<Boolean> probe(Address holder) {
-    if (!state.nodes().contains(holder)
+    if (!state.nodes().contains(new NodeId(holder))
         && state.members().stream().noneMatch(member -> member.address().equals(holder))) {
       return CompletableFuture.completedFuture(false);
     }
@@ -98,29 +99,31 @@ final class NodeWatch implements AutoCloseable {
     StatusException refusal = StatusException.of(failure);
     boolean gone = silent || GONE.contains(refusal.reason());
     if (gone) {
-      lose.accept(holder, silent ? "it does not answer" : String.valueOf(refusal.getMessage()));
+      lose.accept(
+          new NodeId(holder), silent ? "it does not answer" : String.valueOf(refusal.getMessage()));
     }
     return !gone;
   }
 
   /** Gets a node ready for a new member. The result fails if the node cannot be used. */
-  CompletableFuture<?> welcome(Address node) {
+  CompletableFuture<?> welcome(NodeId node) {
     return CompletableFuture.allOf(
             state.nodes().stream()
+                .map(NodeId::address)
                 .filter(
                     earlier ->
-                        earlier.store() != node.store()
+                        earlier.store() != node.address().store()
                             && earlier.host().equals(node.host())
-                            && earlier.port() == node.port())
+                            && earlier.port() == node.address().port())
                 .map(this::probe)
                 .toArray(CompletableFuture<?>[]::new))
         .thenRunAsync(() -> reviving.withLock(node, () -> reviveIfLost(node)), background)
         .whenComplete((done, failure) -> Threads.logIfError(failure));
   }
 
-  private Address reviveIfLost(Address node) {
+  private NodeId reviveIfLost(NodeId node) {
     if (state.isLost(node)) {
-      client.call(node, request(fencing().setEverything(true)));
+      client.call(node.address(), request(fencing().setEverything(true)));
       state.reviveNode(node);
       LOG.info("{} is back, and has been emptied", node);
     }
@@ -132,18 +135,20 @@ final class NodeWatch implements AutoCloseable {
    */
   @SuppressWarnings("FutureReturnValueIgnored") // If the node does not hear now, it does then too.
   synchronized void fence(Member member) {
-    lostLately.add(member.container());
+    lostLately.add(member.id().container());
     if (lostLately.size() > LOST_REMEMBERED) {
       lostLately.remove();
     }
-    ask(member.node(), request(fencing()));
+    ask(member.node().address(), request(fencing()));
   }
 
-  private CompletableFuture<Response> ask(Address node, Request.Builder request) {
+  private CompletableFuture<Response> ask(Address server, Request.Builder request) {
     return CompletableFuture.completedFuture(request)
         .thenComposeAsync(
             sent ->
-                client.send(node, sent).orTimeout(MasterClient.PROBE_TIME.toMillis(), MILLISECONDS),
+                client
+                    .send(server, sent)
+                    .orTimeout(MasterClient.PROBE_TIME.toMillis(), MILLISECONDS),
             background);
   }
 
@@ -151,11 +156,11 @@ final class NodeWatch implements AutoCloseable {
    * Removes a group from every node, waiting for those that are restarting, and returns the
    * failures of those that did not do it and are not lost.
    */
-  Map<Address, StatusException> remove(BlockGroup group, NodeClient nodes) {
+  Map<NodeId, StatusException> remove(BlockGroup group, NodeClient nodes) {
     Request.Builder removal = removalOf(group);
-    Map<Address, Supplier<Response>> answers = new LinkedHashMap<>();
+    Map<NodeId, Supplier<Response>> answers = new LinkedHashMap<>();
     state.nodes().forEach(node -> answers.put(node, nodes.start(node, removal)));
-    Map<Address, StatusException> failures = new LinkedHashMap<>();
+    Map<NodeId, StatusException> failures = new LinkedHashMap<>();
     // A driver that was interrupted cleans up too, and its nodes are not to blame for that.
     boolean interrupted = Thread.interrupted();
     answers.forEach(

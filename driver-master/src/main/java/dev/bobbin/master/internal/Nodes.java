@@ -1,59 +1,56 @@
 package dev.bobbin.master.internal;
 
-import dev.bobbin.protocol.internal.Address;
-import java.util.HashSet;
+import dev.bobbin.protocol.internal.NodeId;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
-/** The nodes that have had a member, and so may have blocks. */
+/** The nodes that have had a member, and so may hold blocks, with the state of each. */
 final class Nodes {
-  /** Maps each node to itself, so that all of its map outputs share one object. */
-  private final Map<Address, Address> live = new LinkedHashMap<>();
+  /**
+   * A node starts as {@code LIVE}, and YARN may move it to {@code DRAINING} and back. Either may
+   * become {@code LOST}, and a lost node that has been emptied is {@code LIVE} again.
+   */
+  private enum State {
+    LIVE,
+    DRAINING,
+    LOST
+  }
 
-  private final Set<Address> lost = new LinkedHashSet<>();
-  private final Set<Address> draining = new HashSet<>();
+  private final Map<NodeId, State> states = new LinkedHashMap<>();
 
-  /** Returns the shared object for a node that is not lost. */
-  Address enter(Address node) {
-    return live.computeIfAbsent(node, same -> same);
+  void add(NodeId node) {
+    states.putIfAbsent(node, State.LIVE);
   }
 
   /** Returns false if the node is unknown, or lost already. */
-  boolean lose(Address node) {
-    return live.remove(node) != null && lost.add(node);
+  boolean lose(NodeId node) {
+    return !isLost(node) && states.replace(node, State.LOST) != null;
   }
 
-  void revive(Address node) {
-    if (lost.remove(node)) {
-      draining.remove(node);
-      enter(node);
+  void revive(NodeId node) {
+    states.replace(node, State.LOST, State.LIVE);
+  }
+
+  void setDraining(NodeId node, boolean draining) {
+    if (!isLost(node)) {
+      states.replace(node, draining ? State.DRAINING : State.LIVE);
     }
   }
 
-  void setDraining(Address node, boolean leaving) {
-    if (leaving) {
-      draining.add(node);
-    } else {
-      draining.remove(node);
-    }
+  boolean isLost(NodeId node) {
+    return states.get(node) == State.LOST;
   }
 
-  boolean isLost(Address node) {
-    return lost.contains(node);
+  boolean takesBlocks(NodeId node) {
+    return states.get(node) == State.LIVE;
   }
 
-  boolean takesBlocks(Address node) {
-    return live.containsKey(node) && !draining.contains(node);
+  List<NodeId> live() {
+    return states.keySet().stream().filter(node -> !isLost(node)).toList();
   }
 
-  List<Address> live() {
-    return List.copyOf(live.keySet());
-  }
-
-  List<Address> lost() {
-    return List.copyOf(lost);
+  List<NodeId> lost() {
+    return states.keySet().stream().filter(this::isLost).toList();
   }
 }

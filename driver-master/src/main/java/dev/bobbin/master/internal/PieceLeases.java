@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -24,21 +25,21 @@ final class PieceLeases {
   /** Bounds the wait behind an executor that has stalled. */
   static final Duration TERM = Duration.ofSeconds(10);
 
-  private record Lease(Member holder, Place source, long granted) {}
+  private record Lease(Member holder, Location source, long granted) {}
 
   private final Map<BlockId, List<Lease>> leases = new HashMap<>();
 
   /** Returns the place that the asker should try first, or nothing if it should ask again. */
-  Optional<Place> grant(BlockId piece, Member asker, List<Place> places, long now) {
+  Optional<Location> grant(BlockId piece, Member asker, List<Location> places, long now) {
     List<Lease> current = leases.computeIfAbsent(piece, same -> new ArrayList<>());
     current.removeIf(
         lease -> lease.holder().equals(asker) || now - lease.granted() >= TERM.toNanos());
     if (current.stream().anyMatch(lease -> lease.holder().node().equals(asker.node()))) {
       return Optional.empty();
     }
-    List<Place> disks = places.stream().filter(Place.Disk.class::isInstance).toList();
-    Map<Place, Long> readers = current.stream().collect(groupingBy(Lease::source, counting()));
-    Optional<Place> source =
+    List<Location> disks = places.stream().filter(Location.Disk.class::isInstance).toList();
+    Map<Location, Long> readers = current.stream().collect(groupingBy(Lease::source, counting()));
+    Optional<Location> source =
         (disks.isEmpty() ? places : disks)
             .stream()
                 .min(comparingLong(place -> readers.getOrDefault(place, 0L)))

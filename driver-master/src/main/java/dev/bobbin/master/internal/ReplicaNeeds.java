@@ -5,8 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
-import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -23,7 +24,7 @@ import java.util.stream.Stream;
  */
 final class ReplicaNeeds {
   /** Asks a member to copy a block that is in its memory, or on this node. */
-  record Order(Member member, BlockId block, StorageLevel level, Address origin) {}
+  record Order(Member member, BlockId block, StorageLevel level, NodeId origin) {}
 
   private final Map<BlockGroup, StorageLevel> levels = new HashMap<>();
   private final Set<BlockId> due = new LinkedHashSet<>();
@@ -57,8 +58,8 @@ final class ReplicaNeeds {
     for (Iterator<BlockId> waiting = due.iterator();
         waiting.hasNext() && orders.size() < members.size(); ) {
       BlockId block = waiting.next();
-      List<Place> places = blocks.placesOf(block);
-      List<Address> nodes = places.stream().map(Place::node).distinct().toList();
+      List<Location> places = blocks.locationsOf(block);
+      List<NodeId> nodes = places.stream().map(Location::node).distinct().toList();
       if (nodes.size() != 1) {
         waiting.remove();
         continue;
@@ -86,9 +87,9 @@ final class ReplicaNeeds {
    * Memory can be read by its owner alone. A disk can be read by anyone, and best from its own
    * node.
    */
-  private static Stream<Member> copiers(List<Place> places, Address node, List<Member> members) {
-    return places.contains(new Place.Disk(node))
+  private static Stream<Member> copiers(List<Location> places, NodeId node, List<Member> members) {
+    return places.contains(new Location.Disk(node))
         ? members.stream().sorted(comparing(member -> !member.node().equals(node)))
-        : members.stream().filter(member -> places.contains(new Place.Memory(member)));
+        : members.stream().filter(member -> places.contains(member.memory()));
   }
 }

@@ -3,7 +3,8 @@ package dev.bobbin.master.internal;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toCollection;
 
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -22,10 +23,10 @@ import java.util.function.Predicate;
 final class ReplicaTargets {
   private static final int CHOICES = 3;
 
-  private final Map<Address, String> racks = new LinkedHashMap<>();
+  private final Map<NodeId, String> racks = new LinkedHashMap<>();
   private int turn;
 
-  void addNode(Address node, String rack) {
+  void addNode(NodeId node, String rack) {
     racks.put(node, rack);
   }
 
@@ -34,13 +35,14 @@ final class ReplicaTargets {
    *
    * @param disks whether a node without any of the {@code peers} will do
    */
-  List<Place> choose(Address origin, List<Member> peers, boolean disks, Predicate<Address> usable) {
-    List<Place> places = new ArrayList<>();
-    peers.forEach(peer -> places.add(new Place.Memory(peer)));
+  List<Location> choose(
+      NodeId origin, List<Member> peers, boolean disks, Predicate<NodeId> usable) {
+    List<Location> places = new ArrayList<>();
+    peers.forEach(peer -> places.add(peer.memory()));
     if (disks) {
-      racks.keySet().forEach(node -> places.add(new Place.Disk(node)));
+      racks.keySet().forEach(node -> places.add(new Location.Disk(node)));
     }
-    Map<Integer, List<Place>> byRank =
+    Map<Integer, List<Location>> byRank =
         places.stream()
             .filter(place -> !place.node().equals(origin) && usable.test(place.node()))
             .collect(
@@ -48,7 +50,7 @@ final class ReplicaTargets {
                     place -> rank(place, origin), TreeMap::new, toCollection(ArrayList::new)));
     turn++;
     byRank.values().forEach(equals -> Collections.rotate(equals, turn));
-    Set<Address> taken = new HashSet<>();
+    Set<NodeId> taken = new HashSet<>();
     return byRank.values().stream()
         .flatMap(List::stream)
         .filter(place -> taken.add(place.node()))
@@ -56,8 +58,8 @@ final class ReplicaTargets {
         .toList();
   }
 
-  private int rank(Place place, Address origin) {
+  private int rank(Location place, NodeId origin) {
     boolean sameRack = Objects.equals(racks.get(place.node()), racks.get(origin));
-    return (sameRack ? 2 : 0) + (place instanceof Place.Memory ? 0 : 1);
+    return (sameRack ? 2 : 0) + (place instanceof Location.Memory ? 0 : 1);
   }
 }

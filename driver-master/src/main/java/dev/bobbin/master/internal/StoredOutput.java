@@ -1,7 +1,7 @@
 package dev.bobbin.master.internal;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 
 /** A map's output, and the node that has it. */
-public record StoredOutput(Address node, BlockId.ShuffleData block) {}
+public record StoredOutput(NodeId node, BlockId.ShuffleData block) {}

@@ -3,8 +3,9 @@ package dev.bobbin.master.internal;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.wire.DatasetUse;
 import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.internal.wire.GroupKind;
@@ -37,19 +38,19 @@ public final class UsageView {
   public record Resident(
       Member member, MemoryUse memory, int blocks, long cacheBytes, long broadcastBytes) {}
 
-  private final ExecutorRegistry roster;
+  private final ExecutorRegistry executors;
   private final Nodes nodes;
   private final BlockTable blocks;
   private final Map<Integer, MapOutputs> shuffles;
   private final DatasetUses uses;
 
   UsageView(
-      ExecutorRegistry roster,
+      ExecutorRegistry executors,
       Nodes nodes,
       BlockTable blocks,
       Map<Integer, MapOutputs> shuffles,
       DatasetUses uses) {
-    this.roster = roster;
+    this.executors = executors;
     this.nodes = nodes;
     this.blocks = blocks;
     this.shuffles = shuffles;
@@ -61,7 +62,7 @@ public final class UsageView {
     for (Resident resident : residents()) {
       usage.addExecutors(
           ExecutorUsage.newBuilder()
-              .setContainer(resident.member().container())
+              .setContainer(resident.member().id().container())
               .setNode(resident.member().node().toWire())
               .setBlocks(resident.blocks())
               .setBytes(resident.cacheBytes() + resident.broadcastBytes()));
@@ -78,23 +79,23 @@ public final class UsageView {
   }
 
   public List<Resident> residents() {
-    return roster.members().stream().map(this::residentOf).toList();
+    return executors.members().stream().map(this::residentOf).toList();
   }
 
   private Resident residentOf(Member member) {
-    Map<BlockId, Long> sizes = blocks.sizesAt(new Place.Memory(member));
+    Map<BlockId, Long> sizes = blocks.sizesAt(member.memory());
     long[] bytes = new long[2];
     sizes.forEach((block, size) -> bytes[block instanceof BlockId.Partition ? 0 : 1] += size);
-    return new Resident(member, roster.memoryOf(member), sizes.size(), bytes[0], bytes[1]);
+    return new Resident(member, executors.memoryOf(member), sizes.size(), bytes[0], bytes[1]);
   }
 
   /** Returns the sizes of the blocks and map outputs of each node that is not lost. */
-  public Map<Address, LongSummaryStatistics> onDisks() {
-    Map<Address, LongSummaryStatistics> onDisks = new LinkedHashMap<>();
-    for (Address node : nodes.live()) {
+  public Map<NodeId, LongSummaryStatistics> onDisks() {
+    Map<NodeId, LongSummaryStatistics> onDisks = new LinkedHashMap<>();
+    for (NodeId node : nodes.live()) {
       onDisks.put(
           node,
-          blocks.sizesAt(new Place.Disk(node)).values().stream()
+          blocks.sizesAt(new Location.Disk(node)).values().stream()
               .mapToLong(Long::longValue)
               .summaryStatistics());
     }
@@ -102,12 +103,12 @@ public final class UsageView {
         .values()
         .forEach(
             outputs ->
-                outputs.forEachSize(
+                outputs.forEachCopy(
                     (node, size) -> requireNonNull(onDisks.get(node)).accept(size)));
     return onDisks;
   }
 
-  public List<Address> lostNodes() {
+  public List<NodeId> lostNodes() {
     return nodes.lost();
   }
 
@@ -132,16 +133,16 @@ public final class UsageView {
         .sharesOf(group)
         .forEach(
             (place, share) ->
-                (place instanceof Place.Memory ? memory : disks).accept(share.bytes()));
+                (place instanceof Location.Memory ? memory : disks).accept(share.bytes()));
     int count = blocks.countOf(group);
     MapOutputs outputs = shuffles.get(group.id());
     if (group.kind() == GroupKind.SHUFFLE && outputs != null) {
-      Map<Address, Long> byNode = new HashMap<>();
-      outputs.forEachSize((node, size) -> byNode.merge(node, size, Long::sum));
+      Map<NodeId, Long> byNode = new HashMap<>();
+      outputs.forEachCopy((node, size) -> byNode.merge(node, size, Long::sum));
       byNode.values().forEach(disks::accept);
       count = outputs.committed();
     } else if (group.kind() == GroupKind.BROADCAST
-        && !blocks.placesOf(new BlockId.BroadcastValue(group.id())).isEmpty()) {
+        && !blocks.locationsOf(new BlockId.BroadcastValue(group.id())).isEmpty()) {
       count--;
     }
     return new Holding(
@@ -167,9 +168,9 @@ public final class UsageView {
   }
 
   /** Returns the size of each copy of a block. */
-  public Map<Place, Long> copiesOf(BlockId block) {
-    Map<Place, Long> copies = new LinkedHashMap<>();
-    blocks.placesOf(block).forEach(place -> copies.put(place, blocks.sizesAt(place).get(block)));
+  public Map<Location, Long> copiesOf(BlockId block) {
+    Map<Location, Long> copies = new LinkedHashMap<>();
+    blocks.locationsOf(block).forEach(place -> copies.put(place, blocks.sizesAt(place).get(block)));
     return copies;
   }
 

@@ -13,10 +13,13 @@ import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.memory.MemoryBudget;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.Io;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Reply;
+import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.testing.Ids;
@@ -67,13 +70,14 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   /** A container's BlockManager, and its insides. */
-  public record Executor(BlockManager blocks, ContainerStorage storage) {
+  public record Executor(
+      ContainerEnvironment environment, BlockManager blocks, ContainerStorage storage) {
     public long count(Counter counter) {
       return storage.counters().get(counter);
     }
 
-    public String id() {
-      return storage.placement().self().container();
+    public ExecutorId id() {
+      return environment.executor();
     }
   }
 
@@ -108,7 +112,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   @Override
   public void beforeEach(ExtensionContext context) throws IOException {
     folder = Files.createTempDirectory(Path.of("target").toAbsolutePath(), "application");
-    master = new MasterServer(placement(0, new Address("", 0)), conf, request -> Reply.ok());
+    master = new MasterServer(environment(0), conf, request -> Reply.ok());
   }
 
   @Override
@@ -134,10 +138,11 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
         .pollDelay(Duration.ZERO)
         .untilAsserted(
             () -> {
-              for (ContainerStorage storage :
-                  Stream.concat(
-                          Stream.of(master.storage()), executors.stream().map(Executor::storage))
-                      .toList()) {
+              Executor driver =
+                  new Executor(master.environment(), master.blockManager(), master.storage());
+              for (Executor executor :
+                  Stream.concat(Stream.of(driver), executors.stream()).toList()) {
+                ContainerStorage storage = executor.storage();
                 assertThat(storage.memory().pins()).as("pins").isZero();
                 assertThat(storage.memory().budget().use().getTasks()).as("task memory").isZero();
                 assertThat(storage.transport().buffersInUse()).as("network buffers").isZero();
@@ -145,11 +150,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
                     .as("memory for blocks, against the master's books")
                     .isEqualTo(
                         master.state().usage().getExecutorsList().stream()
-                            .filter(
-                                usage ->
-                                    usage
-                                        .getContainer()
-                                        .equals(storage.placement().self().container()))
+                            .filter(usage -> usage.getContainer().equals(executor.id().container()))
                             .mapToLong(ExecutorUsage::getBytes)
                             .sum());
               }
@@ -200,6 +201,15 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
         .count();
   }
 
+  /** Returns a client that calls as an executor does, and whose connections end with it. */
+  public RpcClient clientOf(Executor executor) {
+    return new RpcClient(
+        executor.storage().transport(),
+        executor.environment().self(),
+        secret,
+        Settings.NETWORK_TIMEOUT.get(conf));
+  }
+
   public MasterServer master() {
     return master;
   }
@@ -219,12 +229,14 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   private Executor executor(int node, long budget, Address masterAddress) {
+    ContainerEnvironment self = environment(node);
     ContainerStorage storage =
-        ContainerStorage.open(
-            placement(node, masterAddress),
+        new ContainerStorage(
+            self,
+            masterAddress,
             conf,
             new MemoryBudget(budget, budget / 2, Settings.EXECUTOR_CORES.get(conf)));
-    Executor executor = new Executor(new ContainerBlockManager(storage), storage);
+    Executor executor = new Executor(self, new ContainerBlockManager(storage), storage);
     executors.add(executor);
     return executor;
   }
@@ -252,6 +264,10 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     nodes.put(node, startNode(node));
     wires.put(node, new Wire(address(node)));
     return wires.get(node);
+  }
+
+  public NodeId node(int node) {
+    return new NodeId(address(node));
   }
 
   public Address address(int node) {
@@ -287,16 +303,12 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
         .orElseThrow();
   }
 
-  private ContainerEnvironment placement(int node, Address masterAddress) {
-    Address address = address(node);
+  private ContainerEnvironment environment(int node) {
+    NodeId id = node(node);
     Identity self = Ids.container(1, 1, ++containers);
     nodes.get(node).applicationStarted(self.application(), secret);
     return new ContainerEnvironment(
-        self,
-        secret,
-        masterAddress,
-        address,
-        List.of(folder.resolve("disks").resolve(self.container())));
+        self, secret, id, List.of(folder.resolve("disks").resolve(self.container())));
   }
 
   private NodeServer startNode(int node) {

@@ -5,8 +5,13 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.entry;
 
+import com.google.protobuf.ByteString;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
+import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.Holder;
@@ -21,6 +26,7 @@ import org.junit.jupiter.api.Test;
 
 class MasterStateTest {
   private static final BlockId BLOCK = new BlockId.Partition(1, 0);
+  private static final BlockId OUTPUT = new BlockId.ShuffleData(1, 0, 0);
 
   private long now;
   private long sequence;
@@ -31,20 +37,20 @@ class MasterStateTest {
   @Test
   void aMemoryLocationDiesWithItsExecutorAndADiskLocationDoesNot() {
     report(first, inMemory(true), inMemory(true).setNode(first.node().toWire()));
-    state.lose(first.container());
-    assertThat(state.placesOf(BLOCK)).containsExactly(new Place.Disk(first.node()));
+    state.lose(first.id());
+    assertThat(state.locationsOf(BLOCK)).containsExactly(new Location.Disk(first.node()));
   }
 
   @Test
   void anExecutorThatWasLostIsRefusedWhateverItSends() {
     state.registerShuffle(1, 1);
-    state.lose(first.container());
+    state.lose(first.id());
     assertFailsWith(Status.FENCED, () -> report(first, inMemory(true)));
     assertFailsWith(
         Status.FENCED,
-        () -> state.offer(first.container(), MapOutput.newBuilder().setShuffle(1).build()));
+        () -> state.commit(first.id(), MapOutput.newBuilder().setShuffle(1).build()));
     assertFailsWith(Status.FENCED, () -> state.register(first, ""));
-    assertThat(state.placesOf(BLOCK)).isEmpty();
+    assertThat(state.locationsOf(BLOCK)).isEmpty();
   }
 
   @Test
@@ -53,7 +59,7 @@ class MasterStateTest {
     report(first, inMemory(false));
     sequence = 4;
     report(first, inMemory(true));
-    assertThat(state.placesOf(BLOCK)).isEmpty();
+    assertThat(state.locationsOf(BLOCK)).isEmpty();
   }
 
   @Test
@@ -68,10 +74,10 @@ class MasterStateTest {
   void countersOutliveTheirExecutorAndAreNotCountedTwice() {
     for (Member member : List.of(first, first, second)) {
       state.heartbeat(
-          member.container(),
+          member.id(),
           Heartbeat.newBuilder().setSequence(++sequence).putCounters("spills", 3).build());
     }
-    state.lose(first.container());
+    state.lose(first.id());
     assertThat(state.counters()).containsExactly(entry("spills", 6L));
   }
 
@@ -80,7 +86,7 @@ class MasterStateTest {
     Member neighbour = join("neighbour", 1);
     report(second, inMemory(true));
     report(neighbour, inMemory(true), inMemory(true).setNode(first.node().toWire()));
-    assertThat(state.locate(first.container(), BLOCK, false).getHoldersList())
+    assertThat(state.locate(first.id(), BLOCK, false).getHoldersList())
         .extracting(Holder::getContainer)
         .containsExactly("", "neighbour", "second");
   }
@@ -88,43 +94,91 @@ class MasterStateTest {
   @Test
   void aLateComplaintDoesNotWithdrawTheOutputThatReplacedTheLostOne() {
     state.registerShuffle(1, 1);
-    state.offer(first.container(), MapOutput.newBuilder().setShuffle(1).build());
+    state.commit(first.id(), MapOutput.newBuilder().setShuffle(1).build());
     WithdrawMapOutputs complaint =
         WithdrawMapOutputs.newBuilder()
             .setShuffle(1)
             .setOutputs(
                 NodeOutputs.newBuilder().setNode(first.node().toWire()).addMaps(0).addAttempts(0))
             .build();
-    state.withdraw(second.container(), complaint);
+    state.dropCopies(second.id(), complaint);
+    assertThat(state.epoch()).isEqualTo(1);
+    assertThat(state.commit(first.id(), MapOutput.newBuilder().setShuffle(1).setAttempt(1).build()))
+        .isTrue();
+    state.dropCopies(second.id(), complaint);
+    assertThat(state.missingMaps(1).isEmpty()).isTrue();
+  }
+
+  @Test
+  void aMapIsMissingOnlyWhenItsLastCopyIsGone() {
+    state.registerShuffle(1, 1);
+    state.commit(first.id(), MapOutput.newBuilder().setShuffle(1).build());
+    report(second, copyOn(second, OUTPUT));
+    assertThat(state.locationsOf(OUTPUT))
+        .extracting(Location::node)
+        .containsExactly(first.node(), second.node());
+    assertThat(state.epoch()).as("readers need not ask again").isZero();
+
+    state.loseNode(first.node());
+    assertThat(state.missingMaps(1).isEmpty()).isTrue();
     assertThat(state.epoch()).isEqualTo(1);
     assertThat(
-            state.offer(
-                first.container(), MapOutput.newBuilder().setShuffle(1).setAttempt(1).build()))
-        .isTrue();
-    state.withdraw(second.container(), complaint);
-    assertThat(state.missingMaps(1).isEmpty()).isTrue();
+            EncodedLocations.decode(ByteString.copyFrom(state.locateShuffle(1)).toByteArray())
+                .getNodesList())
+        .extracting(outputs -> NodeId.of(outputs.getNode()))
+        .containsExactly(second.node());
+
+    report(second, copyOn(second, OUTPUT).setPresent(false));
+    assertThat(state.missingMaps(1).stream()).containsExactly(0);
+  }
+
+  @Test
+  void aCopyCountsOnlyIfItIsOfTheCommittedOutput() {
+    state.registerShuffle(1, 1);
+    report(second, copyOn(second, OUTPUT));
+    assertThat(state.missingMaps(1).stream()).containsExactly(0);
+    state.commit(first.id(), MapOutput.newBuilder().setShuffle(1).setAttempt(1).build());
+    report(second, copyOn(second, OUTPUT));
+    BlockId.ShuffleData committed = new BlockId.ShuffleData(1, 0, 1);
+    assertThat(state.locationsOf(committed)).containsExactly(new Location.Disk(first.node()));
+
+    report(second, copyOn(second, committed));
+    assertThat(state.withdraw(1, 0))
+        .containsExactly(
+            new StoredOutput(first.node(), committed), new StoredOutput(second.node(), committed));
+    assertThat(state.missingMaps(1).stream()).containsExactly(0);
+  }
+
+  private static BlockChange.Builder copyOn(Member member, BlockId block) {
+    return BlockChange.newBuilder()
+        .setBlock(block.name())
+        .setNode(member.node().toWire())
+        .setPresent(true);
   }
 
   @Test
   void aClaimToComputeEndsWhenItsOwnerDropsItOrIsLost() {
     assertThat(List.of(waits(first), waits(second))).containsExactly(false, true);
     state.heartbeat(
-        first.container(),
-        Heartbeat.newBuilder().setSequence(++sequence).addClaims(BLOCK.name()).build());
+        first.id(), Heartbeat.newBuilder().setSequence(++sequence).addClaims(BLOCK.name()).build());
     assertThat(waits(second)).isTrue();
     report(first);
     assertThat(List.of(waits(second), waits(first))).containsExactly(false, true);
-    state.lose(second.container());
+    state.lose(second.id());
     assertThat(waits(first)).isFalse();
   }
 
   private boolean waits(Member member) {
-    return state.locate(member.container(), BLOCK, true).getAskAgain();
+    return state.locate(member.id(), BLOCK, true).getAskAgain();
   }
 
   private Member join(String container, int node) {
     Member member =
-        new Member(container, new Address(container, 1), new Address("node" + node, 7347), 1);
+        new Member(
+            new ExecutorId(container),
+            new Address(container, 1),
+            new NodeId(new Address("node" + node, 7347)),
+            1);
     state.register(member, "");
     return member;
   }
@@ -136,6 +190,6 @@ class MasterStateTest {
   private void report(Member member, BlockChange.Builder... changes) {
     Heartbeat.Builder heartbeat = Heartbeat.newBuilder().setSequence(++sequence);
     Arrays.stream(changes).forEach(heartbeat::addChanges);
-    state.heartbeat(member.container(), heartbeat.build());
+    state.heartbeat(member.id(), heartbeat.build());
   }
 }

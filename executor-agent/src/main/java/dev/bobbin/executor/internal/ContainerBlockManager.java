@@ -4,12 +4,15 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.broadcast.Broadcasts;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.format.BlockFormat;
+import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.shuffle.MapWriter;
 import dev.bobbin.executor.internal.shuffle.PartitionBytes;
 import dev.bobbin.executor.internal.shuffle.ReadObserver;
 import dev.bobbin.executor.internal.shuffle.ReduceReader;
+import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.storage.BlockManager;
@@ -21,18 +24,33 @@ import dev.bobbin.storage.StorageStatus;
 import java.io.InputStream;
 import java.util.Iterator;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
+import org.apache.hadoop.conf.Configuration;
 
 /** The storage API, over the parts of a container that runs no tasks of Bobbin's. */
 public final class ContainerBlockManager implements BlockManager {
   private final ContainerStorage storage;
   private final Membership membership;
+  private final Encoding encoding;
+  private final AtomicBoolean closed = new AtomicBoolean();
 
+  /** Opens the BlockManager of this container, for {@link BlockManager#open}. */
+  public static final class Provider implements BlockManager.Provider {
+    @Override
+    public BlockManager open(Configuration conf) {
+      Address master = ContainerEnvironment.masterOfThisContainer();
+      return new ContainerBlockManager(
+          ContainerStorage.open(ContainerEnvironment.ofThisContainer(conf), master, conf));
+    }
+  }
+
+  /** Joins the application, and takes over the storage. */
   public ContainerBlockManager(ContainerStorage storage) {
     this.storage = storage;
+    encoding = storage.shuffles().encoding();
     membership =
-        new Membership(
-            storage,
+        storage.join(
             0,
             request -> {
               throw Session.unsupported(request);
@@ -42,12 +60,12 @@ public final class ContainerBlockManager implements BlockManager {
   @Override
   public <T> Optional<Records<T>> putValues(
       BlockId.Partition block, StorageLevel level, Codec<T> codec, Iterator<T> values) {
-    return storage.cache().put(block, level, storage.format(codec), values);
+    return storage.cache().put(block, level, new BlockFormat.Values<>(codec, encoding), values);
   }
 
   @Override
   public <T> Optional<Records<T>> getValues(BlockId.Partition block, Codec<T> codec) {
-    return storage.cache().get(block, storage.format(codec));
+    return storage.cache().get(block, new BlockFormat.Values<>(codec, encoding));
   }
 
   @Override
@@ -56,7 +74,9 @@ public final class ContainerBlockManager implements BlockManager {
       StorageLevel level,
       Codec<T> codec,
       Supplier<? extends Iterator<T>> compute) {
-    return storage.cache().getOrCompute(block, level, storage.format(codec), compute);
+    return storage
+        .cache()
+        .getOrCompute(block, level, new BlockFormat.Values<>(codec, encoding), compute);
   }
 
   @Override
@@ -67,7 +87,7 @@ public final class ContainerBlockManager implements BlockManager {
             .put(
                 block,
                 level,
-                new BlockFormat.Bytes(storage.encoding()),
+                new BlockFormat.Bytes(encoding),
                 BlockFormat.Bytes.chunks(bytes, () -> {}));
     declined.ifPresent(Records::close);
     return declined.isEmpty();
@@ -75,10 +95,7 @@ public final class ContainerBlockManager implements BlockManager {
 
   @Override
   public Optional<InputStream> getBytes(BlockId.Partition block) {
-    return storage
-        .cache()
-        .get(block, new BlockFormat.Bytes(storage.encoding()))
-        .map(BlockFormat.Bytes::join);
+    return storage.cache().get(block, new BlockFormat.Bytes(encoding)).map(BlockFormat.Bytes::join);
   }
 
   @Override
@@ -99,7 +116,7 @@ public final class ContainerBlockManager implements BlockManager {
       public boolean commit() {
         MapOutput output =
             writer.finish().toBuilder().setCombined(shuffle.combiner().isPresent()).build();
-        boolean chosen = storage.master().offer(output);
+        boolean chosen = storage.master().commit(output);
         if (!chosen) {
           writer.discard();
         }
@@ -147,6 +164,9 @@ public final class ContainerBlockManager implements BlockManager {
 
   @Override
   public void close() {
-    membership.close();
+    if (!closed.getAndSet(true)) {
+      membership.close();
+      storage.close();
+    }
   }
 }

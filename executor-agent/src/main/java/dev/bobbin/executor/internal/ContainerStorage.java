@@ -1,6 +1,5 @@
 package dev.bobbin.executor.internal;
 
-import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.broadcast.Broadcasts;
 import dev.bobbin.executor.internal.broadcast.PieceFetcher;
 import dev.bobbin.executor.internal.broadcast.PieceFiles;
@@ -14,62 +13,70 @@ import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
-import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.memory.MemoryBudget;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.shuffle.MapLocations;
 import dev.bobbin.executor.internal.shuffle.ShuffleContext;
+import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
+import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import java.time.Duration;
 import org.apache.hadoop.conf.Configuration;
 
-/** The parts of one container's storage, wired together. Nothing here listens or runs by itself. */
-public record ContainerStorage(
-    ContainerEnvironment placement,
-    Transport transport,
-    RpcClient client,
-    MasterClient master,
-    BlockReporter reporter,
-    Counters counters,
-    MemoryStore memory,
-    Encoding encoding,
-    BlockCache cache,
-    Replicator replicator,
-    BlockSender sender,
-    ShuffleContext shuffles,
-    Broadcasts broadcasts,
-    PieceFiles pieceFiles,
-    Duration executorTimeout)
-    implements AutoCloseable {
-
+/**
+ * Builds the parts of one container's storage and wires them together. Only a container's entry
+ * point uses this class: every other gets the parts that it needs through its constructor.
+ */
+public final class ContainerStorage implements AutoCloseable {
   /** What Hadoop's classes, Netty and the JVM keep on the heap whatever the work. */
   private static final long FIXED_HEAP_BYTES = 24 << 20;
 
   private static final int CORES_PER_EVENT_LOOP = 4;
 
-  /** For a JVM that Bobbin did not start, and so has set nothing aside off the heap. */
-  public static ContainerStorage open(ContainerEnvironment placement, Configuration conf) {
+  private final ContainerEnvironment environment;
+  private final Duration executorTimeout;
+  private final Counters counters = new Counters();
+  private final Transport transport;
+  private final RpcClient client;
+  private final MasterClient master;
+  private final NodeClient nodes;
+  private final BlockReporter reporter;
+  private final MemoryStore memory;
+  private final BlockCache cache;
+  private final ShuffleContext shuffles;
+  private final Broadcasts broadcasts;
+  private final PieceFiles pieceFiles;
+  private final PeerServer peers;
+
+  /** Opens the storage of a JVM that Bobbin did not start, and so has no off-heap part planned. */
+  public static ContainerStorage open(
+      ContainerEnvironment self, Address master, Configuration conf) {
     long offHeap = Settings.OFF_HEAP_MEMORY.get(conf);
-    return open(placement, conf, offHeap > 0 ? offHeap : Runtime.getRuntime().maxMemory() / 16);
+    return open(self, master, conf, offHeap > 0 ? offHeap : Runtime.getRuntime().maxMemory() / 16);
   }
 
-  /** Takes its budget from the heap of this JVM. */
+  /** Opens a storage that takes its budget from the heap of this JVM. */
   public static ContainerStorage open(
-      ContainerEnvironment placement, Configuration conf, long offHeapBytes) {
+      ContainerEnvironment self, Address master, Configuration conf, long offHeapBytes) {
     long heap = Runtime.getRuntime().maxMemory();
     long total =
         Math.max(heap / 2, heap - FIXED_HEAP_BYTES) / 100 * Settings.MEMORY_PERCENT.get(conf);
-    return open(
-        placement, conf, new MemoryBudget(total, offHeapBytes, Settings.EXECUTOR_CORES.get(conf)));
+    return new ContainerStorage(
+        self,
+        master,
+        conf,
+        new MemoryBudget(total, offHeapBytes, Settings.EXECUTOR_CORES.get(conf)));
   }
 
-  public static ContainerStorage open(
-      ContainerEnvironment placement, Configuration conf, MemoryBudget budget) {
+  public ContainerStorage(
+      ContainerEnvironment self, Address masterAddress, Configuration conf, MemoryBudget budget) {
+    environment = self;
+    executorTimeout = Settings.EXECUTOR_TIMEOUT.get(conf);
     int cores = Settings.EXECUTOR_CORES.get(conf);
     Encoding encoding =
         new Encoding(
@@ -77,79 +84,105 @@ public record ContainerStorage(
             Settings.MEMORY_COMPRESSION.get(conf),
             budget.maxRecordBytes());
     Duration timeout = Settings.NETWORK_TIMEOUT.get(conf);
-    Counters counters = new Counters();
 
-    Transport transport = new Transport("io", 1 + (cores - 1) / CORES_PER_EVENT_LOOP, conf);
-    RpcClient client = new RpcClient(transport, placement.self(), placement.secret(), timeout);
-    MasterClient master =
-        new MasterClient(client, placement.master(), Settings.EXECUTOR_TIMEOUT.get(conf));
-    NodeClient nodes =
-        new NodeClient(client, master, counters, placement.node(), Settings.NODE_TIMEOUT.get(conf));
-    BlockReporter reporter =
+    transport = new Transport("io", 1 + (cores - 1) / CORES_PER_EVENT_LOOP, conf);
+    client = new RpcClient(transport, self.self(), self.secret(), timeout);
+    master = new MasterClient(client, masterAddress, executorTimeout, System::nanoTime);
+    nodes =
+        new NodeClient(
+            client,
+            master,
+            counters,
+            self.node(),
+            Settings.NODE_TIMEOUT.get(conf),
+            System::nanoTime);
+    reporter =
         new BlockReporter(
             beat -> master.heartbeat(beat.toBuilder().setMemory(budget.use()).build()), counters);
 
-    EvictionHandler keeper = new EvictionHandler(nodes, reporter, counters);
-    MemoryStore memory = new MemoryStore(budget, keeper);
+    EvictionHandler evictions = new EvictionHandler(nodes, reporter, counters);
+    memory = new MemoryStore(budget, evictions);
     BlockFinder finder = new BlockFinder(nodes, master, reporter, memory, counters, timeout);
-    Replicator replicator = new Replicator(memory, master, keeper);
-    BlockCache cache = new BlockCache(memory, keeper, finder, replicator);
-    ShuffleContext shuffles =
-        new ShuffleContext(
-            memory,
-            encoding,
-            nodes,
-            new MapLocations(master, reporter, counters),
-            placement.localDirs(),
-            counters);
-    Broadcasts broadcasts =
-        new Broadcasts(
-            memory, cache, keeper, new PieceFetcher(memory, finder, cache, counters), encoding);
-    PieceFiles pieceFiles = new PieceFiles(placement.localDirs(), encoding, reporter);
-    return new ContainerStorage(
-        placement,
-        transport,
-        client,
-        master,
-        reporter,
-        counters,
-        memory,
-        encoding,
-        cache,
-        replicator,
-        new BlockSender(memory, pieceFiles::open, reporter, counters),
-        shuffles,
-        broadcasts,
-        pieceFiles,
-        Settings.EXECUTOR_TIMEOUT.get(conf));
+    Replicator replicator = new Replicator(memory, master, nodes, reporter, counters);
+    cache = new BlockCache(memory, evictions, finder, replicator, reporter, counters);
+    MapLocations locations = new MapLocations(master, reporter, counters);
+    shuffles = new ShuffleContext(memory, encoding, nodes, locations, self.localDirs(), counters);
+    PieceFetcher fetcher = new PieceFetcher(memory, finder, cache, counters);
+    broadcasts = new Broadcasts(memory, cache, nodes, reporter, fetcher, encoding);
+    pieceFiles = new PieceFiles(self.localDirs(), encoding, reporter, counters);
+    BlockSender sender = new BlockSender(memory, pieceFiles::open, reporter, counters);
+    peers = new PeerServer(memory, sender, replicator, reporter, counters, this::invalidate);
   }
 
-  public <T> BlockFormat<T> format(Codec<T> codec) {
-    return new BlockFormat.Values<>(codec, encoding);
-  }
-
-  /**
-   * Drops what this container holds of a group, and returns once the master has heard of all that
-   * it did with it.
-   */
-  void remove(BlockGroup group) {
-    memory.remove(group::contains);
+  private void invalidate(BlockGroup group) {
     if (group.kind() == GroupKind.SHUFFLE) {
       shuffles.locations().forget(group.id());
     } else if (group.kind() == GroupKind.BROADCAST) {
       broadcasts.forget(group.id());
     }
-    if (group.kind() == GroupKind.DATASET && counters.hasUsed(group.id())) {
-      reporter.heartbeat();
-      counters.forget(group.id());
-    }
-    reporter.flush();
   }
 
-  /** Leaves on the node what may outlive this container, and returns once the master knows. */
-  void retire() {
-    memory.saveAll();
-    reporter.heartbeat();
+  /**
+   * Listens for peers, and registers with the master. If that fails, this storage is closed.
+   *
+   * @param tasks serves the requests that are not about blocks
+   */
+  public Membership join(int taskSlots, Session tasks) {
+    try {
+      return new Membership(
+          environment,
+          transport,
+          peers,
+          tasks,
+          taskSlots,
+          master,
+          reporter,
+          executorTimeout,
+          System::nanoTime);
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  public Counters counters() {
+    return counters;
+  }
+
+  public Transport transport() {
+    return transport;
+  }
+
+  public MasterClient master() {
+    return master;
+  }
+
+  public NodeClient nodes() {
+    return nodes;
+  }
+
+  public BlockReporter reporter() {
+    return reporter;
+  }
+
+  public MemoryStore memory() {
+    return memory;
+  }
+
+  public BlockCache cache() {
+    return cache;
+  }
+
+  public ShuffleContext shuffles() {
+    return shuffles;
+  }
+
+  public Broadcasts broadcasts() {
+    return broadcasts;
+  }
+
+  public PieceFiles pieceFiles() {
+    return pieceFiles;
   }
 
   @Override

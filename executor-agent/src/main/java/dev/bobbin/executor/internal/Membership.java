@@ -1,20 +1,23 @@
 package dev.bobbin.executor.internal;
 
 import dev.bobbin.block.StorageException;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
+import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
-import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.rpc.Authenticator;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.rpc.Session;
+import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,43 +30,49 @@ public final class Membership implements AutoCloseable {
   private static final Duration HEARTBEAT_PAUSE = Duration.ofSeconds(1);
   private static final int WORKER_THREADS = 4;
 
-  private final ContainerStorage storage;
+  private final PeerServer peers;
+  private final MasterClient master;
+  private final BlockReporter reporter;
+  private final Duration executorTimeout;
+  private final LongSupplier nanoClock;
   private final RpcServer server;
   private final ExecutorService heartbeats;
   private final CompletableFuture<String> fenced = new CompletableFuture<>();
-  private volatile long lastAnswer = System.nanoTime();
+  private volatile long lastAnswer;
 
-  /**
-   * Joins the application, and takes over the storage.
-   *
-   * @param tasks serves the requests that are not about blocks
-   */
-  public Membership(ContainerStorage storage, int taskSlots, Session tasks) {
-    this.storage = storage;
-    ContainerEnvironment placement = storage.placement();
-    String host = placement.node().host();
-    RpcServer listening = null;
-    FencedContainers lostPeers = new FencedContainers();
+  Membership(
+      ContainerEnvironment self,
+      Transport transport,
+      PeerServer peers,
+      Session tasks,
+      int taskSlots,
+      MasterClient master,
+      BlockReporter reporter,
+      Duration executorTimeout,
+      LongSupplier nanoClock) {
+    this.peers = peers;
+    this.master = master;
+    this.reporter = reporter;
+    this.executorTimeout = executorTimeout;
+    this.nanoClock = nanoClock;
+    lastAnswer = nanoClock.getAsLong();
+    String host = self.node().host();
+    server =
+        new RpcServer(
+            transport,
+            "peers",
+            new InetSocketAddress(host, 0),
+            ServerLimits.inContainer(WORKER_THREADS),
+            Authenticator.forAttempt(
+                self.self(),
+                self.secret(),
+                caller -> request -> peers.serve(caller.container(), request, tasks)));
     try {
-      listening =
-          new RpcServer(
-              storage.transport(),
-              "peers",
-              new InetSocketAddress(host, 0),
-              ServerLimits.inContainer(WORKER_THREADS),
-              Authenticator.forAttempt(
-                  placement.self(),
-                  placement.secret(),
-                  caller -> new PeerSession(storage, lostPeers, caller.container(), tasks)));
-      storage.master().register(new Address(host, listening.port()), placement.node(), taskSlots);
+      master.register(new Address(host, server.port()), self.node(), taskSlots);
     } catch (RuntimeException e) {
-      if (listening != null) {
-        listening.close();
-      }
-      storage.close();
+      server.close();
       throw e;
     }
-    server = listening;
     heartbeats = Threads.repeat("heartbeat", HEARTBEAT_PAUSE, this::heartbeat);
   }
 
@@ -74,12 +83,12 @@ public final class Membership implements AutoCloseable {
 
   private void heartbeat() {
     try {
-      storage.reporter().heartbeat();
-      lastAnswer = System.nanoTime();
+      reporter.heartbeat();
+      lastAnswer = nanoClock.getAsLong();
     } catch (StorageException e) {
       boolean refused = e instanceof StatusException failure && failure.status() == Status.FENCED;
       // After this long the master has written the container off, if there still is a master.
-      if (!refused && System.nanoTime() - lastAnswer < storage.executorTimeout().toNanos()) {
+      if (!refused && nanoClock.getAsLong() - lastAnswer < executorTimeout.toNanos()) {
         LOG.warn("A heartbeat failed: {}", e.getMessage());
       } else {
         fenced.complete(e.getMessage());
@@ -89,21 +98,17 @@ public final class Membership implements AutoCloseable {
 
   @Override
   public void close() {
-    if (heartbeats.isShutdown()) {
-      return;
-    }
     try {
       try {
         // Saving a large cache may take longer than the master waits for a heartbeat.
-        storage.retire();
+        peers.retire();
       } finally {
         Threads.drain(heartbeats);
       }
-      storage.master().unregister();
+      master.unregister();
     } catch (StorageException e) {
       LOG.info("Left without telling the master: {}", e.getMessage());
     }
     server.close();
-    storage.close();
   }
 }

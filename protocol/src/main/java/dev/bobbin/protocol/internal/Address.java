@@ -3,23 +3,13 @@ package dev.bobbin.protocol.internal;
 import dev.bobbin.protocol.internal.wire.Endpoint;
 
 /**
- * Where a server listens. A node is known by the address of its service.
+ * Where a server listens.
  *
- * @param store the identity of a node's store, so that one which has lost its blocks is another
- *     node; zero for any
+ * @param store for a node's service, the store that the caller expects to find there; zero for any
  */
 public record Address(String host, int port, long store) {
   public Address(String host, int port) {
     this(host, port, 0);
-  }
-
-  /** The node of a container that uses no service there, as a job's driver. Nobody dials it. */
-  public static Address hostOnly(String host) {
-    return new Address(host, 0);
-  }
-
-  public boolean isHostOnly() {
-    return port == 0;
   }
 
   public static Address of(Endpoint endpoint) {
@@ -38,6 +28,6 @@ public record Address(String host, int port, long store) {
 
   @Override
   public String toString() {
-    return isHostOnly() ? host : host + ":" + port;
+    return host + ":" + port;
   }
 }

@@ -2,7 +2,7 @@ package dev.bobbin.master.internal.page;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.master.internal.MasterState;
-import dev.bobbin.master.internal.Place;
+import dev.bobbin.protocol.internal.Location;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -21,7 +21,7 @@ record BlockList(int total, int offset, List<Block> blocks) {
   record Copy(String node, @Nullable String container, long bytes) {}
 
   static BlockList of(MasterState state, int dataset, int offset, int limit) {
-    int[] partitions = state.count(census -> census.partitionsOf(dataset));
+    int[] partitions = state.count(view -> view.partitionsOf(dataset));
     Arrays.sort(partitions);
     return new BlockList(
         partitions.length,
@@ -36,13 +36,15 @@ record BlockList(int total, int offset, List<Block> blocks) {
   private static Block blockOf(MasterState state, int dataset, int partition) {
     List<Copy> copies = new ArrayList<>();
     state
-        .count(census -> census.copiesOf(new BlockId.Partition(dataset, partition)))
+        .count(view -> view.copiesOf(new BlockId.Partition(dataset, partition)))
         .forEach(
             (place, bytes) ->
                 copies.add(
                     new Copy(
                         place.node().toString(),
-                        place instanceof Place.Memory memory ? memory.member().container() : null,
+                        place instanceof Location.Memory memory
+                            ? memory.executor().container()
+                            : null,
                         bytes)));
     return new Block(partition, copies);
   }

@@ -32,7 +32,7 @@ final class GroupRows implements AutoCloseable {
   private static final Duration JOBS_WAIT = Duration.ofMillis(300);
 
   private final MasterState state;
-  private final JobHistory journal;
+  private final JobHistory history;
   private final ShuffleSurvey survey;
   private final NavigableMap<Integer, Overview.Dataset> freedDatasets =
       new ConcurrentSkipListMap<>();
@@ -43,7 +43,7 @@ final class GroupRows implements AutoCloseable {
 
   GroupRows(MasterServer master) {
     state = master.state();
-    journal = master.journal();
+    history = master.history();
     survey = new ShuffleSurvey(state, master.client());
     master.beforeRemoval(this::keep);
   }
@@ -67,7 +67,7 @@ final class GroupRows implements AutoCloseable {
       GroupKind kind,
       Map<Integer, T> freed,
       BiFunction<BlockGroup, UsageView.Holding, T> describe) {
-    SortedSet<Integer> ids = state.count(census -> census.ids(kind));
+    SortedSet<Integer> ids = state.count(view -> view.ids(kind));
     Map<Integer, T> rows = new TreeMap<>(freed);
     ids.stream()
         .skip(Math.max(0, ids.size() - LISTED))
@@ -75,8 +75,7 @@ final class GroupRows implements AutoCloseable {
         .forEach(
             group ->
                 rows.put(
-                    group.id(),
-                    describe.apply(group, state.count(census -> census.holdingOf(group)))));
+                    group.id(), describe.apply(group, state.count(view -> view.holdingOf(group)))));
     return List.copyOf(rows.values());
   }
 
@@ -102,11 +101,11 @@ final class GroupRows implements AutoCloseable {
   }
 
   private Overview.Dataset dataset(BlockGroup group, UsageView.Holding held, boolean freed) {
-    DatasetUse use = state.count(census -> census.useOf(group.id()));
-    Optional<JobHistory.Declaration> declared = journal.declarationOf(group.id());
+    DatasetUse use = state.count(view -> view.useOf(group.id()));
+    Optional<JobHistory.Declaration> declared = history.declarationOf(group.id());
     return new Overview.Dataset(
         group.id(),
-        journal.nameOf(group),
+        history.nameOf(group),
         freed,
         declared
             .map(cache -> cache.level().name())
@@ -124,10 +123,10 @@ final class GroupRows implements AutoCloseable {
 
   private Overview.Shuffle shuffle(
       BlockGroup group, UsageView.Holding held, boolean freed, long deadline) {
-    int maps = state.count(census -> census.maps(group.id()));
+    int maps = state.count(view -> view.maps(group.id()));
     return new Overview.Shuffle(
         group.id(),
-        journal.nameOf(group),
+        history.nameOf(group),
         freed,
         maps,
         held.blocks(),
@@ -138,7 +137,7 @@ final class GroupRows implements AutoCloseable {
   private Overview.Broadcast broadcast(BlockGroup group, UsageView.Holding held, boolean freed) {
     return new Overview.Broadcast(
         group.id(),
-        journal.nameOf(group),
+        history.nameOf(group),
         freed,
         held.blocks(),
         held.memoryBytes(),

@@ -2,7 +2,7 @@ package dev.bobbin.master.internal.page;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.NodeDescription;
@@ -22,19 +22,17 @@ final class NodeSurvey {
 
   private NodeSurvey() {}
 
-  static Map<Address, NodeDescription> of(
-      Collection<Address> nodes, RpcClient client, Duration timeout) {
+  static Map<NodeId, NodeDescription> of(
+      Collection<NodeId> nodes, RpcClient client, Duration timeout) {
     Request.Builder request =
         Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
-    Map<Address, NodeDescription> answers = new ConcurrentHashMap<>();
+    Map<NodeId, NodeDescription> answers = new ConcurrentHashMap<>();
     CompletableFuture.allOf(
             nodes.stream()
-                // Port 0 stands for a member that has no service on its node.
-                .filter(node -> node.port() != 0)
                 .map(
                     node ->
                         client
-                            .send(node, request)
+                            .send(node.address(), request)
                             .orTimeout(timeout.toMillis(), MILLISECONDS)
                             .thenAccept(answer -> answers.put(node, answer.getNodeDescription()))
                             .exceptionally(silent -> null))

@@ -5,7 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bobbin.master.internal.JobHistory;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.UsageView;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.wire.MemoryUse;
 import dev.bobbin.protocol.internal.wire.NodeDescription;
@@ -27,7 +28,7 @@ final class Overviews implements AutoCloseable {
   private static final Duration FRESH_FOR = Duration.ofSeconds(1);
 
   private final MasterServer master;
-  private final JobHistory journal;
+  private final JobHistory history;
   private final GroupRows groups;
   private final Identity self;
   private final String owner;
@@ -40,9 +41,9 @@ final class Overviews implements AutoCloseable {
     this.master = master;
     this.owner = owner;
     this.scheme = scheme;
-    journal = master.journal();
+    history = master.history();
     groups = new GroupRows(master);
-    self = master.storage().placement().self();
+    self = master.environment().self();
   }
 
   synchronized Overview recent() {
@@ -57,38 +58,38 @@ final class Overviews implements AutoCloseable {
         new Overview(
             new Overview.Application(
                 self.application(),
-                journal.application(),
+                history.application(),
                 self.attempt(),
-                journal.state(),
-                journal.started(),
-                journal.millis(),
+                history.state(),
+                history.started(),
+                history.millis(),
                 counters),
             master.state().count(UsageView::residents).stream().map(this::executor).toList(),
             nodes(),
             datasets,
             shuffles,
             groups.broadcasts(),
-            journal.stages().stream()
+            history.stages().stream()
                 .map(
                     run ->
                         new Overview.Stage(
                             run.number(), run.name(), run.tasksDone(), run.tasks(), run.millis()))
                 .toList(),
-            journal.mishaps().stream().map(this::failure).toList(),
+            history.failures().stream().map(this::failure).toList(),
             Advice.on(datasets, shuffles, counters));
     takenAt = System.nanoTime();
     return latest;
   }
 
   private Overview.Executor executor(UsageView.Resident resident) {
-    String container = resident.member().container();
+    ExecutorId executor = resident.member().id();
     MemoryUse use = resident.memory();
     long unrolling =
         use.getStorage() + use.getOffHeap() - resident.cacheBytes() - resident.broadcastBytes();
     return new Overview.Executor(
-        container,
+        executor.container(),
         resident.member().node().toString(),
-        container.equals(self.container()),
+        executor.equals(master.driver()),
         resident.blocks(),
         new Overview.Memory(
             use.getBudget(),
@@ -97,12 +98,12 @@ final class Overviews implements AutoCloseable {
             resident.broadcastBytes(),
             Math.max(0, unrolling),
             use.getTasks()),
-        logsOf(container));
+        logsOf(executor));
   }
 
   private List<Overview.Node> nodes() {
-    Map<Address, LongSummaryStatistics> held = master.state().count(UsageView::onDisks);
-    Map<Address, NodeDescription> described =
+    Map<NodeId, LongSummaryStatistics> held = master.state().count(UsageView::onDisks);
+    Map<NodeId, NodeDescription> described =
         NodeSurvey.of(held.keySet(), master.client(), NodeSurvey.TIMEOUT);
     List<Overview.Node> nodes = new ArrayList<>();
     held.forEach(
@@ -124,26 +125,26 @@ final class Overviews implements AutoCloseable {
     return nodes;
   }
 
-  private Overview.Failure failure(JobHistory.Failure mishap) {
-    boolean anyones = mishap.container().isEmpty();
+  private Overview.Failure failure(JobHistory.Failure failure) {
+    ExecutorId executor = failure.executor();
     // The driver's log is the one that tells of a node or of the whole job.
     return new Overview.Failure(
-        mishap.time(),
-        anyones ? null : mishap.container(),
-        mishap.summary(),
-        mishap.details(),
-        logsOf(anyones ? self.container() : mishap.container()));
+        failure.time(),
+        executor == null ? null : executor.container(),
+        failure.summary(),
+        failure.details(),
+        logsOf(executor == null ? master.driver() : executor));
   }
 
-  private @Nullable String logsOf(String container) {
-    return journal
-        .logServerOf(container)
+  private @Nullable String logsOf(ExecutorId executor) {
+    return history
+        .logServerOf(executor)
         .map(
             server ->
                 scheme
                     + server
                     + "/node/containerlogs/"
-                    + container
+                    + executor
                     + "/"
                     + URLEncoder.encode(owner, UTF_8))
         .orElse(null);

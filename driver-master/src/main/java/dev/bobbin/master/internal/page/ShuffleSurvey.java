@@ -106,7 +106,7 @@ final class ShuffleSurvey implements AutoCloseable {
     byte[] bytes = new byte[encoded.remaining()];
     encoded.get(bytes);
     ShuffleLocations locations = EncodedLocations.decode(bytes);
-    long[] totals = new long[state.count(census -> census.partitions(shuffle))];
+    long[] totals = new long[state.count(view -> view.partitions(shuffle))];
     long maps = locations.getMaps();
     int stride =
         (int) Math.max((maps - 1) / MAX_MAPS, (maps * totals.length - 1) / MAX_INDEX_ENTRIES) + 1;

@@ -62,12 +62,12 @@ public final class StoragePage implements AutoCloseable {
     this.master = master;
     host = master.address().host();
     overviews = new Overviews(master, owner, WebAppUtils.getHttpSchemePrefix(conf));
-    String application = master.storage().placement().self().application();
+    String application = master.environment().self().application();
     viewers = new Viewers(master, conf, application, owner);
     ProxyFilter filter = new ProxyFilter(conf, application, viewers);
     server =
         new PageServer(
-            master.storage().transport(),
+            master.driverTransport(),
             host,
             (peer, request) -> filter.refusalOf(peer, request).orElseGet(() -> answer(request)));
   }

@@ -2,6 +2,7 @@ package dev.bobbin.master.internal.page;
 
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.settings.Acls;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.AclSettings;
@@ -37,7 +38,7 @@ final class Viewers {
   /** Longer than usual, because without any answer the visitor has to be refused. */
   private static final Duration FIRST_TIMEOUT = Duration.ofSeconds(5);
 
-  private record Asked(List<Address> nodes, long nanos) {}
+  private record Asked(List<NodeId> nodes, long nanos) {}
 
   private final MasterServer master;
   private final AclSettings ofJob;
@@ -98,13 +99,14 @@ final class Viewers {
   }
 
   private void askNodes() {
-    List<Address> nodes = master.state().nodes();
+    List<NodeId> nodes = master.state().nodes();
     Asked last = asked;
     if (nodes.equals(last.nodes()) && System.nanoTime() - last.nanos() < FRESH_FOR.toNanos()) {
       return;
     }
     NodeSurvey.of(nodes, master.client(), answers.isEmpty() ? FIRST_TIMEOUT : NodeSurvey.TIMEOUT)
-        .forEach((node, answer) -> answers.put(new Address(node.host(), node.port()), answer));
+        .forEach(
+            (node, answer) -> answers.put(new Address(node.host(), node.address().port()), answer));
     asked = new Asked(nodes, System.nanoTime());
   }
 

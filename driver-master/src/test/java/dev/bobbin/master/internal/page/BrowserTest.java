@@ -33,12 +33,12 @@ class BrowserTest {
       browser.awaitText("datasets", "None");
 
       LocalApplication.Executor executor = shown.application.executor(1);
-      shown.journal().nameApplication(MARKUP);
-      shown.journal().declare(1, MARKUP, StorageLevel.DISK_ONLY, 200_000);
-      shown.journal().name(BlockGroup.shuffle(2), MARKUP);
-      shown.journal().tasksDone(MARKUP, 0, 8, Duration.ZERO);
-      shown.journal().tasksDone(MARKUP, 3, 8, Duration.ofSeconds(2));
-      shown.journal().taskFailed(executor.id(), 5, MARKUP);
+      shown.history().nameApplication(MARKUP);
+      shown.history().declare(1, MARKUP, StorageLevel.DISK_ONLY, 200_000);
+      shown.history().name(BlockGroup.shuffle(2), MARKUP);
+      shown.history().tasksDone(MARKUP, 0, 8, Duration.ZERO);
+      shown.history().tasksDone(MARKUP, 3, 8, Duration.ofSeconds(2));
+      shown.history().taskFailed(executor.id(), 5, MARKUP);
       shown.pretend(1, 100_000);
       shown.shuffle(executor, 2, 64, 1000);
       executor.blocks().putBroadcast(3, "value", Codecs.STRING);

@@ -15,6 +15,8 @@ import com.sun.net.httpserver.HttpServer;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Authenticator;
@@ -90,7 +92,12 @@ class PageAccessTest {
   void onlyTheOwnerIsAdmittedUntilSomeMembersNodeHasAnswered() throws IOException {
     shown.application.stopNode(0);
     Address none = new Address(LOOPBACK, 0);
-    Member withoutService = new Member(Ids.container(1, 1, 999).container(), none, none, 0);
+    Member withoutService =
+        new Member(
+            new ExecutorId(Ids.container(1, 1, 999).container()),
+            none,
+            NodeId.withoutService(LOOPBACK),
+            0);
     shown.application.master().state().register(withoutService, "/rack");
     shown.submitWith(OPEN_CLIENT);
     allow("viewer ");
@@ -198,17 +205,17 @@ class PageAccessTest {
   }
 
   private RpcServer nodeThatSendsNoSettings() {
-    ContainerEnvironment placement = shown.application.master().storage().placement();
+    ContainerEnvironment environment = shown.application.master().environment();
     NodeDescription description = NodeDescription.newBuilder().setRelease("0.0.1").build();
     return new RpcServer(
         shown.application.master().storage().transport(),
         "old-node",
-        new InetSocketAddress(placement.node().host(), placement.node().port()),
+        new InetSocketAddress(environment.node().host(), environment.node().address().port()),
         ServerLimits.inContainer(1),
         new Authenticator() {
           @Override
           public Secret secretOf(Identity caller) {
-            return placement.secret();
+            return environment.secret();
           }
 
           @Override
@@ -218,7 +225,7 @@ class PageAccessTest {
 
           @Override
           public long store() {
-            return placement.node().store();
+            return environment.node().address().store();
           }
         });
   }

@@ -10,6 +10,7 @@ import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.testing.Fixtures;
@@ -70,8 +71,8 @@ final class ShownApplication implements BeforeEachCallback, AfterEachCallback {
     application.afterEach(context);
   }
 
-  JobHistory journal() {
-    return application.master().journal();
+  JobHistory history() {
+    return application.master().history();
   }
 
   /** Reads a partition of a dataset, which is about this large if it has to be computed. */
@@ -112,9 +113,9 @@ final class ShownApplication implements BeforeEachCallback, AfterEachCallback {
     MasterState state = application.master().state();
     Member member =
         new Member(
-            Ids.container(1, 1, 999).container(),
+            new ExecutorId(Ids.container(1, 1, 999).container()),
             new Address(LOOPBACK, 1),
-            application.address(0),
+            application.node(0),
             0);
     state.register(member, "/rack");
     Heartbeat.Builder beat = Heartbeat.newBuilder().setSequence(1);
@@ -127,7 +128,7 @@ final class ShownApplication implements BeforeEachCallback, AfterEachCallback {
                         .setNode(member.node().toWire())
                         .setPresent(true)
                         .setSize(1024)));
-    state.heartbeat(member.container(), beat.build());
-    state.lose(member.container());
+    state.heartbeat(member.id(), beat.build());
+    state.lose(member.id());
   }
 }

@@ -27,7 +27,7 @@ class StoragePageTest {
   @Test
   void aDatasetShowsItsLevelItsUseAndWhereEachBlockIs() throws IOException {
     LocalApplication.Executor executor = shown.application.executor(1);
-    shown.journal().declare(1, "links", StorageLevel.MEMORY_ONLY_SER, 4);
+    shown.history().declare(1, "links", StorageLevel.MEMORY_ONLY_SER, 4);
     IntStream.of(2, 0, 0, 0)
         .forEach(
             partition -> shown.read(executor, 1, partition, StorageLevel.MEMORY_ONLY_SER, 100));
@@ -59,15 +59,15 @@ class StoragePageTest {
               assertThat(block.partition()).isEqualTo(2);
               assertThat(block.copies())
                   .extracting(BlockList.Copy::container)
-                  .containsExactly(executor.id());
+                  .containsExactly(executor.id().container());
             });
   }
 
   @Test
   void aCacheThatWasEvictedBeforeItWasReadGetsAdviceEvenOnceItIsFreed() {
     LocalApplication.Executor executor = shown.application.executor(1, 4 << 20);
-    shown.journal().declare(1, "read twice", StorageLevel.MEMORY_ONLY_SER, 1);
-    shown.journal().declare(2, "never read", StorageLevel.MEMORY_ONLY_SER, 1);
+    shown.history().declare(1, "read twice", StorageLevel.MEMORY_ONLY_SER, 1);
+    shown.history().declare(2, "never read", StorageLevel.MEMORY_ONLY_SER, 1);
     IntStream.of(1, 1, 2)
         .forEach(dataset -> shown.read(executor, dataset, 0, StorageLevel.MEMORY_ONLY_SER, 1800));
     assertThat(shown.page.freshOverview().datasets().get(0).evictions()).isOne();

@@ -8,7 +8,6 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.executor.internal.cache.BlockCache;
-import dev.bobbin.executor.internal.cache.EvictionHandler;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.executor.internal.format.ArrayDecoder;
@@ -46,13 +45,14 @@ public final class Broadcasts {
   public Broadcasts(
       MemoryStore memory,
       BlockCache cache,
-      EvictionHandler keeper,
+      NodeClient nodes,
+      BlockReporter reporter,
       PieceFetcher fetcher,
       Encoding encoding) {
     this.memory = memory;
     this.cache = cache;
-    this.nodes = keeper.nodes();
-    this.reporter = keeper.reporter();
+    this.nodes = nodes;
+    this.reporter = reporter;
     this.fetcher = fetcher;
     this.encoding = encoding;
   }

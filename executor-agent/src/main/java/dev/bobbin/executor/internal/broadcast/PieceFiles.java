@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
+import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
@@ -28,12 +30,20 @@ public final class PieceFiles {
   private final List<Path> localDirs;
   private final Encoding encoding;
   private final BlockReporter reporter;
+  private final Counters counters;
   private final Map<Integer, List<Path>> piecesById = new ConcurrentHashMap<>();
 
-  public PieceFiles(List<Path> localDirs, Encoding encoding, BlockReporter reporter) {
+  public PieceFiles(
+      List<Path> localDirs, Encoding encoding, BlockReporter reporter, Counters counters) {
+    this.counters = counters;
     this.localDirs = localDirs;
     this.encoding = encoding;
     this.reporter = reporter;
+  }
+
+  /** As {@link #write}, for a value of the user's, whose size counts in the job's report. */
+  public <T> void writeCounted(int id, T value, Codec<T> codec) {
+    counters.add(Counter.BROADCAST_BYTES, write(id, value, codec));
   }
 
   /** Writes a value's pieces, and returns its size. On failure, no piece remains. */

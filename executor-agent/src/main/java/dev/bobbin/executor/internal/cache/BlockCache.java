@@ -2,7 +2,9 @@ package dev.bobbin.executor.internal.cache;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.FrameWriter;
@@ -20,16 +22,25 @@ import java.util.function.Supplier;
 /** Puts and gets cached blocks, wherever their level lets them be. */
 public final class BlockCache {
   private final MemoryStore memory;
-  private final EvictionHandler keeper;
+  private final EvictionHandler evictions;
   private final BlockFinder finder;
   private final Replicator replicator;
+  private final BlockReporter reporter;
+  private final Counters counters;
   private final KeyLock<BlockId> computing = new KeyLock<>();
 
   public BlockCache(
-      MemoryStore memory, EvictionHandler keeper, BlockFinder finder, Replicator replicator) {
+      MemoryStore memory,
+      EvictionHandler evictions,
+      BlockFinder finder,
+      Replicator replicator,
+      BlockReporter reporter,
+      Counters counters) {
+    this.reporter = reporter;
+    this.counters = counters;
     this.replicator = replicator;
     this.memory = memory;
-    this.keeper = keeper;
+    this.evictions = evictions;
     this.finder = finder;
   }
 
@@ -44,9 +55,9 @@ public final class BlockCache {
   /** Stores finished frames in memory, or on the node's disk if there is no room. */
   public void putFrames(BlockId block, StorageLevel level, ChunkedByteBuffer frames) {
     if (!level.usesMemory() || !memory.putBytes(block, level, frames.footprint(), () -> frames)) {
-      keeper.save(block, frames.open());
+      evictions.save(block, frames.open());
     }
-    keeper.reporter().flush();
+    reporter.flush();
   }
 
   public <T> Optional<Records<T>> get(BlockId block, BlockFormat<T> format) {
@@ -57,10 +68,10 @@ public final class BlockCache {
     Optional<Records<T>> records = memory.getValues(block, format);
     if (records.isEmpty()) {
       // The master must know of this container's evictions before it is asked.
-      keeper.reporter().flush();
+      reporter.flush();
       records = finder.find(block, claim, copy -> finder.read(block, copy, format::read));
     }
-    keeper.counters().count(records.isPresent() ? Counter.CACHE_HITS : Counter.CACHE_MISSES, block);
+    counters.count(records.isPresent() ? Counter.CACHE_HITS : Counter.CACHE_MISSES, block);
     return records;
   }
 
@@ -71,7 +82,7 @@ public final class BlockCache {
       Supplier<? extends Iterator<T>> compute) {
     Optional<Records<T>> inMemory = memory.getValues(block, format);
     if (inMemory.isPresent()) {
-      keeper.counters().count(Counter.CACHE_HITS, block);
+      counters.count(Counter.CACHE_HITS, block);
       return inMemory.get();
     }
     return computing.withLock(block, () -> findOrCompute(block, level, format, compute));
@@ -85,11 +96,11 @@ public final class BlockCache {
       StorageLevel level,
       BlockFormat<T> format,
       Supplier<? extends Iterator<T>> compute) {
-    keeper.reporter().claim(block);
+    reporter.claim(block);
     try {
       return get(block, format, true).orElseGet(() -> compute(block, level, format, compute));
     } finally {
-      keeper.reporter().unclaim(block);
+      reporter.unclaim(block);
     }
   }
 
@@ -104,7 +115,7 @@ public final class BlockCache {
 
   /** Stops others from waiting for a computation that may never end. */
   public void abandon(BlockId block) {
-    keeper.reporter().unclaim(block);
+    reporter.unclaim(block);
     computing.abandon(block);
   }
 
@@ -139,9 +150,9 @@ public final class BlockCache {
     } else {
       result = memory.putIteratorAsBytes(block, level, format, values);
     }
-    keeper.counters().noteLevel(block, level);
+    counters.noteLevel(block, level);
     if (level.usesMemory() && !result.stored()) {
-      keeper.counters().count(Counter.CACHE_OVERFLOWS, block);
+      counters.count(Counter.CACHE_OVERFLOWS, block);
     }
     boolean toDisk = !result.stored() && level.usesDisk();
     try {
@@ -151,7 +162,7 @@ public final class BlockCache {
       if (level.copies() > 1 && (toDisk || result.stored())) {
         replicator.replicate(block, level, result.stored());
       }
-      keeper.reporter().flush();
+      reporter.flush();
     } catch (RuntimeException | Error e) {
       result.records().close();
       throw e;
@@ -162,7 +173,7 @@ public final class BlockCache {
   private <T> void writeToDisk(BlockId block, BlockFormat<T> format, Records<T> records) {
     try (Reservation buffers = memory.reserveForTask()) {
       buffers.grow(FrameWriter.MAX_BUFFER_BYTES);
-      keeper.write(
+      evictions.write(
           block,
           upload -> {
             FrameWriter frames = format.encoding().frames(upload);

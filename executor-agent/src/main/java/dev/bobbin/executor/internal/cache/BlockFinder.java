@@ -1,7 +1,5 @@
 package dev.bobbin.executor.internal.cache;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counter;
@@ -16,8 +14,10 @@ import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
+import dev.bobbin.protocol.internal.Retry;
 import dev.bobbin.protocol.internal.StatusException;
-import dev.bobbin.protocol.internal.wire.Holder;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.Records;
@@ -27,8 +27,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -45,18 +43,26 @@ public final class BlockFinder {
   private static final int MIN_WINDOW_BYTES = 64 << 10;
 
   /**
-   * A place to ask.
+   * A copy to try.
    *
    * @param replaceable whether the reader will compute the block if no copy can be read
    */
-  public record Copy(Address holder, Address node, boolean replaceable) {
+  public record Copy(Location location, boolean replaceable) {
     boolean onDisk() {
-      return holder.equals(node);
+      return location instanceof Location.Disk;
     }
 
-    /** Returns whether reading it moves no bytes between nodes. */
-    public boolean isOn(Address other) {
-      return node.isHostOnly() ? node.host().equals(other.host()) : node.equals(other);
+    Address holder() {
+      return location.address();
+    }
+
+    public NodeId node() {
+      return location.node();
+    }
+
+    /** Returns whether reading it from another node moves no bytes between machines. */
+    public boolean isOn(NodeId other) {
+      return node().hasService() ? node().equals(other) : node().host().equals(other.host());
     }
   }
 
@@ -65,7 +71,7 @@ public final class BlockFinder {
   private final BlockReporter reporter;
   private final MemoryStore memory;
   private final Counters counters;
-  private final Duration patience;
+  private final Duration timeout;
 
   public BlockFinder(
       NodeClient nodes,
@@ -73,9 +79,9 @@ public final class BlockFinder {
       BlockReporter reporter,
       MemoryStore memory,
       Counters counters,
-      Duration patience) {
+      Duration timeout) {
     this.counters = counters;
-    this.patience = patience;
+    this.timeout = timeout;
     this.nodes = nodes;
     this.master = master;
     this.reporter = reporter;
@@ -83,7 +89,7 @@ public final class BlockFinder {
   }
 
   public Copy ownNode() {
-    return new Copy(nodes.ownNode(), nodes.ownNode(), false);
+    return new Copy(new Location.Disk(nodes.ownNode()), false);
   }
 
   /**
@@ -92,7 +98,7 @@ public final class BlockFinder {
    * still be there.
    */
   public <T> Optional<T> find(BlockId block, boolean claim, Function<Copy, Optional<T>> reader) {
-    List<Holder> holders = master.locate(block, claim);
+    List<Location> holders = master.locate(block, claim);
     Optional<T> found = firstOf(copies(holders, claim), reader);
     // The master has heard by now that those copies are gone, and so gives the claim to one asker.
     return found.isEmpty() && claim && !holders.isEmpty()
@@ -121,16 +127,13 @@ public final class BlockFinder {
     return Optional.empty();
   }
 
-  private static Set<Copy> copies(List<Holder> holders, boolean replaceable) {
+  private static Set<Copy> copies(List<Location> holders, boolean replaceable) {
     Set<Copy> copies = new LinkedHashSet<>();
-    for (Holder holder : holders) {
-      Address node = Address.of(holder.getNode());
-      if (holder.hasExecutor()) {
-        copies.add(new Copy(Address.of(holder.getExecutor()), node, replaceable));
-      }
-      if (!node.isHostOnly()) {
+    for (Location holder : holders) {
+      copies.add(new Copy(holder, replaceable));
+      if (holder.node().hasService()) {
         // An executor may have evicted the block to its node since it last reported.
-        copies.add(new Copy(node, node, replaceable));
+        copies.add(new Copy(new Location.Disk(holder.node()), replaceable));
       }
     }
     return copies;
@@ -187,24 +190,22 @@ public final class BlockFinder {
 
   /** Returns records whose first has arrived. */
   private <T> Records<T> openWithRetries(Copy copy, Supplier<Records<T>> open) {
-    long start = System.nanoTime();
-    while (true) {
+    for (Retry retry = nodes.executorRetry(); ; retry.pause()) {
       try {
         Records<T> records = open.get();
         return records.hasNext() ? records : LazyRecords.of(() -> null, () -> {});
       } catch (StatusException e) {
-        Duration timeout =
+        Duration allowed =
             switch (e.status()) {
-              case BUSY -> patience;
+              case BUSY -> timeout;
               // A download from a node has repeated these itself.
               case IO_ERROR, CORRUPT -> copy.onDisk() ? Duration.ZERO : nodes.ioErrorTimeout();
               default -> Duration.ZERO;
             };
-        if (System.nanoTime() - start >= timeout.toNanos()) {
+        if (!retry.isWithin(allowed)) {
           throw e;
         }
       }
-      LockSupport.parkNanos(MILLISECONDS.toNanos(ThreadLocalRandom.current().nextInt(5, 50)));
     }
   }
 
@@ -232,14 +233,14 @@ public final class BlockFinder {
       if (kind == FailureKind.DAMAGED) {
         counters.add(Counter.DAMAGED_ON_DISK, 1);
         // The first put wins, so a damaged file would otherwise keep a good one out.
-        nodes.discard(copy.holder(), List.of(block));
+        nodes.discard(copy.node(), List.of(block));
       }
-      reportAbsent(block, copy.holder());
+      reportAbsent(block, copy.node());
     }
   }
 
   /** Tells the master that a block is not to be had from a node. */
-  public void reportAbsent(BlockId block, Address node) {
+  public void reportAbsent(BlockId block, NodeId node) {
     reporter.notOnDisk(block, node);
     reporter.flush();
   }

@@ -16,8 +16,16 @@ import java.util.function.Consumer;
  * What happens around the {@link MemoryStore}: its changes are reported, and its victims go to the
  * node.
  */
-public record EvictionHandler(NodeClient nodes, BlockReporter reporter, Counters counters)
-    implements MemoryStore.Listener {
+public final class EvictionHandler implements MemoryStore.Listener {
+  private final NodeClient nodes;
+  private final BlockReporter reporter;
+  private final Counters counters;
+
+  public EvictionHandler(NodeClient nodes, BlockReporter reporter, Counters counters) {
+    this.nodes = nodes;
+    this.reporter = reporter;
+    this.counters = counters;
+  }
 
   @Override
   public void added(BlockId block, long bytes) {

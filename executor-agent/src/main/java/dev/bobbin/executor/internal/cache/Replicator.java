@@ -2,7 +2,9 @@ package dev.bobbin.executor.internal.cache;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.executor.internal.format.FrameReader;
@@ -10,9 +12,10 @@ import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Upload;
-import dev.bobbin.protocol.internal.wire.Holder;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.io.InputStream;
@@ -31,53 +34,57 @@ public final class Replicator {
 
   private final MemoryStore memory;
   private final MasterClient master;
-  private final EvictionHandler keeper;
+  private final NodeClient nodes;
+  private final BlockReporter reporter;
+  private final Counters counters;
 
-  public Replicator(MemoryStore memory, MasterClient master, EvictionHandler keeper) {
+  public Replicator(
+      MemoryStore memory,
+      MasterClient master,
+      NodeClient nodes,
+      BlockReporter reporter,
+      Counters counters) {
     this.memory = memory;
     this.master = master;
-    this.keeper = keeper;
+    this.nodes = nodes;
+    this.reporter = reporter;
+    this.counters = counters;
   }
 
   /** The caller keeps a block that is in memory pinned. */
   void replicate(BlockId block, StorageLevel level, boolean inMemory) {
-    keeper
-        .counters()
-        .add(
-            copy(block, level, inMemory, keeper.nodes().ownNode())
-                ? Counter.REPLICAS
-                : Counter.REPLICAS_MISSED,
-            1);
+    counters.add(
+        copy(block, level, inMemory, nodes.ownNode()) ? Counter.REPLICAS : Counter.REPLICAS_MISSED,
+        1);
   }
 
   /** Copies a block that has lost its second copy, and returns once the master knows. */
-  public void restore(BlockId block, StorageLevel level, Address origin) {
+  public void restore(BlockId block, StorageLevel level, NodeId origin) {
     if (copy(block, level, memory.contains(block), origin)) {
-      keeper.counters().add(Counter.REPLICAS_RESTORED, 1);
-      keeper.reporter().heartbeat();
+      counters.add(Counter.REPLICAS_RESTORED, 1);
+      reporter.heartbeat();
     }
   }
 
-  private boolean copy(BlockId block, StorageLevel level, boolean inMemory, Address origin) {
-    for (Holder target : master.placeReplica(block, level, origin)) {
+  private boolean copy(BlockId block, StorageLevel level, boolean inMemory, NodeId origin) {
+    for (Location target : master.placeReplica(block, level, origin)) {
       if (inMemory
-          && target.hasExecutor()
-          && push(block, level, origin, Address.of(target.getExecutor())).isPresent()) {
+          && target instanceof Location.Memory
+          && push(block, level, origin, target.address()).isPresent()) {
         return true;
       }
-      Address node = Address.of(target.getNode());
+      NodeId node = target.node();
       OptionalLong length =
-          level.usesDisk() ? push(block, level, origin, node) : OptionalLong.empty();
+          level.usesDisk() ? push(block, level, origin, node.address()) : OptionalLong.empty();
       if (length.isPresent()) {
-        keeper.reporter().onDisk(block, node, length.getAsLong());
+        reporter.onDisk(block, node, length.getAsLong());
         return true;
       }
     }
     return false;
   }
 
-  private OptionalLong push(BlockId block, StorageLevel level, Address origin, Address target) {
-    NodeClient nodes = keeper.nodes();
+  private OptionalLong push(BlockId block, StorageLevel level, NodeId origin, Address target) {
     try (Reservation buffers = memory.reserveForTask();
         InputStream frames =
             memory

@@ -3,7 +3,7 @@ package dev.bobbin.executor.internal.cluster;
 import static java.util.stream.Collectors.toMap;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.DatasetUse;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
@@ -26,7 +26,7 @@ public final class BlockReporter {
   private static final int MAX_CHANGES_PER_HEARTBEAT = 50_000;
 
   /** No node means this container's memory. */
-  private record Copy(BlockId block, @Nullable Address node) {}
+  private record Copy(BlockId block, @Nullable NodeId node) {}
 
   private final Function<Heartbeat, HeartbeatAck> master;
   private final Counters counters;
@@ -55,11 +55,11 @@ public final class BlockReporter {
     note(new Copy(block, null), false, 0);
   }
 
-  public void onDisk(BlockId block, Address node, long size) {
+  public void onDisk(BlockId block, NodeId node, long size) {
     note(new Copy(block, node), true, size);
   }
 
-  public void notOnDisk(BlockId block, Address node) {
+  public void notOnDisk(BlockId block, NodeId node) {
     note(new Copy(block, node), false, 0);
   }
 

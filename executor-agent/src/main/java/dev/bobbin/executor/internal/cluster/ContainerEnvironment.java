@@ -2,7 +2,9 @@ package dev.bobbin.executor.internal.cluster;
 
 import dev.bobbin.block.StorageException;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.Io;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.format.ServiceMetadata;
@@ -25,19 +27,20 @@ import org.apache.hadoop.yarn.util.AuxiliaryServiceHelper;
  * @param localDirs the container's own folders, which YARN deletes when it ends
  */
 public record ContainerEnvironment(
-    Identity self, Secret secret, Address master, Address node, List<Path> localDirs) {
+    Identity self, Secret secret, NodeId node, List<Path> localDirs) {
   /** Carries the master's address to a container. */
   public static final String MASTER_VARIABLE = "BOBBIN_MASTER";
 
   /** The name of the secret in Hadoop's {@code Credentials}. */
   public static final String SECRET_ALIAS = "bobbin.secret";
 
-  /** Reads what YARN and the master left in the environment and the credentials. */
-  public static ContainerEnvironment ofThisContainer(Configuration conf) {
-    return ofThisContainer(conf, Address.parse(variable(MASTER_VARIABLE)));
+  /** Returns the master's address, which it has left in this container's environment. */
+  public static Address masterOfThisContainer() {
+    return Address.parse(variable(MASTER_VARIABLE));
   }
 
-  public static ContainerEnvironment ofThisContainer(Configuration conf, Address master) {
+  /** Reads what YARN and the master left in the environment and the credentials. */
+  public static ContainerEnvironment ofThisContainer(Configuration conf) {
     String host = variable(Environment.NM_HOST.key());
     String service = Settings.SERVICE_NAME.get(conf);
     ByteBuffer metadata = AuxiliaryServiceHelper.getServiceDataFromEnv(service, System.getenv());
@@ -45,16 +48,15 @@ public record ContainerEnvironment(
       throw new StorageException(serviceMissing(host, service), null);
     }
     ServiceMetadata node = ServiceMetadata.decode(metadata);
-    return ofThisContainer(master, new Address(host, node.port(), node.store()));
+    return ofThisContainer(new NodeId(new Address(host, node.port(), node.store())));
   }
 
   /** For a job's driver, which stores nothing on its node, and so can run on any. */
   public static ContainerEnvironment ofDriver() {
-    Address host = Address.hostOnly(variable(Environment.NM_HOST.key()));
-    return ofThisContainer(host, host);
+    return ofThisContainer(NodeId.withoutService(variable(Environment.NM_HOST.key())));
   }
 
-  private static ContainerEnvironment ofThisContainer(Address master, Address node) {
+  private static ContainerEnvironment ofThisContainer(NodeId node) {
     String container = variable(Environment.CONTAINER_ID.key());
     byte[] secret =
         Io.call(UserGroupInformation::getCurrentUser)
@@ -68,7 +70,7 @@ public record ContainerEnvironment(
             .map(dir -> Path.of(dir, container))
             .toList();
     return new ContainerEnvironment(
-        Identity.of(ContainerId.fromString(container)), Secret.of(secret), master, node, localDirs);
+        Identity.of(ContainerId.fromString(container)), Secret.of(secret), node, localDirs);
   }
 
   /** Returns where this container's NodeManager serves logs, or zero outside YARN. */
@@ -76,8 +78,8 @@ public record ContainerEnvironment(
     return Integer.parseInt(System.getenv().getOrDefault(Environment.NM_HTTP_PORT.key(), "0"));
   }
 
-  public ContainerEnvironment withMaster(Address address) {
-    return new ContainerEnvironment(self, secret, address, node, localDirs);
+  public ExecutorId executor() {
+    return new ExecutorId(self.container());
   }
 
   /** Says how to mend a node that lacks the service. */

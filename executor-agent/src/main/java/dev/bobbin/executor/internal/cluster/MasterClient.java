@@ -3,7 +3,6 @@ package dev.bobbin.executor.internal.cluster;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.protobuf.ByteString;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.block.StorageLevel;
@@ -11,18 +10,17 @@ import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.Io;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
+import dev.bobbin.protocol.internal.Retry;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
-import dev.bobbin.protocol.internal.wire.CheckDigest;
-import dev.bobbin.protocol.internal.wire.Digest;
 import dev.bobbin.protocol.internal.wire.ExecutorUsage;
-import dev.bobbin.protocol.internal.wire.GetRecipe;
 import dev.bobbin.protocol.internal.wire.GetStatus;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.HeartbeatAck;
-import dev.bobbin.protocol.internal.wire.Holder;
 import dev.bobbin.protocol.internal.wire.Holders;
 import dev.bobbin.protocol.internal.wire.LocateBlock;
 import dev.bobbin.protocol.internal.wire.LocateShuffle;
@@ -42,13 +40,14 @@ import dev.bobbin.storage.StorageStatus;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The calls that a BlockManager makes to the BlockManagerMaster. */
 public final class MasterClient {
   private static final Logger LOG = LoggerFactory.getLogger(MasterClient.class);
-  private static final long MAX_PAUSE_MILLIS = 100;
+  private static final Duration MAX_PAUSE = Duration.ofMillis(100);
   private static final int LOCATIONS_WINDOW_BYTES = 256 << 10;
 
   /** How long the master waits for a node that is suspected. */
@@ -57,15 +56,18 @@ public final class MasterClient {
   private final RpcClient client;
   private final Address master;
   private final Duration executorTimeout;
+  private final LongSupplier nanoClock;
   private volatile Set<Address> lostNodes = Set.of();
 
-  public MasterClient(RpcClient client, Address master, Duration executorTimeout) {
+  public MasterClient(
+      RpcClient client, Address master, Duration executorTimeout, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
     this.executorTimeout = executorTimeout;
     this.client = client;
     this.master = master;
   }
 
-  public void register(Address executor, Address node, int taskSlots) {
+  public void register(Address executor, NodeId node, int taskSlots) {
     call(
         Request.newBuilder()
             .setRegisterExecutor(
@@ -118,54 +120,32 @@ public final class MasterClient {
    * @param claim whether the caller will compute the block if nobody has it; then it waits for
    *     another who is doing so
    */
-  public List<Holder> locate(BlockId block, boolean claim) {
+  public List<Location> locate(BlockId block, boolean claim) {
     Request.Builder request =
         Request.newBuilder()
             .setLocateBlock(LocateBlock.newBuilder().setBlock(block.name()).setClaim(claim));
-    for (long pause = 1; ; pause = Math.min(2 * pause, MAX_PAUSE_MILLIS)) {
+    for (Retry retry = new Retry(Duration.ofMillis(1), MAX_PAUSE, nanoClock); ; retry.pause()) {
       Holders answer = call(request).getHolders();
       if (!answer.getAskAgain()) {
-        return answer.getHoldersList();
+        return locationsIn(answer);
       }
-      sleep(pause);
     }
   }
 
-  private static void sleep(long millis) {
-    try {
-      Thread.sleep(millis);
-    } catch (InterruptedException e) {
-      throw StatusException.interrupted(e);
-    }
+  private static List<Location> locationsIn(Holders holders) {
+    return holders.getHoldersList().stream().map(Location::of).toList();
   }
 
   /** Returns where a replica could go, best first. */
-  public List<Holder> placeReplica(BlockId block, StorageLevel level, Address origin) {
-    return call(Request.newBuilder()
-            .setPlaceReplica(
-                PlaceReplica.newBuilder()
-                    .setBlock(block.name())
-                    .setLevel(level.name())
-                    .setOrigin(origin.toWire())))
-        .getHolders()
-        .getHoldersList();
-  }
-
-  /** Asks a job's driver for the code of a cache. */
-  public ByteString recipe(int cache) {
-    return call(Request.newBuilder().setGetRecipe(GetRecipe.newBuilder().setCache(cache)))
-        .getRecipe();
-  }
-
-  /** Asks a job's driver whether a partition has the records that it had the first time. */
-  public boolean isAsBefore(BlockId.Partition block, Digest digest) {
-    return call(Request.newBuilder()
-            .setCheckDigest(
-                CheckDigest.newBuilder()
-                    .setCache(block.dataset())
-                    .setPartition(block.partition())
-                    .setDigest(digest)))
-        .getSameDigest();
+  public List<Location> placeReplica(BlockId block, StorageLevel level, NodeId origin) {
+    return locationsIn(
+        call(Request.newBuilder()
+                .setPlaceReplica(
+                    PlaceReplica.newBuilder()
+                        .setBlock(block.name())
+                        .setLevel(level.name())
+                        .setOrigin(origin.toWire())))
+            .getHolders());
   }
 
   public StorageStatus status() {
@@ -180,7 +160,7 @@ public final class MasterClient {
         usage.getNodesList().stream()
             .collect(
                 toMap(
-                    held -> Address.of(held.getNode()).toString(),
+                    held -> NodeId.of(held.getNode()).toString(),
                     held -> new StorageStatus.Holdings(held.getBlocks(), held.getBytes()))));
   }
 
@@ -188,9 +168,11 @@ public final class MasterClient {
    * Returns whether this is the attempt that readers will get. An offer without an answer may have
    * been accepted, so it is repeated for as long as the master would keep a silent container.
    */
-  public boolean offer(MapOutput output) {
-    long start = System.nanoTime();
-    while (true) {
+  public boolean commit(MapOutput output) {
+    Retry retry = new Retry(MAX_PAUSE, MAX_PAUSE, nanoClock);
+    // The timeout includes the first call, which may itself wait long for its answer.
+    retry.isWithin(executorTimeout);
+    for (; ; retry.pause()) {
       try {
         return client
             .call(master, Request.newBuilder().setOfferMapOutput(output))
@@ -199,13 +181,12 @@ public final class MasterClient {
       } catch (StatusException e) {
         boolean unanswered =
             FailureKind.of(e) == FailureKind.UNREACHABLE || e.status() == Status.BUSY;
-        if (!unanswered || System.nanoTime() - start >= executorTimeout.toNanos()) {
+        if (!unanswered || !retry.isWithin(executorTimeout)) {
           throw asMasters(e);
         } else if (e.status() == Status.DEADLINE_EXCEEDED) {
           client.disconnect(master);
         }
       }
-      sleep(MAX_PAUSE_MILLIS);
     }
   }
 
@@ -228,7 +209,8 @@ public final class MasterClient {
                 WithdrawMapOutputs.newBuilder().setShuffle(shuffle).setOutputs(outputs)));
   }
 
-  private Response call(Request.Builder request) {
+  /** Makes any call to the master, such as one that a job's driver answers. */
+  public Response call(Request.Builder request) {
     try {
       return client.call(master, request);
     } catch (StatusException e) {

@@ -4,6 +4,8 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.FailureKind;
+import dev.bobbin.protocol.internal.NodeId;
+import dev.bobbin.protocol.internal.Retry;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -21,6 +23,7 @@ import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,32 +41,40 @@ public final class NodeClient {
   private final RpcClient client;
   private final MasterClient master;
   private final Counters counters;
-  private final Address ownNode;
-  private final Duration patience;
+  private final NodeId ownNode;
+  private final Duration timeout;
+  private final LongSupplier nanoClock;
 
   public NodeClient(
       RpcClient client,
       MasterClient master,
       Counters counters,
-      Address ownNode,
-      Duration patience) {
+      NodeId ownNode,
+      Duration timeout,
+      LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
     this.client = client;
     this.master = master;
     this.counters = counters;
     this.ownNode = ownNode;
-    this.patience = patience;
+    this.timeout = timeout;
   }
 
-  public Address ownNode() {
+  public NodeId ownNode() {
     return ownNode;
   }
 
-  public NodeRetries retries(Address node) {
-    return new NodeRetries(client, master, counters, node, patience);
+  public NodeRetries retries(NodeId node) {
+    return new NodeRetries(client, master, counters, node.address(), timeout, nanoClock);
+  }
+
+  /** Returns the retry policy for reads from executors, which are never away for a restart. */
+  public Retry executorRetry() {
+    return new Retry(Duration.ofMillis(10), Duration.ofMillis(50), nanoClock);
   }
 
   public Duration ioErrorTimeout() {
-    return NodeRetries.ioErrorTimeout(patience);
+    return NodeRetries.ioErrorTimeout(timeout);
   }
 
   /**
@@ -111,7 +122,7 @@ public final class NodeClient {
             .setPutBlock(PutBlock.newBuilder().setBlock(block.name()).setLevel(level.name())));
   }
 
-  public InputStream getBytes(Address node, BlockId block, int window) {
+  public InputStream getBytes(NodeId node, BlockId block, int window) {
     return new NodeDownload(client, node, block, window, retries(node), counters);
   }
 
@@ -141,33 +152,37 @@ public final class NodeClient {
   }
 
   /** It is tried once: only the caller knows how far it got. */
-  public Download fetch(Address node, FetchShuffle request, int window) {
-    return client.download(node, Request.newBuilder().setFetchShuffle(request), window);
+  public Download fetch(NodeId node, FetchShuffle request, int window) {
+    return client.download(node.address(), Request.newBuilder().setFetchShuffle(request), window);
   }
 
-  public Response call(Address node, Request.Builder request) {
+  public Response call(NodeId node, Request.Builder request) {
     return call(node, request, Duration.ZERO);
   }
 
   /** Sends a request now, and returns what waits for its answer as {@link #call} does. */
-  public Supplier<Response> start(Address node, Request.Builder request) {
-    CompletableFuture<Response> first = client.send(node, request);
-    return () -> await(node, first, () -> client.send(node, request), Duration.ZERO);
+  public Supplier<Response> start(NodeId node, Request.Builder request) {
+    CompletableFuture<Response> first = client.send(node.address(), request);
+    return () -> await(node, first, () -> client.send(node.address(), request), Duration.ZERO);
   }
 
-  private Response call(Address node, Request.Builder request, Duration extra) {
-    return await(node, client.send(node, request), () -> client.send(node, request), extra);
+  private Response call(NodeId node, Request.Builder request, Duration extra) {
+    return await(
+        node,
+        client.send(node.address(), request),
+        () -> client.send(node.address(), request),
+        extra);
   }
 
   /** Waits for an answer, and sends the call again for as long as that is worth it. */
   Response await(
-      Address node,
+      NodeId node,
       CompletableFuture<Response> answer,
       Supplier<CompletableFuture<Response>> again,
       Duration extra) {
     for (NodeRetries retries = retries(node); ; answer = again.get()) {
       try {
-        return client.await(answer, node, extra);
+        return client.await(answer, node.address(), extra);
       } catch (StatusException e) {
         retries.after(e);
       }
@@ -175,7 +190,7 @@ public final class NodeClient {
   }
 
   /** Removes blocks that nobody wants. If that fails, they go when the application ends. */
-  public void discard(Address node, List<? extends BlockId> blocks) {
+  public void discard(NodeId node, List<? extends BlockId> blocks) {
     // A task that was cancelled cleans up too.
     boolean interrupted = Thread.interrupted();
     try {
@@ -195,7 +210,7 @@ public final class NodeClient {
   /** Removes a block from this container's node, once a call that may be creating it has ended. */
   void discardAfter(CompletableFuture<Response> creating, BlockId block) {
     try {
-      client.await(creating, ownNode);
+      client.await(creating, ownNode.address());
     } catch (StatusException e) {
       LOG.debug("The last part of {} failed", block.name(), e);
     }

@@ -3,7 +3,7 @@ package dev.bobbin.executor.internal.cluster;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import dev.bobbin.executor.internal.format.Rereadable;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class NodeDownload extends BulkInputStream implements Rereadable {
   private final RpcClient client;
-  private final Address node;
+  private final NodeId node;
   private final GetBlock.Builder request;
   private final int window;
   private final NodeRetries retries;
@@ -29,7 +29,7 @@ final class NodeDownload extends BulkInputStream implements Rereadable {
 
   NodeDownload(
       RpcClient client,
-      Address node,
+      NodeId node,
       BlockId block,
       int window,
       NodeRetries retries,
@@ -59,7 +59,8 @@ final class NodeDownload extends BulkInputStream implements Rereadable {
 
   private Download open() throws IOException {
     request.setOffset(position).setWithVersion(position == 0);
-    Download opened = client.download(node, Request.newBuilder().setGetBlock(request), window);
+    Download opened =
+        client.download(node.address(), Request.newBuilder().setGetBlock(request), window);
     download = opened;
     if (position == 0) {
       request.setVersion(new DataInputStream(opened).readLong());

@@ -1,12 +1,13 @@
 package dev.bobbin.executor.internal.cluster;
 
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Retry;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
 import java.util.OptionalLong;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.LongSupplier;
 
 /**
  * Decides, for one piece of work on one node, whether to try again. A node that is away gets the
@@ -14,12 +15,11 @@ import java.util.concurrent.ThreadLocalRandom;
  * some seconds to pass.
  */
 public final class NodeRetries {
-  private static final int PATIENCE_WITH_BUSY = 10;
-  private static final long FIRST_PAUSE_MILLIS = 10;
-  private static final long MAX_PAUSE_MILLIS = 1000;
+  /** How many times the node timeout a busy node is waited for. */
+  private static final int BUSY_TIMEOUT_FACTOR = 10;
 
-  /** Enough to get past bad luck on the wire, or round a disk that has just filled up. */
-  private static final int MAX_MISHAPS = 3;
+  /** Tries after damage on the wire or a disk that has just filled up, which seldom repeat. */
+  private static final int MAX_TRIES_AFTER_DAMAGE = 3;
 
   private static final Duration IO_ERROR_TIMEOUT = Duration.ofSeconds(15);
 
@@ -27,21 +27,28 @@ public final class NodeRetries {
   private final MasterClient master;
   private final Counters counters;
   private final Address node;
-  private final Duration patience;
+  private final Duration timeout;
+  private final LongSupplier nanoClock;
+  private final Retry retry;
   private boolean failing;
-  private long failingSince;
   private long lastAnswer;
-  private long pause;
-  private int mishaps;
+  private int triesAfterDamage;
   private OptionalLong ioErrorsSince = OptionalLong.empty();
 
   NodeRetries(
-      RpcClient client, MasterClient master, Counters counters, Address node, Duration patience) {
+      RpcClient client,
+      MasterClient master,
+      Counters counters,
+      Address node,
+      Duration timeout,
+      LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+    retry = new Retry(Duration.ofMillis(10), Duration.ofSeconds(1), nanoClock);
     this.client = client;
     this.master = master;
     this.counters = counters;
     this.node = node;
-    this.patience = patience;
+    this.timeout = timeout;
   }
 
   /** Returns how long an I/O error is waited out: never longer than a node that is away. */
@@ -56,48 +63,43 @@ public final class NodeRetries {
 
   /** Pauses and returns if the work should be tried again, and throws the failure if not. */
   public void after(StatusException failure) {
-    long now = System.nanoTime();
+    long now = nanoClock.getAsLong();
     if (!failing) {
       failing = true;
-      failingSince = now;
+      retry.reset();
       lastAnswer = now;
-      pause = FIRST_PAUSE_MILLIS;
-      mishaps = 0;
+      triesAfterDamage = 0;
       ioErrorsSince = OptionalLong.empty();
     }
+    boolean mayWaitForBusy = retry.isWithin(timeout.multipliedBy(BUSY_TIMEOUT_FACTOR));
     boolean again =
         switch (failure.status()) {
           case UNAVAILABLE, DEADLINE_EXCEEDED -> mayReturn(failure, now);
           case STORE_REPLACED, UNKNOWN_APPLICATION -> giveUp();
           case BUSY -> {
             lastAnswer = now;
-            yield now - failingSince < PATIENCE_WITH_BUSY * patience.toNanos();
+            yield mayWaitForBusy;
           }
           case IO_ERROR -> {
             lastAnswer = now;
             ioErrorsSince = OptionalLong.of(ioErrorsSince.orElse(now));
-            yield now - ioErrorsSince.getAsLong() < ioErrorTimeout(patience).toNanos();
+            yield now - ioErrorsSince.getAsLong() < ioErrorTimeout(timeout).toNanos();
           }
-          case CORRUPT, NO_ROOM -> ++mishaps < MAX_MISHAPS;
+          case CORRUPT, NO_ROOM -> ++triesAfterDamage < MAX_TRIES_AFTER_DAMAGE;
           default -> false;
         };
     if (!again) {
       throw failure;
     }
     counters.add(Counter.NODE_RETRIES, 1);
-    try {
-      Thread.sleep(ThreadLocalRandom.current().nextLong(pause / 2, pause));
-    } catch (InterruptedException e) {
-      throw StatusException.interrupted(e);
-    }
-    pause = Math.min(2 * pause, MAX_PAUSE_MILLIS);
+    retry.pause();
   }
 
   private boolean mayReturn(StatusException failure, long now) {
     if (failure.status() == Status.DEADLINE_EXCEEDED) {
       client.disconnect(node);
     }
-    boolean overdue = now - lastAnswer >= patience.toNanos();
+    boolean overdue = now - lastAnswer >= timeout.toNanos();
     return !master.hasLost(node) && (!overdue || giveUp());
   }
 

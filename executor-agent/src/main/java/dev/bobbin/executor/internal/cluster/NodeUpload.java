@@ -90,7 +90,8 @@ public final class NodeUpload extends BulkOutputStream {
 
   private CompletableFuture<Response> send() {
     try {
-      return client.send(nodes.ownNode(), Request.newBuilder().setPutBlock(request), sent, end);
+      return client.send(
+          nodes.ownNode().address(), Request.newBuilder().setPutBlock(request), sent, end);
     } catch (StatusException e) {
       return CompletableFuture.failedFuture(e);
     }

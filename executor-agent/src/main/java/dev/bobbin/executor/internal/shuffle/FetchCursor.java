@@ -151,7 +151,7 @@ final class FetchCursor implements RecordCursor {
   }
 
   private RuntimeException failed(NodeFetch fetch, StatusException failure) {
-    if (!context.nodes().countsAsLoss(fetch.node(), failure, true)) {
+    if (!context.nodes().countsAsLoss(fetch.node().address(), failure, true)) {
       return failure;
     }
     BlockId.ShuffleData output = fetch.current();

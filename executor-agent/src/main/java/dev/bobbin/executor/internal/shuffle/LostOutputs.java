@@ -2,8 +2,8 @@ package dev.bobbin.executor.internal.shuffle;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.Counter;
-import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.FailureKind;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.CheckOutputs;
@@ -69,7 +69,7 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
       }
       return missing.build();
     } catch (StatusException e) {
-      if (!context.nodes().countsAsLoss(node(), e, true)) {
+      if (!context.nodes().countsAsLoss(node().address(), e, true)) {
         throw e;
       }
       return onNode;
@@ -88,7 +88,7 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
     context.locations().withdraw(shuffle.id(), outputs);
   }
 
-  private Address node() {
-    return Address.of(onNode.getNode());
+  private NodeId node() {
+    return NodeId.of(onNode.getNode());
   }
 }

@@ -7,7 +7,7 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.NodeRetries;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import dev.bobbin.executor.internal.format.Rereadable;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
@@ -53,8 +53,8 @@ final class NodeFetch extends BulkInputStream implements Rereadable {
     Arrays.fill(done, request.getStartPartition());
   }
 
-  Address node() {
-    return Address.of(node.getNode());
+  NodeId node() {
+    return NodeId.of(node.getNode());
   }
 
   NodeOutputs allOutputs() {

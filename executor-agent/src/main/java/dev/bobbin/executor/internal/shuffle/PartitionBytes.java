@@ -1,8 +1,8 @@
 package dev.bobbin.executor.internal.shuffle;
 
 import dev.bobbin.executor.internal.cluster.Losses;
-import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
@@ -62,8 +62,7 @@ public final class PartitionBytes {
               context
                   .nodes()
                   .start(
-                      Address.of(node.getNode()),
-                      Request.newBuilder().setMeasureShuffle(request))));
+                      NodeId.of(node.getNode()), Request.newBuilder().setMeasureShuffle(request))));
     }
   }
 
@@ -85,12 +84,12 @@ public final class PartitionBytes {
   }
 
   private void add(Call call) {
-    Address node = Address.of(call.node().getNode());
+    NodeId node = NodeId.of(call.node().getNode());
     try {
       PartitionSizes sizes = call.answer().get().getPartitionSizes();
       Arrays.setAll(totals, partition -> totals[partition] + sizes.getBytes(partition));
     } catch (StatusException e) {
-      if (!context.nodes().countsAsLoss(node, e, true)) {
+      if (!context.nodes().countsAsLoss(node.address(), e, true)) {
         throw e;
       }
       new LostOutputs(context, shuffle, call.node()).withdrawAfter(e, null);

@@ -71,7 +71,7 @@ class BlockManagerModelTest {
         case 3 -> {
           application.kill(
               executors.set(which, application.executor(1 + random.nextInt(3), BUDGET)));
-          certain.removeIf(block -> application.master().state().placesOf(block).isEmpty());
+          certain.removeIf(block -> application.master().state().locationsOf(block).isEmpty());
         }
         default -> use(executors.get(which).blocks(), random.nextInt(DATASETS), random);
       }

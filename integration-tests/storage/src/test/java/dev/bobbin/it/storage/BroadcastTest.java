@@ -95,7 +95,7 @@ class BroadcastTest {
             executors.stream()
                 .collect(
                     groupingBy(
-                        executor -> executor.storage().placement().node(),
+                        executor -> executor.environment().node(),
                         summingLong(executor -> executor.count(Counter.BROADCAST_BYTES_REMOTE))))
                 .values())
         .allMatch(bytes -> bytes >= value.length && bytes <= 1.5 * value.length);

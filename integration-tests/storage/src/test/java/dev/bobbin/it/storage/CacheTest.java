@@ -169,7 +169,7 @@ class CacheTest {
     StorageStatus held = first.blocks().status();
     assertThat(held.memory())
         .containsEntry(
-            first.id(),
+            first.id().container(),
             new StorageStatus.Holdings(1, first.storage().memory().budget().use().getStorage()));
     assertThat(held.disk().values())
         .extracting(StorageStatus.Holdings::blocks)

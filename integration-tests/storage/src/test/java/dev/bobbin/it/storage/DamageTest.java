@@ -117,7 +117,7 @@ class DamageTest {
                         .counters()
                         .getOrDefault(Counter.REPLICAS_RESTORED.key(), 0L)
                     == 1);
-    assertThat(application.master().state().placesOf(BLOCK)).hasSize(2);
+    assertThat(application.master().state().locationsOf(BLOCK)).hasSize(2);
   }
 
   @ParameterizedTest

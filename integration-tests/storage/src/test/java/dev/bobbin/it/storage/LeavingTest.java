@@ -40,7 +40,7 @@ class LeavingTest {
           .until(
               () ->
                   application.master().state().members().stream()
-                      .anyMatch(member -> member.container().equals(executor.id())));
+                      .anyMatch(member -> member.id().equals(executor.id())));
     } finally {
       wire.toServer.setBlocked(false);
     }

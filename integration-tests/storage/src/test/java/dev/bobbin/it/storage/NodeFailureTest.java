@@ -15,9 +15,10 @@ import dev.bobbin.executor.internal.cluster.NodeUpload;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.rpc.Upload;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.storage.DataLostException;
@@ -170,9 +171,9 @@ class NodeFailureTest {
     assertThatThrownBy(() -> count(survivor)).isInstanceOf(DataLostException.class);
 
     assertThat(application.master().state().missingMaps(1).stream()).containsExactly(0, 1, 2);
-    assertThat(application.master().state().placesOf(BLOCK)).isEmpty();
+    assertThat(application.master().state().locationsOf(BLOCK)).isEmpty();
     assertThat(application.master().state().members())
-        .extracting(Member::container)
+        .extracting(Member::id)
         .contains(survivor.id())
         .doesNotContainAnyElementsOf(doomed.stream().map(Executor::id).toList());
   }
@@ -182,7 +183,7 @@ class NodeFailureTest {
     Executor writer = application.executor(1);
     application.writeMaps(writer, SHUFFLE, 2, (out, map) -> out.write(1L, 1L));
     put(writer, StorageLevel.DISK_ONLY);
-    Address old = application.address(1);
+    NodeId old = application.node(1);
     application.stopNode(1);
     application.restartNode(1, false);
     Executor reader = application.executor(2);
@@ -193,14 +194,14 @@ class NodeFailureTest {
     assertThat(application.master().state().isLost(old)).isTrue();
     assertThat(reader.blocks().getBytes(BLOCK)).isEmpty();
     put(application.executor(1), StorageLevel.DISK_ONLY);
-    assertThat(application.master().state().placesOf(BLOCK))
-        .containsExactly(new Place.Disk(application.address(1)));
+    assertThat(application.master().state().locationsOf(BLOCK))
+        .containsExactly(new Location.Disk(application.node(1)));
   }
 
   @Test
   void aNodeThatWasLostIsEmptiedBeforeItIsUsedAgain() {
     put(application.executor(1), StorageLevel.DISK_ONLY);
-    application.master().loseNode(application.address(1), "a test");
+    application.master().loseNode(application.node(1), "a test");
 
     Executor later = application.executor(1);
 
@@ -220,12 +221,11 @@ class NodeFailureTest {
                 assertFailsWith(
                     Status.FENCED,
                     () -> {
-                      try (NodeUpload upload =
-                          zombie.storage().shuffles().nodes().putBytes(BLOCK)) {
+                      try (NodeUpload upload = zombie.storage().nodes().putBytes(BLOCK)) {
                         upload.finish(0);
                       }
                     }));
-    assertThat(application.master().state().placesOf(BLOCK)).isEmpty();
+    assertThat(application.master().state().locationsOf(BLOCK)).isEmpty();
   }
 
   @Test
@@ -239,17 +239,16 @@ class NodeFailureTest {
 
     Member member =
         application.master().state().members().stream()
-            .filter(any -> any.container().equals(peer.id()))
+            .filter(any -> any.id().equals(peer.id()))
             .findAny()
             .orElseThrow();
-    for (Address target : List.of(member.node(), member.address())) {
+    for (Address target : List.of(member.node().address(), member.address())) {
       assertFailsWith(
           Status.FENCED,
           () -> {
             try (Upload upload =
                 zombie
                     .storage()
-                    .shuffles()
                     .nodes()
                     .putReplica(target, BLOCK, StorageLevel.MEMORY_AND_DISK_2)) {
               upload.finish(0);
@@ -266,18 +265,18 @@ class NodeFailureTest {
     application.executor(2);
     put(owner, level);
     application.executor(3);
-    application.master().state().setDraining(application.address(3), true);
+    application.master().state().setDraining(application.node(3), true);
     Executor last = application.executor(4);
 
-    application.master().loseNode(application.address(1), "a test");
+    application.master().loseNode(application.node(1), "a test");
     application.kill(owner);
 
     await()
         .untilAsserted(
             () ->
-                assertThat(application.master().state().placesOf(BLOCK))
-                    .extracting(Place::node)
-                    .containsExactlyInAnyOrder(application.address(2), application.address(4)));
+                assertThat(application.master().state().locationsOf(BLOCK))
+                    .extracting(Location::node)
+                    .containsExactlyInAnyOrder(application.node(2), application.node(4)));
     try (InputStream in = last.blocks().getBytes(BLOCK).orElseThrow()) {
       assertThat(in.readAllBytes()).isEqualTo(Arrays.copyOf(BYTES, 100_000));
     }

@@ -9,7 +9,7 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
+import dev.bobbin.protocol.internal.Location;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -53,7 +53,8 @@ class ReplicaTest {
             partition ->
                 put(owner, new BlockId.Partition(1, partition), StorageLevel.MEMORY_ONLY_2));
     assertThat(peers)
-        .allMatch(peer -> owner.blocks().status().memory().get(peer.id()).blocks() == 3);
+        .allMatch(
+            peer -> owner.blocks().status().memory().get(peer.id().container()).blocks() == 3);
     assertThat(owner.count(Counter.REPLICAS)).isEqualTo(6);
   }
 
@@ -86,16 +87,16 @@ class ReplicaTest {
     assertThat(executor.blocks().putValues(block, level, Codecs.STRING, ROWS.iterator())).isEmpty();
   }
 
-  private List<Place> places(BlockId block) {
-    return application.master().state().placesOf(block);
+  private List<Location> places(BlockId block) {
+    return application.master().state().locationsOf(block);
   }
 
-  private Place placeOf(Executor executor, boolean inMemory) {
+  private Location placeOf(Executor executor, boolean inMemory) {
     Member member =
         application.master().state().members().stream()
-            .filter(any -> any.container().equals(executor.id()))
+            .filter(any -> any.id().equals(executor.id()))
             .findAny()
             .orElseThrow();
-    return inMemory ? new Place.Memory(member) : new Place.Disk(member.node());
+    return inMemory ? member.memory() : new Location.Disk(member.node());
   }
 }

@@ -15,6 +15,7 @@ import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.Io;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.rpc.Download;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -150,7 +151,7 @@ class SmallHeapTest {
     state.registerShuffle(1, maps);
     IntStream.range(0, maps).forEach(map -> move(state, map, 0));
     List<RpcClient> clients =
-        Stream.generate(() -> application.executor(1, 1 << 20).storage().client())
+        Stream.generate(() -> application.clientOf(application.executor(1, 1 << 20)))
             .limit(5)
             .toList();
     List<Download> answers = new ArrayList<>();
@@ -188,9 +189,10 @@ class SmallHeapTest {
   }
 
   private static void move(MasterState state, int map, int attempt) {
-    state.replace(
-        new Address("host" + (map + attempt) % 1000, 7347),
-        List.of(MapOutput.newBuilder().setShuffle(1).setMap(map).setAttempt(attempt).build()));
+    state.withdraw(1, map);
+    state.commit(
+        new NodeId(new Address("host" + (map + attempt) % 1000, 7347)),
+        MapOutput.newBuilder().setShuffle(1).setMap(map).setAttempt(attempt).build());
   }
 
   /** Bytes that do not compress, and that differ with their position. */

@@ -16,9 +16,9 @@ import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.master.internal.LocalApplication.Executor;
-import dev.bobbin.master.internal.Place;
-import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.testing.Wire;
@@ -115,7 +115,7 @@ class UnprovenLossTest {
       assertThat(get(executor)).isEqualTo(ROWS);
     }
 
-    assertThat(application.master().state().placesOf(BLOCK)).hasSize(2);
+    assertThat(application.master().state().locationsOf(BLOCK)).hasSize(2);
   }
 
   @Test
@@ -127,8 +127,8 @@ class UnprovenLossTest {
       assertThat(getOrCompute(reader)).isEqualTo(ROWS);
     }
 
-    assertThat(application.master().state().placesOf(BLOCK))
-        .containsExactly(new Place.Disk(application.address(2)));
+    assertThat(application.master().state().locationsOf(BLOCK))
+        .containsExactly(new Location.Disk(application.node(2)));
   }
 
   @Test
@@ -188,11 +188,13 @@ class UnprovenLossTest {
     Executor writer = write(application.executor(1));
     writer.blocks().putBroadcast(7, "value", Codecs.STRING);
     writer.blocks().close();
-    Address node = application.address(1);
+    NodeId node = application.node(1);
     application
         .master()
         .client()
-        .call(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()));
+        .call(
+            node.address(),
+            Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()));
     assertThat(application.master().blockManager().partitionBytes(SHUFFLE)[0]).isPositive();
     wire.refuseNewConnections();
     Executor cutOff = application.executor(2);
@@ -207,7 +209,8 @@ class UnprovenLossTest {
     inParallel(reads.size(), read -> assertFailsWithoutLoss(Reason.UNREACHABLE, reads.get(read)));
 
     assertThat(application.master().state().missingMaps(1).isEmpty()).isTrue();
-    assertThat(application.master().state().placesOf(BLOCK)).containsExactly(new Place.Disk(node));
+    assertThat(application.master().state().locationsOf(BLOCK))
+        .containsExactly(new Location.Disk(node));
     assertThat(application.master().blockManager().getBroadcast(7, Codecs.STRING))
         .isEqualTo("value");
   }

@@ -5,7 +5,6 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.broadcast.PieceFiles;
-import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.job.Job;
 import dev.bobbin.job.Stage;
 import dev.bobbin.job.internal.executor.BroadcastHandle;
@@ -66,6 +65,7 @@ public final class RunningJob implements Job {
   public RunningJob(
       Configuration conf,
       MasterServer master,
+      PieceFiles broadcasts,
       Lineage lineage,
       StageRunner runner,
       JobOutput output,
@@ -73,7 +73,7 @@ public final class RunningJob implements Job {
     this.conf = conf;
     submitted = ConfigurationChanges.valuesOf(conf);
     this.master = master;
-    broadcasts = master.storage().pieceFiles();
+    this.broadcasts = broadcasts;
     this.lineage = lineage;
     this.runner = runner;
     this.output = output;
@@ -136,7 +136,7 @@ public final class RunningJob implements Job {
         id,
         TextHandle.pages(splits.stream().map(TextFiles.Split::range).toList()),
         TextHandle.PAGES);
-    master.journal().name(BlockGroup.broadcast(id), "splits of " + String.join(" ", paths));
+    master.history().name(BlockGroup.broadcast(id), "splits of " + String.join(" ", paths));
     lineage.addBroadcast(
         () -> broadcasts.publish(id), splits.stream().map(TextFiles.Split::hosts).toList());
     return new TextHandle(id, splits.size());
@@ -145,7 +145,7 @@ public final class RunningJob implements Job {
   @Override
   public <K, V> Shuffle<K, V> shuffle(String name, Codec<K> keys, Codec<V> values) {
     Shuffle<K, V> shuffle = Shuffle.of(nextId(), partitions(), keys, values);
-    master.journal().name(BlockGroup.shuffle(shuffle.id()), name);
+    master.history().name(BlockGroup.shuffle(shuffle.id()), name);
     lineage.addShuffle(name);
     return shuffle;
   }
@@ -153,7 +153,7 @@ public final class RunningJob implements Job {
   @Override
   public <T> Broadcast<T> broadcast(T value, Codec<T> codec) {
     int id = nextId();
-    master.storage().counters().add(Counter.BROADCAST_BYTES, broadcasts.write(id, value, codec));
+    broadcasts.writeCounted(id, value, codec);
     lineage.addBroadcast(() -> broadcasts.publish(id), List.of());
     return new BroadcastHandle<>(id, codec);
   }
@@ -179,12 +179,7 @@ public final class RunningJob implements Job {
 
   @Override
   public long[] partitionBytes(Shuffle<?, ?> shuffle) {
-    return runner.inspect(
-        dataOf(shuffle),
-        () -> {
-          master.storage().reporter().sawEpoch(master.state().epoch());
-          return master.blockManager().partitionBytes(shuffle);
-        });
+    return runner.inspect(dataOf(shuffle), () -> master.partitionBytes(shuffle));
   }
 
   @Override
@@ -243,7 +238,7 @@ public final class RunningJob implements Job {
         stage.tasks(),
         dataOf(stage.inputs()),
         new CacheCode<>(cache, stage.recipe(recipe)).serialize());
-    master.journal().declare(cache.id(), stage.name(), level, stage.tasks());
+    master.history().declare(cache.id(), stage.name(), level, stage.tasks());
     return cache;
   }
 

@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.toMap;
 import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.executor.TextFormat;
 import dev.bobbin.job.internal.executor.TextSplit;
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.Io;
 import java.io.File;
 import java.io.IOException;
@@ -31,7 +30,7 @@ public final class TextFiles {
   /** Less than this is not worth a task. */
   private static final long MIN_SPLIT_BYTES = 64 << 10;
 
-  record Split(TextSplit range, List<Place> hosts) {}
+  record Split(TextSplit range, List<String> hosts) {}
 
   private TextFiles() {}
 
@@ -128,7 +127,7 @@ public final class TextFiles {
                   range.getLength(),
                   file.getLen(),
                   file.getModificationTime()),
-              Arrays.stream(Io.call(range::getLocations)).<Place>map(Place.Host::new).toList()));
+              List.of(Io.call(range::getLocations))));
     }
     return splits;
   }

@@ -4,6 +4,7 @@ import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.Membership;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -36,13 +37,16 @@ public final class ExecutorMain {
   public static void main(String[] args) {
     try {
       Configuration conf = jobConfiguration();
+      ContainerEnvironment self = ContainerEnvironment.ofThisContainer(conf);
       ContainerStorage storage =
           ContainerStorage.open(
-              ContainerEnvironment.ofThisContainer(conf),
+              self,
+              ContainerEnvironment.masterOfThisContainer(),
               conf,
               ContainerMemory.ofExecutor(conf, Integer.parseInt(args[0])).offHeapBytes());
       int slots = Settings.EXECUTOR_CORES.get(conf);
-      Membership membership = new Membership(storage, slots, new TaskRunner(storage, conf, slots));
+      Membership membership =
+          storage.join(slots, taskRunner(self.executor(), storage, conf, slots));
       LOG.info(
           "Running {} tasks at once, with a budget of {} bytes, over {}",
           slots,
@@ -55,5 +59,15 @@ public final class ExecutorMain {
       System.err.print(StackTraces.of(e));
     }
     System.exit(1);
+  }
+
+  static TaskRunner taskRunner(
+      ExecutorId self, ContainerStorage storage, Configuration conf, int slots) {
+    LineageClient lineage = new LineageClient(storage.master());
+    return new TaskRunner(
+        new TaskStorage(self, storage.cache(), storage.broadcasts(), storage.shuffles(), lineage),
+        storage.reporter(),
+        conf,
+        slots);
   }
 }

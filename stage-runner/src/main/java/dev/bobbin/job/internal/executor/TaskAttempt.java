@@ -3,7 +3,6 @@ package dev.bobbin.job.internal.executor;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.codec.Codec;
-import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.broadcast.Broadcasts;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.format.DigestEncoder;
@@ -34,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * One run of one task. It owns all that the task opens, and gives it back however the task ends.
  */
 final class TaskAttempt implements AutoCloseable {
-  private final ContainerStorage storage;
+  private final TaskStorage storage;
   private final Configuration conf;
   private final TextFormat textAsSubmitted;
   private final StageCode stage;
@@ -48,7 +47,7 @@ final class TaskAttempt implements AutoCloseable {
   private @Nullable PartStream output;
 
   TaskAttempt(
-      ContainerStorage storage,
+      TaskStorage storage,
       Configuration conf,
       TextFormat textAsSubmitted,
       StageCode stage,
@@ -166,7 +165,7 @@ final class TaskAttempt implements AutoCloseable {
 
     @Override
     public String executor() {
-      return storage.placement().self().container();
+      return storage.executor().container();
     }
 
     @Override

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
-import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.DigestEncoder;
@@ -30,7 +29,7 @@ final class TaskCaches {
    */
   private static final int MAX_DEPTH = 200;
 
-  private final ContainerStorage storage;
+  private final TaskStorage storage;
   private final TaskReads reads;
   private final Cancellation cancellation;
   private final boolean speculative;
@@ -43,7 +42,7 @@ final class TaskCaches {
 
   /** {@code contexts} gives the view that a recipe has of the task, for a partition. */
   TaskCaches(
-      ContainerStorage storage,
+      TaskStorage storage,
       TaskReads reads,
       Cancellation cancellation,
       boolean speculative,
@@ -58,7 +57,7 @@ final class TaskCaches {
   <T> Records<T> read(CacheHandle<T> cache, int partition) {
     Computation<T> computation = new Computation<>(cache, partition);
     BlockId block = computation.block;
-    BlockFormat<T> format = storage.format(cache.codec());
+    BlockFormat<T> format = new BlockFormat.Values<>(cache.codec(), storage.encoding());
     depth++;
     try {
       return speculative
@@ -107,7 +106,7 @@ final class TaskCaches {
       Iterator<T> made;
       try {
         Recipe<? extends Iterator<T>> recipe =
-            CacheCode.recipeIn(storage.master().recipe(cache.id()));
+            CacheCode.recipeIn(storage.lineage().recipe(cache.id()));
         made = recipe.task().run(contexts.apply(recipe, block.partition()));
       } catch (RuntimeException e) {
         throw e;
@@ -135,7 +134,7 @@ final class TaskCaches {
       cancellation.beginPublishing();
       publishing = true;
       try {
-        if (!storage.master().isAsBefore(block, digest.digest())) {
+        if (!storage.lineage().isAsBefore(block, digest.digest())) {
           throw lost("has other records than when it was first computed");
         }
       } finally {

@@ -1,6 +1,6 @@
 package dev.bobbin.job.internal.executor;
 
-import dev.bobbin.executor.internal.ContainerStorage;
+import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.rpc.Reply;
@@ -21,12 +21,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Runs the driver's tasks, each on a thread of its own, and answers with what became of them. */
-public final class TaskRunner implements Session {
+final class TaskRunner implements Session {
   private static final Logger LOG = LoggerFactory.getLogger(TaskRunner.class);
 
   private static final int MAX_EARLY_CANCELLATIONS = 1024;
 
-  private final ContainerStorage storage;
+  private final TaskStorage storage;
+  private final BlockReporter reporter;
   private final Configuration conf;
   private final TextFormat text;
   private final ExecutorService threads;
@@ -37,8 +38,9 @@ public final class TaskRunner implements Session {
   /** Launches that were cancelled while not running: a cancellation may overtake its task. */
   private final Set<Long> cancelledEarly = new LinkedHashSet<>();
 
-  public TaskRunner(ContainerStorage storage, Configuration conf, int slots) {
+  TaskRunner(TaskStorage storage, BlockReporter reporter, Configuration conf, int slots) {
     this.storage = storage;
+    this.reporter = reporter;
     this.conf = conf;
     text = new TextFormat(conf);
     // The driver sends no more tasks than there are slots.
@@ -95,7 +97,7 @@ public final class TaskRunner implements Session {
   }
 
   private TaskOutcome run(RunTask request, Cancellation cancellation) {
-    storage.reporter().sawEpoch(request.getEpoch());
+    reporter.sawEpoch(request.getEpoch());
     TaskOutcome.Builder outcome = TaskOutcome.newBuilder();
     try {
       cancellation.start();
@@ -111,7 +113,7 @@ public final class TaskRunner implements Session {
       } finally {
         cancellation.finish();
         // The next stage must find this task's blocks.
-        storage.reporter().heartbeat();
+        reporter.heartbeat();
       }
     } catch (Throwable e) {
       if (cancellation.isCancelled()) {

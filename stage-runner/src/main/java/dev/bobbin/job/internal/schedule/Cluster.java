@@ -2,8 +2,8 @@ package dev.bobbin.job.internal.schedule;
 
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
-import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.wire.RunTask;
 import dev.bobbin.protocol.internal.wire.TaskOutcome;
 import java.time.Duration;
@@ -14,7 +14,12 @@ import java.util.Optional;
 /** What the stage runner acts on. It is the seam at which a simulation stands in for YARN. */
 public interface Cluster {
   /** One attempt of one task. */
-  record Launch(Member executor, RunTask task) {}
+  record Launch(Member executor, RunTask task) {
+    /** Returns a number that no other launch of the job has. */
+    public long number() {
+      return task.getLaunch();
+    }
+  }
 
   /** The end of a launch. An executor's death is a failure too. */
   record Ended(Launch launch, TaskOutcome outcome, Source source) {}
@@ -56,13 +61,13 @@ public interface Cluster {
    * Asks for one more executor, even beyond the job's limit, on another node than this one if there
    * are several. Returns false if the job is beyond its limit already.
    */
-  boolean addSpare(Address node);
+  boolean addSpare(NodeId node);
 
   /** Gives an executor no more tasks, and exchanges it once only cancelled ones are left on it. */
   void replace(Member executor, String reason);
 
   /** Replaces a node's executors by some elsewhere. It still serves its blocks. */
-  void exclude(Address node, String reason);
+  void exclude(NodeId node, String reason);
 
   /**
    * Waits for a launch to end. It returns nothing when the time is up or the executors have

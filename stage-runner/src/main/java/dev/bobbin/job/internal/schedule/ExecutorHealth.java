@@ -1,7 +1,7 @@
 package dev.bobbin.job.internal.schedule;
 
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -40,7 +40,7 @@ final class ExecutorHealth {
 
   private final Cluster cluster;
   private final Map<Member, Streak> executors = new LinkedHashMap<>();
-  private final Map<Address, Streak> nodes = new LinkedHashMap<>();
+  private final Map<NodeId, Streak> nodes = new LinkedHashMap<>();
   private final Set<Member> dead = new HashSet<>();
 
   ExecutorHealth(Cluster cluster) {

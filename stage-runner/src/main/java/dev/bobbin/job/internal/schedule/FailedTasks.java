@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -32,7 +32,7 @@ final class FailedTasks {
   private static final class History {
     final String firstCause;
     final Set<Member> executors = new HashSet<>();
-    final Set<Address> nodes = new HashSet<>();
+    final Set<NodeId> nodes = new HashSet<>();
     int failures;
     long lastFailure;
 
@@ -146,7 +146,7 @@ final class FailedTasks {
   }
 
   /** Asks for another executor, unless one was asked for lately. */
-  void askForSpare(Address notOn) {
+  void askForSpare(NodeId notOn) {
     long now = cluster.nanoTime();
     if (spareDeadline.isEmpty() || now - spareDeadline.getAsLong() >= SPARE_PAUSE.toNanos()) {
       spareDeadline = OptionalLong.of(now + (cluster.addSpare(notOn) ? SPARE_WAIT.toNanos() : 0));

@@ -75,7 +75,7 @@ final class Launches {
   }
 
   void cancel(Launch launch) {
-    cancelled.put(launch.task().getLaunch(), new Cancelled(launch.executor(), cluster.nanoTime()));
+    cancelled.put(launch.number(), new Cancelled(launch.executor(), cluster.nanoTime()));
     cluster.cancel(launch);
   }
 
@@ -88,7 +88,7 @@ final class Launches {
     Member executor = ended.launch().executor();
     busySlots.computeIfPresent(executor, (same, busy) -> busy == 1 ? null : busy - 1);
     free.add(executor);
-    if (cancelled.remove(ended.launch().task().getLaunch()) == null) {
+    if (cancelled.remove(ended.launch().number()) == null) {
       return true;
     }
     for (MapOutput output : ended.outcome().getSuccess().getMapOutputsList()) {

@@ -1,7 +1,6 @@
 package dev.bobbin.job.internal.schedule;
 
 import com.google.protobuf.ByteString;
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.Digest;
 import java.io.Closeable;
@@ -54,7 +53,7 @@ public final class Lineage implements Closeable {
    * {@code upload} runs before the first stage that reads it, and again after a loss. Text is a
    * broadcast of its list of splits, and only text has {@code splitHosts}.
    */
-  public synchronized LineageNode addBroadcast(Runnable upload, List<List<Place>> splitHosts) {
+  public synchronized LineageNode addBroadcast(Runnable upload, List<List<String>> splitHosts) {
     LineageNode broadcast = new LineageNode(BlockGroup.broadcast(nextId()), "");
     broadcast.upload = upload;
     broadcast.splitHosts = splitHosts;

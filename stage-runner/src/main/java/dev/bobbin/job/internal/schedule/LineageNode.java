@@ -2,7 +2,6 @@ package dev.bobbin.job.internal.schedule;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import java.util.ArrayList;
@@ -25,7 +24,7 @@ public final class LineageNode {
   @Nullable Runnable upload;
 
   /** For text: the machines that hold each split. */
-  List<List<Place>> splitHosts = List.of();
+  List<List<String>> splitHosts = List.of();
 
   /** Whether any bytes may exist. */
   boolean stored;

@@ -111,7 +111,7 @@ final class RecoveryPlan {
       partitions.stream()
           .filter(
               partition ->
-                  !master.placesOf(new BlockId.Partition(data.group.id(), partition)).isEmpty())
+                  !master.locationsOf(new BlockId.Partition(data.group.id(), partition)).isEmpty())
           .forEach(absent::clear);
     } else if (data.stored) {
       absent.and(master.missingMaps(data.group.id()));

@@ -3,10 +3,14 @@ package dev.bobbin.job.internal.schedule;
 import com.google.protobuf.ByteString;
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.schedule.RecoveryPlan.Step;
+import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.GroupKind;
+import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.storage.DataLostException;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -176,10 +180,7 @@ public final class StageRunner {
                   (launch, success) -> {
                     int partition = launch.task().getPartition();
                     changed.addAll(generations.changesIn(stage, partition, success));
-                    context
-                        .master()
-                        .replace(launch.executor().node(), success.getMapOutputsList())
-                        .forEach(context.cluster()::discard);
+                    commit(launch.executor().node(), success.getMapOutputsList());
                     stage.finished.set(partition);
                     left.clear(partition);
                     results.accept(
@@ -198,6 +199,19 @@ public final class StageRunner {
       noteLosses(stage, left.cardinality(), lost);
     }
     return left.isEmpty() && (changed.isEmpty() || !trusted);
+  }
+
+  /**
+   * Commits the map outputs of a task. If it has run before, all its earlier outputs are withdrawn,
+   * lost or not, so that readers never get some from each attempt.
+   */
+  private void commit(NodeId node, List<MapOutput> outputs) {
+    List<StoredOutput> earlier = new ArrayList<>();
+    for (MapOutput output : outputs) {
+      earlier.addAll(context.master().withdraw(output.getShuffle(), output.getMap()));
+      context.master().commit(node, output);
+    }
+    earlier.forEach(context.cluster()::discard);
   }
 
   private void noteLosses(StagePlan stage, int tasksLeft, Map<BlockGroup, String> lost) {

@@ -1,7 +1,6 @@
 package dev.bobbin.job.internal.schedule;
 
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -16,19 +15,11 @@ import java.util.Queue;
  */
 final class TaskQueue {
   private final BitSet waiting = new BitSet();
-  private final Map<Place, Queue<Integer>> byPlace = new HashMap<>();
+  private final Map<Preference, Queue<Integer>> byPlace = new HashMap<>();
   private final Queue<Integer> anywhere = new ArrayDeque<>();
   private int size;
 
-  /** The places of an executor, nearest first. */
-  static List<Place> placesOf(Member executor) {
-    return List.of(
-        new Place.Memory(executor),
-        new Place.Disk(executor.node()),
-        new Place.Host(executor.node().host()));
-  }
-
-  void add(int task, List<Place> preferred) {
+  void add(int task, List<Preference> preferred) {
     waiting.set(task);
     size++;
     if (preferred.isEmpty()) {
@@ -44,7 +35,7 @@ final class TaskQueue {
 
   /** Takes a task whose data is near this executor or nowhere in particular. */
   OptionalInt takeNear(Member executor) {
-    for (Place place : placesOf(executor)) {
+    for (Preference place : Preference.metBy(executor)) {
       Queue<Integer> near = byPlace.get(place);
       OptionalInt task = near == null ? OptionalInt.empty() : takeFrom(near);
       if (task.isPresent()) {

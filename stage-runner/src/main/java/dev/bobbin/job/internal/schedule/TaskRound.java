@@ -8,7 +8,6 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.job.internal.schedule.Cluster.Ended;
 import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.RunTask;
@@ -129,16 +128,13 @@ final class TaskRound {
   }
 
   private void enqueue(BitSet tasks) {
-    List<List<Place>> places =
-        tasks.stream().mapToObj(new Locality(context.master(), stage)::placesOf).toList();
+    List<List<Preference>> places =
+        tasks.stream().mapToObj(new Locality(context.master(), stage)::preferencesOf).toList();
     cluster.prefer(Locality.tasksByHost(places));
     cluster.want(places.size());
-    Set<Place> reachable =
-        cluster.executors().stream()
-            .map(TaskQueue::placesOf)
-            .flatMap(List::stream)
-            .collect(toSet());
-    Iterator<List<Place>> next = places.iterator();
+    Set<Preference> reachable =
+        cluster.executors().stream().map(Preference::metBy).flatMap(List::stream).collect(toSet());
+    Iterator<List<Preference>> next = places.iterator();
     tasks.stream()
         .forEach(
             task -> queue.add(task, next.next().stream().filter(reachable::contains).toList()));
@@ -283,7 +279,7 @@ final class TaskRound {
     Launch launch = ended.launch();
     int partition = launch.task().getPartition();
     List<Attempt> others = requireNonNull(running.get(partition));
-    boolean older = others.get(0).launch().task().getLaunch() == launch.task().getLaunch();
+    boolean older = others.get(0).launch().number() == launch.number();
     Attempt attempt = others.remove(older ? 0 : 1);
     secondAttempts -= others.size();
     if (others.isEmpty() || ended.outcome().hasSuccess()) {

@@ -80,11 +80,9 @@ public final class ApplicationMaster {
         new EventLog(
             !plan.detached(), this::hasFollower, Settings.NETWORK_TIMEOUT.get(conf), System.out);
     master = new MasterServer(ContainerEnvironment.ofDriver(), conf, events);
-    master.journal().nameApplication(plan.mainClass());
+    master.history().nameApplication(plan.mainClass());
     page = StoragePage.ofThisContainer(master, conf);
-    attempt =
-        ContainerId.fromString(master.storage().placement().self().container())
-            .getApplicationAttemptId();
+    attempt = ContainerId.fromString(master.driver().container()).getApplicationAttemptId();
   }
 
   public static void main(String[] args) {
@@ -116,10 +114,11 @@ public final class ApplicationMaster {
             master.address().host(), master.address().port(), page.url());
     page.allow(registered.getApplicationACLs());
     String failure;
-    // The pool's heartbeats keep the attempt alive, so it spans a long commit and a slow reader
+    // The allocator's heartbeats keep the attempt alive, so it spans a long commit and a slow
+    // reader
     // too.
-    try (ExecutorPool executors = executorPool()) {
-      failure = runAttempt(executors, ledger, registered.getMaximumResourceCapability());
+    try (YarnCluster cluster = startCluster()) {
+      failure = runAttempt(cluster, ledger, registered.getMaximumResourceCapability());
       if (!failure.isEmpty()
           && (ShutdownHookManager.get().isShutdownInProgress() || !ledger.isCurrent())) {
         stepDown("This attempt was stopped. " + failure);
@@ -144,7 +143,7 @@ public final class ApplicationMaster {
   }
 
   /** Returns why the job has failed, or an empty text if it has succeeded. */
-  private String runAttempt(ExecutorPool executors, AttemptLedger ledger, Resource largest) {
+  private String runAttempt(YarnCluster cluster, AttemptLedger ledger, Resource largest) {
     try (EarlierAttempts earlier =
         new EarlierAttempts(ledger, master, Settings.NETWORK_TIMEOUT.get(conf))) {
       ledger.fenceEarlier();
@@ -157,7 +156,7 @@ public final class ApplicationMaster {
         events.notice("An earlier attempt had done the job, and its output is committed");
       } else {
         checkExecutorFits(largest);
-        runJob(executors, output);
+        runJob(cluster, output);
       }
       return "";
     } catch (CommittedOutput.UnsettledException e) {
@@ -172,7 +171,7 @@ public final class ApplicationMaster {
   }
 
   private Follower.End endOf(String failure) {
-    master.journal().end(failure);
+    master.history().end(failure);
     Map<String, Long> counters = master.state().counters();
     try {
       Overview last = page.freshOverview();
@@ -210,7 +209,7 @@ public final class ApplicationMaster {
     }
   }
 
-  private ExecutorPool executorPool() throws IOException {
+  private YarnCluster startCluster() throws IOException {
     Credentials credentials = UserGroupInformation.getCurrentUser().getCredentials();
     // Executors must not be able to speak for the ApplicationMaster.
     Credentials forExecutors = new Credentials();
@@ -232,39 +231,47 @@ public final class ApplicationMaster {
           master.prepareContainer(launch);
           return launch;
         };
-    return new ExecutorPool(
-        conf,
-        master,
-        events,
-        ApplicationMaster::stepDown,
-        listener ->
-            new Containers(
-                conf, resourceManager, executorSize(), plan.partitionNodes(), context, listener));
+    YarnAllocator allocator =
+        new YarnAllocator(
+            conf,
+            resourceManager,
+            executorSize(),
+            plan.partitionNodes(),
+            context,
+            System::nanoTime);
+    return YarnCluster.start(conf, master, events, ApplicationMaster::stepDown, allocator);
   }
 
-  private void runJob(ExecutorPool executors, JobOutput output) throws Exception {
+  private void runJob(YarnCluster cluster, JobOutput output) throws Exception {
     JobMain main =
         Class.forName(plan.mainClass()).asSubclass(JobMain.class).getConstructor().newInstance();
     try (output;
         Lineage lineage =
             new Lineage(
-                Files.createDirectories(master.storage().placement().localDirs().get(0))
+                Files.createDirectories(master.environment().localDirs().get(0))
                     .resolve("__bobbin_lineage__"))) {
       master.serveTasks(new LineageSession(lineage));
       StageRunner runner =
           new StageRunner(
               new RunnerContext(
-                  executors,
+                  cluster,
                   master.state(),
                   lineage,
-                  new RecordedProgress(master.journal(), events),
+                  new RecordedProgress(master.history(), events),
                   master.storage().counters(),
                   Settings.TASK_TRIES.get(conf),
                   Settings.LOCALITY_WAIT.get(conf),
                   Settings.SPECULATION_DELAY.get(conf),
                   Runtime.getRuntime().maxMemory() / 8));
       main.run(
-          new RunningJob(new Configuration(conf), master, lineage, runner, output, events::print),
+          new RunningJob(
+              new Configuration(conf),
+              master,
+              master.storage().pieceFiles(),
+              lineage,
+              runner,
+              output,
+              events::print),
           plan.arguments());
       // An attempt that only finishes this commit prints nothing.
       events.flush();

@@ -38,7 +38,7 @@ final class EarlierAttempts implements AutoCloseable {
           .send(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()))
           .orTimeout(timeout.toMillis(), MILLISECONDS);
     }
-    master.watch((member, joined) -> note(member.node()));
+    master.watch((member, joined) -> note(member.node().address()));
   }
 
   private synchronized void note(Address node) {

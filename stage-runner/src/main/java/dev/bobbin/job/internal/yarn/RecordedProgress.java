@@ -5,10 +5,10 @@ import dev.bobbin.master.internal.JobHistory;
 import java.time.Duration;
 
 /** Shows the stages' progress on the storage page too. */
-record RecordedProgress(JobHistory journal, Progress terminal) implements Progress {
+record RecordedProgress(JobHistory history, Progress terminal) implements Progress {
   @Override
   public void tasksDone(String stage, int done, int tasks, Duration elapsed) {
-    journal.tasksDone(stage, done, tasks, elapsed);
+    history.tasksDone(stage, done, tasks, elapsed);
     terminal.tasksDone(stage, done, tasks, elapsed);
   }
 

@@ -3,7 +3,7 @@ package dev.bobbin.job.internal.doctor;
 import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.bobbin.executor.internal.ContainerStorage;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.Release;
@@ -98,14 +98,13 @@ class NodeCheckTest {
   }
 
   private RpcServer serverWith(Function<Identity, Session> sessions) {
-    ContainerStorage storage = application.master().storage();
+    ContainerEnvironment self = application.master().environment();
     return new RpcServer(
-        storage.transport(),
+        application.master().driverTransport(),
         "other",
         new InetSocketAddress(LOOPBACK, 0),
         ServerLimits.inContainer(1),
-        Authenticator.forAttempt(
-            storage.placement().self(), storage.placement().secret(), sessions));
+        Authenticator.forAttempt(self.self(), self.secret(), sessions));
   }
 
   private List<Finding> check(Address node) {

@@ -80,7 +80,7 @@ class TaskCleanupTest {
             List.of(OUTPUT),
             null);
     Reply reply =
-        new TaskRunner(executor.storage(), application.conf, 1)
+        ExecutorMain.taskRunner(executor.id(), executor.storage(), application.conf, 1)
             .serve(
                 Request.newBuilder()
                     .setRunTask(RunTask.newBuilder().setStage(code.serialize()))

@@ -7,12 +7,14 @@ import com.google.protobuf.ByteString;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.job.internal.schedule.Cluster.Ended;
 import dev.bobbin.job.internal.schedule.Cluster.Launch;
-import dev.bobbin.job.internal.schedule.Cluster.Source;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.MapOutput;
@@ -23,26 +25,27 @@ import dev.bobbin.protocol.internal.wire.TaskFailure;
 import dev.bobbin.protocol.internal.wire.TaskOutcome;
 import dev.bobbin.protocol.internal.wire.TaskSuccess;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
 
 /**
- * The real master's state among simulated executors and nodes, which a seed delays, crashes and
- * cuts off. It also slows tasks down, hangs them, and has them fail on one node.
+ * The real master's state and executors' life cycle, among simulated executors and nodes, which a
+ * seed delays, crashes and cuts off. It also slows tasks down, hangs them, and has them fail on one
+ * node.
  */
-final class FaultyCluster implements Cluster, Progress {
+final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progress {
   static final int MAX_FAULTS = 8;
   private static final int MAX_STEPS = 50_000;
+  private static final int EXECUTORS = 4;
 
   final MasterState master = new MasterState(this::nanoTime);
   final FaultyNetwork network;
@@ -59,30 +62,38 @@ final class FaultyCluster implements Cluster, Progress {
   /** What tasks have returned; an outcome carries its index here. */
   final List<Provenance> results = new ArrayList<>();
 
-  final Set<StoredOutput> committed = new HashSet<>();
+  final Set<StoredOutput> committed = new LinkedHashSet<>();
 
   /** The launches whose end the runner has not yet heard of. */
   final List<Launch> running = new ArrayList<>();
 
   final Set<Launch> cancelled = new HashSet<>();
+  final Set<Launch> answered = new HashSet<>();
 
   /** The groups that were removed, until a task runs their recipe again. */
   final Set<BlockGroup> removed = new HashSet<>();
 
-  final Set<Address> excluded = new HashSet<>();
+  final Set<NodeId> excluded = new HashSet<>();
 
   /** Every task fails on this node, if there is one. */
-  Address badNode;
+  NodeId badNode;
 
   final boolean othersAreWell;
 
-  private final Set<Member> replaced = new HashSet<>();
+  /** The situations that this seed has got into. */
+  final Set<String> reached = new HashSet<>();
+
+  private final ExecutorLifecycle lifecycle;
+  private final Set<NodeId> decommissioning = new HashSet<>();
+
+  /** The executors that run or are on their way. */
+  private int containers = EXECUTORS;
+
   private final List<Launch> hung = new ArrayList<>();
 
   /** A node that is missing here is down. */
-  private final Map<Address, Map<BlockId, Provenance>> disks = new LinkedHashMap<>();
+  private final Map<NodeId, Map<BlockId, Provenance>> disks = new LinkedHashMap<>();
 
-  private final Queue<Ended> ended = new ArrayDeque<>();
   final Invariants invariants = new Invariants(this);
   private int faultsLeft;
   private int hosts;
@@ -92,6 +103,9 @@ final class FaultyCluster implements Cluster, Progress {
     network = new FaultyNetwork(chance);
     faultsLeft = faults;
     othersAreWell = faults == 0;
+    Duration idleTimeout =
+        faults > 0 && chance.nextBoolean() ? Duration.ofSeconds(2) : Duration.ofDays(1);
+    lifecycle = new ExecutorLifecycle(this, this, idleTimeout, this::nanoTime);
     for (int node = 0; node < 3; node++) {
       startExecutor(startNode());
     }
@@ -106,12 +120,17 @@ final class FaultyCluster implements Cluster, Progress {
     return strikes;
   }
 
-  Provenance read(Address node, BlockId block) {
+  Provenance read(NodeId node, BlockId block) {
     return disks.getOrDefault(node, Map.of()).get(block);
   }
 
-  Provenance read(Member peer, BlockId block) {
-    return executors.get(peer).crashed ? null : executors.get(peer).memory.get(block);
+  Provenance read(Location.Memory location, BlockId block) {
+    SimulatedExecutor peer =
+        executors.values().stream()
+            .filter(executor -> executor.member.id().equals(location.executor()))
+            .findAny()
+            .orElseThrow();
+    return peer.crashed ? null : peer.memory.get(block);
   }
 
   /** As a real node does, it refuses a container that the master has lost. */
@@ -125,7 +144,7 @@ final class FaultyCluster implements Cluster, Progress {
 
   void requireMember(Member caller) {
     if (!isMember(caller)) {
-      throw new StatusException(Status.FENCED, caller.container());
+      throw new StatusException(Status.FENCED, caller.id().container());
     }
   }
 
@@ -154,16 +173,22 @@ final class FaultyCluster implements Cluster, Progress {
       if (strikes(20)) {
         injectFault();
       }
-      retireReplaced();
+      lifecycle.tick().forEach(this::retire);
+      invariants.ticked();
+      failCallsOfHungTasks();
       network.later(() -> heartbeat(pick(executors.values())));
+      if (!othersAreWell && network.random.nextInt(10) == 0) {
+        network.later(this::copyAnOutput);
+      }
       for (int events = 0; events < 3 && network.step(); events++) {
         invariants.check();
       }
     } while (network.random.nextInt(3) == 0);
-    Optional<Ended> next = Optional.ofNullable(ended.poll());
+    Optional<Ended> next = lifecycle.takeEndedLaunch();
     next.ifPresent(
         end -> {
-          running.remove(end.launch());
+          assertThat(running.remove(end.launch())).as("a launch ends once").isTrue();
+          reached.add(end.source().name());
           if (!cancelled.remove(end.launch())) {
             invariants.ended(end);
           }
@@ -171,15 +196,18 @@ final class FaultyCluster implements Cluster, Progress {
     return next;
   }
 
-  private void retireReplaced() {
-    for (Member member : master.members()) {
-      if (replaced.contains(member)
-          && running.stream()
-              .allMatch(
-                  launch -> !launch.executor().equals(member) || cancelled.contains(launch))) {
-        lose(member);
-      }
-    }
+  private void retire(Member member) {
+    invariants.retiring(member);
+    network.later(
+        () -> {
+          if (isMember(member) && !executors.get(member).crashed) {
+            executors.get(member).saveAll();
+          }
+          lose(member);
+        });
+  }
+
+  private void failCallsOfHungTasks() {
     for (Launch launch : List.copyOf(hung)) {
       if (!isMember(launch.executor())) {
         hung.remove(launch);
@@ -188,11 +216,41 @@ final class FaultyCluster implements Cluster, Progress {
     }
   }
 
+  /** Copies a map output to another node, and half of the time deletes the original. */
+  private void copyAnOutput() {
+    List<StoredOutput> outputs =
+        committed.stream()
+            .filter(output -> read(output.node(), output.block()) != null)
+            .filter(
+                output ->
+                    master.locationsOf(output.block()).contains(new Location.Disk(output.node())))
+            .toList();
+    SimulatedExecutor copier = pick(executors.values());
+    if (outputs.isEmpty() || copier.crashed || !isMember(copier.member)) {
+      return;
+    }
+    StoredOutput original = pick(outputs);
+    if (!original.node().equals(copier.member.node())) {
+      boolean move = network.random.nextBoolean();
+      copier.copy(original, move);
+      invariants.copied(original, copier.member.node());
+      reached.add(move ? "moved" : "copied");
+    }
+  }
+
   private void injectFault() {
     SimulatedExecutor victim = pick(executors.values());
-    Address node = victim.member.node();
-    switch (network.random.nextInt(5)) {
+    NodeId node = victim.member.node();
+    switch (network.random.nextInt(7)) {
       case 0 -> crash(victim);
+      case 5 -> {
+        victim.crashed = true;
+        exit(victim.member, new ExecutorEnd("preempted", "", true));
+      }
+      case 6 -> {
+        decommissioning.add(node);
+        lifecycle.decommission(node);
+      }
       // These two keep running, and keep sending.
       case 1 -> lose(victim.member);
       case 2 -> loseNode(node);
@@ -213,42 +271,77 @@ final class FaultyCluster implements Cluster, Progress {
 
   private void crash(SimulatedExecutor executor) {
     executor.crashed = true;
+    // The master may notice first, or YARN, or YARN never.
     network.later(() -> lose(executor.member));
-  }
-
-  private void lose(Member member) {
-    if (master.lose(member.container()).isPresent()) {
-      network.later(
-          () -> {
-            List<Address> usable =
-                disks.keySet().stream().filter(node -> !excluded.contains(node)).toList();
-            startExecutor(
-                usable.isEmpty() || network.random.nextBoolean() ? startNode() : pick(usable));
-          });
+    if (network.random.nextBoolean()) {
+      exit(executor.member, new ExecutorEnd("crashed", "", false));
     }
   }
 
-  private void loseNode(Address node) {
+  private void exit(Member member, ExecutorEnd reason) {
+    network.later(
+        () -> {
+          lose(member);
+          lifecycle.exited(member.id(), reason);
+        });
+  }
+
+  private void lose(Member member) {
+    if (master.lose(member.id()).isPresent()) {
+      invariants.fenced(member.id());
+      lifecycle.fenced(member.id(), master.isLost(member.node()));
+    }
+  }
+
+  @Override
+  public void release(ExecutorId executor, boolean replace) {
+    invariants.released(executor);
+    reached.add(replace ? "replaced" : "retired");
+    containers--;
+    if (replace && containers < EXECUTORS) {
+      allocate();
+    }
+  }
+
+  private void allocate() {
+    containers++;
+    network.later(
+        () -> {
+          List<NodeId> usable =
+              disks.keySet().stream()
+                  .filter(node -> !excluded.contains(node) && !decommissioning.contains(node))
+                  .toList();
+          startExecutor(
+              usable.isEmpty() || network.random.nextBoolean() ? startNode() : pick(usable));
+        });
+  }
+
+  private void loseNode(NodeId node) {
     master.loseNode(node);
     master.members().stream().filter(member -> member.node().equals(node)).forEach(this::lose);
   }
 
-  private Address startNode() {
-    Address node = new Address("host" + hosts++, 7347);
+  private NodeId startNode() {
+    NodeId node = new NodeId(new Address("host" + hosts++, 7347));
     disks.put(node, new LinkedHashMap<>());
     return node;
   }
 
-  private void startExecutor(Address node) {
+  private void startExecutor(NodeId node) {
     if (master.isLost(node)) {
       disks.get(node).clear();
       master.reviveNode(node);
     }
     int number = executors.size();
     Member member =
-        new Member("executor" + number, new Address(node.host(), number), node, 1 + number % 2);
+        new Member(
+            new ExecutorId("executor" + number),
+            new Address(node.host(), number),
+            node,
+            1 + number % 2);
     executors.put(member, new SimulatedExecutor(this, member));
     master.register(member, "");
+    lifecycle.registered(member);
   }
 
   private void heartbeat(SimulatedExecutor executor) {
@@ -264,7 +357,7 @@ final class FaultyCluster implements Cluster, Progress {
 
   @Override
   public boolean launch(Launch launch) {
-    if (!executors().contains(launch.executor())) {
+    if (!lifecycle.launch(launch)) {
       return false;
     }
     invariants.launching(launch);
@@ -344,14 +437,11 @@ final class FaultyCluster implements Cluster, Progress {
 
   private void answer(Launch launch, Optional<TaskOutcome> outcome) {
     if (outcome.isPresent() && isMember(launch.executor())) {
-      ended.add(new Ended(launch, outcome.get(), Source.TASK));
+      answered.add(launch);
+      lifecycle.answered(launch, outcome.get());
     } else {
       lose(launch.executor());
-      ended.add(
-          new Ended(
-              launch,
-              TaskOutcome.newBuilder().setFailure(TaskFailure.getDefaultInstance()).build(),
-              Source.DEATH));
+      lifecycle.callFailed(launch);
     }
   }
 
@@ -364,7 +454,7 @@ final class FaultyCluster implements Cluster, Progress {
         executors.get(member).remove(group);
       }
     }
-    for (Address node : master.nodes()) {
+    for (NodeId node : master.nodes()) {
       if (disks.containsKey(node)) {
         disks.get(node).keySet().removeIf(group::contains);
       } else {
@@ -384,6 +474,7 @@ final class FaultyCluster implements Cluster, Progress {
   @Override
   public void cancel(Launch launch) {
     cancelled.add(launch);
+    lifecycle.cancel(launch);
     invariants.cancelled(launch);
     // Half of those that hang do not notice.
     if (network.random.nextBoolean() && hung.remove(launch)) {
@@ -402,31 +493,32 @@ final class FaultyCluster implements Cluster, Progress {
   }
 
   @Override
-  public boolean addSpare(Address node) {
+  public boolean addSpare(NodeId node) {
+    return addSpare();
+  }
+
+  @Override
+  public boolean addSpare() {
+    containers++;
     network.later(() -> startExecutor(startNode()));
     return true;
   }
 
   @Override
   public void replace(Member executor, String reason) {
-    if (replaced.add(executor)
-        && hung.stream().anyMatch(launch -> launch.executor().equals(executor))) {
-      addSpare(executor.node());
-    }
+    lifecycle.replace(executor.id(), reason);
   }
 
   @Override
-  public void exclude(Address node, String reason) {
+  public void exclude(NodeId node, String reason) {
     invariants.excluding(node);
     excluded.add(node);
-    master.members().stream()
-        .filter(member -> member.node().equals(node))
-        .forEach(member -> replace(member, reason));
+    lifecycle.replaceAllOn(node);
   }
 
   @Override
   public List<Member> executors() {
-    return master.members().stream().filter(member -> !replaced.contains(member)).toList();
+    return lifecycle.active();
   }
 
   @Override
@@ -438,7 +530,11 @@ final class FaultyCluster implements Cluster, Progress {
   public void prefer(Map<String, Integer> tasksByHost) {}
 
   @Override
-  public void want(int tasks) {}
+  public void want(int tasks) {
+    while (containers < Math.min(EXECUTORS, tasks)) {
+      allocate();
+    }
+  }
 
   @Override
   public void tasksDone(String stage, int done, int tasks, Duration elapsed) {}

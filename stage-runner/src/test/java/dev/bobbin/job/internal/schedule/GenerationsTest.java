@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.schedule.StagePlan.Returns;
+import dev.bobbin.protocol.internal.ExecutorId;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
@@ -28,7 +29,7 @@ class GenerationsTest {
   void aCacheThatChangesIsMadeAgainWithAllThatCameFromIt() {
     LineageNode random = cluster.cache("random", 3);
     LineageNode derived = cluster.shuffle("derived", 3, true, random);
-    cluster.master.lose("executor2");
+    cluster.master.lose(new ExecutorId("executor2"));
     cluster.takeRuns();
 
     cluster.run("join", 3, random, derived);
@@ -69,7 +70,7 @@ class GenerationsTest {
   void aCacheThatComesOutTheSameCostsOnlyItsLostPartition() {
     LineageNode steady = cluster.cache("steady", 3);
     cluster.run("count", 3, steady);
-    cluster.master.lose("executor2");
+    cluster.master.lose(new ExecutorId("executor2"));
     cluster.takeRuns();
     cluster.run("again", 3, steady);
     assertThat(cluster.takeRuns())
@@ -80,7 +81,7 @@ class GenerationsTest {
   void aCacheThatChangesAfterTheDriverHasSeenResultsOfItFailsByName() {
     LineageNode random = cluster.cache("random", 3);
     cluster.run("count", 1, cluster.shuffle("derived", 3, true, random));
-    cluster.master.lose("executor2");
+    cluster.master.lose(new ExecutorId("executor2"));
     for (int call = 0; call < 2; call++) {
       assertThatThrownBy(() -> cluster.run("again", 3, random))
           .isInstanceOf(StageFailedException.class)

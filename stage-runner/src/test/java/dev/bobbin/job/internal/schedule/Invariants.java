@@ -7,9 +7,10 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.master.internal.StoredOutput;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import java.util.HashMap;
@@ -33,8 +34,10 @@ final class Invariants {
   }
 
   private final Set<Task> succeeded = new HashSet<>();
-  private final Map<Address, Integer> failuresByNode = new HashMap<>();
+  private final Map<NodeId, Integer> failuresByNode = new HashMap<>();
   private final Map<Task, Long> failedOnBadNodeAt = new HashMap<>();
+
+  private final Map<ExecutorId, Long> fencedAt = new HashMap<>();
 
   Invariants(FaultyCluster cluster) {
     this.cluster = cluster;
@@ -71,6 +74,7 @@ final class Invariants {
   }
 
   void launching(Launch launch) {
+    holds("only a member gets tasks", master.members().contains(launch.executor()), launch);
     List<Launch> others =
         cluster.running.stream()
             .filter(
@@ -110,7 +114,44 @@ final class Invariants {
     failuresByNode.merge(launch.executor().node(), 1, Integer::sum);
   }
 
-  void excluding(Address node) {
+  void fenced(ExecutorId executor) {
+    fencedAt.put(executor, cluster.nanoTime());
+  }
+
+  void released(ExecutorId executor) {
+    holds(
+        "a container is released once, after it is fenced",
+        fencedAt.remove(executor) != null,
+        executor);
+  }
+
+  void ticked() {
+    long overdue = cluster.nanoTime() - ExecutorLifecycle.DIAGNOSIS_TIMEOUT.toNanos();
+    fencedAt.forEach(
+        (executor, time) ->
+            holds("a fenced executor's container is released", time > overdue, executor));
+  }
+
+  void retiring(Member executor) {
+    for (Launch launch : cluster.running) {
+      holds(
+          "an executor retires only when its tasks have answered or are cancelled",
+          !launch.executor().equals(executor)
+              || cluster.cancelled.contains(launch)
+              || cluster.answered.contains(launch),
+          launch);
+    }
+  }
+
+  void copied(StoredOutput original, NodeId target) {
+    holds(
+        "a copy or a move is not a loss",
+        master.locationsOf(original.block()).contains(new Location.Disk(target))
+            && !master.missingMaps(original.block().shuffle()).get(original.block().map()),
+        original);
+  }
+
+  void excluding(NodeId node) {
     holds(
         "a node is excluded only after several tasks have failed or straggled there",
         failuresByNode.getOrDefault(node, 0) >= ExecutorHealth.SEVERAL,
@@ -131,24 +172,24 @@ final class Invariants {
         cluster.running);
     for (int id = 0; id < cluster.lineage.nextId(); id++) {
       LineageNode data = cluster.lineage.get(id);
-      boolean held =
-          data.stored || master.count(census -> census.holdingOf(data.group)).blocks() > 0;
+      boolean held = data.stored || master.count(view -> view.holdingOf(data.group)).blocks() > 0;
       holds("what was freed and brought back is freed again", !data.freed || !held, data);
     }
     startsAnew();
   }
 
   private void checkPlaces(LineageNode cache, BlockId block, List<Member> members) {
-    List<Place> places = master.placesOf(block);
+    List<Location> places = master.locationsOf(block);
     holds(
         "a removed dataset has no location",
         !cluster.removed.contains(cache.group) || places.isEmpty(),
         block);
-    for (Place place : places) {
+    for (Location place : places) {
       holds("no location is on a lost node", !master.isLost(place.node()), block);
       holds(
           "no location is in a lost executor",
-          !(place instanceof Place.Memory memory) || members.contains(memory.member()),
+          !(place instanceof Location.Memory memory)
+              || members.stream().map(Member::memory).anyMatch(memory::equals),
           block);
     }
     for (Member member : members) {
@@ -156,7 +197,7 @@ final class Invariants {
       holds(
           "a late heartbeat never undoes a newer one",
           !executor.reported
-              || places.contains(new Place.Memory(member)) == executor.memory.containsKey(block),
+              || places.contains(member.memory()) == executor.memory.containsKey(block),
           block);
     }
   }
@@ -166,7 +207,7 @@ final class Invariants {
       for (int i = 0; i < node.getMapsCount(); i++) {
         StoredOutput output =
             new StoredOutput(
-                Address.of(node.getNode()),
+                NodeId.of(node.getNode()),
                 new BlockId.ShuffleData(shuffle.group.id(), node.getMaps(i), node.getAttempts(i)));
         holds("a chosen output was committed", cluster.committed.contains(output), output);
         holds("no chosen output is on a lost node", !master.isLost(output.node()), output);

@@ -11,10 +11,11 @@ import dev.bobbin.job.internal.schedule.Cluster.Source;
 import dev.bobbin.job.internal.schedule.StagePlan.Returns;
 import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.GroupKind;
@@ -92,7 +93,7 @@ final class SimulatedCluster implements Cluster, Progress {
   boolean hasRoom = true;
 
   boolean severalNodes = true;
-  final List<Address> excluded = new ArrayList<>();
+  final List<NodeId> excluded = new ArrayList<>();
   final List<Member> replaced = new ArrayList<>();
   final List<StoredOutput> discarded = new ArrayList<>();
   final List<Run> launched = new ArrayList<>();
@@ -104,7 +105,7 @@ final class SimulatedCluster implements Cluster, Progress {
       new PriorityQueue<>(
           Comparator.comparingLong(Running::end)
               .thenComparing(task -> task.launch().task().getLaunch()));
-  private final Set<Address> deadNodes = new HashSet<>();
+  private final Set<NodeId> deadNodes = new HashSet<>();
   private final Map<Member, Integer> busy = new HashMap<>();
 
   /** Spares each task a look at every map, as an executor's cache of locations does. */
@@ -121,9 +122,9 @@ final class SimulatedCluster implements Cluster, Progress {
   void addExecutor(int node, int slots) {
     master.register(
         new Member(
-            "executor" + executors,
+            new ExecutorId("executor" + executors),
             new Address("host" + node, ++executors),
-            new Address("host" + node, 7347),
+            new NodeId(new Address("host" + node, 7347)),
             slots),
         "");
   }
@@ -151,7 +152,7 @@ final class SimulatedCluster implements Cluster, Progress {
     return text(List.of());
   }
 
-  LineageNode text(List<List<Place>> splitHosts) {
+  LineageNode text(List<List<String>> splitHosts) {
     BlockGroup group = BlockGroup.broadcast(lineage.nextId());
     return lineage.addBroadcast(() -> broadcasts.add(group), splitHosts);
   }
@@ -180,8 +181,8 @@ final class SimulatedCluster implements Cluster, Progress {
 
   /** Its executor dies too. The master learns of its map outputs only from readers. */
   void killNode(int node) {
-    deadNodes.add(new Address("host" + node, 7347));
-    master.lose("executor" + node);
+    deadNodes.add(new NodeId(new Address("host" + node, 7347)));
+    master.lose(new ExecutorId("executor" + node));
     wholeAtEpoch.clear();
   }
 
@@ -278,7 +279,7 @@ final class SimulatedCluster implements Cluster, Progress {
 
   private Optional<BlockGroup> readCache(LineageNode cache, Run run, int depth) {
     BlockId block = new BlockId.Partition(cache.group.id(), run.partition());
-    if (!master.placesOf(block).isEmpty()) {
+    if (!master.locationsOf(block).isEmpty()) {
       return Optional.empty();
     }
     deepestNesting = Math.max(deepestNesting, depth);
@@ -302,7 +303,7 @@ final class SimulatedCluster implements Cluster, Progress {
     if (lost.isEmpty()) {
       runs.add(recipe);
       master.heartbeat(
-          run.executor().container(),
+          run.executor().id(),
           Heartbeat.newBuilder()
               .setSequence(++sequence)
               .addChanges(BlockChange.newBuilder().setBlock(block.name()).setPresent(true))
@@ -324,9 +325,9 @@ final class SimulatedCluster implements Cluster, Progress {
       return false;
     }
     for (NodeOutputs outputs : locations(shuffle).getNodesList()) {
-      if (deadNodes.contains(Address.of(outputs.getNode()))) {
-        master.withdraw(
-            run.executor().container(),
+      if (deadNodes.contains(NodeId.of(outputs.getNode()))) {
+        master.dropCopies(
+            run.executor().id(),
             WithdrawMapOutputs.newBuilder().setShuffle(shuffle).setOutputs(outputs).build());
       }
     }
@@ -379,7 +380,7 @@ final class SimulatedCluster implements Cluster, Progress {
   }
 
   @Override
-  public boolean addSpare(Address node) {
+  public boolean addSpare(NodeId node) {
     if (hasRoom) {
       addExecutor(severalNodes ? executors : 0, 1);
     }
@@ -395,7 +396,7 @@ final class SimulatedCluster implements Cluster, Progress {
   }
 
   @Override
-  public void exclude(Address node, String reason) {
+  public void exclude(NodeId node, String reason) {
     excluded.add(node);
     master.members().stream()
         .filter(member -> member.node().equals(node))

@@ -4,9 +4,10 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.RunTask;
@@ -58,7 +59,7 @@ final class SimulatedExecutor {
     this.member = member;
     reporter =
         new BlockReporter(
-            beat -> cluster.network.call(() -> cluster.master.heartbeat(member.container(), beat)),
+            beat -> cluster.network.call(() -> cluster.master.heartbeat(member.id(), beat)),
             new Counters());
   }
 
@@ -70,6 +71,27 @@ final class SimulatedExecutor {
   void remove(BlockGroup group) {
     memory.keySet().stream().filter(group::contains).toList().forEach(this::forget);
     flush();
+  }
+
+  void saveAll() {
+    memory.forEach(
+        (block, value) -> {
+          cluster.store(member, block, value);
+          reporter.onDisk(block, member.node(), 1);
+        });
+    flush();
+  }
+
+  /** Copies a map output to this executor's node. */
+  void copy(StoredOutput original, boolean deleteOriginal) {
+    cluster.store(member, original.block(), cluster.read(original.node(), original.block()));
+    reporter.onDisk(original.block(), member.node(), 1);
+    flush();
+    if (deleteOriginal) {
+      reporter.notOnDisk(original.block(), original.node());
+      flush();
+      cluster.discard(original);
+    }
   }
 
   Provenance run(StagePlan stage, RunTask task) {
@@ -116,7 +138,7 @@ final class SimulatedExecutor {
       for (int i = 0; i < node.getMapsCount(); i++) {
         Provenance output =
             cluster.read(
-                Address.of(node.getNode()),
+                NodeId.of(node.getNode()),
                 new BlockId.ShuffleData(shuffle.id(), node.getMaps(i), node.getAttempts(i)));
         // Now and then a node that is well cannot be reached.
         if (output == null || cluster.strikes(300)) {
@@ -137,7 +159,7 @@ final class SimulatedExecutor {
         () ->
             cluster.network.call(
                 () -> {
-                  cluster.master.withdraw(member.container(), request);
+                  cluster.master.dropCopies(member.id(), request);
                   return request;
                 }));
   }
@@ -166,14 +188,14 @@ final class SimulatedExecutor {
   }
 
   private Provenance find(BlockId block) {
-    for (Place place : cluster.master.placesOf(block)) {
+    for (Location place : cluster.master.locationsOf(block)) {
       Provenance value =
-          place instanceof Place.Memory peer
-              ? cluster.read(peer.member(), block)
+          place instanceof Location.Memory peer
+              ? cluster.read(peer, block)
               : cluster.read(place.node(), block);
       if (value != null) {
         return value;
-      } else if (place instanceof Place.Disk) {
+      } else if (place instanceof Location.Disk) {
         reporter.notOnDisk(block, place.node());
       }
     }

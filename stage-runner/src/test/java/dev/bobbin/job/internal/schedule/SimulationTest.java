@@ -43,7 +43,24 @@ class SimulationTest {
     assertReached(
         jobs,
         Map.of(
-            "ended", SEEDS, "reran", SEEDS / 2, "speculated", SEEDS / 4, "excluded", SEEDS / 10));
+            "ended",
+            SEEDS,
+            "reran",
+            SEEDS / 2,
+            "speculated",
+            SEEDS / 4,
+            "excluded",
+            SEEDS / 10,
+            "retired",
+            SEEDS / 10,
+            "replaced",
+            SEEDS / 2,
+            "WITHDRAWAL",
+            SEEDS / 10,
+            "DEATH",
+            SEEDS / 10,
+            "moved",
+            SEEDS / 4));
   }
 
   @Test
@@ -123,6 +140,7 @@ class SimulationTest {
               "excluded",
               (long) cluster.excluded.size())
           .forEach((what, count) -> jobs.merge(what, Math.min(count, 1), Long::sum));
+      met.addAll(cluster.reached);
       met.forEach(what -> jobs.merge(what, 1L, Long::sum));
     }
     return jobs;

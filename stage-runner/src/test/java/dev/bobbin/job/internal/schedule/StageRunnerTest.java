@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.bobbin.job.internal.schedule.SimulatedCluster.Run;
 import dev.bobbin.master.internal.Member;
-import dev.bobbin.master.internal.Place;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
@@ -46,10 +45,10 @@ class StageRunnerTest {
 
   @Test
   void idleExecutorsTakeOverOnlyAfterTheLocalityWait() {
-    List<Place> onOneHost = List.of(new Place.Host("host1"));
+    List<String> onOneHost = List.of("host1");
     cluster.run("scan", 300, cluster.text(Collections.nCopies(300, onOneHost)));
     assertThat(cluster.runs.subList(0, 100))
-        .allMatch(run -> run.executor().container().equals("executor1"));
+        .allMatch(run -> run.executor().id().container().equals("executor1"));
     assertThat(Set.copyOf(executorsOf("scan").values())).hasSize(3);
   }
 
@@ -220,8 +219,8 @@ class StageRunnerTest {
         run -> {
           if (run.stage().equals("reduce") && run.attempt() < maps.size()) {
             Run damaged = maps.get(run.attempt());
-            cluster.master.withdraw(
-                run.executor().container(),
+            cluster.master.dropCopies(
+                run.executor().id(),
                 WithdrawMapOutputs.newBuilder()
                     .setShuffle(shuffle.group.id())
                     .setOutputs(

@@ -7,9 +7,8 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.schedule.SimulatedCluster.Run;
-import dev.bobbin.master.internal.Member;
 import dev.bobbin.master.internal.StoredOutput;
-import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.NodeId;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -27,7 +26,7 @@ class TaskRoundTest {
 
   @Test
   void aTaskThatFailsIsTriedOnAnotherExecutor() {
-    failQuicklyWhere(run -> run.executor().container().equals("executor0"), QUICK);
+    failQuicklyWhere(run -> run.executor().id().container().equals("executor0"), QUICK);
     assertThat(cluster.run("work", 3)).containsExactly(1, 0, 0);
     assertThat(cluster.counters.get(Counter.TASKS_RERUN)).isEqualTo(1);
   }
@@ -48,7 +47,7 @@ class TaskRoundTest {
 
     assertThat(cluster.run("work", 100)).allMatch(attempt -> attempt <= 1);
 
-    assertThat(cluster.excluded).extracting(Address::host).containsExactly("host0");
+    assertThat(cluster.excluded).extracting(NodeId::host).containsExactly("host0");
     assertThat(cluster.launched)
         .filteredOn(TaskRoundTest::onHostZero)
         .hasSizeLessThanOrEqualTo(ExecutorHealth.SEVERAL + 1);
@@ -67,9 +66,12 @@ class TaskRoundTest {
   @Test
   void aBadExecutorOnTheOnlyNodeIsReplaced() {
     cluster = oneNode(1, 1);
-    failQuicklyWhere(run -> run.executor().container().equals("executor0"), Duration.ofMinutes(5));
+    failQuicklyWhere(
+        run -> run.executor().id().container().equals("executor0"), Duration.ofMinutes(5));
     assertThat(cluster.run("work", 20)).hasSize(20);
-    assertThat(cluster.replaced).extracting(Member::container).containsExactly("executor0");
+    assertThat(cluster.replaced)
+        .extracting(member -> member.id().container())
+        .containsExactly("executor0");
     assertThat(cluster.excluded).isEmpty();
   }
 
@@ -79,13 +81,13 @@ class TaskRoundTest {
     cluster.addExecutor(0, 2);
     failQuicklyWhere(TaskRoundTest::onHostZero, QUICK);
     assertThat(cluster.run("work", 50)).hasSize(50);
-    assertThat(cluster.excluded).extracting(Address::host).containsExactly("host0");
+    assertThat(cluster.excluded).extracting(NodeId::host).containsExactly("host0");
   }
 
   @Test
   void aJobWhoseOnlyExecutorIsBadGetsAnother() {
     cluster = oneNode(1);
-    failQuicklyWhere(run -> run.executor().container().equals("executor0"), QUICK);
+    failQuicklyWhere(run -> run.executor().id().container().equals("executor0"), QUICK);
     assertThat(cluster.run("work", 1)).containsExactly(2);
   }
 
@@ -138,7 +140,7 @@ class TaskRoundTest {
     cluster.addExecutor(0, 4);
     cluster.duration = run -> onHostZero(run) ? FOR_EVER : QUICK;
     IntStream.range(0, 3).forEach(stage -> cluster.run("work", 8));
-    assertThat(cluster.excluded).extracting(Address::host).containsExactly("host0");
+    assertThat(cluster.excluded).extracting(NodeId::host).containsExactly("host0");
     assertThat(cluster.run("alone", 1)).containsExactly(0);
   }
 

@@ -2,8 +2,12 @@ package dev.bobbin.job.internal.yarn;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
+import dev.bobbin.job.internal.schedule.ExecutorEnd;
+import dev.bobbin.job.internal.schedule.ExecutorLifecycle;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.PollInterval;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -16,13 +20,15 @@ import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.protocolrecords.AllocateResponse;
 import org.apache.hadoop.yarn.api.records.Container;
+import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.ContainerStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
-import org.apache.hadoop.yarn.api.records.NodeState;
+import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
@@ -37,8 +43,8 @@ import org.slf4j.LoggerFactory;
  * Keeps as many executor containers as are wanted, on nodes where they start. One thread does all
  * the talking to the ResourceManager, whose heartbeat that is too.
  */
-final class Containers implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(Containers.class);
+final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(YarnAllocator.class);
   private static final int LAUNCH_THREADS = 8;
 
   /** For a container to fetch its files and report to the master. */
@@ -47,16 +53,16 @@ final class Containers implements AutoCloseable {
   /** Hears of containers that were not released, on threads that must not be held up. */
   interface Listener {
     /** The address is that of its NodeManager's pages. */
-    void starting(String container, Address logs);
+    void starting(ExecutorId executor, Address logs);
 
-    void ended(String container, ExecutorEnd end);
+    void ended(ExecutorId executor, ExecutorEnd end);
 
     void warn(String text);
 
     /** No more executors can be had. */
     void failed(String reason);
 
-    void nodeChanged(NodeId node, NodeState state);
+    void nodeChanged(NodeReport report);
 
     /** The ResourceManager has ended this attempt, or cannot be reached. */
     void dismissed(String reason);
@@ -64,37 +70,52 @@ final class Containers implements AutoCloseable {
 
   private final AMRMClient<ContainerRequest> resourceManager;
   private final NMClient nodeManagers = NMClient.createNMClient();
+  private final ExecutorService heartbeats = Threads.pool("allocate", 1);
   private final ExecutorService launches = Threads.pool("launch", LAUNCH_THREADS);
   private final String serviceName;
   private final int maxContainers;
   private final int maxFailedStarts;
   private final Function<Resource, ContainerLaunchContext> context;
-  private final Listener listener;
-  private final Thread heartbeats = Threads.named("allocate").newThread(this::run);
+  private final LongSupplier nanoClock;
   private final AtomicBoolean warnedOfFailedStart = new AtomicBoolean();
 
-  // Guarded by this.
+  @GuardedBy("this")
   private final ContainerRequests requests;
+
+  @GuardedBy("this")
   private final AvoidedNodes avoided;
-  private final PollInterval backoff = new PollInterval(System::nanoTime);
-  private final Map<String, Container> held = new HashMap<>();
-  private final Map<String, Long> startingSince = new HashMap<>();
+
+  @GuardedBy("this")
+  private final PollInterval pollInterval;
+
+  @GuardedBy("this")
+  private final Map<ExecutorId, Container> held = new HashMap<>();
+
+  @GuardedBy("this")
+  private final Map<ExecutorId, Long> startingSince = new HashMap<>();
+
+  @GuardedBy("this")
   private int target;
+
+  @GuardedBy("this")
   private int failedStarts;
+
+  @GuardedBy("this")
   private boolean closed;
 
   /** {@code context} says how to start an executor in a container of the size that was granted. */
-  Containers(
+  YarnAllocator(
       Configuration conf,
       AMRMClient<ContainerRequest> resourceManager,
       Resource size,
       int partitionNodes,
       Function<Resource, ContainerLaunchContext> context,
-      Listener listener) {
+      LongSupplier nanoClock) {
     this.resourceManager = resourceManager;
     this.context = context;
-    avoided = new AvoidedNodes(System::nanoTime, partitionNodes);
-    this.listener = listener;
+    avoided = new AvoidedNodes(nanoClock, partitionNodes);
+    this.nanoClock = nanoClock;
+    pollInterval = new PollInterval(nanoClock);
     serviceName = Settings.SERVICE_NAME.get(conf);
     maxContainers = Settings.EXECUTORS.get(conf);
     maxFailedStarts = maxContainers + Settings.TASK_TRIES.get(conf);
@@ -106,7 +127,15 @@ final class Containers implements AutoCloseable {
     nodeManagers.start();
     // The ResourceManager ends them all when the application does.
     nodeManagers.cleanupRunningContainersOnStop(false);
-    heartbeats.start();
+  }
+
+  /** Starts the heartbeats. */
+  void start(Listener listener) {
+    heartbeats.execute(() -> run(listener));
+  }
+
+  private static ExecutorId idOf(ContainerId container) {
+    return new ExecutorId(container.toString());
   }
 
   /** Raises the number of containers to keep. One that ends is replaced. */
@@ -121,7 +150,8 @@ final class Containers implements AutoCloseable {
    * Has one more container on its way, which may be one beyond the limit. Returns false if that one
    * has started already.
    */
-  synchronized boolean addSpare() {
+  @Override
+  public synchronized boolean addSpare() {
     keepAtLeast(Math.min(maxContainers, held.size()) + 1);
     return held.size() - startingSince.size() <= maxContainers;
   }
@@ -144,21 +174,22 @@ final class Containers implements AutoCloseable {
     return avoided.all().size();
   }
 
-  /**
-   * Notes that a container has reported to the master, and returns its node if it is one of these.
-   */
-  synchronized Optional<NodeId> started(String container) {
-    startingSince.remove(container);
+  /** Notes that an executor has registered, and returns its container if that is still held. */
+  synchronized Optional<Container> started(ExecutorId executor) {
+    startingSince.remove(executor);
     failedStarts = 0;
-    Optional<NodeId> node = Optional.ofNullable(held.get(container)).map(Container::getNodeId);
-    node.ifPresent(avoided::started);
-    return node;
+    Container container = held.get(executor);
+    if (container != null) {
+      avoided.started(container.getNodeId());
+    }
+    return Optional.ofNullable(container);
   }
 
   /** Gives a container back, and with {@code replace} asks for another, within the limit. */
-  synchronized void release(String container, boolean replace) {
-    startingSince.remove(container);
-    Container released = held.remove(container);
+  @Override
+  public synchronized void release(ExecutorId executor, boolean replace) {
+    startingSince.remove(executor);
+    Container released = held.remove(executor);
     if (released != null) {
       resourceManager.releaseAssignedContainer(released.getId());
       target -= replace && target <= maxContainers ? 0 : 1;
@@ -167,26 +198,27 @@ final class Containers implements AutoCloseable {
   }
 
   private synchronized void changed() {
-    backoff.reset();
+    pollInterval.reset();
     notifyAll();
   }
 
-  private void run() {
+  private void run(Listener listener) {
     try {
       while (awaitNextBeat()) {
         AllocateResponse response = resourceManager.allocate(0);
         synchronized (this) {
           avoided.sawClusterSize(response.getNumClusterNodes());
-          response.getAllocatedContainers().forEach(this::allocated);
+          response.getAllocatedContainers().forEach(granted -> allocated(granted, listener));
         }
-        response
-            .getUpdatedNodes()
-            .forEach(node -> listener.nodeChanged(node.getNodeId(), node.getNodeState()));
+        response.getUpdatedNodes().forEach(listener::nodeChanged);
         String late = "It had not started after " + START_TIMEOUT.toMinutes() + " minutes";
-        overdue().forEach(id -> ended(id, ExecutorEnd.notStarted(id, late)));
+        overdue().forEach(id -> ended(listener, id, ExecutorEnd.notStarted(id, late)));
         for (ContainerStatus status : response.getCompletedContainersStatuses()) {
-          String id = status.getContainerId().toString();
-          ended(id, ExecutorEnd.of(id, status.getExitStatus(), status.getDiagnostics()));
+          ExecutorId id = idOf(status.getContainerId());
+          ended(
+              listener,
+              id,
+              ExitStatuses.explain(id, status.getExitStatus(), status.getDiagnostics()));
         }
       }
     } catch (IOException | YarnException | InterruptedException | RuntimeException | Error e) {
@@ -202,9 +234,9 @@ final class Containers implements AutoCloseable {
     return closed;
   }
 
-  private synchronized List<String> overdue() {
+  private synchronized List<ExecutorId> overdue() {
     return startingSince.entrySet().stream()
-        .filter(start -> System.nanoTime() - start.getValue() > START_TIMEOUT.toNanos())
+        .filter(start -> nanoClock.getAsLong() - start.getValue() > START_TIMEOUT.toNanos())
         .map(Map.Entry::getKey)
         .toList();
   }
@@ -212,52 +244,52 @@ final class Containers implements AutoCloseable {
   private synchronized boolean awaitNextBeat() throws InterruptedException {
     if (!closed) {
       MILLISECONDS.timedWait(
-          this, (held.size() < target ? backoff.pause() : PollInterval.LONGEST).toMillis());
+          this, (held.size() < target ? pollInterval.pause() : PollInterval.LONGEST).toMillis());
     }
     avoided.sawWaiting(held.isEmpty() && target > 0);
     requests.avoid(avoided.schedulerNames());
     requests.keepOpen(
         target - held.size(),
         held.values().stream().map(container -> container.getNodeId().getHost()).toList(),
-        System.nanoTime());
+        nanoClock.getAsLong());
     return !closed;
   }
 
-  private synchronized void allocated(Container container) {
+  private synchronized void allocated(Container container, Listener listener) {
     NodeId node = container.getNodeId();
     if (!requests.met(container) || closed || avoided.all().contains(node)) {
       resourceManager.releaseAssignedContainer(container.getId());
       return;
     }
-    held.put(container.getId().toString(), container);
-    startingSince.put(container.getId().toString(), System.nanoTime());
-    backoff.reset();
-    launches.execute(() -> launch(container));
+    held.put(idOf(container.getId()), container);
+    startingSince.put(idOf(container.getId()), nanoClock.getAsLong());
+    pollInterval.reset();
+    launches.execute(() -> launch(container, listener));
   }
 
-  private void launch(Container container) {
-    String id = container.getId().toString();
+  private void launch(Container container, Listener listener) {
+    ExecutorId id = idOf(container.getId());
     try {
       listener.starting(id, Address.parse(container.getNodeHttpAddress()));
       nodeManagers.startContainer(container, context.apply(container.getResource()));
       LOG.info("Started {} on {}", id, container.getNodeId());
     } catch (InvalidAuxServiceException e) {
-      lacksService(container);
+      lacksService(container, listener);
     } catch (InvalidContainerException e) {
       LOG.info("Replacing {}, which an earlier ResourceManager granted", id);
       release(id, true);
     } catch (IOException | YarnException | RuntimeException | Error e) {
-      ended(id, ExecutorEnd.notStarted(id, String.valueOf(e.getMessage())));
+      ended(listener, id, ExecutorEnd.notStarted(id, String.valueOf(e.getMessage())));
     }
   }
 
-  private void lacksService(Container container) {
+  private void lacksService(Container container, Listener listener) {
     boolean first;
     boolean all;
     synchronized (this) {
       first = avoided.lacksService(container.getNodeId());
       all = avoided.allLackService();
-      release(container.getId().toString(), true);
+      release(idOf(container.getId()), true);
     }
     String trouble =
         ContainerEnvironment.serviceMissing(container.getNodeId().toString(), serviceName);
@@ -273,7 +305,7 @@ final class Containers implements AutoCloseable {
         "Avoiding {}, which has no aux service named '{}'", container.getNodeId(), serviceName);
   }
 
-  private void ended(String id, ExecutorEnd end) {
+  private void ended(Listener listener, ExecutorId id, ExecutorEnd end) {
     Container container;
     boolean failedToStart;
     synchronized (this) {
@@ -288,11 +320,11 @@ final class Containers implements AutoCloseable {
     }
     listener.ended(id, end);
     if (failedToStart) {
-      afterFailedStart(container.getNodeId(), end);
+      afterFailedStart(listener, container.getNodeId(), end);
     }
   }
 
-  private void afterFailedStart(NodeId node, ExecutorEnd end) {
+  private void afterFailedStart(Listener listener, NodeId node, ExecutorEnd end) {
     int failures;
     synchronized (this) {
       // While an executor runs, the job gets on, and the fault is not its own.
@@ -324,9 +356,10 @@ final class Containers implements AutoCloseable {
       notifyAll();
     }
     launches.shutdownNow();
+    heartbeats.shutdown();
     try {
       // A heartbeat after the application has unregistered would register it again.
-      heartbeats.join();
+      heartbeats.awaitTermination(Long.MAX_VALUE, MILLISECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

@@ -1,0 +1,35 @@
+package dev.bobbin.job.internal.executor;
+
+import com.google.protobuf.ByteString;
+import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.MasterClient;
+import dev.bobbin.protocol.internal.wire.CheckDigest;
+import dev.bobbin.protocol.internal.wire.Digest;
+import dev.bobbin.protocol.internal.wire.GetRecipe;
+import dev.bobbin.protocol.internal.wire.Request;
+
+/** Asks a job's driver about the caches that a task computes. */
+final class LineageClient {
+  private final MasterClient master;
+
+  LineageClient(MasterClient master) {
+    this.master = master;
+  }
+
+  /** Returns the serialized code of a cache. */
+  ByteString recipe(int cache) {
+    return master
+        .call(Request.newBuilder().setGetRecipe(GetRecipe.newBuilder().setCache(cache)))
+        .getRecipe();
+  }
+
+  /** Returns whether a partition has the same records as when it was first computed. */
+  boolean isAsBefore(BlockId.Partition block, Digest digest) {
+    CheckDigest.Builder check =
+        CheckDigest.newBuilder()
+            .setCache(block.dataset())
+            .setPartition(block.partition())
+            .setDigest(digest);
+    return master.call(Request.newBuilder().setCheckDigest(check)).getSameDigest();
+  }
+}

@@ -1,0 +1,352 @@
+package dev.bobbin.job.internal.yarn;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.bobbin.job.StageFailedException;
+import dev.bobbin.job.internal.schedule.Cluster;
+import dev.bobbin.job.internal.schedule.Cluster.Ended;
+import dev.bobbin.job.internal.schedule.Cluster.Launch;
+import dev.bobbin.job.internal.schedule.ExecutorEnd;
+import dev.bobbin.job.internal.schedule.ExecutorLifecycle;
+import dev.bobbin.job.internal.schedule.Progress;
+import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.master.internal.Member;
+import dev.bobbin.master.internal.StoredOutput;
+import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.ExecutorId;
+import dev.bobbin.protocol.internal.NodeId;
+import dev.bobbin.protocol.internal.PollInterval;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.protocol.internal.wire.TaskOutcome;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.yarn.api.records.Container;
+import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.apache.hadoop.yarn.api.records.NodeState;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The {@link Cluster} of a real job. It owns the lock and the timer of an {@link
+ * ExecutorLifecycle}, passes it the events of the master, of YARN and of tasks' calls, and carries
+ * out what it decides. All executors are asked for at the first stage, when it is known where the
+ * input lies.
+ *
+ * <p>This object's lock comes after the master's and before the allocator's.
+ */
+final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseable {
+  private static final Duration TICK = Duration.ofMillis(250);
+
+  /** How long the first executor waits for the others, so that it does not get all cached data. */
+  private static final Duration STARTUP_WAIT = Duration.ofSeconds(3);
+
+  /** How long a node on which tasks fail gets no executor. */
+  private static final Duration EXCLUSION = Duration.ofMinutes(30);
+
+  /** How long a node gets no executor, so that a spare one starts on another. */
+  private static final Duration SPARE_SEARCH = Duration.ofSeconds(30);
+
+  private final MasterServer master;
+  private final Progress progress;
+  private final Consumer<String> onDismissal;
+  private final LongSupplier nanoClock;
+  private final int maxExecutors;
+  private final int cores;
+  private final TaskDispatcher dispatcher;
+  private final YarnAllocator allocator;
+  private final ExecutorService timer;
+
+  @GuardedBy("this")
+  private final ExecutorLifecycle lifecycle;
+
+  @GuardedBy("this")
+  private final NodeManagers nodeManagers = new NodeManagers();
+
+  @GuardedBy("this")
+  private final WaitNotices waits;
+
+  @GuardedBy("this")
+  private @Nullable String failure;
+
+  @GuardedBy("this")
+  private boolean firstStage = true;
+
+  private YarnCluster(
+      Configuration conf,
+      MasterServer master,
+      Progress progress,
+      Consumer<String> onDismissal,
+      YarnAllocator allocator,
+      LongSupplier nanoClock) {
+    this.master = master;
+    this.progress = progress;
+    this.onDismissal = onDismissal;
+    this.allocator = allocator;
+    this.nanoClock = nanoClock;
+    maxExecutors = Settings.EXECUTORS.get(conf);
+    cores = Settings.EXECUTOR_CORES.get(conf);
+    dispatcher =
+        new TaskDispatcher(master.client(), master::lose, Settings.NETWORK_TIMEOUT.get(conf));
+    lifecycle =
+        new ExecutorLifecycle(allocator, progress, Settings.EXECUTOR_IDLE.get(conf), nanoClock);
+    waits = new WaitNotices(nanoClock);
+    timer = Threads.repeat("executors", TICK, () -> tick().forEach(dispatcher::retire));
+  }
+
+  /**
+   * Starts an allocator's heartbeats, and takes it over.
+   *
+   * @param onDismissal gets the reason if the ResourceManager ends this attempt
+   */
+  static YarnCluster start(
+      Configuration conf,
+      MasterServer master,
+      Progress progress,
+      Consumer<String> onDismissal,
+      YarnAllocator allocator) {
+    YarnCluster cluster =
+        new YarnCluster(conf, master, progress, onDismissal, allocator, System::nanoTime);
+    master.watch(cluster::memberChanged);
+    allocator.start(cluster);
+    return cluster;
+  }
+
+  @Override
+  public long nanoTime() {
+    return nanoClock.getAsLong();
+  }
+
+  @Override
+  public synchronized List<Member> executors() {
+    return lifecycle.active();
+  }
+
+  @Override
+  public void prefer(Map<String, Integer> tasksByHost) {
+    allocator.prefer(tasksByHost);
+  }
+
+  @Override
+  public synchronized void want(int tasks) {
+    int needed = Math.min(maxExecutors, (tasks + cores - 1) / cores);
+    allocator.keepAtLeast(firstStage ? maxExecutors : needed);
+    if (firstStage) {
+      do {
+        showWait(needed);
+      } while (!waitFor(executors -> executors.size() > 0, PollInterval.LONGEST));
+      waitFor(executors -> executors.size() >= maxExecutors, STARTUP_WAIT);
+      firstStage = false;
+    }
+    showWait(needed);
+  }
+
+  @GuardedBy("this")
+  private void showWait(int needed) {
+    int running = lifecycle.size();
+    if (running >= needed) {
+      waits.ended();
+      return;
+    }
+    waits
+        .stillWaiting()
+        .ifPresent(
+            time -> {
+              int avoided = allocator.avoidedNodes();
+              progress.notice(
+                  "Waiting for YARN to start executors, for %d s now: %d of %d run. Is there room in the queue?%s"
+                      .formatted(
+                          time.toSeconds(),
+                          running,
+                          needed,
+                          avoided == 0 ? "" : " Nodes that the job avoids: " + avoided + "."));
+            });
+  }
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // The call's result is never exceptional.
+  public boolean launch(Launch launch) {
+    synchronized (this) {
+      if (!lifecycle.launch(launch)) {
+        return false;
+      }
+    }
+    dispatcher.run(launch).thenAccept(outcome -> callEnded(launch, outcome));
+    return true;
+  }
+
+  private synchronized void callEnded(Launch launch, Optional<TaskOutcome> outcome) {
+    if (outcome.isEmpty()) {
+      lifecycle.callFailed(launch);
+    } else if (lifecycle.answered(launch, outcome.get()) && outcome.get().hasFailure()) {
+      String trace = outcome.get().getFailure().getStackTrace();
+      master.history().taskFailed(launch.executor().id(), launch.task().getPartition(), trace);
+    }
+    notifyAll();
+  }
+
+  @Override
+  public void cancel(Launch launch) {
+    synchronized (this) {
+      if (!lifecycle.cancel(launch)) {
+        return;
+      }
+    }
+    dispatcher.cancel(launch);
+  }
+
+  @Override
+  public void awaitCancelled() {
+    dispatcher.awaitCancelled();
+  }
+
+  @Override
+  public boolean hasSeveralNodes() {
+    return allocator.hasSeveralNodes();
+  }
+
+  @Override
+  public synchronized boolean addSpare(NodeId node) {
+    if (hasSeveralNodes()) {
+      nodeManagers.hosting(node).forEach(manager -> allocator.exclude(manager, SPARE_SEARCH));
+    }
+    return allocator.addSpare();
+  }
+
+  @Override
+  public synchronized void replace(Member executor, String reason) {
+    lifecycle.replace(executor.id(), reason);
+  }
+
+  @Override
+  public synchronized void exclude(NodeId node, String reason) {
+    nodeManagers.hosting(node).forEach(manager -> allocator.exclude(manager, EXCLUSION));
+    progress.notice(
+        "Avoiding the node %s for %d minutes, because %s"
+            .formatted(nodeManagers.nameOf(node), EXCLUSION.toMinutes(), reason));
+    lifecycle.replaceAllOn(node);
+  }
+
+  @Override
+  public synchronized Optional<Ended> await(Duration time) {
+    int before = lifecycle.size();
+    waitFor(executors -> executors.hasEndedLaunch() || executors.size() != before, time);
+    return lifecycle.takeEndedLaunch();
+  }
+
+  @GuardedBy("this")
+  private boolean waitFor(Predicate<ExecutorLifecycle> condition, Duration time) {
+    long deadline = nanoTime() + time.toNanos();
+    try {
+      while (failure == null && !condition.test(lifecycle) && deadline - nanoTime() > 0) {
+        NANOSECONDS.timedWait(this, deadline - nanoTime());
+      }
+    } catch (InterruptedException e) {
+      throw StatusException.interrupted(e);
+    }
+    if (failure != null) {
+      throw new StageFailedException(failure);
+    }
+    return condition.test(lifecycle);
+  }
+
+  @Override
+  public void remove(BlockGroup group) {
+    master.remove(group);
+  }
+
+  @Override
+  public void discard(StoredOutput output) {
+    master.discard(output);
+  }
+
+  private synchronized List<Member> tick() {
+    notifyAll();
+    return lifecycle.tick();
+  }
+
+  private synchronized void memberChanged(Member member, boolean joined) {
+    if (!joined) {
+      lifecycle.fenced(member.id(), master.state().isLost(member.node()));
+    } else if (member.slots() > 0) {
+      lifecycle.registered(member);
+      Optional<Container> container = allocator.started(member.id());
+      if (container.isPresent()) {
+        setDraining(member.node(), nodeManagers.add(container.get(), member.node()));
+      }
+    }
+    notifyAll();
+  }
+
+  /** An executor that has begun to drain stays so, even if its node is recommissioned. */
+  @GuardedBy("this")
+  private void setDraining(NodeId node, boolean draining) {
+    master.state().setDraining(node, draining);
+    if (draining) {
+      lifecycle.decommission(node);
+    }
+  }
+
+  @Override
+  public void nodeChanged(NodeReport report) {
+    NodeState state = report.getNodeState();
+    Optional<NodeId> node;
+    synchronized (this) {
+      node = nodeManagers.update(report);
+      if (node.isPresent()) {
+        setDraining(node.get(), state == NodeState.DECOMMISSIONING);
+      }
+    }
+    // A node that is only unhealthy runs no containers, but may still serve its blocks.
+    if (state.isInactiveState()) {
+      node.ifPresent(lost -> master.loseNode(lost, "YARN reports it as " + state));
+    }
+  }
+
+  @Override
+  public void starting(ExecutorId executor, Address logServer) {
+    master.history().logsAt(executor, logServer);
+  }
+
+  @Override
+  public void ended(ExecutorId executor, ExecutorEnd reason) {
+    master.history().failed(executor, reason.summary(), reason.details());
+    master.lose(executor);
+    synchronized (this) {
+      lifecycle.exited(executor, reason);
+      notifyAll();
+    }
+  }
+
+  @Override
+  public void warn(String text) {
+    progress.notice(text);
+  }
+
+  @Override
+  public synchronized void failed(String reason) {
+    failure = requireNonNullElse(failure, reason);
+    notifyAll();
+  }
+
+  @Override
+  public void dismissed(String reason) {
+    onDismissal.accept(reason);
+  }
+
+  @Override
+  public void close() {
+    timer.shutdownNow();
+    allocator.close();
+  }
+}
