@@ -6,7 +6,7 @@ import java.util.UUID;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Turns names back into {@link BlockId}s. */
+/** Parses and validates {@link BlockId}s. */
 final class BlockNames {
   private static final int LONGEST_NAME = 64;
   private static final Pattern SEPARATOR = Pattern.compile("_piece|[_.]");

@@ -5,11 +5,11 @@ package dev.bobbin.block;
  * serialized copy on another node, on another rack where there is one.
  */
 public enum StorageLevel {
-  /** As objects. A block that does not fit, or is evicted, is computed again when needed. */
+  /** In memory as objects. A block that does not fit, or is evicted, is recomputed when needed. */
   MEMORY_ONLY(Memory.OBJECTS, false, 1),
   /** As {@link #MEMORY_ONLY}, but serialized: more compact, and decoded at each read. */
   MEMORY_ONLY_SER(Memory.BYTES, false, 1),
-  /** As objects. A block that does not fit, or is evicted, goes to the node's disk. */
+  /** In memory as objects. A block that does not fit, or is evicted, goes to the node's disk. */
   MEMORY_AND_DISK(Memory.OBJECTS, true, 1),
   /** As {@link #MEMORY_AND_DISK}, but serialized in memory too. */
   MEMORY_AND_DISK_SER(Memory.BYTES, true, 1),

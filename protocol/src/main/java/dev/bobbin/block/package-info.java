@@ -1,4 +1,4 @@
-/** What every part of Bobbin shares with applications: block ids, storage levels and errors. */
+/** The types that all of Bobbin shares with applications: block ids, storage levels and errors. */
 @NullMarked
 package dev.bobbin.block;
 

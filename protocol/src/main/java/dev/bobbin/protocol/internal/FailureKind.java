@@ -4,26 +4,27 @@ import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
 
 /**
- * What a failed read says about the data, and so what may be done to it. Whoever deletes a file or
+ * Classifies a failed read by what it proves about the data. All code that deletes a file or
  * withdraws a location from the master after a failure decides by this type.
  */
 public enum FailureKind {
-  /** The holder has looked, and the data is not there. Its location is withdrawn. */
+  /** The holder reports that it does not have the data. Its location is withdrawn. */
   MISSING,
 
   /** The stored bytes fail a check. The location is withdrawn, and the file may be deleted. */
   DAMAGED,
 
   /**
-   * An I/O error, which may pass, so the read is repeated for some seconds. The file is never
-   * deleted. If the error lasts, the location is withdrawn only where the data can be made again.
+   * An I/O error, which may be transient, so the read is retried for some seconds. The file is
+   * never deleted. If the error lasts, the location is withdrawn only where the data can be
+   * recomputed.
    */
   UNREADABLE,
 
   /**
    * The holder does not answer, which may be the reader's own fault. The data counts as missing
-   * only if the master cannot reach the holder either. If the holder answers all but the read, it
-   * counts as unreadable.
+   * only if the master cannot reach the holder either. If the holder answers other calls but not
+   * the read, the data counts as unreadable.
    */
   UNREACHABLE,
 

@@ -2,7 +2,7 @@ package dev.bobbin.protocol.internal;
 
 import java.io.IOException;
 
-/** Lambdas that throw {@link IOException}, and ways to run them where that cannot be thrown. */
+/** Lambdas that throw {@link IOException}, and methods that rethrow it as unchecked. */
 public final class Io {
 
   @FunctionalInterface

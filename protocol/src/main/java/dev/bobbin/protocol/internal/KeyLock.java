@@ -6,8 +6,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.function.Supplier;
 
 /**
- * A lock for each key. Keys never share one, so a thread that is stuck on a disk or a socket holds
- * up only those that want its own key. It is not reentrant.
+ * A non-reentrant lock for each key. Keys never share a lock, so a thread that is stuck on a disk
+ * or a socket blocks only the threads that need the same key.
  */
 public final class KeyLock<K> {
   /** A lock that is held. Closing it twice is harmless. */
@@ -20,17 +20,17 @@ public final class KeyLock<K> {
 
   /** Waits for a key's lock. An interrupt ends the wait with a {@link StatusException}. */
   public Held lock(K key) {
-    CountDownLatch mine = new CountDownLatch(1);
+    CountDownLatch released = new CountDownLatch(1);
     try {
-      for (CountDownLatch theirs; (theirs = held.putIfAbsent(key, mine)) != null; ) {
-        theirs.await();
+      for (CountDownLatch holder; (holder = held.putIfAbsent(key, released)) != null; ) {
+        holder.await();
       }
     } catch (InterruptedException e) {
       throw StatusException.interrupted(e);
     }
     return () -> {
-      held.remove(key, mine);
-      mine.countDown();
+      held.remove(key, released);
+      released.countDown();
     };
   }
 
@@ -42,9 +42,9 @@ public final class KeyLock<K> {
 
   /** Lets the next thread take a key's lock, although its holder has not finished. */
   public void abandon(K key) {
-    CountDownLatch theirs = held.remove(key);
-    if (theirs != null) {
-      theirs.countDown();
+    CountDownLatch holder = held.remove(key);
+    if (holder != null) {
+      holder.countDown();
     }
   }
 }

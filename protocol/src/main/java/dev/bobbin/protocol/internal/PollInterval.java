@@ -4,8 +4,8 @@ import java.time.Duration;
 import java.util.function.LongSupplier;
 
 /**
- * The pause between two polls. It grows with the time since anything last changed, so news comes at
- * most an eighth late, and a long wait costs the server one call a second.
+ * The pause between two polls: an eighth of the time since the last change, from 50 ms to 1 s. So a
+ * change is seen promptly, and a long wait costs the server one call a second.
  */
 public final class PollInterval {
   public static final Duration LONGEST = Duration.ofSeconds(1);
@@ -19,7 +19,7 @@ public final class PollInterval {
     lastChange = nanoClock.getAsLong();
   }
 
-  /** Notes a change, after which another is likely soon. */
+  /** Records a change. That shortens the pause, since another change is likely soon. */
   public void reset() {
     lastChange = nanoClock.getAsLong();
   }

@@ -1,29 +1,29 @@
 package dev.bobbin.protocol.internal;
 
-/** Bounds that writers check early and the service enforces. */
+/** Limits that writers check early and the service enforces. */
 public final class ProtocolLimits {
-  /** Partitions of one shuffle. A commit holds eight bytes for each. */
+  /** The most partitions in a shuffle. A commit holds eight bytes for each. */
   public static final int MAX_PARTITIONS = 1 << 18;
 
-  /** Maps of one shuffle, so that their locations fit one message. */
+  /** The most maps in a shuffle, so that their locations fit in one message. */
   public static final int MAX_MAPS = 1 << 20;
 
-  /** Maps in one fetch request, so that it fits a message to the service. */
+  /** The most maps in a fetch request, so that it fits in a message to the service. */
   public static final int MAX_MAPS_PER_FETCH = 1 << 16;
 
-  /** Maps that one request may have a node look for, so that it holds a worker only briefly. */
+  /** The most maps that one request may check, so that it holds a worker only briefly. */
   public static final int MAX_MAPS_PER_CHECK = 256;
 
-  /** Spills of one map task, so that its commit fits a message to the service. */
+  /** The most spills of a map task, so that its commit fits in a message to the service. */
   public static final int MAX_SPILLS = 1 << 14;
 
-  /** A control message to a node's service. */
+  /** The largest control message to a node's service. */
   public static final int MAX_SERVICE_MESSAGE_BYTES = 1 << 20;
 
-  /** Any other control message. */
+  /** The largest control message to anything else. */
   public static final int MAX_MESSAGE_BYTES = 16 << 20;
 
-  /** A task's serialized code, or its result. */
+  /** The largest serialized code, or result, of a task. */
   public static final int MAX_TASK_BYTES = 4 << 20;
 
   private ProtocolLimits() {}

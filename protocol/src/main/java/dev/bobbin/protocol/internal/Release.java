@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 
-/** Which Bobbin this is. */
+/** The version of this build of Bobbin. */
 public final class Release {
   public static final String VERSION = read();
 

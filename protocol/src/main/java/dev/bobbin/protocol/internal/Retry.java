@@ -10,7 +10,7 @@ import java.util.function.LongSupplier;
 
 /**
  * The retry policy: pauses that double up to a limit, with jitter, until a timeout has passed since
- * the first failure in a row. The caller says which timeout each failure deserves.
+ * the first failure in a row. The caller chooses the timeout for each failure.
  */
 public final class Retry {
   private final long firstPause;
@@ -30,14 +30,14 @@ public final class Retry {
     pause = this.firstPause;
   }
 
-  /** Notes a failure, and returns whether the failures in a row began less than a timeout ago. */
+  /** Records a failure, and returns whether the failures in a row began less than a timeout ago. */
   public synchronized boolean isWithin(Duration timeout) {
     long now = nanoClock.getAsLong();
     failingSince = OptionalLong.of(failingSince.orElse(now));
     return now - failingSince.getAsLong() < timeout.toNanos();
   }
 
-  /** Notes a success, after which the timeout and the pauses start anew. */
+  /** Records a success, which restarts the timeout and the pauses. */
   public synchronized void reset() {
     failingSince = OptionalLong.empty();
     pause = firstPause;

@@ -3,7 +3,7 @@ package dev.bobbin.protocol.internal;
 import java.util.List;
 import java.util.Locale;
 
-/** Byte counts as people read them. */
+/** Formats byte counts for people, as in "1.5 MiB". */
 public final class Sizes {
   private static final List<String> UNITS = List.of("KiB", "MiB", "GiB", "TiB");
 

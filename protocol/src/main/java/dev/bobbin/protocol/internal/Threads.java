@@ -16,7 +16,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Named daemon threads, which never keep a container or a NodeManager alive. */
+/** Creates named daemon threads, which never keep a container or a NodeManager alive. */
 public final class Threads {
   private Threads() {}
 
@@ -24,7 +24,7 @@ public final class Threads {
     return new DefaultThreadFactory("bobbin-" + name, true);
   }
 
-  /** A fixed pool whose threads end when idle. Its callers bound how much they queue. */
+  /** Returns a fixed pool whose threads end when idle. Callers must limit what they queue. */
   public static ThreadPoolExecutor pool(String name, int threads) {
     ThreadPoolExecutor pool =
         new ThreadPoolExecutor(
@@ -33,7 +33,7 @@ public final class Threads {
     return pool;
   }
 
-  /** Runs an action again and again, with a pause between runs, until the result is shut down. */
+  /** Runs an action repeatedly, with a pause between runs, until the result is shut down. */
   @SuppressWarnings("FutureReturnValueIgnored") // Failures are caught and logged.
   public static ExecutorService repeat(String name, Duration pause, Runnable action) {
     ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(named(name));
@@ -42,10 +42,7 @@ public final class Threads {
     return timer;
   }
 
-  /**
-   * Wraps a periodic action so that it logs what it throws. Its scheduler would end the repetition
-   * without a word.
-   */
+  /** Wraps a periodic action to log what it throws, which would otherwise cancel it silently. */
   public static Runnable guarded(String name, ExecutorService scheduler, Runnable action) {
     return () -> {
       try {
@@ -58,7 +55,7 @@ public final class Threads {
     };
   }
 
-  /** Logs an {@link Error} that has ended a future whose failures may otherwise be ignored. */
+  /** Logs a future's failure if it is an {@link Error}, for callers that ignore other failures. */
   public static void logIfError(@Nullable Throwable failure) {
     if ((failure instanceof CompletionException ? failure.getCause() : failure)
         instanceof Error error) {
@@ -66,7 +63,7 @@ public final class Threads {
     }
   }
 
-  /** Lets queued work finish, for a few seconds at most. */
+  /** Shuts a pool down, and waits up to five seconds for its queued work. */
   public static void drain(ExecutorService pool) {
     pool.shutdown();
     try {

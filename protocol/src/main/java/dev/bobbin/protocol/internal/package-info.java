@@ -1,4 +1,4 @@
-/** Values and limits that both ends of a connection share. */
+/** Values, limits and concurrency helpers that all modules share. */
 @NullMarked
 package dev.bobbin.protocol.internal;
 

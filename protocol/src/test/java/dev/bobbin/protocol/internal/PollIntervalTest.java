@@ -10,14 +10,14 @@ class PollIntervalTest {
 
   @Test
   void aLongWaitCostsOneCallASecondAndAChangeIsFollowedUpAtOnce() {
-    PollInterval backoff = new PollInterval(() -> now);
+    PollInterval interval = new PollInterval(() -> now);
     int calls = 0;
     for (; now < Duration.ofMinutes(10).toNanos(); calls++) {
-      now += backoff.pause().toNanos();
+      now += interval.pause().toNanos();
     }
     assertThat(calls).isBetween(600, 640);
 
-    backoff.reset();
-    assertThat(backoff.pause()).hasMillis(50);
+    interval.reset();
+    assertThat(interval.pause()).hasMillis(50);
   }
 }

@@ -1,5 +1,6 @@
 package dev.bobbin.protocol.internal.auth;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
@@ -11,29 +12,32 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /**
- * The containers of one attempt that have ended, or that their master has lost though they may
- * still run.
+ * The containers of one attempt whose requests are refused. They have ended, or their master has
+ * declared them lost although they may still run.
  */
 public final class FencedContainers {
-  /** A container that was fenced this many containers ago has long been killed. */
-  private static final int REMEMBERED = 1024;
+  /** How many are remembered. Any container that was fenced earlier has long been killed. */
+  private static final int MAX_CONTAINERS = 1024;
 
+  @GuardedBy("this")
   private final Set<String> containers = new LinkedHashSet<>();
+
+  /** Held for reading while a block is published, and for writing to wait for all of those. */
   private final ReadWriteLock publishing = new ReentrantReadWriteLock();
 
   public synchronized void add(String container) {
     containers.add(container);
-    if (containers.size() > REMEMBERED) {
+    if (containers.size() > MAX_CONTAINERS) {
       containers.remove(containers.iterator().next());
     }
   }
 
-  /** YARN can start a container again under its id. */
+  /** Lifts a container's fence, because YARN can restart a container under the same id. */
   public synchronized void remove(String container) {
     containers.remove(container);
   }
 
-  /** As {@link #add}, and waits until no block of these containers' can appear any more. */
+  /** Fences containers, and waits for every {@link #publish} that is in progress. */
   public void addAndAwait(List<String> lost) {
     if (!lost.isEmpty()) {
       publishing.writeLock().lock();
@@ -51,7 +55,7 @@ public final class FencedContainers {
     }
   }
 
-  /** Lets a container's block appear, unless the container is fenced. */
+  /** Runs the step that makes a container's block visible, unless the container is fenced. */
   public <T> T publish(String container, Io.Call<T> publication) throws IOException {
     publishing.readLock().lock();
     try {

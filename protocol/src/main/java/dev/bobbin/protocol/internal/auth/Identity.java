@@ -7,7 +7,8 @@ import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 
 /**
- * Whom a connection is bound to. The ids are checked here, because they become folder names.
+ * The caller that a connection is bound to. The ids are validated here, because they become folder
+ * names.
  *
  * @param attempt zero, with an empty container, for a client outside the cluster
  */

@@ -6,7 +6,7 @@ import java.security.SecureRandom;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** An application's random key. It never shows in text. */
+/** An application's random key. {@link #toString} never reveals it. */
 public final class Secret {
   public static final int BYTES = 32;
   private static final String ALGORITHM = "HmacSHA256";
@@ -34,7 +34,7 @@ public final class Secret {
     return key.clone();
   }
 
-  /** Returns the HMAC of the parts, each with its length, so that their borders count too. */
+  /** Returns the HMAC of the parts. Each is signed with its length, so boundaries count too. */
   public byte[] sign(byte[]... parts) {
     try {
       Mac mac = Mac.getInstance(ALGORITHM);

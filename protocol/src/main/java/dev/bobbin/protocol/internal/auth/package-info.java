@@ -1,4 +1,4 @@
-/** Who is calling, and the secret that proves it. */
+/** Callers' identities, the secret that authenticates them, and fencing. */
 @NullMarked
 package dev.bobbin.protocol.internal.auth;
 

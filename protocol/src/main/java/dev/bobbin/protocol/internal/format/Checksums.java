@@ -4,7 +4,7 @@ import dev.bobbin.protocol.internal.StatusException;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 
-/** The CRC32C that closes a header, an index page or a message. */
+/** Computes and verifies the CRC32C at the end of a header, an index page or a message. */
 public final class Checksums {
   public static final int BYTES = Integer.BYTES;
 
@@ -16,10 +16,7 @@ public final class Checksums {
     return (int) crc.getValue();
   }
 
-  /**
-   * A check for the few numbers of a header on the wire, where a CRC's set-up would cost more than
-   * the header.
-   */
+  /** Returns a cheap hash of a wire header's numbers, for which a CRC's set-up costs too much. */
   public static int ofNumbers(long first, long second, long third) {
     return (int) (mix(mix(mix(first) + second) + third) >>> 32);
   }

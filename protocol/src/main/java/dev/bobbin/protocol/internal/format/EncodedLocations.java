@@ -1,13 +1,12 @@
 package dev.bobbin.protocol.internal.format;
 
-import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.wire.ShuffleLocations;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * A shuffle's locations as the master sends them: the message, then a CRC32C. They are the one
- * large answer that every executor wants at once, so all callers are sent the same buffer.
+ * Encodes a shuffle's locations as the master sends them: the message, then a CRC32C. Every
+ * executor asks for this large answer at once, so all are sent the same buffer.
  */
 public final class EncodedLocations {
   private EncodedLocations() {}
@@ -22,11 +21,7 @@ public final class EncodedLocations {
   }
 
   public static ShuffleLocations decode(byte[] bytes) {
-    try {
-      return ShuffleLocations.parseFrom(
-          Checksums.verify(ByteBuffer.wrap(bytes), "A shuffle's locations"));
-    } catch (IOException e) {
-      throw StatusException.of(e);
-    }
+    ByteBuffer message = Checksums.verify(ByteBuffer.wrap(bytes), "A shuffle's locations");
+    return Io.call(() -> ShuffleLocations.parseFrom(message));
   }
 }

@@ -12,7 +12,7 @@ public record FormatTag(String format, int magic, int version) {
     return out.putInt(magic).putInt(version);
   }
 
-  /** Consumes the tag, or says how {@code resource} differs from this format. */
+  /** Reads the tag, and fails with a message that names {@code resource} if it is another. */
   public void check(ByteBuffer in, Object resource) {
     if (in.remaining() < BYTES) {
       throw StatusException.corrupt(resource + " is too short to be " + format);
@@ -32,7 +32,7 @@ public record FormatTag(String format, int magic, int version) {
     }
   }
 
-  /** As {@link #check(ByteBuffer, Object)}, where at least this many bytes must follow. */
+  /** As {@link #check(ByteBuffer, Object)}, and requires this many bytes after the tag. */
   public void check(ByteBuffer in, Object resource, int following) {
     check(in, resource);
     if (in.remaining() < following) {

@@ -18,15 +18,15 @@ public record SegmentHeader(int map, int start, int end, long length, boolean mo
   public static final int MAX_BYTES =
       3 * Varints.MAX_INT_BYTES + Varints.MAX_LONG_BYTES + Checksums.BYTES;
 
-  /** The most headers that come together. */
+  /** The most headers that may follow one another without bytes between them. */
   public static final int MAX_RUN = 1024;
 
-  /** Returns the offset after the header. */
+  /** Writes the header, and returns the offset after it. */
   public int write(byte[] out, int offset) {
     offset = Varints.write((long) map << 1 | (moreFollow ? 1 : 0), out, offset);
-    offset =
-        Varints.write(
-            length, out, Varints.write(end - start, out, Varints.write(start, out, offset)));
+    offset = Varints.write(start, out, offset);
+    offset = Varints.write(end - start, out, offset);
+    offset = Varints.write(length, out, offset);
     ByteBuffer.wrap(out).putInt(offset, check());
     return offset + Checksums.BYTES;
   }

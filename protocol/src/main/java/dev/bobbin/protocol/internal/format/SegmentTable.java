@@ -13,8 +13,8 @@ import java.util.zip.CRC32C;
 import java.util.zip.CheckedInputStream;
 
 /**
- * Follows the bytes of a spill and says whose they are: a count, then a partition and a length for
- * each segment, in ascending order of partition, then a CRC32C.
+ * The table after a spill's bytes, which assigns them to partitions: a count, then a partition and
+ * a length for each segment in ascending order of partition, then a CRC32C.
  */
 public final class SegmentTable {
   private static final int ENTRY_BYTES = Integer.BYTES + Long.BYTES;
@@ -42,8 +42,8 @@ public final class SegmentTable {
   }
 
   /**
-   * Streams a table, which must divide exactly {@code bytes} between at most {@code partitions}.
-   * What the visitor saw counts only if this returns.
+   * Reads a table, which must divide exactly {@code bytes} among at most {@code partitions}. The
+   * entries passed to the visitor are valid only if this returns normally.
    */
   public static void read(
       InputStream source, int partitions, long bytes, Object spill, Visitor visitor)

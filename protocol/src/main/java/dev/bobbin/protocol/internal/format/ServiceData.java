@@ -3,7 +3,7 @@ package dev.bobbin.protocol.internal.format;
 import dev.bobbin.protocol.internal.auth.Secret;
 import java.nio.ByteBuffer;
 
-/** What an application's containers tell a node's service through YARN: the secret. */
+/** The data that YARN passes from an application to a node's service: the secret. */
 public final class ServiceData {
   private static final FormatTag TAG = new FormatTag("Bobbin service data", 0x424f4244, 1);
 
@@ -15,7 +15,7 @@ public final class ServiceData {
         .flip();
   }
 
-  /** Returns whether the data starts as Bobbin's does, in any version. */
+  /** Returns whether the data starts with Bobbin's magic number, whatever its version. */
   public static boolean isBobbins(ByteBuffer data) {
     return data.remaining() >= Integer.BYTES && data.getInt(data.position()) == TAG.magic();
   }

@@ -2,7 +2,12 @@ package dev.bobbin.protocol.internal.format;
 
 import java.nio.ByteBuffer;
 
-/** What a node's service tells every container through YARN. It holds nothing secret. */
+/**
+ * The data that YARN passes from a node's service to every container. It holds nothing secret.
+ *
+ * @param protocolVersion the newest version that the service speaks. Nothing acts on it, since the
+ *     handshake agrees on the version; it stays because released clients expect this layout.
+ */
 public record ServiceMetadata(int port, int protocolVersion, long store) {
   private static final FormatTag TAG = new FormatTag("Bobbin service metadata", 0x424f424d, 1);
   private static final int FIELD_BYTES = 2 * Integer.BYTES + Long.BYTES;

@@ -15,7 +15,7 @@ public final class Varints {
     return (70 - Long.numberOfLeadingZeros(value | 1)) / 7;
   }
 
-  /** Returns the offset after the number. */
+  /** Writes a number, and returns the offset after it. */
   public static int write(long value, byte[] out, int offset) {
     while ((value & ~0x7fL) != 0) {
       out[offset++] = (byte) (value | 0x80);

@@ -6,16 +6,16 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.util.function.Function;
 
-/** Decides who may connect to a server. It is called on event loops, so it never blocks. */
+/** Decides who may connect to a server. It runs on event loops, so it must not block. */
 public interface Authenticator {
 
   /** Returns the secret that the caller must prove, or throws {@link StatusException}. */
   Secret secretOf(Identity caller);
 
-  /** Returns what serves a caller who has proved it, or throws {@link StatusException}. */
+  /** Returns the session for an authenticated caller, or throws {@link StatusException}. */
   Session admit(Identity caller);
 
-  /** Returns the identity of the store behind this port, if there is one. */
+  /** Returns the identity of the store behind this port, or zero if there is none. */
   default long store() {
     return 0;
   }

@@ -19,22 +19,19 @@ import org.jspecify.annotations.Nullable;
 
 /** The next bytes of a download. Small pieces are packed into pooled buffers as they are added. */
 public final class Batch extends OutputStream {
-  /** The most that one step sends, before other calls get the worker. */
+  /** The most bytes that one step sends before other calls get the worker. */
   static final int MAX_BYTES = 2 << 20;
 
-  /** Bytes that are not copied take no memory, and weigh this many times less. */
+  /** Bytes sent without a copy take no memory, so their weight is divided by this. */
   private static final int UNCOPIED_DISCOUNT = 8;
 
-  /**
-   * What a range that is not copied counts for at least, which bounds the files that such ranges
-   * keep open.
-   */
+  /** The least that an uncopied range counts for, which limits how many files are held open. */
   private static final int MIN_RANGE_FOOTPRINT = 16 << 10;
 
-  /** Lets the last header of a batch fit its buffer. */
+  /** Spare room, so that the last header of a batch fits in its buffer. */
   private static final int SLACK_BYTES = 64;
 
-  private static final long TIME_SLICE = MILLISECONDS.toNanos(10);
+  private static final long TIME_SLICE_NANOS = MILLISECONDS.toNanos(10);
 
   private final ByteBufAllocator allocator;
   private final boolean framed;
@@ -54,7 +51,8 @@ public final class Batch extends OutputStream {
    * Starts an empty batch.
    *
    * @param framed false to leave out the headers of Bobbin's data packets
-   * @param share the memory that it may take
+   * @param limit the most bytes that it may send
+   * @param share the most memory that it may take
    * @param zeroCopy false where the bytes have to be encrypted
    */
   Batch(
@@ -72,10 +70,7 @@ public final class Batch extends OutputStream {
     maxWeight = Math.min(share, MAX_BYTES / UNCOPIED_DISCOUNT) - SLACK_BYTES;
   }
 
-  /**
-   * Returns how many more bytes are wanted as copies. A source may pass that by a header or a
-   * record.
-   */
+  /** Returns how many more bytes may be copied. A source may exceed it by a header or record. */
   public int room() {
     return Math.min(limit - size, maxWeight - weight);
   }
@@ -87,7 +82,7 @@ public final class Batch extends OutputStream {
         : 0;
   }
 
-  /** Notes, for the server's metrics, that a block begins here. */
+  /** Counts the start of a block, for the server's metrics. */
   public void countBlock() {
     blocks++;
   }
@@ -96,9 +91,9 @@ public final class Batch extends OutputStream {
     return blocks;
   }
 
-  /** Returns whether a slow disk has made this step long enough. */
+  /** Returns whether this step has used up its time slice, as it may on a slow disk. */
   public boolean isOverdue() {
-    return System.nanoTime() - started > TIME_SLICE;
+    return System.nanoTime() - started > TIME_SLICE_NANOS;
   }
 
   @Override
@@ -150,10 +145,7 @@ public final class Batch extends OutputStream {
     append(region, length);
   }
 
-  /**
-   * Sends as much as is wanted of a direct buffer that never changes, without a copy, and consumes
-   * that.
-   */
+  /** Sends and consumes as much of an immutable direct buffer as fits, without a copy. */
   void share(ByteBuffer bytes) {
     int count = Math.min(Math.max(room(), roomToTransfer()), bytes.remaining());
     append(Unpooled.wrappedBuffer(bytes.slice(bytes.position(), count)), count);
@@ -178,8 +170,7 @@ public final class Batch extends OutputStream {
 
   private ByteBuf buffer() {
     if (open == null || !open.isWritable()) {
-      // What follows a range is mostly a header and the next range, so the first buffer there is
-      // small.
+      // A range is usually followed by just a header and another range, so start small there.
       int capacity =
           open == null && !packets.isEmpty()
               ? ServerUsage.MIN_SHARE_BYTES
@@ -205,7 +196,7 @@ public final class Batch extends OutputStream {
     return size;
   }
 
-  /** Returns what counts against the bound on buffers. */
+  /** Returns the bytes that count against the server's buffer limit. */
   long footprint() {
     return footprint;
   }

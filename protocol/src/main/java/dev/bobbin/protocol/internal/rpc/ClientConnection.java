@@ -29,7 +29,11 @@ import java.util.function.Consumer;
 /** The calls that a client has open on one authenticated connection. */
 final class ClientConnection extends ChannelInboundHandlerAdapter {
   private record Call(
-      CompletableFuture<Response> response, Consumer<ByteBuf> data, Runnable afterData) {}
+      CompletableFuture<Response> response, Consumer<ByteBuf> data, Runnable afterData) {
+    void fail(Status status, String message) {
+      response.completeExceptionally(new StatusException(status, message));
+    }
+  }
 
   private final Channel channel;
   private final Address server;
@@ -37,10 +41,10 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
   private final Map<Integer, Call> calls = new ConcurrentHashMap<>();
   private final AtomicInteger lastId = new AtomicInteger();
 
-  /** The calls that have had data in this round of reads. Confined to the event loop. */
-  private final List<Call> fed = new ArrayList<>();
+  /** The calls that received data in this round of reads. Confined to the event loop. */
+  private final List<Call> callsWithData = new ArrayList<>();
 
-  private volatile String endedBecause = "the connection closed";
+  private volatile String closeReason = "the connection closed";
 
   ClientConnection(Channel channel, Address server, Runnable onClose) {
     this.channel = channel;
@@ -52,9 +56,9 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
    * Sends a request, and returns the call's id. If anyone else completes {@code response} first,
    * the server is told to stop.
    *
-   * @param data takes over each buffer that arrives, on the event loop
-   * @param afterData runs once the socket has no more for now, so that a reader is woken once for
-   *     many buffers
+   * @param data takes ownership of each buffer that arrives, on the event loop
+   * @param afterData runs once the socket has no more data for now, so that a reader is woken once
+   *     for many buffers
    */
   @SuppressWarnings("FutureReturnValueIgnored") // The clean-up cannot fail.
   int start(
@@ -63,14 +67,13 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
       Consumer<ByteBuf> data,
       Runnable afterData) {
     int id = lastId.incrementAndGet();
+    Call call = new Call(response, data, afterData);
     if (calls.size() >= ServerConnection.MAX_CALLS) {
-      response.completeExceptionally(
-          new StatusException(
-              Status.BUSY,
-              ServerConnection.MAX_CALLS + " calls to " + server + " are open already"));
+      call.fail(
+          Status.BUSY, ServerConnection.MAX_CALLS + " calls to " + server + " are open already");
       return id;
     }
-    calls.put(id, new Call(response, data, afterData));
+    calls.put(id, call);
     if (channel.isActive()) {
       send(Packet.Type.REQUEST, id, request);
     } else {
@@ -111,8 +114,8 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
         data.bytes().release();
       } else {
         call.data().accept(data.bytes());
-        if (!fed.contains(call)) {
-          fed.add(call);
+        if (!callsWithData.contains(call)) {
+          callsWithData.add(call);
         }
       }
       return;
@@ -123,17 +126,14 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     if (call != null && response.getStatus() == Status.OK) {
       call.response().complete(response);
     } else if (call != null) {
-      call.response()
-          .completeExceptionally(
-              new StatusException(
-                  response.getStatus(), response.getError() + " (at " + server + ")"));
+      call.fail(response.getStatus(), response.getError() + " (at " + server + ")");
     }
   }
 
   @Override
   public void channelReadComplete(ChannelHandlerContext context) {
-    fed.forEach(call -> call.afterData().run());
-    fed.clear();
+    callsWithData.forEach(call -> call.afterData().run());
+    callsWithData.clear();
   }
 
   @Override
@@ -146,38 +146,36 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
     for (Integer id : List.copyOf(calls.keySet())) {
       Call call = calls.remove(id);
       if (call != null) {
-        call.response()
-            .completeExceptionally(
-                new StatusException(
-                    Status.UNAVAILABLE, "No answer from " + server + ": " + endedBecause));
+        call.fail(Status.UNAVAILABLE, "No answer from " + server + ": " + closeReason);
       }
     }
   }
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-    endedBecause = String.valueOf(StatusException.of(cause).getMessage());
+    closeReason = String.valueOf(StatusException.of(cause).getMessage());
     close();
   }
 
+  /** Waits for a result. A timeout or an interrupt cancels it. */
   static <T> T await(Future<T> result, Address server, Duration timeout) {
     try {
       return result.get(timeout.toMillis(), MILLISECONDS);
     } catch (ExecutionException e) {
-      // A new exception, so that the stack trace is the caller's and not the event loop's.
+      // Throw a new exception, so that the stack trace is the caller's and not the event loop's.
       StatusException failure = StatusException.of(e);
       throw new StatusException(
           failure.status(), String.valueOf(failure.getMessage()), failure.getCause());
     } catch (TimeoutException e) {
       result.cancel(false);
-      throw silence(server, timeout);
+      throw timedOut(server, timeout);
     } catch (InterruptedException e) {
       result.cancel(false);
       throw StatusException.interrupted(e);
     }
   }
 
-  static StatusException silence(Address server, Duration timeout) {
+  static StatusException timedOut(Address server, Duration timeout) {
     return new StatusException(
         Status.DEADLINE_EXCEEDED, "No answer from " + server + " in " + timeout.toSeconds() + " s");
   }

@@ -27,12 +27,13 @@ import javax.net.ssl.SSLHandshakeException;
 import org.apache.hadoop.security.ssl.SSLFactory;
 import org.jspecify.annotations.Nullable;
 
-/** The client's side of the handshake. It gives way to a {@link ClientConnection} on success. */
+/** The client's side of the handshake. On success a {@link ClientConnection} replaces it. */
 final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> {
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
   private final CompletableFuture<ClientConnection> result = new CompletableFuture<>();
   private final PacketDecoder decoder = new PacketDecoder();
+  private final Transport transport;
   private final Address server;
   private final Secret secret;
   private final Hello hello;
@@ -40,9 +41,11 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
   private final @Nullable Tls tls;
   private @Nullable Transcript transcript;
 
-  private ClientHandshake(
-      @Nullable Tls tls, Address server, Identity self, Secret secret, Runnable onClose) {
-    this.tls = tls;
+  /** {@code onClose} runs when the connection ends, if the handshake had succeeded. */
+  ClientHandshake(
+      Transport transport, Address server, Identity self, Secret secret, Runnable onClose) {
+    this.transport = transport;
+    tls = transport.tlsFor(SSLFactory.Mode.CLIENT);
     this.server = server;
     this.secret = secret;
     this.onClose = onClose;
@@ -59,19 +62,11 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
             .build();
   }
 
-  /** Connects and authenticates. {@code onClose} runs when an established connection ends. */
-  static CompletableFuture<ClientConnection> dial(
-      Transport transport,
-      Address server,
-      InetSocketAddress resolved,
-      Identity self,
-      Secret secret,
-      Runnable onClose) {
-    Tls tls = transport.tlsFor(SSLFactory.Mode.CLIENT);
-    ClientHandshake handshake = new ClientHandshake(tls, server, self, secret, onClose);
+  /** Connects and authenticates. Each instance makes one attempt. */
+  CompletableFuture<ClientConnection> connect(InetSocketAddress resolved) {
     if (resolved.isUnresolved()) {
-      handshake.fail(Status.UNAVAILABLE, "the host name is unknown");
-      return handshake.result;
+      fail(Status.UNAVAILABLE, "the host name is unknown");
+      return result;
     }
     ChannelInitializer<Channel> pipeline =
         new ChannelInitializer<>() {
@@ -81,7 +76,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
             if (tls != null) {
               channel.pipeline().addLast(tls.newHandler(SSLFactory.Mode.CLIENT));
             }
-            channel.pipeline().addLast(handshake.decoder, handshake);
+            channel.pipeline().addLast(decoder, ClientHandshake.this);
           }
         };
     transport
@@ -91,26 +86,23 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
         .addListener(
             connected -> {
               if (!connected.isSuccess()) {
-                handshake.fail(Status.UNAVAILABLE, String.valueOf(connected.cause().getMessage()));
+                fail(Status.UNAVAILABLE, String.valueOf(connected.cause().getMessage()));
               }
             });
-    return handshake.result;
+    return result;
   }
 
   @Override
   @SuppressWarnings("FutureReturnValueIgnored") // The deadline does nothing once there is a result.
   public void channelActive(ChannelHandlerContext context) {
     Packet.send(context.channel(), Packet.Type.HELLO, Packet.NO_CALL, hello);
-    context
-        .executor()
-        .schedule(
-            () -> {
-              if (fail(Status.DEADLINE_EXCEEDED, "no answer to the handshake")) {
-                Transport.hangUp(context.channel());
-              }
-            },
-            TIMEOUT.toMillis(),
-            MILLISECONDS);
+    Runnable expire =
+        () -> {
+          if (fail(Status.DEADLINE_EXCEEDED, "no answer to the handshake")) {
+            Transport.hangUp(context.channel());
+          }
+        };
+    context.executor().schedule(expire, TIMEOUT.toMillis(), MILLISECONDS);
   }
 
   @Override
@@ -146,7 +138,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
 
   @Override
   public void channelInactive(ChannelHandlerContext context) {
-    // As a server does when too many are at their handshake.
+    // Report BUSY, because a server closes connections when too many handshakes are pending.
     fail(Status.BUSY, "the server closed the connection");
   }
 

@@ -2,6 +2,7 @@ package dev.bobbin.protocol.internal.rpc;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Credit;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -13,11 +14,12 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bytes that a server sends for one call, for one reading thread. The server gets credit only
- * for what was read, so a slow reader holds back its own call and no other.
+ * A stream of the bytes that a server sends for one call, to be read by one thread. The server gets
+ * credit only for what was read, so a slow reader holds back its own call and no other.
  *
  * <p>The stream ends only once the server has confirmed how much it sent. Any other end is a {@link
  * StatusException}, thrown after the bytes that came before it.
@@ -25,13 +27,16 @@ import org.jspecify.annotations.Nullable;
 public final class Download extends InputStream {
   private final ClientConnection connection;
   private final Duration timeout;
-  private final DirectAllowance allowance;
+  private final DirectMemoryLimiter directMemory;
+  private final LongSupplier nanoClock;
   private final int window;
   private final int call;
   private final CompletableFuture<Response> response = new CompletableFuture<>();
 
-  // Guarded by this.
+  @GuardedBy("this")
   private final Queue<ByteBuf> arrived = new ArrayDeque<>();
+
+  @GuardedBy("this")
   private boolean closed;
 
   private ByteBuf current = Unpooled.EMPTY_BUFFER;
@@ -40,8 +45,13 @@ public final class Download extends InputStream {
 
   @SuppressWarnings("FutureReturnValueIgnored") // The reader looks at the outcome.
   Download(
-      ClientConnection connection, Request request, Duration timeout, DirectAllowance allowance) {
-    this.allowance = allowance;
+      ClientConnection connection,
+      Request request,
+      Duration timeout,
+      DirectMemoryLimiter directMemory,
+      LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+    this.directMemory = directMemory;
     this.connection = connection;
     this.timeout = timeout;
     window = request.getWindow();
@@ -53,7 +63,7 @@ public final class Download extends InputStream {
     if (closed) {
       bytes.release();
     } else {
-      arrived.add(allowance.admit(bytes));
+      arrived.add(directMemory.enqueued(bytes));
     }
   }
 
@@ -69,10 +79,8 @@ public final class Download extends InputStream {
     current.release();
     current = Unpooled.EMPTY_BUFFER;
     if (received - credited >= window / 4 && !response.isDone()) {
-      connection.send(
-          Packet.Type.CREDIT,
-          call,
-          Credit.newBuilder().setBytes((int) (received - credited)).build());
+      Credit credit = Credit.newBuilder().setBytes((int) (received - credited)).build();
+      connection.send(Packet.Type.CREDIT, call, credit);
       credited = received;
     }
     ByteBuf next = take();
@@ -84,7 +92,7 @@ public final class Download extends InputStream {
       }
       return false;
     }
-    allowance.leave(next);
+    directMemory.dequeued(next);
     current = next;
     received += next.readableBytes();
     return true;
@@ -94,11 +102,11 @@ public final class Download extends InputStream {
     if (closed) {
       throw new IllegalStateException("The download is closed");
     }
-    long deadline = System.nanoTime() + timeout.toNanos();
+    long deadline = nanoClock.getAsLong() + timeout.toNanos();
     while (arrived.isEmpty() && !response.isDone()) {
-      long left = deadline - System.nanoTime();
+      long left = deadline - nanoClock.getAsLong();
       if (left <= 0) {
-        throw ClientConnection.silence(connection.server(), timeout);
+        throw ClientConnection.timedOut(connection.server(), timeout);
       }
       try {
         NANOSECONDS.timedWait(this, left);
@@ -132,7 +140,7 @@ public final class Download extends InputStream {
   public void close() {
     synchronized (this) {
       closed = true;
-      arrived.forEach(allowance::leave);
+      arrived.forEach(directMemory::dequeued);
       arrived.forEach(ByteBuf::release);
       arrived.clear();
     }

@@ -3,6 +3,7 @@ package dev.bobbin.protocol.internal.rpc;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.Threads;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,35 +21,30 @@ import org.slf4j.LoggerFactory;
 /**
  * Runs the steps of calls on worker threads, fairly between applications.
  *
- * <p>A free thread goes to the application with the fewest steps running. That alone would leave a
- * job with one reader a ninth of a disk on which another keeps eight reads queued. So an
- * application also runs no more steps at once than the most modest other one asks for, but never
- * fewer than there are disks to keep busy.
+ * <p>A free thread goes to the application with the fewest steps running. That alone is not enough:
+ * a job with one reader would get a ninth of a disk on which another keeps eight reads queued. So
+ * each application is also limited to as many steps at once as the least demanding one has, or to
+ * {@link ServerLimits#contendedThreads} if that is more, which keeps all disks busy.
  *
- * <p>A call is queued at most once, so the bound on streams also bounds the queues.
+ * <p>A call is queued at most once, so the limit on streams also limits the queues.
  */
 final class FairScheduler implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(FairScheduler.class);
 
-  /**
-   * An application still counts for this long after its last step, since its next is probably on
-   * the way.
-   */
-  private static final long ANTICIPATION = MILLISECONDS.toNanos(20);
+  /** How long an idle application still counts, since its next step is probably on the way. */
+  private static final long IDLE_GRACE_NANOS = MILLISECONDS.toNanos(20);
 
-  /**
-   * A step that takes longer, as a large commit does, no longer holds back its application's
-   * others.
-   */
-  private static final long LONG_STEP = SECONDS.toNanos(1);
+  /** A step that runs longer, such as a large commit, no longer counts against its application. */
+  private static final long LONG_STEP_NANOS = SECONDS.toNanos(1);
 
   /** Work that is done a little at a time. A step that throws is its last. */
   interface Steps {
-    /** Returns whether another step is due. */
+    /** Runs one step, and returns whether another is due. */
     boolean step();
   }
 
-  private static final class Lane {
+  /** One application's steps. Only the scheduler uses it, under its lock. */
+  private static final class AppQueue {
     final Queue<Steps> waiting = new ArrayDeque<>();
     final List<Running> running = new ArrayList<>();
     long lastServed;
@@ -57,41 +54,47 @@ final class FairScheduler implements AutoCloseable {
     }
   }
 
-  private record Running(Lane lane, Steps steps, long since) {}
+  private record Running(AppQueue queue, Steps steps, long since) {}
 
-  private final ServerLimits bounds;
+  private final ServerLimits limits;
+  private final LongSupplier nanoClock;
   private final ThreadPoolExecutor threads;
-  private final Map<String, Lane> lanes = new HashMap<>();
-  private int busy;
 
-  FairScheduler(String name, ServerLimits bounds) {
-    this.bounds = bounds;
-    threads = Threads.pool(name, bounds.workerThreads() + 1);
+  @GuardedBy("this")
+  private final Map<String, AppQueue> queues = new HashMap<>();
+
+  @GuardedBy("this")
+  private int busyThreads;
+
+  FairScheduler(String name, ServerLimits limits, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+    this.limits = limits;
+    threads = Threads.pool(name, limits.workerThreads() + 1);
   }
 
-  /** Returns false once this is closed. */
+  /** Queues work, or returns false if the scheduler is closed. */
   synchronized boolean submit(String application, Steps steps) {
     if (threads.isShutdown()) {
       return false;
     }
-    lanes.computeIfAbsent(application, same -> new Lane()).waiting.add(steps);
+    queues.computeIfAbsent(application, same -> new AppQueue()).waiting.add(steps);
     dispatch();
     return true;
   }
 
-  /** Starts what may run. Call it now and then too, since steps become long without an event. */
+  /** Starts all steps that may run. Call it periodically too: no event marks a step as long. */
   synchronized void dispatch() {
-    while (busy <= bounds.workerThreads() && !threads.isShutdown()) {
+    while (busyThreads <= limits.workerThreads() && !threads.isShutdown()) {
       Running first = takeNext();
       if (first == null) {
         return;
       }
       try {
         threads.execute(() -> work(first));
-        busy++;
+        busyThreads++;
       } catch (OutOfMemoryError noThread) {
-        first.lane().running.remove(first);
-        first.lane().waiting.add(first.steps());
+        first.queue().running.remove(first);
+        first.queue().waiting.add(first.steps());
         LOG.warn("Cannot start a worker, and will try again: {}", noThread.toString());
         return;
       }
@@ -99,10 +102,10 @@ final class FairScheduler implements AutoCloseable {
   }
 
   synchronized int waiting() {
-    return lanes.values().stream().mapToInt(lane -> lane.waiting.size()).sum();
+    return queues.values().stream().mapToInt(queue -> queue.waiting.size()).sum();
   }
 
-  /** A thread goes straight on to the next step, because a hand-off costs more than most steps. */
+  /** Runs steps until none may start, because a thread hand-off costs more than most steps. */
   private void work(Running first) {
     for (Running current = first; current != null; ) {
       boolean again = false;
@@ -117,33 +120,34 @@ final class FairScheduler implements AutoCloseable {
   }
 
   private synchronized @Nullable Running finish(Running done, boolean again) {
-    done.lane().running.remove(done);
-    done.lane().lastServed = System.nanoTime();
+    done.queue().running.remove(done);
+    done.queue().lastServed = nanoClock.getAsLong();
     if (again) {
-      done.lane().waiting.add(done.steps());
+      done.queue().waiting.add(done.steps());
     }
     Running next = takeNext();
-    busy -= next == null ? 1 : 0;
+    busyThreads -= next == null ? 1 : 0;
     dispatch();
     return next;
   }
 
+  @GuardedBy("this")
   private @Nullable Running takeNext() {
-    long now = System.nanoTime();
-    int leastDemand = Integer.MAX_VALUE;
-    for (Iterator<Lane> all = lanes.values().iterator(); all.hasNext(); ) {
-      Lane lane = all.next();
-      if (lane.demand() == 0 && now - lane.lastServed > ANTICIPATION) {
+    long now = nanoClock.getAsLong();
+    int minDemand = Integer.MAX_VALUE;
+    for (Iterator<AppQueue> all = queues.values().iterator(); all.hasNext(); ) {
+      AppQueue queue = all.next();
+      if (queue.demand() == 0 && now - queue.lastServed > IDLE_GRACE_NANOS) {
         all.remove();
       } else {
-        leastDemand = Math.min(leastDemand, lane.demand());
+        minDemand = Math.min(minDemand, queue.demand());
       }
     }
-    int allowed = Math.max(bounds.contendedThreads(), leastDemand);
-    Lane best = null;
-    for (Lane lane : lanes.values()) {
-      if (mayStart(lane, allowed, now) && (best == null || comesBefore(lane, best))) {
-        best = lane;
+    int allowed = Math.max(limits.contendedThreads(), minDemand);
+    AppQueue best = null;
+    for (AppQueue queue : queues.values()) {
+      if (mayStart(queue, allowed, now) && (best == null || comesBefore(queue, best))) {
+        best = queue;
       }
     }
     if (best == null) {
@@ -154,24 +158,24 @@ final class FairScheduler implements AutoCloseable {
     return next;
   }
 
-  private boolean mayStart(Lane lane, int allowed, long now) {
-    if (lane.waiting.isEmpty() || lane.running.size() >= bounds.workerThreads()) {
+  private boolean mayStart(AppQueue queue, int allowed, long now) {
+    if (queue.waiting.isEmpty() || queue.running.size() >= limits.workerThreads()) {
       return false;
     }
     int recent = 0;
-    for (Running step : lane.running) {
-      recent += now - step.since() < LONG_STEP ? 1 : 0;
+    for (Running step : queue.running) {
+      recent += now - step.since() < LONG_STEP_NANOS ? 1 : 0;
     }
     return recent < allowed;
   }
 
-  private static boolean comesBefore(Lane lane, Lane other) {
-    return lane.running.size() != other.running.size()
-        ? lane.running.size() < other.running.size()
-        : lane.lastServed - other.lastServed < 0;
+  private static boolean comesBefore(AppQueue queue, AppQueue other) {
+    return queue.running.size() != other.running.size()
+        ? queue.running.size() < other.running.size()
+        : queue.lastServed - other.lastServed < 0;
   }
 
-  /** Lets queued steps finish, for a few seconds at most. */
+  /** Refuses new work, and waits a few seconds at most for queued steps. */
   @Override
   public void close() {
     synchronized (this) {

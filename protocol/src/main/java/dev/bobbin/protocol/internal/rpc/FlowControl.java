@@ -17,43 +17,45 @@ import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One connection's place in a server, whichever protocol it speaks: its slots, its back-pressure
- * and its deadlines.
+ * Applies a server's limits, back-pressure and timeouts to one connection, whatever its protocol.
  *
- * <p>Work pauses while the connection's share of buffers waits to be sent. Reading from the socket
- * pauses while as much waits for a worker. Both clear by themselves, since workers never wait for
- * the caller and a client always drains its socket. A caller that is silent loses its connection.
+ * <p>Work pauses while the connection's share of the buffers is waiting to be sent. Reading from
+ * the socket pauses while as much is waiting for a worker. Neither can deadlock, since workers
+ * never wait for the caller and a client always drains its socket. An inactive connection is
+ * closed.
  */
 public final class FlowControl {
-  /** A message's buffer, promise and place in the queue. */
+  /** The memory overhead of a queued message: its buffer, its promise and its queue node. */
   public static final int MESSAGE_OVERHEAD_BYTES = 256;
 
   private static final int HANDSHAKE_READ_BYTES = 2 << 10;
-  private static final int MAX_SET_ASIDE_BYTES = 1 << 20;
+  private static final int MAX_DEFERRED_BYTES = 1 << 20;
 
-  /** A congested network is slow to take bytes, which is not the caller's doing. */
-  private static final int PATIENCE_WITH_NETWORK = 3;
+  /** Extends the timeout while a write is pending, since the network may be the slow part. */
+  private static final int WRITE_TIMEOUT_FACTOR = 3;
 
-  /** What a connection has under way. It is called on the event loop. */
+  /** The calls in progress on a connection. Its methods run on the event loop. */
   public interface Calls {
-    /** There may be room to send again. */
+    /** Wakes every call, because there may be room to send again. */
     void wakeAll();
 
-    /** Ends what has waited this long for the caller, and returns whether the server owes work. */
-    boolean shedStalled(long now, long patience);
+    /** Ends calls that have waited too long for the caller, and returns whether work is pending. */
+    boolean shedStalled(long now, long timeout);
 
-    /** Returns how long the caller may stall even while the server is short of something. */
+    /** Returns the shortest stall timeout, which applies even during a shortage. */
     default Duration leastPatience() {
       return Duration.ZERO;
     }
   }
 
   private final Channel channel;
-  private final ServerUsage capacity;
+  private final ServerUsage usage;
   private final FairScheduler workers;
+  private final LongSupplier nanoClock;
   private final Runnable onAdmission;
   private final ReadBuffers reads = new ReadBuffers(HANDSHAKE_READ_BYTES);
   private final AtomicLong unsent = new AtomicLong();
@@ -64,29 +66,32 @@ public final class FlowControl {
   private Future<?> timer;
   private @Nullable Calls calls;
   private long backlog;
-  private long setAside;
-  private long gathered;
-  private int writing;
-  private long lastActive = System.nanoTime();
+  private long deferred;
+  private long partialBytes;
+  private int pendingWrites;
+  private long lastActive;
 
   FlowControl(
       Channel channel,
-      Duration handshakeTime,
-      ServerUsage capacity,
+      Duration handshakeTimeout,
+      ServerUsage usage,
       FairScheduler workers,
+      LongSupplier nanoClock,
       Runnable onAdmission) {
+    this.nanoClock = nanoClock;
+    lastActive = nanoClock.getAsLong();
     this.channel = channel;
-    this.capacity = capacity;
+    this.usage = usage;
     this.workers = workers;
     this.onAdmission = onAdmission;
     channel.config().setRecvByteBufAllocator(reads);
-    timer = channel.eventLoop().schedule(this::hangUp, handshakeTime.toMillis(), MILLISECONDS);
+    timer = channel.eventLoop().schedule(this::hangUp, handshakeTimeout.toMillis(), MILLISECONDS);
     channel
         .closeFuture()
         .addListener(
             closed -> {
               timer.cancel(false);
-              setGathered(0);
+              setPartialBytes(0);
             });
   }
 
@@ -95,124 +100,129 @@ public final class FlowControl {
   }
 
   public Traffic traffic() {
-    return capacity.traffic;
+    return usage.traffic;
   }
 
-  /** Returns who has authenticated, if anyone has. */
+  /** Returns the authenticated caller, or null if there is none. */
   public @Nullable Identity caller() {
     return caller;
   }
 
   /**
-   * Call this before a last look at the caller's rights, so that whoever revokes them later finds
-   * this connection.
+   * Records the authenticated caller. Call it before the last check of the caller's rights, so that
+   * whoever revokes them later finds this connection.
    */
   public void identify(Identity authenticated) {
     caller = authenticated;
   }
 
-  /**
-   * Returns whose share the connection takes. Callers who need not authenticate have one between
-   * them.
-   */
+  /** Returns the application that is charged for this connection. Anonymous callers share "". */
   String application() {
     Identity known = caller;
     return known == null ? "" : known.application();
   }
 
-  /** Ends the handshake, or throws {@link Status#BUSY}. */
+  /** Ends the handshake and takes a connection slot, or fails with {@link Status#BUSY}. */
   public void admit(Calls admitted) {
     String application = application();
-    capacity.admit(application);
+    usage.admit(application);
     calls = admitted;
     timer.cancel(false);
-    Runnable watch = Threads.guarded("watch", channel.eventLoop(), () -> watch(admitted));
-    timer = channel.eventLoop().scheduleWithFixedDelay(watch, 1, 1, SECONDS);
+    Runnable check =
+        Threads.guarded("timeout check", channel.eventLoop(), () -> checkTimeouts(admitted));
+    timer = channel.eventLoop().scheduleWithFixedDelay(check, 1, 1, SECONDS);
     channel
         .closeFuture()
         .addListener(
             closed -> {
+              // The constructor's listener has already run if the channel closed before this call.
               timer.cancel(false);
-              capacity.connections.giveBack(application, 1);
+              usage.connections.release(application, 1);
             });
-    reads.limitTo(capacity::share);
+    reads.limitTo(usage::share);
     onAdmission.run();
   }
 
-  /** Returns what gives the stream's slots back, or null if there are none to be had. */
+  /** Takes slots for a stream. Returns the action that releases them, or null if none are free. */
   public @Nullable Runnable openStream(String application, int requestBytes) {
-    int slots = capacity.openStream(application, requestBytes);
-    return slots == 0 ? null : () -> capacity.streams.giveBack(application, slots);
+    int slots = usage.openStream(application, requestBytes);
+    return slots == 0 ? null : () -> usage.streams.release(application, slots);
   }
 
-  /** Notes, on the event loop, that received bytes wait for a worker. */
+  /** Counts received bytes that wait for a worker. Call it on the event loop. */
   public void addBacklog(long bytes) {
     backlog += bytes;
     account(bytes, backlog);
-    channel.config().setAutoRead(backlog - setAside < capacity.share());
+    channel.config().setAutoRead(backlog - deferred < usage.share());
   }
 
-  /**
-   * Notes how much of the backlog waits for later requests, and so must not keep those from being
-   * read.
-   */
+  /** Sets how much of the backlog depends on later requests, and so must not pause reading. */
   public void setAside(long bytes) {
     channel
         .eventLoop()
         .execute(
             () -> {
-              setAside = Math.min(bytes, MAX_SET_ASIDE_BYTES);
+              deferred = Math.min(bytes, MAX_DEFERRED_BYTES);
               addBacklog(0);
             });
   }
 
-  /** Returns, on the event loop, whether the socket has yet to take something. */
+  /** Returns whether a write to the socket is pending. Call it on the event loop. */
   public boolean isWriting() {
-    return writing > 0;
+    return pendingWrites > 0;
   }
 
-  /** Notes that workers are done with this many received bytes. */
+  /** Removes bytes from the backlog, once a worker is done with them. */
   public void consumed(long bytes) {
     if (bytes > 0) {
       channel.eventLoop().execute(() -> addBacklog(-bytes));
     }
   }
 
-  /** Notes, on the event loop, that the caller was heard, and what its unfinished message holds. */
-  public void heard(long gatheredBytes) {
-    if (writing == 0) {
-      lastActive = System.nanoTime();
+  /** Records a read, and the memory that an incomplete message holds. Call it on the event loop. */
+  public void heard(long partialMessageBytes) {
+    if (pendingWrites == 0) {
+      lastActive = now();
     }
-    setGathered(channel.isActive() ? gatheredBytes : 0);
+    setPartialBytes(channel.isActive() ? partialMessageBytes : 0);
   }
 
-  private void setGathered(long bytes) {
-    long more = bytes - gathered;
-    gathered = bytes;
+  private void setPartialBytes(long bytes) {
+    long more = bytes - partialBytes;
+    partialBytes = bytes;
     account(more, bytes);
   }
 
   /**
-   * Hangs up if the server has run out of buffers and this connection holds more than a share can
-   * explain.
+   * Counts buffered bytes. If the server is far over its buffer limit, it closes a connection that
+   * holds several times the minimum share.
    */
-  private void account(long bytes, long holding) {
-    if (!capacity.buffer(bytes) && holding > 4 * ServerUsage.MIN_SHARE_BYTES) {
+  private void account(long bytes, long held) {
+    if (!usage.addBuffered(bytes) && held > 4 * ServerUsage.MIN_SHARE_BYTES) {
       hangUp();
     }
   }
 
-  private void watch(Calls admitted) {
-    long patience = capacity.patience(admitted.leastPatience());
-    long now = System.nanoTime();
-    if (admitted.shedStalled(now, patience) && writing == 0) {
+  private void checkTimeouts(Calls admitted) {
+    long timeout = usage.stallTimeout(admitted.leastPatience());
+    long now = now();
+    boolean working = admitted.shedStalled(now, timeout);
+    long inactive = now - lastActive;
+    if (pendingWrites > 0) {
+      // Divide, because multiplying an unlimited timeout would overflow.
+      if (inactive / WRITE_TIMEOUT_FACTOR >= timeout) {
+        hangUp();
+      }
+    } else if (working) {
       lastActive = now;
-    } else if (now - lastActive
-        >= (writing > 0
-            ? PATIENCE_WITH_NETWORK * patience
-            : gathered > 0 ? patience : capacity.patienceWithIdle())) {
+    } else if (inactive >= (partialBytes > 0 ? timeout : usage.idleTimeout())) {
       hangUp();
     }
+  }
+
+  /** Returns the time, in nanoseconds, by the clock that decides this connection's timeouts. */
+  long now() {
+    return nanoClock.getAsLong();
   }
 
   public void hangUp() {
@@ -222,55 +232,55 @@ public final class FlowControl {
   /** Counts and logs a failure. */
   public void failed(StatusException failure) {
     Identity known = caller;
-    capacity.traffic.failed(
-        known != null ? known : String.valueOf(channel.remoteAddress()), failure);
+    Object who = known != null ? known : String.valueOf(channel.remoteAddress());
+    usage.traffic.failed(who, failure, now());
   }
 
-  /** Ends the connection for what its pipeline has thrown. */
+  /** Logs a failure of the connection's pipeline, and closes the connection. */
   public void broke(Throwable cause) {
     StatusException failure = StatusException.of(cause);
-    // A reset is how a killed container says goodbye.
+    // An I/O error is not logged: a reset is normal when a container is killed.
     if (failure.status() != Status.IO_ERROR) {
       failed(failure);
     }
     hangUp();
   }
 
-  /** Returns false if the server has closed. */
+  /** Queues work for the workers, or returns false if the server has closed. */
   boolean schedule(String application, FairScheduler.Steps steps) {
     return workers.submit(application, steps);
   }
 
   Batch newBatch(int call, int limit, boolean zeroCopy) {
-    return new Batch(channel.alloc(), true, call, limit, capacity.share(), zeroCopy);
+    return new Batch(channel.alloc(), true, call, limit, usage.share(), zeroCopy);
   }
 
-  /** Returns a batch whose bytes go out as they are, for a protocol with frames of its own. */
+  /** Returns a batch without packet headers, for a protocol that has its own framing. */
   public Batch newBareBatch(boolean zeroCopy) {
     return new Batch(
-        channel.alloc(), false, Packet.NO_CALL, Batch.MAX_BYTES, capacity.share(), zeroCopy);
+        channel.alloc(), false, Packet.NO_CALL, Batch.MAX_BYTES, usage.share(), zeroCopy);
   }
 
-  /** If there is none, the calls are woken when there may be. */
+  /** Returns whether more may be sent. If not, the calls are woken when that may have changed. */
   public boolean hasRoomToSend() {
-    if (unsent.get() < capacity.share()) {
+    if (unsent.get() < usage.share()) {
       return true;
     }
     awaitsRoom.set(true);
-    return unsent.get() < capacity.share();
+    return unsent.get() < usage.share();
   }
 
   public void send(Batch batch) {
-    capacity.traffic.sent(batch.size(), batch.blocks());
+    usage.traffic.sent(batch.size(), batch.blocks());
     if (batch.size() > 0) {
       write(batch.packets(), batch.footprint(), () -> {});
     } else {
-      // A first read that fails leaves a buffer.
+      // The batch may still hold a buffer, if its first read failed.
       batch.packets().forEach(ReferenceCounted::release);
     }
   }
 
-  /** Writes packets with nothing between them. */
+  /** Writes packets consecutively, then runs {@code afterwards} on the event loop. */
   @SuppressWarnings("FutureReturnValueIgnored") // The last write fails if an earlier one does.
   void write(List<ReferenceCounted> packets, long footprint, Runnable afterwards) {
     account(footprint, unsent.addAndGet(footprint));
@@ -278,8 +288,8 @@ public final class FlowControl {
         .eventLoop()
         .execute(
             () -> {
-              if (writing++ == 0) {
-                lastActive = System.nanoTime();
+              if (pendingWrites++ == 0) {
+                lastActive = now();
               }
               ChannelFuture last = channel.newSucceededFuture();
               for (ReferenceCounted packet : packets) {
@@ -295,10 +305,10 @@ public final class FlowControl {
   }
 
   private void written(long footprint) {
-    writing--;
-    lastActive = System.nanoTime();
-    capacity.buffer(-footprint);
-    if (unsent.addAndGet(-footprint) < capacity.share() && awaitsRoom.getAndSet(false)) {
+    pendingWrites--;
+    lastActive = now();
+    usage.addBuffered(-footprint);
+    if (unsent.addAndGet(-footprint) < usage.share() && awaitsRoom.getAndSet(false)) {
       requireNonNull(calls).wakeAll();
     }
   }

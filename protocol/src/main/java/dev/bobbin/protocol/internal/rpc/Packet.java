@@ -12,19 +12,19 @@ import io.netty.channel.ChannelFutureListener;
 import java.nio.ByteBuffer;
 
 /**
- * What a connection carries: {@code i32 length, u8 type, i32 call, i32 check of these}, then that
- * many bytes. A message is Protobuf followed by a CRC32C of the packet so far; data is block bytes
- * as they are.
+ * The unit that a connection carries: {@code i32 length, u8 type, i32 call, i32 check of these},
+ * then that many bytes. A message is Protobuf followed by a CRC32C of the packet so far; data is
+ * block bytes as they are.
  */
 sealed interface Packet {
   int HEADER_BYTES = 13;
 
-  /** The call that handshake messages belong to. */
+  /** The call id of handshake messages. */
   int NO_CALL = 0;
 
   int call();
 
-  /** The codes are part of the wire protocol. */
+  /** The types of packet. Their codes are part of the wire protocol. */
   enum Type {
     HELLO(1),
     CHALLENGE(2),
@@ -98,7 +98,7 @@ sealed interface Packet {
         .setInt(9, Checksums.ofNumbers(length, Type.DATA.code, call));
   }
 
-  /** Sends a message; if that fails, the pipeline hears of it and closes the connection. */
+  /** Sends a message, and closes the connection if the write fails. */
   @SuppressWarnings("FutureReturnValueIgnored")
   static void send(Channel channel, Type type, int call, MessageLite message) {
     channel

@@ -1,5 +1,6 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
@@ -9,30 +10,36 @@ import io.netty.handler.codec.ByteToMessageDecoder;
 import java.nio.ByteBuffer;
 import java.util.List;
 
-/** Cuts the bytes of a connection into packets. Data is passed on as it arrives, never gathered. */
+/** Cuts a connection's bytes into packets. Data is passed on as it arrives, without buffering. */
 final class PacketDecoder extends ByteToMessageDecoder {
-  /** All that a peer can make this side hold before it has authenticated. */
+  /** The largest message that a peer may send before it has authenticated. */
   private static final int MAX_HANDSHAKE_BYTES = 1024;
 
+  /** HANDSHAKE becomes AUTHENTICATED. A bad packet makes either FAILED, which drops all input. */
+  private enum State {
+    HANDSHAKE,
+    AUTHENTICATED,
+    FAILED
+  }
+
+  private State state = State.HANDSHAKE;
   private int maxMessageBytes = MAX_HANDSHAKE_BYTES;
-  private boolean authenticated;
-  private boolean broken;
   private int dataCall;
   private int dataLeft;
 
   void authenticated(int maxMessageBytes) {
     this.maxMessageBytes = maxMessageBytes;
-    authenticated = true;
+    state = State.AUTHENTICATED;
   }
 
   /** Returns the memory that an unfinished message holds. */
-  int gatheredBytes() {
+  int partialMessageBytes() {
     return internalBuffer().capacity();
   }
 
   @Override
   protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
-    if (broken) {
+    if (state == State.FAILED) {
       in.skipBytes(in.readableBytes());
     } else if (dataLeft > 0) {
       out.add(new Packet.Data(dataCall, takeData(context, in)));
@@ -40,7 +47,7 @@ final class PacketDecoder extends ByteToMessageDecoder {
       try {
         decodePacket(in, out);
       } catch (StatusException e) {
-        broken = true;
+        state = State.FAILED;
         throw e;
       }
     }
@@ -49,7 +56,7 @@ final class PacketDecoder extends ByteToMessageDecoder {
   private ByteBuf takeData(ChannelHandlerContext context, ByteBuf in) {
     int length = Math.min(dataLeft, in.readableBytes());
     dataLeft -= length;
-    // A small slice would pin a large buffer, which flow control does not count.
+    // Copy a small slice. It would pin a large buffer, which flow control does not count.
     return length < Math.min(in.capacity() / 4, Transport.BUFFER_BYTES / 2)
         ? context.alloc().directBuffer(length, length).writeBytes(in, length)
         : in.readRetainedSlice(length);
@@ -65,7 +72,7 @@ final class PacketDecoder extends ByteToMessageDecoder {
           "A packet was damaged on the wire, or the peer does not speak Bobbin's protocol");
     }
     Packet.Type type = Packet.Type.of(code);
-    if (type == Packet.Type.DATA && authenticated && length >= 0) {
+    if (type == Packet.Type.DATA && state == State.AUTHENTICATED && length >= 0) {
       in.skipBytes(Packet.HEADER_BYTES);
       dataCall = call;
       dataLeft = length;
@@ -77,12 +84,9 @@ final class PacketDecoder extends ByteToMessageDecoder {
       byte[] packet = new byte[Packet.HEADER_BYTES + length];
       in.readBytes(packet);
       Checksums.verify(ByteBuffer.wrap(packet), "A message");
-      out.add(
-          new Packet.Message(
-              type,
-              call,
-              UnsafeByteOperations.unsafeWrap(
-                  packet, Packet.HEADER_BYTES, length - Checksums.BYTES)));
+      ByteString payload =
+          UnsafeByteOperations.unsafeWrap(packet, Packet.HEADER_BYTES, length - Checksums.BYTES);
+      out.add(new Packet.Message(type, call, payload));
     }
   }
 }

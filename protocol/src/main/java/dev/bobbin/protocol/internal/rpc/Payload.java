@@ -9,9 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.CRC32C;
 
-/**
- * Bytes to upload, in pooled buffers. They can be sent any number of times, until this is closed.
- */
+/** Bytes to upload, in pooled buffers. They can be sent repeatedly until this is closed. */
 public final class Payload implements AutoCloseable {
   private static final int BYTES_PER_BUFFER = Transport.BUFFER_BYTES - Packet.HEADER_BYTES;
 
@@ -33,7 +31,7 @@ public final class Payload implements AutoCloseable {
     return size == capacity;
   }
 
-  /** Takes as many of the bytes as fit, and returns how many. */
+  /** Appends as many of the bytes as fit, and returns how many. */
   public int add(byte[] bytes, int offset, int length) {
     int taken = Math.min(length, capacity - size);
     for (int end = offset + taken; offset < end; ) {
@@ -62,7 +60,7 @@ public final class Payload implements AutoCloseable {
     return last;
   }
 
-  /** Empties it. It can be filled again. */
+  /** Releases the buffers. The payload can then be filled again. */
   @Override
   public void close() {
     buffers.forEach(ByteBuf::release);

@@ -12,16 +12,16 @@ import org.apache.hadoop.security.ssl.SSLFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The first handler of a server's connection, until the caller has authenticated. It bounds what
- * the caller may send, and starts TLS.
+ * Limits what a caller may send before it has authenticated, and starts TLS. It is the first
+ * handler of a server's connection until then.
  */
 final class PreAuthLimiter extends ChannelInboundHandlerAdapter {
   private static final int MAX_PLAIN_BYTES = 2 << 10;
 
-  /** Leaves room for a client's chain of certificates. */
+  /** The limit with TLS, which leaves room for a client's certificate chain. */
   private static final int MAX_TLS_BYTES = 12 << 10;
 
-  /** What a TLS connection starts with, and a packet of Bobbin's never does. */
+  /** The first byte of a TLS connection. No packet of Bobbin's starts with it. */
   private static final byte TLS_HANDSHAKE = 22;
 
   private final @Nullable Tls tls;
@@ -52,6 +52,7 @@ final class PreAuthLimiter extends ChannelInboundHandlerAdapter {
   private void begin(ChannelHandlerContext context, boolean encrypted)
       throws IOException, GeneralSecurityException {
     if (encrypted != (tls != null)) {
+      // Exceed the limit, so that all further input is refused too.
       received = Integer.MAX_VALUE / 2;
       throw mismatch(tls != null);
     } else if (tls != null) {

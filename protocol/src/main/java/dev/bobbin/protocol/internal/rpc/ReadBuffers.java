@@ -6,7 +6,7 @@ import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.util.UncheckedBooleanSupplier;
 import java.util.function.IntSupplier;
 
-/** Sizes a connection's reads to its traffic, and to no more than it may hold at the moment. */
+/** Sizes a connection's read buffers to its traffic, up to its current share of memory. */
 final class ReadBuffers extends AdaptiveRecvByteBufAllocator {
   private static final int MAX_READ_BYTES = 256 << 10;
 

@@ -9,7 +9,7 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * How a server answers a request. The methods of one reply are called on worker threads, one at a
+ * A server's answer to a request. The methods of one reply are called on worker threads, one at a
  * time, and {@link #close} is called exactly once, however the call ends.
  */
 public sealed interface Reply extends Closeable {
@@ -25,9 +25,7 @@ public sealed interface Reply extends Closeable {
     return new Answer(CompletableFuture.completedFuture(response));
   }
 
-  /**
-   * Sends a direct buffer that never changes. Any number of callers cost no more memory than one.
-   */
+  /** Returns a source for an immutable direct buffer, which all callers share without a copy. */
   static Source sharing(ByteBuffer bytes) {
     ByteBuffer rest = bytes.duplicate();
     return batch -> {
@@ -44,15 +42,15 @@ public sealed interface Reply extends Closeable {
     }
   }
 
-  /** Bytes for the caller, asked for only as fast as the caller takes them. */
+  /** A download's bytes, which are produced only as fast as the caller reads them. */
   non-sealed interface Source extends Reply {
     /** Adds about {@link Batch#room} bytes, and returns whether more remain. */
     boolean fill(Batch batch) throws IOException;
   }
 
-  /** Takes the caller's bytes. If it is closed before {@link #finish}, they must leave no trace. */
+  /** Receives an upload. If it is closed before {@link #finish}, it must discard the bytes. */
   non-sealed interface Sink extends Reply {
-    /** The buffer stays the caller's. */
+    /** Writes the next bytes. The caller keeps ownership of the buffer. */
     void write(ByteBuf bytes) throws IOException;
 
     Response.Builder finish(UploadEnd end) throws IOException;

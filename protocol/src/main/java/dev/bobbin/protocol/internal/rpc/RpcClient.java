@@ -29,19 +29,19 @@ import org.apache.hadoop.security.ssl.SSLFactory;
  */
 public final class RpcClient implements AutoCloseable {
   /**
-   * YARN may start a container before it has told the node's service of the application, and a
-   * handshake may be cut.
+   * The failures after which connecting is retried. YARN may start a container before it has told
+   * the node's service about the application, and a handshake may be cut off or damaged.
    */
-  private static final Set<Status> WORTH_ANOTHER_DIAL =
+  private static final Set<Status> RETRIABLE_CONNECT_FAILURES =
       Set.of(Status.UNKNOWN_APPLICATION, Status.BUSY, Status.CORRUPT);
 
-  private static final Duration DIAL_AGAIN_FOR = Duration.ofSeconds(5);
+  private static final Duration CONNECT_RETRY_TIMEOUT = Duration.ofSeconds(5);
 
   private final Transport transport;
   private final Identity self;
   private final Secret secret;
   private final Duration timeout;
-  private final DirectAllowance allowance = new DirectAllowance();
+  private final DirectMemoryLimiter directMemory = new DirectMemoryLimiter();
   private final Map<Address, CompletableFuture<ClientConnection>> connections =
       new ConcurrentHashMap<>();
 
@@ -77,27 +77,24 @@ public final class RpcClient implements AutoCloseable {
 
   /** Starts a download that holds about {@code window} unread bytes at most. */
   public Download download(Address server, Request.Builder request, int window) {
+    Request built = request.setWindow(window).build();
     return new Download(
-        await(connect(server).copy(), server),
-        request.setWindow(window).build(),
-        timeout,
-        allowance);
+        awaitConnection(server), built, timeout, directMemory, transport.nanoClock());
   }
 
   public Upload upload(Address server, Request.Builder request) {
-    return new Upload(await(connect(server).copy(), server), request.build(), timeout);
+    return new Upload(awaitConnection(server), request.build(), timeout);
   }
 
   public Payload newPayload(int maxBytes) {
     return transport.newPayload(maxBytes);
   }
 
-  /** Starts an upload of just these bytes. Cancelling the result cancels the call. */
-  @SuppressWarnings(
-      "FutureReturnValueIgnored") // A write that fails closes the connection, which fails the call.
+  /** Uploads a payload as one call. Cancelling the result cancels the call. */
+  @SuppressWarnings("FutureReturnValueIgnored") // A failed write closes the connection.
   public CompletableFuture<Response> send(
       Address server, Request.Builder request, Payload payload, UploadEnd.Builder end) {
-    ClientConnection connection = await(connect(server).copy(), server);
+    ClientConnection connection = awaitConnection(server);
     CompletableFuture<Response> response = new CompletableFuture<>();
     int call = connection.start(request.build(), response, ByteBuf::release, () -> {});
     CRC32C crc = new CRC32C();
@@ -116,7 +113,7 @@ public final class RpcClient implements AutoCloseable {
     return ClientConnection.await(result, server, timeout.plus(extra));
   }
 
-  /** Fails the calls to a server that is gone or silent. The next call connects anew. */
+  /** Fails the calls to a server that is gone or silent. The next call reconnects. */
   @SuppressWarnings("FutureReturnValueIgnored") // A connection that never opened needs no closing.
   public void disconnect(Address server) {
     CompletableFuture<ClientConnection> connection = connections.remove(server);
@@ -136,29 +133,31 @@ public final class RpcClient implements AutoCloseable {
     if (existing != null) {
       return existing;
     }
-    Runnable forget = () -> connections.remove(server, fresh);
-    // Resolved on this thread, because a name look-up would block the event loop. Whatever is
-    // thrown must complete the future that others may already wait for.
+    Retry retry = new Retry(Duration.ofMillis(100), Duration.ofMillis(250), transport.nanoClock());
+    Runnable unregister = () -> connections.remove(server, fresh);
+    // Resolve the name on this thread, because the look-up would block an event loop. Do it inside
+    // the chain, so that any exception completes the future that others may be waiting for.
     CompletableFuture.completedFuture(server)
         .thenApply(named -> new InetSocketAddress(named.host(), named.port()))
-        .thenCompose(resolved -> dial(server, resolved, forget, newRetry()))
+        .thenCompose(resolved -> connectWithRetries(server, resolved, unregister, retry))
         .whenComplete(
             (connection, failure) -> {
               if (failure == null) {
                 fresh.complete(connection);
               } else {
-                forget.run();
+                unregister.run();
                 fresh.completeExceptionally(asFailureToConnect(failure));
               }
             });
     return fresh;
   }
 
-  private Retry newRetry() {
-    return new Retry(Duration.ofMillis(100), Duration.ofMillis(250), System::nanoTime);
+  /** Waits on a copy of the future, so that one caller's timeout does not cancel it for all. */
+  private ClientConnection awaitConnection(Address server) {
+    return await(connect(server).copy(), server);
   }
 
-  /** A handshake that arrives damaged must not be taken for damage to stored data. */
+  /** Reports a damaged handshake as UNAVAILABLE, so that it is not taken for damaged data. */
   private static Throwable asFailureToConnect(Throwable failure) {
     StatusException known = StatusException.of(failure);
     return known.status() == Status.CORRUPT
@@ -166,20 +165,21 @@ public final class RpcClient implements AutoCloseable {
         : failure;
   }
 
-  private CompletableFuture<ClientConnection> dial(
+  private CompletableFuture<ClientConnection> connectWithRetries(
       Address server, InetSocketAddress resolved, Runnable onClose, Retry retry) {
-    return ClientHandshake.dial(transport, server, resolved, self, secret, onClose)
+    return new ClientHandshake(transport, server, self, secret, onClose)
+        .connect(resolved)
         .exceptionallyCompose(
             failure -> {
-              if (!retry.isWithin(DIAL_AGAIN_FOR)
-                  || !WORTH_ANOTHER_DIAL.contains(StatusException.of(failure).status())) {
+              if (!retry.isWithin(CONNECT_RETRY_TIMEOUT)
+                  || !RETRIABLE_CONNECT_FAILURES.contains(StatusException.of(failure).status())) {
                 return CompletableFuture.failedFuture(failure);
               }
               Executor later =
                   CompletableFuture.delayedExecutor(
                       retry.nextPause().toMillis(), MILLISECONDS, transport.loops());
               return CompletableFuture.runAsync(() -> {}, later)
-                  .thenCompose(ignored -> dial(server, resolved, onClose, retry));
+                  .thenCompose(ignored -> connectWithRetries(server, resolved, onClose, retry));
             });
   }
 

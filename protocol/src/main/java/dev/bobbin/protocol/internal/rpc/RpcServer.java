@@ -2,6 +2,7 @@ package dev.bobbin.protocol.internal.rpc;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import io.netty.channel.Channel;
@@ -14,34 +15,36 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.hadoop.security.ssl.SSLFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Listens on a port, authenticates each connection, and runs its calls on worker threads. Further
- * ports share its bounds and its workers.
+ * Listens on a port, authenticates each connection, and runs its calls on worker threads. Ports
+ * added by {@link #listen} share its limits and its workers.
  */
 public final class RpcServer implements AutoCloseable {
-  /** Past this, the connection that has been at its handshake longest makes way. */
+  /** The most pending handshakes. Beyond it, the oldest is closed. */
   private static final int MAX_HANDSHAKES = 1024;
 
-  /** A client that is cut off, having been slow to start, dials again. */
-  private static final Duration HANDSHAKE_TIME = Duration.ofSeconds(5);
+  /** The time allowed for a handshake. It can be short, since a client that is cut off retries. */
+  private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(5);
 
   /** How much of its {@link ServerLimits} a server is using. */
   public record Load(int connections, int streams, long bufferedBytes, int waitingSteps) {}
 
   private final List<Channel> listeners = new CopyOnWriteArrayList<>();
   private final Set<FlowControl> connections = ConcurrentHashMap.newKeySet();
+
+  @GuardedBy("this")
   private final Set<Channel> handshaking = new LinkedHashSet<>();
+
   private final Transport transport;
   private final @Nullable Tls tls;
-  private final ServerLimits bounds;
-  private final Authenticator gatekeeper;
-  private final ServerUsage capacity;
+  private final ServerLimits limits;
+  private final Authenticator authenticator;
+  private final ServerUsage usage;
   private final FairScheduler workers;
   private final int port;
   private final Future<?> redispatch;
@@ -50,75 +53,68 @@ public final class RpcServer implements AutoCloseable {
       Transport transport,
       String name,
       InetSocketAddress address,
-      ServerLimits bounds,
-      Authenticator gatekeeper) {
-    this(transport, name, address, bounds, gatekeeper, new Traffic(nanos -> {}, nanos -> {}));
+      ServerLimits limits,
+      Authenticator authenticator) {
+    this(transport, name, address, limits, authenticator, new Traffic(nanos -> {}, nanos -> {}));
   }
 
   public RpcServer(
       Transport transport,
       String name,
       InetSocketAddress address,
-      ServerLimits bounds,
-      Authenticator gatekeeper,
+      ServerLimits limits,
+      Authenticator authenticator,
       Traffic traffic) {
     this.transport = transport;
-    this.bounds = bounds;
-    this.gatekeeper = gatekeeper;
+    this.limits = limits;
+    this.authenticator = authenticator;
     tls = transport.tlsFor(SSLFactory.Mode.SERVER);
-    capacity = new ServerUsage(bounds, traffic);
-    workers = new FairScheduler(name, bounds);
-    port = listen(address, HANDSHAKE_TIME, this::speakBobbin);
-    redispatch =
-        transport
-            .loops()
-            .scheduleWithFixedDelay(
-                Threads.guarded("dispatch", transport.loops(), workers::dispatch), 1, 1, SECONDS);
+    usage = new ServerUsage(limits, traffic, transport.nanoClock());
+    workers = new FairScheduler(name, limits, transport.nanoClock());
+    port = listen(address, HANDSHAKE_TIMEOUT, this::initBobbinPipeline);
+    Runnable dispatch = Threads.guarded("dispatch", transport.loops(), workers::dispatch);
+    redispatch = transport.loops().scheduleWithFixedDelay(dispatch, 1, 1, SECONDS);
   }
 
   /**
    * Opens a port and returns its number.
    *
-   * @param handshakeTime how long a connection has until it is {@link FlowControl#admit admitted}
+   * @param handshakeTimeout how long a connection has until it is {@link FlowControl#admit
+   *     admitted}
    * @param protocol sets up each connection, on its event loop
    */
   public int listen(
-      InetSocketAddress address, Duration handshakeTime, Consumer<FlowControl> protocol) {
+      InetSocketAddress address, Duration handshakeTimeout, Consumer<FlowControl> protocol) {
     Channel listener =
-        transport.listen(address, channel -> protocol.accept(accept(channel, handshakeTime)));
+        transport.listen(address, channel -> protocol.accept(accept(channel, handshakeTimeout)));
     listeners.add(listener);
     return ((InetSocketAddress) listener.localAddress()).getPort();
   }
 
-  private FlowControl accept(Channel channel, Duration handshakeTime) {
-    FlowControl link =
-        new FlowControl(channel, handshakeTime, capacity, workers, () -> endHandshake(channel));
-    connections.add(link);
+  private FlowControl accept(Channel channel, Duration handshakeTimeout) {
+    FlowControl flow =
+        new FlowControl(
+            channel,
+            handshakeTimeout,
+            usage,
+            workers,
+            transport.nanoClock(),
+            () -> endHandshake(channel));
+    connections.add(flow);
     beginHandshake(channel);
     channel
         .closeFuture()
         .addListener(
             closed -> {
-              connections.remove(link);
+              connections.remove(flow);
               endHandshake(channel);
             });
-    return link;
+    return flow;
   }
 
-  private void speakBobbin(FlowControl link) {
-    PreAuthLimiter doorway = new PreAuthLimiter(tls);
-    PacketDecoder decoder = new PacketDecoder();
-    Function<Session, ServerConnection> admit =
-        session -> {
-          ServerConnection connection = new ServerConnection(link, decoder, session);
-          link.admit(connection);
-          link.channel().pipeline().remove(doorway);
-          decoder.authenticated(bounds.messageBytes());
-          return connection;
-        };
-    link.channel()
-        .pipeline()
-        .addLast(doorway, decoder, new ServerHandshake(link, gatekeeper, admit));
+  private void initBobbinPipeline(FlowControl flow) {
+    ServerHandshake handshake = new ServerHandshake(flow, authenticator, limits.messageBytes());
+    flow.channel().pipeline().addLast(new PreAuthLimiter(tls), new PacketDecoder(), handshake);
   }
 
   private synchronized void beginHandshake(Channel channel) {
@@ -139,8 +135,7 @@ public final class RpcServer implements AutoCloseable {
   }
 
   public Load load() {
-    return new Load(
-        connections.size(), capacity.streams.used(), capacity.buffered(), workers.waiting());
+    return new Load(connections.size(), usage.streams.used(), usage.buffered(), workers.waiting());
   }
 
   /** Starts to close the connections of these callers, which ends their calls. Never blocks. */
@@ -156,8 +151,8 @@ public final class RpcServer implements AutoCloseable {
   private Stream<FlowControl> connectionsOf(Predicate<Identity> callers) {
     return connections.stream()
         .filter(
-            link -> {
-              Identity caller = link.caller();
+            flow -> {
+              Identity caller = flow.caller();
               return caller != null && callers.test(caller);
             });
   }
@@ -166,10 +161,10 @@ public final class RpcServer implements AutoCloseable {
   public void close() {
     redispatch.cancel(false);
     listeners.forEach(listener -> listener.close().awaitUninterruptibly());
-    for (FlowControl link : List.copyOf(connections)) {
-      Channel channel = link.channel();
+    for (FlowControl flow : List.copyOf(connections)) {
+      Channel channel = flow.channel();
       channel.close().awaitUninterruptibly();
-      // The pipeline hears of the close in a later task, and queues the calls' clean-up then.
+      // Wait for the event loop, which tells the pipeline and queues the clean-up in a later task.
       channel.eventLoop().submit(() -> {}).awaitUninterruptibly();
     }
     workers.close();

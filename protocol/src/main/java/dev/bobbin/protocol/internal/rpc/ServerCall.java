@@ -1,5 +1,6 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.protobuf.ByteString;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
@@ -17,20 +18,32 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** One call on a server. The event loop tells it what arrived, and its steps do the work. */
+/** One call on a server. The event loop passes in what arrives, and worker steps process it. */
 final class ServerCall extends SteppedWork {
   private static final Logger LOG = LoggerFactory.getLogger(ServerCall.class);
+
+  /** ACTIVE becomes CANCELLED, and either becomes STALLED. The next step then ends the call. */
+  private enum State {
+    ACTIVE,
+    CANCELLED,
+    STALLED
+  }
 
   private final ServerConnection connection;
   private final int id;
   private final Runnable onEnd;
 
-  // Guarded by this.
+  @GuardedBy("this")
   private final List<ByteBuf> received = new ArrayList<>();
+
+  @GuardedBy("this")
   private @Nullable UploadEnd uploadEnd;
+
+  @GuardedBy("this")
   private long credit;
-  private boolean cancelled;
-  private boolean shed;
+
+  @GuardedBy("this")
+  private State state = State.ACTIVE;
 
   // Touched only by the running step.
 
@@ -39,13 +52,13 @@ final class ServerCall extends SteppedWork {
   private @Nullable Reply reply;
   private @Nullable Batch lastBatch;
   private long sent;
-  private final long arrived = System.nanoTime();
+  private final long arrived = link.now();
 
-  private volatile long lastProgress = System.nanoTime();
+  private volatile long lastProgress = arrived;
 
   ServerCall(
-      FlowControl link, ServerConnection connection, Packet.Message request, Runnable onEnd) {
-    super(link);
+      FlowControl flow, ServerConnection connection, Packet.Message request, Runnable onEnd) {
+    super(flow);
     this.onEnd = onEnd;
     this.connection = connection;
     this.id = request.call();
@@ -71,14 +84,14 @@ final class ServerCall extends SteppedWork {
   }
 
   synchronized void cancel() {
-    cancelled = true;
+    state = state == State.ACTIVE ? State.CANCELLED : state;
     wake();
   }
 
   /** Ends the call if it has been waiting this long for its caller. */
-  synchronized void shedIfStalled(long now, long patience) {
-    if (!isScheduled() && now - lastProgress >= patience) {
-      shed = true;
+  synchronized void endIfStalled(long now, long timeout) {
+    if (!isScheduled() && now - lastProgress >= timeout) {
+      state = State.STALLED;
       wake();
     }
   }
@@ -90,36 +103,37 @@ final class ServerCall extends SteppedWork {
 
   @Override
   protected void runStep() {
-    boolean abandoned;
-    boolean stalled;
+    State current;
     synchronized (this) {
-      abandoned = cancelled;
-      stalled = shed;
+      current = state;
     }
     try {
-      if (stalled) {
+      if (current == State.STALLED) {
         throw new StatusException(Status.BUSY, "The call was ended, because it had stalled");
+      } else if (current == State.CANCELLED) {
+        end(null);
+        return;
       }
-      Response.Builder response = abandoned ? null : advance();
-      if (abandoned || response != null) {
-        if (response != null && response.hasBlockStored()) {
-          link.traffic().wrote(System.nanoTime() - arrived);
+      Response.Builder response = advance();
+      if (response != null) {
+        if (response.hasBlockStored()) {
+          link.traffic().wrote(link.now() - arrived);
         }
-        end(response == null ? null : response.setStatus(Status.OK).setSent(sent));
+        end(response.setStatus(Status.OK).setSent(sent));
       }
     } catch (IOException | RuntimeException | Error e) {
       end(connection.responseTo(StatusException.of(e)));
     }
   }
 
-  /** Returns the response, once there is one. */
+  /** Does the work that is possible now. Returns the response, or null if the call goes on. */
   private Response.@Nullable Builder advance() throws IOException {
     if (reply == null) {
       if (!link.hasRoomToSend()) {
         return null;
       }
       reply = open();
-      lastProgress = System.nanoTime();
+      lastProgress = link.now();
     }
     if (reply instanceof Reply.Sink sink) {
       return drainInto(sink);
@@ -169,7 +183,7 @@ final class ServerCall extends SteppedWork {
       link.consumed(bytes);
     }
     if (bytes > 0) {
-      lastProgress = System.nanoTime();
+      lastProgress = link.now();
     }
     if (end == null) {
       return null;
@@ -191,7 +205,7 @@ final class ServerCall extends SteppedWork {
     try {
       more = source.fill(batch);
     } finally {
-      lastProgress = System.nanoTime();
+      lastProgress = link.now();
       if (sent == 0) {
         link.traffic().beganToSend(lastProgress - arrived);
       }
@@ -200,7 +214,7 @@ final class ServerCall extends SteppedWork {
         link.send(batch);
         addCredit(-batch.size());
       } else {
-        // Sent in one write with the response; before an error, it shows how far the source got.
+        // Send this with the response. Before an error, it shows how far the source got.
         lastBatch = batch;
         link.traffic().sent(batch.size(), batch.blocks());
       }
@@ -221,11 +235,11 @@ final class ServerCall extends SteppedWork {
     }
     onEnd.run();
     Batch last = lastBatch;
-    connection.respond(
-        id,
-        last == null ? List.of() : last.packets(),
-        last == null ? 0 : last.footprint(),
-        response);
+    if (last == null) {
+      connection.respond(id, List.of(), 0, response);
+    } else {
+      connection.respond(id, last.packets(), last.footprint(), response);
+    }
   }
 
   private void releaseRequest() {
@@ -233,7 +247,7 @@ final class ServerCall extends SteppedWork {
     request = ByteString.EMPTY;
   }
 
-  /** Returns whether there was anything to discard. */
+  /** Releases the received data, and returns whether there was any. */
   private synchronized boolean discardReceived() {
     long bytes = footprintOf(received);
     received.forEach(ByteBuf::release);

@@ -20,42 +20,39 @@ import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The calls of one authenticated connection in Bobbin's protocol. A caller that stalls loses its
- * call.
- */
+/** The calls of one authenticated connection in Bobbin's protocol. A stalled call is ended. */
 final class ServerConnection extends ChannelInboundHandlerAdapter implements FlowControl.Calls {
 
   static final int MAX_CALLS = 1024;
 
   private static final int SMALL_SLICE_BYTES = 4 << 10;
 
-  private final FlowControl link;
+  private final FlowControl flow;
   private final PacketDecoder decoder;
   private final Session session;
   private final boolean encrypted;
 
-  /** Confined to the event loop. */
+  /** The open calls by id. Confined to the event loop. */
   private final Map<Integer, ServerCall> calls = new HashMap<>();
 
-  ServerConnection(FlowControl link, PacketDecoder decoder, Session session) {
-    this.link = link;
+  ServerConnection(FlowControl flow, PacketDecoder decoder, Session session) {
+    this.flow = flow;
     this.decoder = decoder;
     this.session = session;
-    encrypted = link.channel().pipeline().get(SslHandler.class) != null;
+    encrypted = flow.channel().pipeline().get(SslHandler.class) != null;
   }
 
   @Override
   public void channelRead(ChannelHandlerContext context, Object received) throws IOException {
     Packet packet = (Packet) received;
-    // A packet for no call crossed that call's response on the wire.
+    // The call is null if it ended while this packet was on the wire.
     ServerCall call = calls.get(packet.call());
     if (packet instanceof Packet.Data data) {
       if (call == null) {
         data.bytes().release();
       } else {
         ByteBuf bytes = compact(data.bytes());
-        link.addBacklog(footprintOf(bytes));
+        flow.addBacklog(footprintOf(bytes));
         call.receive(bytes);
       }
       return;
@@ -85,7 +82,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
 
   @Override
   public void channelReadComplete(ChannelHandlerContext context) {
-    link.heard(decoder.gatheredBytes());
+    flow.heard(decoder.partialMessageBytes());
   }
 
   private void start(Packet.Message message) {
@@ -93,22 +90,20 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
       // Clients keep to MAX_CALLS; the slack is for calls that they have just cancelled.
       throw new StatusException(Status.BUSY, "More than " + MAX_CALLS + " calls at once");
     }
-    Runnable closeStream = link.openStream(link.application(), message.payload().size());
+    Runnable closeStream = flow.openStream(flow.application(), message.payload().size());
     if (closeStream == null) {
-      respond(
-          message.call(),
-          List.of(),
-          0,
-          responseTo(new StatusException(Status.BUSY, "The server is at its bound of streams")));
+      StatusException busy =
+          new StatusException(Status.BUSY, "The server is at its bound of streams");
+      respond(message.call(), List.of(), 0, responseTo(busy));
       return;
     }
-    ServerCall call = new ServerCall(link, this, message, closeStream);
+    ServerCall call = new ServerCall(flow, this, message, closeStream);
     calls.put(message.call(), call);
-    link.addBacklog(message.payload().size());
+    flow.addBacklog(message.payload().size());
     call.wake();
   }
 
-  /** A small slice would keep the whole buffer that it was read into. */
+  /** Copies a small slice, which would otherwise pin the whole buffer that it was read into. */
   private static ByteBuf compact(ByteBuf slice) {
     if (slice.readableBytes() >= SMALL_SLICE_BYTES) {
       return slice;
@@ -118,7 +113,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
     return copy;
   }
 
-  /** Returns what received bytes count for until a worker is done with them. */
+  /** Returns the memory that received bytes are counted as, until a worker is done with them. */
   static long footprintOf(ByteBuf received) {
     return (long) received.readableBytes() + FlowControl.MESSAGE_OVERHEAD_BYTES;
   }
@@ -129,11 +124,11 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
   }
 
   @Override
-  public boolean shedStalled(long now, long patience) {
+  public boolean shedStalled(long now, long timeout) {
     boolean working = false;
     for (ServerCall call : calls.values()) {
       working |= call.isScheduled();
-      call.shedIfStalled(now, patience);
+      call.endIfStalled(now, timeout);
     }
     return working;
   }
@@ -145,30 +140,28 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-    link.broke(cause);
+    flow.broke(cause);
   }
 
-  // What follows is called by workers.
+  // The methods below are called by workers.
 
   Session session() {
     return session;
   }
 
-  /** Takes note of a failure, and returns what tells the caller of it. */
+  /** Counts and logs a failure, and returns the response that reports it. */
   Response.Builder responseTo(StatusException failure) {
-    link.failed(failure);
+    flow.failed(failure);
     return Response.newBuilder()
         .setStatus(failure.status())
         .setError(String.valueOf(failure.getMessage()));
   }
 
   Batch newBatch(int call, int limit) {
-    return link.newBatch(call, limit, !encrypted);
+    return flow.newBatch(call, limit, !encrypted);
   }
 
-  /**
-   * Ends a call, which counts against the bound on calls until its last packet is on the socket.
-   */
+  /** Sends a call's last packets. It counts towards the call limit until they are written. */
   void respond(
       int call, List<ReferenceCounted> data, long footprint, Response.@Nullable Builder response) {
     List<ReferenceCounted> packets = new ArrayList<>(data);
@@ -177,6 +170,6 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
       packets.add(message);
       footprint += message.readableBytes() + FlowControl.MESSAGE_OVERHEAD_BYTES;
     }
-    link.write(packets, footprint, () -> calls.remove(call));
+    flow.write(packets, footprint, () -> calls.remove(call));
   }
 }

@@ -15,25 +15,23 @@ import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import java.io.IOException;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The server's side of the handshake. It gives way to a {@link ServerConnection} on success. */
+/** The server's side of the handshake. On success a {@link ServerConnection} replaces it. */
 final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> {
 
   private record Challenged(Identity caller, Secret secret, Transcript transcript) {}
 
-  private final FlowControl link;
-  private final Authenticator gatekeeper;
-  private final Function<Session, ServerConnection> connections;
+  private final FlowControl flow;
+  private final Authenticator authenticator;
+  private final int maxMessageBytes;
   private @Nullable Challenged challenged;
   private boolean refused;
 
-  ServerHandshake(
-      FlowControl link, Authenticator gatekeeper, Function<Session, ServerConnection> connections) {
-    this.link = link;
-    this.gatekeeper = gatekeeper;
-    this.connections = connections;
+  ServerHandshake(FlowControl flow, Authenticator authenticator, int maxMessageBytes) {
+    this.flow = flow;
+    this.authenticator = authenticator;
+    this.maxMessageBytes = maxMessageBytes;
   }
 
   @Override
@@ -65,14 +63,14 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
                   Transport.OLDEST_VERSION,
                   Transport.VERSION));
     }
-    if (hello.getStore() != 0 && hello.getStore() != gatekeeper.store()) {
+    if (hello.getStore() != 0 && hello.getStore() != authenticator.store()) {
       throw new StatusException(
           Status.STORE_REPLACED,
           "The node's store is a new one: its NodeManager has restarted without recovery");
     }
     Identity caller =
         new Identity(hello.getApplication(), hello.getAttempt(), hello.getContainer());
-    Secret secret = gatekeeper.secretOf(caller);
+    Secret secret = authenticator.secretOf(caller);
     Challenge challenge =
         Challenge.newBuilder().setVersion(version).setNonce(Transcript.nonce()).build();
     Packet.send(channel, Packet.Type.CHALLENGE, Packet.NO_CALL, challenge);
@@ -81,15 +79,17 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
 
   private void welcome(ChannelHandlerContext context, Challenged challenged, Proof proof) {
     challenged.transcript().verify(Transcript.Side.CLIENT, challenged.secret(), proof.getMac());
-    link.identify(challenged.caller());
-    Session session = gatekeeper.admit(challenged.caller());
-    context.pipeline().replace(this, "calls", connections.apply(session));
+    flow.identify(challenged.caller());
+    Session session = authenticator.admit(challenged.caller());
+    PacketDecoder decoder = context.pipeline().get(PacketDecoder.class);
+    ServerConnection connection = new ServerConnection(flow, decoder, session);
+    flow.admit(connection);
+    decoder.authenticated(maxMessageBytes);
+    context.pipeline().remove(PreAuthLimiter.class);
+    context.pipeline().replace(this, "calls", connection);
     ByteString mac = challenged.transcript().sign(Transcript.Side.SERVER, challenged.secret());
-    Packet.send(
-        context.channel(),
-        Packet.Type.WELCOME,
-        Packet.NO_CALL,
-        Welcome.newBuilder().setMac(mac).build());
+    Welcome welcome = Welcome.newBuilder().setMac(mac).build();
+    Packet.send(context.channel(), Packet.Type.WELCOME, Packet.NO_CALL, welcome);
   }
 
   @Override
@@ -99,7 +99,7 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     }
     refused = true;
     StatusException failure = StatusException.of(cause);
-    link.failed(failure);
+    flow.failed(failure);
     Refusal refusal =
         Refusal.newBuilder()
             .setStatus(failure.status())

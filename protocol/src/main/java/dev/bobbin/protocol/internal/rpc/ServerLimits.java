@@ -4,12 +4,13 @@ import dev.bobbin.protocol.internal.ProtocolLimits;
 import java.time.Duration;
 
 /**
- * What a server may use, whatever its callers do.
+ * The limits on a server's resources, which hold whatever its callers do.
  *
- * @param workerThreads how many one application can occupy; one more is kept for the others
- * @param contendedThreads how many it keeps beside an application that asks for less
- * @param streams open calls, of which one with a long request counts as several
- * @param bufferBytes for bytes on their way in or out
+ * @param workerThreads the most threads that one application can occupy; one more is kept for
+ *     others
+ * @param contendedThreads the threads that an application keeps when another demands fewer
+ * @param streams the most open calls; one with a long request counts as several
+ * @param bufferBytes the memory for bytes that wait to be sent or processed
  * @param idleTimeout how long a caller may stall before its call or connection is ended
  */
 public record ServerLimits(
@@ -21,16 +22,17 @@ public record ServerLimits(
     int messageBytes,
     Duration idleTimeout) {
   /**
-   * For a server that only its own application can use. Its calls cannot resume, so it ends none.
+   * Returns the limits for a server that only its own application can use: just threads and message
+   * size are limited. There is no timeout, because its calls cannot be resumed.
    */
   public static ServerLimits inContainer(int workerThreads) {
     return new ServerLimits(
         workerThreads,
         workerThreads,
-        1 << 24,
-        1 << 28,
-        1L << 60,
+        /* connections= */ Integer.MAX_VALUE,
+        /* streams= */ Integer.MAX_VALUE,
+        /* bufferBytes= */ Long.MAX_VALUE,
         ProtocolLimits.MAX_MESSAGE_BYTES,
-        Duration.ofDays(36_500));
+        /* idleTimeout= */ Duration.ofNanos(Long.MAX_VALUE));
   }
 }

@@ -6,14 +6,15 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
 
 /**
- * The books of one server's {@link ServerLimits}.
+ * Tracks how much of its {@link ServerLimits} a server is using.
  *
- * <p>Nobody waits here. A caller that finds no slot is told to come back. A connection's share of
- * the buffers shrinks with what is free, down to a floor that it always has, so stalled callers
- * slow the others and cannot stop them. While anything is short, those who have stalled lose their
- * place soon; clients resume where they were.
+ * <p>No method blocks: a caller that finds no free slot is refused with BUSY and retries. A
+ * connection's share of the buffers shrinks with the free memory, down to a guaranteed minimum, so
+ * stalled callers can slow the others but not stop them. During a shortage of any resource, stalled
+ * callers time out early; clients resume where they were.
  */
 final class ServerUsage {
   static final int MIN_SHARE_BYTES = 8 << 10;
@@ -21,36 +22,42 @@ final class ServerUsage {
   private static final int MAX_SHARE_BYTES = 512 << 10;
   private static final int SHARES_OF_FREE = 16;
   private static final int REQUEST_BYTES_PER_STREAM = 2 << 10;
-  private static final long SHORT_PATIENCE = SECONDS.toNanos(2);
+
+  /** How long a shortage counts after its last sign, and the timeout during it. */
+  private static final long SHORTAGE_NANOS = SECONDS.toNanos(2);
 
   final Slots connections;
   final Slots streams;
   final Traffic traffic;
 
-  private final ServerLimits bounds;
+  private final ServerLimits limits;
   private final AtomicLong buffered = new AtomicLong();
-  private volatile long shortUntil = System.nanoTime();
-  private volatile long connectionsShortUntil = System.nanoTime();
+  private final LongSupplier nanoClock;
+  private volatile long shortageEnd;
+  private volatile long connectionShortageEnd;
 
-  ServerUsage(ServerLimits bounds, Traffic traffic) {
+  ServerUsage(ServerLimits limits, Traffic traffic, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+    shortageEnd = nanoClock.getAsLong();
+    connectionShortageEnd = shortageEnd;
     this.traffic = traffic;
-    this.bounds = bounds;
-    connections = new Slots(bounds.connections());
-    streams = new Slots(bounds.streams());
+    this.limits = limits;
+    connections = new Slots(limits.connections());
+    streams = new Slots(limits.streams());
   }
 
   void admit(String application) {
-    if (connections.tryTake(application, 1) == 0) {
+    if (connections.tryAcquire(application, 1) == 0) {
       noteShortage();
-      connectionsShortUntil = shortUntil;
+      connectionShortageEnd = shortageEnd;
       throw new StatusException(
-          Status.BUSY, "The server is at its bound of " + bounds.connections() + " connections");
+          Status.BUSY, "The server is at its bound of " + limits.connections() + " connections");
     }
   }
 
-  /** Returns the slots that a call now holds, or zero if it is refused. */
+  /** Takes slots for a call, and returns how many, or zero if the call is refused. */
   int openStream(String application, int requestBytes) {
-    int taken = streams.tryTake(application, 1 + requestBytes / REQUEST_BYTES_PER_STREAM);
+    int taken = streams.tryAcquire(application, 1 + requestBytes / REQUEST_BYTES_PER_STREAM);
     if (taken == 0) {
       noteShortage();
     }
@@ -59,45 +66,43 @@ final class ServerUsage {
 
   /** Returns what one connection may buffer in one direction. */
   int share() {
-    return (int)
-        Math.max(
-            MIN_SHARE_BYTES,
-            Math.min(MAX_SHARE_BYTES, (bounds.bufferBytes() - buffered.get()) / SHARES_OF_FREE));
+    long free = limits.bufferBytes() - buffered.get();
+    return (int) Math.max(MIN_SHARE_BYTES, Math.min(MAX_SHARE_BYTES, free / SHARES_OF_FREE));
   }
 
   /**
-   * Counts bytes in, or out if negative. Returns false once messages, which cannot be cut to a
-   * share, have passed the bound by half.
+   * Counts buffered bytes, or releases them if negative. Returns false if that exceeds the limit by
+   * half, which can happen because a message cannot be cut down to a share.
    */
-  boolean buffer(long bytes) {
-    long now = buffered.addAndGet(bytes);
-    if (bytes > 0 && now > bounds.bufferBytes()) {
+  boolean addBuffered(long bytes) {
+    long excess = buffered.addAndGet(bytes) - limits.bufferBytes();
+    if (bytes > 0 && excess > 0) {
       noteShortage();
     }
-    return bytes <= 0 || now <= bounds.bufferBytes() + bounds.bufferBytes() / 2;
+    return bytes <= 0 || excess <= limits.bufferBytes() / 2;
   }
 
   long buffered() {
     return buffered.get();
   }
 
-  /** Returns how many nanoseconds a caller may stall. */
-  long patience(Duration least) {
+  /** Returns the nanoseconds that a caller may stall. No shortage cuts it below {@code min}. */
+  long stallTimeout(Duration min) {
     return Math.max(
-        patienceUntil(shortUntil), Math.min(least.toNanos(), bounds.idleTimeout().toNanos()));
+        timeoutGiven(shortageEnd), Math.min(min.toNanos(), limits.idleTimeout().toNanos()));
   }
 
-  /** As {@link #patience}, for a connection that holds nothing but itself. */
-  long patienceWithIdle() {
-    return patienceUntil(connectionsShortUntil);
+  /** Returns the timeout of a connection with no calls. Only a shortage of connections cuts it. */
+  long idleTimeout() {
+    return timeoutGiven(connectionShortageEnd);
   }
 
-  private long patienceUntil(long shortageEnds) {
-    long idle = bounds.idleTimeout().toNanos();
-    return shortageEnds - System.nanoTime() > 0 ? Math.min(idle, SHORT_PATIENCE) : idle;
+  private long timeoutGiven(long endOfShortage) {
+    long idle = limits.idleTimeout().toNanos();
+    return endOfShortage - nanoClock.getAsLong() > 0 ? Math.min(idle, SHORTAGE_NANOS) : idle;
   }
 
   private void noteShortage() {
-    shortUntil = System.nanoTime() + SHORT_PATIENCE;
+    shortageEnd = nanoClock.getAsLong() + SHORTAGE_NANOS;
   }
 }

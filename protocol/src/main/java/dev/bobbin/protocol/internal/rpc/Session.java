@@ -8,10 +8,10 @@ import java.io.IOException;
 @FunctionalInterface
 public interface Session {
 
-  /** An exception becomes the call's response, by way of {@link StatusException#of}. */
+  /** Answers a request. An exception becomes the response, through {@link StatusException#of}. */
   Reply serve(Request request) throws IOException;
 
-  /** The answer to a request that this kind of server does not know. */
+  /** Returns the failure for a request that this kind of server does not support. */
   static StatusException unsupported(Request request) {
     return StatusException.invalid(
         "This server does not answer " + request.getBodyCase() + " requests");

@@ -1,28 +1,33 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.HashMap;
 import java.util.Map;
 
 /**
- * A fixed number of something, shared by applications. One may hold four times what is still free,
- * so however greedy some are, a newcomer finds room.
+ * A fixed number of slots that applications share. One application may hold at most four times the
+ * number still free, so the last slots are left for new applications.
  */
 final class Slots {
-  private static final long GREED = 4;
+  private static final long MAX_SHARE_OF_FREE = 4;
 
   private final int total;
+
+  @GuardedBy("this")
   private final Map<String, Integer> held = new HashMap<>();
+
+  @GuardedBy("this")
   private int used;
 
   Slots(int total) {
     this.total = total;
   }
 
-  /** Returns how many were taken: none, or the count cut to what an idle server could give. */
-  synchronized int tryTake(String application, int count) {
+  /** Takes {@code count} slots, capped at half of all. Returns how many, or zero if refused. */
+  synchronized int tryAcquire(String application, int count) {
     int wanted = Math.min(count, Math.max(1, total / 2));
     if (used + wanted > total
-        || held.getOrDefault(application, 0) + wanted > GREED * (total - used)) {
+        || held.getOrDefault(application, 0) + wanted > MAX_SHARE_OF_FREE * (total - used)) {
       return 0;
     }
     held.merge(application, wanted, Integer::sum);
@@ -30,7 +35,7 @@ final class Slots {
     return wanted;
   }
 
-  synchronized void giveBack(String application, int count) {
+  synchronized void release(String application, int count) {
     held.computeIfPresent(application, (same, before) -> before == count ? null : before - count);
     used -= count;
   }

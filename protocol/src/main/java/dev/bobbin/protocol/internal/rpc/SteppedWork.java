@@ -1,39 +1,53 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.StatusException;
 
-/**
- * Work that a connection has the worker threads do, one short step at a time. It holds no thread
- * while it waits.
- */
+/** A connection's work, which workers run in short steps. It holds no thread while it waits. */
 public abstract class SteppedWork implements FairScheduler.Steps {
+  /**
+   * The life cycle of the work.
+   *
+   * <ul>
+   *   <li>A wake makes IDLE or RUNNING into DUE, and the start of a step makes DUE into RUNNING.
+   *   <li>{@link #markEnded} makes DUE or RUNNING into ENDING, and IDLE into ENDED.
+   *   <li>The end of a step makes RUNNING into IDLE and ENDING into ENDED. DUE is queued again.
+   * </ul>
+   */
+  private enum State {
+    IDLE,
+    DUE,
+    RUNNING,
+    ENDING,
+    ENDED
+  }
+
   protected final FlowControl link;
 
-  // Guarded by this.
-  private boolean scheduled;
-  private boolean woken;
-  private boolean ended;
+  @GuardedBy("this")
+  private State state = State.IDLE;
 
   protected SteppedWork(FlowControl link) {
     this.link = link;
   }
 
-  /** If it throws, the connection is closed. To get another step, it calls {@link #wake}. */
+  /** Runs one step, which calls {@link #wake} to get another. Throwing closes the connection. */
   protected abstract void runStep();
 
   /** Cleans up in place of a step, because the server has closed. */
   protected abstract void abandon();
 
-  /** Returns whose turn on the workers this takes. */
+  /** Returns the application that is charged for these steps. */
   protected String application() {
     return link.application();
   }
 
-  /** Makes sure that a step starts after now. */
+  /** Makes sure that another step starts after this call, unless the work has ended. */
   public final synchronized void wake() {
-    woken = true;
-    if (!scheduled && !ended) {
-      scheduled = true;
+    if (state == State.RUNNING) {
+      state = State.DUE;
+    } else if (state == State.IDLE) {
+      state = State.DUE;
       if (!link.schedule(application(), this)) {
         abandon();
       }
@@ -43,31 +57,34 @@ public abstract class SteppedWork implements FairScheduler.Steps {
   @Override
   public final boolean step() {
     synchronized (this) {
-      woken = false;
+      state = state == State.DUE ? State.RUNNING : state;
     }
     try {
       runStep();
     } catch (RuntimeException | Error e) {
-      // The step could not even report its failure, so only a closed connection tells the caller.
+      // The step failed to report its own failure, so close the connection to tell the caller.
       link.hangUp();
       link.failed(StatusException.of(e));
     }
     synchronized (this) {
-      scheduled = woken && !ended;
-      return scheduled;
+      if (state != State.DUE) {
+        state = hasEnded() ? State.ENDED : State.IDLE;
+      }
+      return state == State.DUE;
     }
   }
 
+  /** Returns whether a step is queued or running. */
   public final synchronized boolean isScheduled() {
-    return scheduled;
+    return state != State.IDLE && state != State.ENDED;
   }
 
-  /** No step starts after this. */
+  /** Ends the work, so that no further step is scheduled. */
   protected final synchronized void markEnded() {
-    ended = true;
+    state = isScheduled() ? State.ENDING : State.ENDED;
   }
 
   protected final synchronized boolean hasEnded() {
-    return ended;
+    return state == State.ENDING || state == State.ENDED;
   }
 }

@@ -1,5 +1,6 @@
 package dev.bobbin.protocol.internal.rpc;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.Status;
@@ -14,19 +15,18 @@ import javax.net.ssl.SSLSession;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.ssl.SSLFactory;
 
-/**
- * TLS for one process, with the keys that Hadoop's {@code ssl-server.xml} and {@code
- * ssl-client.xml} name.
- */
+/** TLS for one process, with the keys from Hadoop's ssl-server.xml and ssl-client.xml. */
 final class Tls implements AutoCloseable {
   private final Configuration conf;
+
+  @GuardedBy("this")
   private final Map<SSLFactory.Mode, SSLFactory> factories = new EnumMap<>(SSLFactory.Mode.class);
 
   Tls(Configuration conf) {
     this.conf = conf;
   }
 
-  /** Reads one side's files, if that has not been done. Call it before an event loop needs them. */
+  /** Loads one side's keys once. That reads files, so call it before an event loop needs them. */
   synchronized SSLFactory load(SSLFactory.Mode side) {
     return factories.computeIfAbsent(side, this::read);
   }

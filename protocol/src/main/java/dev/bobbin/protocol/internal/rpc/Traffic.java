@@ -2,6 +2,7 @@ package dev.bobbin.protocol.internal.rpc;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.util.EnumMap;
@@ -12,18 +13,15 @@ import java.util.function.LongConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * What a server has done since it started. It also logs the failures that its operator should hear
- * of.
- */
+/** Counts a server's traffic and failures, and logs the failures that an operator should see. */
 public final class Traffic {
   private static final Logger LOG = LoggerFactory.getLogger(Traffic.class);
 
-  /** However many callers fail alike, that makes one line in this time. */
-  private static final long LOG_PAUSE = SECONDS.toNanos(10);
+  /** At most one line is logged for each status in this time. */
+  private static final long LOG_INTERVAL_NANOS = SECONDS.toNanos(10);
 
-  /** Callers get these in the ordinary course of things, and know what to do. */
-  private static final Set<Status> NO_NEWS =
+  /** The statuses that are not logged, because callers expect and handle them. */
+  private static final Set<Status> ROUTINE =
       Set.of(
           Status.NOT_FOUND,
           Status.FENCED,
@@ -35,19 +33,22 @@ public final class Traffic {
   private static final class Failures {
     long count;
     long countWhenLogged;
-    long quietUntil = System.nanoTime();
+    long lastLogged;
   }
 
   private final LongAdder bytesIn = new LongAdder();
   private final LongAdder bytesOut = new LongAdder();
   private final LongAdder blocksIn = new LongAdder();
   private final LongAdder blocksOut = new LongAdder();
+
+  @GuardedBy("this")
   private final Map<Status, Failures> failures = new EnumMap<>(Status.class);
+
   private final LongConsumer readLatency;
   private final LongConsumer writeLatency;
 
   /**
-   * Starts from zero.
+   * Creates the counters.
    *
    * @param readLatency takes the nanoseconds from a request to its first bytes
    * @param writeLatency takes the nanoseconds of a call that has stored a block
@@ -75,9 +76,9 @@ public final class Traffic {
     blocksOut.add(blocks);
   }
 
-  void failed(Object caller, StatusException failure) {
-    long sinceLogged = count(failure.status());
-    if (sinceLogged > 0 && !NO_NEWS.contains(failure.status())) {
+  void failed(Object caller, StatusException failure, long now) {
+    long sinceLogged = count(failure.status(), now);
+    if (sinceLogged > 0 && !ROUTINE.contains(failure.status())) {
       LOG.warn(
           "{} for {}: {}{}",
           failure.status(),
@@ -90,16 +91,16 @@ public final class Traffic {
     }
   }
 
-  /** Returns how many failures a line would stand for, or zero if none is due. */
-  private synchronized long count(Status status) {
-    Failures alike = failures.computeIfAbsent(status, same -> new Failures());
-    alike.count++;
-    if (System.nanoTime() - alike.quietUntil < 0) {
+  /** Counts a failure. Returns how many a log line would now cover, or zero if none is due. */
+  private synchronized long count(Status status, long now) {
+    Failures counts = failures.computeIfAbsent(status, same -> new Failures());
+    counts.count++;
+    if (counts.countWhenLogged > 0 && now - counts.lastLogged < LOG_INTERVAL_NANOS) {
       return 0;
     }
-    long unlogged = alike.count - alike.countWhenLogged;
-    alike.countWhenLogged = alike.count;
-    alike.quietUntil = System.nanoTime() + LOG_PAUSE;
+    long unlogged = counts.count - counts.countWhenLogged;
+    counts.countWhenLogged = counts.count;
+    counts.lastLogged = now;
     return unlogged;
   }
 
@@ -121,7 +122,7 @@ public final class Traffic {
 
   /** Returns how many calls and connections have ended with this status. */
   public synchronized long failures(Status status) {
-    Failures alike = failures.get(status);
-    return alike == null ? 0 : alike.count;
+    Failures counts = failures.get(status);
+    return counts == null ? 0 : counts.count;
   }
 }

@@ -30,11 +30,12 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.ssl.SSLFactory;
 import org.jspecify.annotations.Nullable;
 
-/** The event loops and the buffer pool that one process's clients and servers share. */
+/** The event loops, buffer pool and clock that one process's clients and servers share. */
 public final class Transport implements AutoCloseable {
   /** The newest protocol version spoken here. */
   public static final int VERSION = 1;
@@ -46,7 +47,7 @@ public final class Transport implements AutoCloseable {
 
   private static final int PAGE_BYTES = 8 << 10;
 
-  /** Chunks of 1 MiB, small enough for a container of 256 MiB. */
+  /** Gives the pool chunks of 1 MiB, which is small enough for a container of 256 MiB. */
   private static final int CHUNK_ORDER = 7;
 
   private final boolean epoll = Epoll.isAvailable();
@@ -54,13 +55,19 @@ public final class Transport implements AutoCloseable {
   private final PooledByteBufAllocator allocator;
   private final @Nullable Tls tls;
   private final List<Integer> allowedPorts;
+  private final LongSupplier nanoClock;
 
-  /** Without TLS. */
+  /** Creates a transport with the default settings, and so without TLS. */
   public Transport(String name, int threads) {
     this(name, threads, new Configuration(false));
   }
 
   public Transport(String name, int threads, Configuration conf) {
+    this(name, threads, conf, System::nanoTime);
+  }
+
+  Transport(String name, int threads, Configuration conf, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
     allowedPorts = Settings.PORTS.get(conf);
     tls = Settings.TLS.get(conf) ? new Tls(conf) : null;
     loops =
@@ -72,7 +79,7 @@ public final class Transport implements AutoCloseable {
     allocator = new PooledByteBufAllocator(true, 0, threads, PAGE_BYTES, CHUNK_ORDER, 0, 0, false);
   }
 
-  /** Returns which system interface carries the sockets. */
+  /** Returns the name of the socket implementation in use. */
   public String kind() {
     return epoll ? "epoll" : "nio";
   }
@@ -87,6 +94,10 @@ public final class Transport implements AutoCloseable {
   /** Returns the direct memory that the pool has taken. */
   public long bufferMemory() {
     return allocator.metric().usedDirectMemory();
+  }
+
+  LongSupplier nanoClock() {
+    return nanoClock;
   }
 
   EventLoopGroup loops() {
@@ -121,20 +132,16 @@ public final class Transport implements AutoCloseable {
     if (!bound.isSuccess()) {
       String where =
           ranged
-              ? address.getHostString()
-                  + " at any port of "
-                  + Settings.PORTS.key()
-                  + ", which may be too few"
+              ? "%s at any port of %s, which may be too few"
+                  .formatted(address.getHostString(), Settings.PORTS.key())
               : address.toString();
-      throw new StatusException(
-          Status.IO_ERROR,
-          "Cannot listen on " + where + ": " + bound.cause().getMessage(),
-          bound.cause());
+      String message = "Cannot listen on " + where + ": " + bound.cause().getMessage();
+      throw new StatusException(Status.IO_ERROR, message, bound.cause());
     }
     return bound.channel();
   }
 
-  /** Tries the ports in random order, so that one which peers still know is seldom taken again. */
+  /** Binds the allowed ports in random order, so one that peers still remember is seldom reused. */
   private ChannelFuture bindInRange(ServerBootstrap server, InetAddress host) {
     List<Integer> shuffled = new ArrayList<>(allowedPorts);
     Collections.shuffle(shuffled);
@@ -161,7 +168,7 @@ public final class Transport implements AutoCloseable {
         .option(ChannelOption.TCP_NODELAY, true);
   }
 
-  /** Returns null if TLS is off. The first call for a side reads files. */
+  /** Returns the TLS keys, or null if TLS is off. The first call for each side reads files. */
   @Nullable Tls tlsFor(SSLFactory.Mode side) {
     if (tls != null) {
       tls.load(side);

@@ -12,11 +12,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.zip.CRC32C;
 
 /**
- * The bytes that a client streams in one call, for one writing thread. A write blocks while the
- * server is behind. Closing without {@link #finish} makes the server drop what it got.
+ * A stream of the bytes that a client sends in one call, to be written by one thread. A write
+ * blocks while the server is behind. Closing without {@link #finish} makes the server drop what it
+ * got.
  */
 public final class Upload extends OutputStream {
-  /** Each flush wakes three threads on the way to the disk. */
+  /** Buffers are flushed in groups, because each flush wakes three threads. */
   private static final int BUFFERS_PER_FLUSH = 4;
 
   private final ClientConnection connection;
@@ -70,7 +71,7 @@ public final class Upload extends OutputStream {
   private void sendPending() {
     try {
       if (!lastSent.await(timeout.toMillis())) {
-        throw ClientConnection.silence(connection.server(), timeout);
+        throw ClientConnection.timedOut(connection.server(), timeout);
       }
     } catch (InterruptedException e) {
       throw StatusException.interrupted(e);

@@ -1,6 +1,6 @@
 package dev.bobbin.protocol.internal.settings;
 
-/** How a writer compresses frames. Each frame names its own, so readers need no setting. */
+/** The compression of written frames. Each frame records its own, so readers need no setting. */
 public enum Compression {
   NONE,
   LZ4,

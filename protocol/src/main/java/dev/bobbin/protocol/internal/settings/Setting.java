@@ -17,8 +17,8 @@ import org.apache.hadoop.util.StringUtils.TraditionalBinaryPrefix;
 /**
  * One key of the Hadoop configuration.
  *
- * @param allowed what a value may be, in words that complete "must be"
- * @param parser gives nothing, or throws {@link IllegalArgumentException}, for any other value
+ * @param allowed the valid values, in words that complete "must be"
+ * @param parser returns empty, or throws {@link IllegalArgumentException}, for an invalid value
  */
 public record Setting<T>(
     String key, String defaultValue, String allowed, Function<String, Optional<T>> parser) {
@@ -68,7 +68,7 @@ public record Setting<T>(
                 .map(Duration::ofMillis));
   }
 
-  /** A number that need not be set. */
+  /** Returns a setting for a number that may be left unset. */
   static Setting<OptionalInt> optionalNumber(String key, int min, int max) {
     Setting<Integer> number = number(key, min, min, max);
     return new Setting<>(
@@ -81,7 +81,7 @@ public record Setting<T>(
                 : number.parser.apply(text).map(OptionalInt::of));
   }
 
-  /** The ports of a range such as {@code 41000-41099}, or none if it is not set. */
+  /** Returns a setting for a range such as {@code 41000-41099}, which is empty if unset. */
   static Setting<List<Integer>> portRange(String key) {
     return new Setting<>(
         key,
@@ -132,7 +132,7 @@ public record Setting<T>(
   }
 
   private static long bytes(String text) {
-    // Hadoop's parser wants a last character, and takes "512m" but not "512mb".
+    // Hadoop's parser crashes on an empty string, and accepts "512m" but not "512mb".
     return TraditionalBinaryPrefix.string2long("0" + text.replaceFirst("(?i)(?<=[kmgt])b$", ""));
   }
 

@@ -111,7 +111,7 @@ public final class Settings {
   public static final Setting<Duration> LOCALITY_WAIT =
       Setting.time("bobbin.locality.wait", "1s", "0s", "1h");
 
-  /** Read from the fields above, so it stays the last. */
+  /** All settings. It is read from the fields above by reflection, so it must stay last. */
   public static final List<Setting<?>> ALL =
       Arrays.stream(Settings.class.getFields())
           .filter(field -> field.getType() == Setting.class)

@@ -10,15 +10,13 @@ import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
 import org.apache.hadoop.conf.Configuration;
 
-/**
- * Finds keys that look like Bobbin's and are not, which would otherwise be ignored without a word.
- */
+/** Finds "bobbin." keys that are not settings, which would otherwise be ignored silently. */
 public final class UnknownKeys {
   private static final String PREFIX = "bobbin.";
 
   private UnknownKeys() {}
 
-  /** Returns a warning for each, with the nearest name. */
+  /** Returns a warning for each unknown key, with the nearest known name. */
   public static List<String> in(Configuration conf) {
     List<String> known = Settings.ALL.stream().map(Setting::key).toList();
     return StreamSupport.stream(conf.spliterator(), false)
@@ -37,7 +35,7 @@ public final class UnknownKeys {
         .toList();
   }
 
-  /** Levenshtein's distance. */
+  /** Returns the Levenshtein distance. */
   private static int edits(String typed, String name) {
     int[] row = IntStream.rangeClosed(0, name.length()).toArray();
     for (int i = 0; i < typed.length(); i++) {

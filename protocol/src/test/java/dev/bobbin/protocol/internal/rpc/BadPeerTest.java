@@ -32,7 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Whatever one peer sends costs that peer's connection, and nothing else. */
+/** Bad input from one peer closes that peer's connection, and affects nothing else. */
 class BadPeerTest {
   private static final Identity CALLER = Ids.container(1, 1, 2);
 
@@ -73,7 +73,7 @@ class BadPeerTest {
     transport.close();
   }
 
-  static Map<String, byte[]> mistakes() {
+  static Map<String, byte[]> badInputs() {
     byte[] request = RawPeer.packet(Packet.Type.REQUEST, Request.newBuilder().setWindow(5).build());
     byte[] damaged = request.clone();
     damaged[Packet.HEADER_BYTES + 1] ^= 1;
@@ -91,35 +91,35 @@ class BadPeerTest {
   }
 
   static Stream<String> names() {
-    return mistakes().keySet().stream().sorted();
+    return badInputs().keySet().stream().sorted();
   }
 
   @ParameterizedTest
   @MethodSource("names")
-  void aMistakeEndsItsConnectionBeforeOrAfterTheHandshake(String mistake) throws IOException {
-    try (RawPeer stranger = RawPeer.dial(server);
-        RawPeer member = RawPeer.dial(server).authenticate(CALLER, secret)) {
+  void badInputEndsItsConnectionBeforeOrAfterTheHandshake(String input) throws IOException {
+    try (RawPeer unauthenticated = RawPeer.connect(server);
+        RawPeer authenticated = RawPeer.connect(server).authenticate(CALLER, secret)) {
       // Shorter than the deadline of a handshake, which would end it anyway.
-      stranger.socket().setSoTimeout(4000);
-      stranger.sendAndAwaitHangUp(mistakes().get(mistake));
-      member.sendAndAwaitHangUp(mistakes().get(mistake));
+      unauthenticated.socket().setSoTimeout(4000);
+      unauthenticated.sendAndAwaitClose(badInputs().get(input));
+      authenticated.sendAndAwaitClose(badInputs().get(input));
     }
   }
 
   @Test
-  void strangersHoldAFewKilobytesEachForAFewSeconds() throws IOException {
+  void unauthenticatedPeersHoldAFewKilobytesEachForAFewSeconds() throws IOException {
     byte[] unfinished = Arrays.copyOf(header(1024, 1), 1000);
-    List<RawPeer> strangers = new ArrayList<>();
+    List<RawPeer> peers = new ArrayList<>();
     for (int i = 0; i < 500; i++) {
-      strangers.add(RawPeer.dial(server));
-      strangers.get(i).socket().getOutputStream().write(unfinished);
+      peers.add(RawPeer.connect(server));
+      peers.get(i).socket().getOutputStream().write(unfinished);
     }
     await().until(() -> transport.buffersInUse() > 100);
-    assertThat(transport.bufferMemory()).isLessThanOrEqualTo(strangers.size() * (6L << 10));
-    try (RawPeer member = RawPeer.dial(server).authenticate(CALLER, secret)) {
-      for (RawPeer stranger : strangers) {
-        try (stranger) {
-          assertThat(stranger.socket().getInputStream().read()).isEqualTo(-1);
+    assertThat(transport.bufferMemory()).isLessThanOrEqualTo(peers.size() * (6L << 10));
+    try (RawPeer authenticated = RawPeer.connect(server).authenticate(CALLER, secret)) {
+      for (RawPeer unauthenticated : peers) {
+        try (unauthenticated) {
+          assertThat(unauthenticated.socket().getInputStream().read()).isEqualTo(-1);
         }
       }
     }
@@ -127,13 +127,13 @@ class BadPeerTest {
 
   @Test
   void packetsOfOneByteCountForTheMemoryThatTheyTake() throws IOException {
-    try (RawPeer member = RawPeer.dial(server).authenticate(CALLER, secret)) {
-      member.send(
+    try (RawPeer authenticated = RawPeer.connect(server).authenticate(CALLER, secret)) {
+      authenticated.send(
           Packet.Type.REQUEST,
           Request.newBuilder().setPutBlock(PutBlock.getDefaultInstance()).build());
       await().until(disk::hasQueuedThreads);
       for (int packet = 0; packet < 100; packet++) {
-        member
+        authenticated
             .socket()
             .getOutputStream()
             .write(Arrays.copyOf(header(1, 8), Packet.HEADER_BYTES + 1));

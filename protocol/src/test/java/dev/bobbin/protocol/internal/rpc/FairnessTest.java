@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class FairnessTest {
   private static final int SMALL_JOBS_READS = 200;
 
-  /** Alone, the small job would have every turn at the disk. The turns are counted, not timed. */
+  /** Counts turns at the disk instead of timing them. Alone, the small job would have all. */
   @Test
   void aSmallJobBesideOneThatSaturatesTheDiskGetsFortyPercentOfItsTurns()
       throws InterruptedException {
@@ -35,7 +35,9 @@ class FairnessTest {
     AtomicBoolean over = new AtomicBoolean();
     try (FairScheduler workers =
         new FairScheduler(
-            "test", new ServerLimits(8, 1, 100, 100, 1 << 20, 4096, Duration.ofMinutes(1)))) {
+            "test",
+            new ServerLimits(8, 1, 100, 100, 1 << 20, 4096, Duration.ofMinutes(1)),
+            System::nanoTime)) {
       for (int call = 0; call < 64; call++) {
         workers.submit(
             "large",
@@ -68,7 +70,8 @@ class FairnessTest {
   void anApplicationWhoseStepsHangLeavesAThreadToTheOthers() {
     Semaphore disk = new Semaphore(0);
     AtomicBoolean served = new AtomicBoolean();
-    try (FairScheduler workers = new FairScheduler("test", ServerLimits.inContainer(2))) {
+    try (FairScheduler workers =
+        new FairScheduler("test", ServerLimits.inContainer(2), System::nanoTime)) {
       for (int call = 0; call < 10; call++) {
         workers.submit(
             "stuck",
@@ -88,9 +91,9 @@ class FairnessTest {
   void greedyApplicationsLeaveSlotsForANewcomer() {
     Slots slots = new Slots(4096);
     for (String greedy : List.of("first", "second", "third")) {
-      while (slots.tryTake(greedy, 1) > 0) {}
+      while (slots.tryAcquire(greedy, 1) > 0) {}
     }
     assertThat(slots.used()).isBetween(4000, 4095);
-    assertThat(slots.tryTake("newcomer", 1)).isEqualTo(1);
+    assertThat(slots.tryAcquire("newcomer", 1)).isEqualTo(1);
   }
 }

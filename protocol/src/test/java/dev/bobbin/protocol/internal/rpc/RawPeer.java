@@ -19,7 +19,7 @@ import java.util.Arrays;
 
 /** One end of a connection that sends whatever it is told to. */
 record RawPeer(Socket socket) implements AutoCloseable {
-  static RawPeer dial(RpcServer server) throws IOException {
+  static RawPeer connect(RpcServer server) throws IOException {
     Socket socket = new Socket(LOOPBACK, server.port());
     socket.setSoTimeout(30_000);
     return new RawPeer(socket);
@@ -59,13 +59,13 @@ record RawPeer(Socket socket) implements AutoCloseable {
     return Arrays.copyOf(in.readNBytes(length), length - Checksums.BYTES);
   }
 
-  /** Sends what the other end will take, and returns once that has hung up. */
-  void sendAndAwaitHangUp(byte[] bytes) throws IOException {
+  /** Sends as much as the other end accepts, and returns once that has closed the connection. */
+  void sendAndAwaitClose(byte[] bytes) throws IOException {
     try {
       socket.getOutputStream().write(bytes);
       socket.getInputStream().readAllBytes();
     } catch (SocketException reset) {
-      // As a socket does that is closed with bytes unread.
+      // A socket that is closed with unread bytes resets the connection.
     }
   }
 

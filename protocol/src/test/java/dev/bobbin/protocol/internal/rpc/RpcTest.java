@@ -123,7 +123,7 @@ class RpcTest {
   }
 
   @Test
-  void aConnectionThatCannotEvenBeDialledFailsEveryCall() {
+  void anInvalidAddressFailsEveryCall() {
     Address impossible = new Address(LOOPBACK, 1 << 16);
     for (int call = 0; call < 2; call++) {
       assertFailsWith(Status.INVALID_REQUEST, () -> client.call(impossible, Request.newBuilder()));
@@ -157,8 +157,24 @@ class RpcTest {
   }
 
   @Test
+  void aClientTriesAgainAtOnceIfTheServerClosesDuringTheHandshake() throws IOException {
+    try (ServerSocket overloaded = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      // Shorter than the handshake's timeout.
+      overloaded.setSoTimeout(5000);
+      CompletableFuture<Response> call =
+          client.send(new Address(LOOPBACK, overloaded.getLocalPort()), Request.newBuilder());
+      for (int attempt = 0; attempt < 2; attempt++) {
+        try (RawPeer peer = new RawPeer(overloaded.accept())) {
+          peer.receive();
+          assertThat(call).isNotDone();
+        }
+      }
+    }
+  }
+
+  @Test
   void aRequestBeforeTheHandshakeEndsOnlyThatConnection() throws IOException {
-    try (RawPeer peer = RawPeer.dial(server)) {
+    try (RawPeer peer = RawPeer.connect(server)) {
       peer.send(Packet.Type.REQUEST, Request.getDefaultInstance());
       assertThat(Refusal.parseFrom(peer.receive()).getStatus()).isEqualTo(Status.INVALID_REQUEST);
       assertThat(peer.socket().getInputStream().read()).isEqualTo(-1);
@@ -263,10 +279,10 @@ class RpcTest {
   void aCallThatTimesOutIsCancelledOnTheServer() {
     CompletableFuture<Response.Builder> never = new CompletableFuture<>();
     session = request -> new Reply.Answer(never);
-    try (RpcClient impatient =
+    try (RpcClient shortTimeout =
         new RpcClient(transport, Ids.container(1, 2, 3), secret, Duration.ofSeconds(1))) {
       assertFailsWith(
-          Status.DEADLINE_EXCEEDED, () -> impatient.call(address, Request.newBuilder()));
+          Status.DEADLINE_EXCEEDED, () -> shortTimeout.call(address, Request.newBuilder()));
       await().until(never::isCancelled);
     }
   }
@@ -299,9 +315,9 @@ class RpcTest {
     return new RpcClient(transport, self, key, Duration.ofSeconds(30));
   }
 
-  private void assertRefused(Status status, RpcClient stranger) {
-    try (stranger) {
-      assertFailsWith(status, () -> stranger.call(address, Request.newBuilder()));
+  private void assertRefused(Status status, RpcClient unauthenticated) {
+    try (unauthenticated) {
+      assertFailsWith(status, () -> unauthenticated.call(address, Request.newBuilder()));
     }
   }
 }

@@ -55,7 +55,7 @@ class VersionTest {
 
   @Test
   void aClientOfTheFirstVersionIsServed() throws IOException {
-    try (RawPeer peer = RawPeer.dial(server).authenticate(SELF, secret)) {
+    try (RawPeer peer = RawPeer.connect(server).authenticate(SELF, secret)) {
       peer.send(
           Packet.Type.REQUEST,
           Request.newBuilder().setGetStatus(GetStatus.getDefaultInstance()).build());
@@ -65,7 +65,7 @@ class VersionTest {
 
   @Test
   void aNewerClientIsGivenTheHighestVersionInCommon() throws IOException {
-    try (RawPeer peer = RawPeer.dial(server)) {
+    try (RawPeer peer = RawPeer.connect(server)) {
       peer.send(Packet.Type.HELLO, hello(1, 99));
       assertThat(Challenge.parseFrom(peer.receive()).getVersion()).isEqualTo(Transport.VERSION);
     }
@@ -73,7 +73,7 @@ class VersionTest {
 
   @Test
   void aClientWithNoVersionInCommonIsToldWhichTheServerSpeaks() throws IOException {
-    try (RawPeer peer = RawPeer.dial(server)) {
+    try (RawPeer peer = RawPeer.connect(server)) {
       peer.send(Packet.Type.HELLO, hello(90, 99));
       Refusal refusal = Refusal.parseFrom(peer.receive());
       assertThat(refusal.getStatus()).isEqualTo(Status.UNSUPPORTED_VERSION);
