@@ -15,17 +15,18 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What reflection says about where a class keeps its state. */
+/** Answers, by reflection, where a class keeps its state and how that can be copied. */
 final class ClassShape {
   private static final Set<String> HOOKS =
       Set.of("writeObject", "readObject", "writeReplace", "readResolve");
 
-  /** Their fields are only a count of changes and cached views. */
-  private static final Set<Class<?>> SKELETONS = Set.of(AbstractList.class, AbstractMap.class);
+  /** Base classes whose fields are ignored: they hold only a change count and cached views. */
+  private static final Set<Class<?>> STATELESS_BASES =
+      Set.of(AbstractList.class, AbstractMap.class);
 
   private ClassShape() {}
 
-  /** A job's own classes, and its libraries', are on the class path and so in no named module. */
+  /** Returns whether a class is the JDK's. Classes on the class path are in no named module. */
   static boolean isJdk(Class<?> type) {
     return type.getModule().isNamed();
   }
@@ -34,12 +35,12 @@ final class ClassShape {
     return Stream.of(kinds).anyMatch(kind -> kind.isAssignableFrom(type));
   }
 
-  /** The class and its superclasses. */
-  static Stream<Class<?>> lineage(Class<?> type) {
+  /** Returns the class and its superclasses. */
+  static Stream<Class<?>> hierarchy(Class<?> type) {
     return Stream.<Class<?>>iterate(type, Objects::nonNull, Class::getSuperclass);
   }
 
-  /** The fields that are not transient, in an order that is the same in every JVM. */
+  /** Returns the non-transient fields, in an order that is the same in every JVM. */
   static List<Field> fields(Class<?> type) {
     if (type.isRecord()) {
       List<String> order =
@@ -48,41 +49,41 @@ final class ClassShape {
           .sorted(Comparator.comparingInt(field -> order.indexOf(field.getName())))
           .toList();
     }
-    return lineage(type).flatMap(ClassShape::declared).filter(f -> !isTransient(f)).toList();
+    return hierarchy(type).flatMap(ClassShape::declared).filter(f -> !isTransient(f)).toList();
   }
 
   static boolean hasTransientFields(Class<?> type) {
-    return lineage(type).flatMap(ClassShape::declared).anyMatch(ClassShape::isTransient);
+    return hierarchy(type).flatMap(ClassShape::declared).anyMatch(ClassShape::isTransient);
   }
 
-  /** Whether the class tells Java's serialization to do anything but copy its fields. */
+  /** Returns whether the class makes Java serialization do anything but copy its fields. */
   static boolean hasSerializationHooks(Class<?> type) {
     return isAny(type, Externalizable.class)
         || (isAny(type, Serializable.class)
             && (HOOKS.stream().anyMatch(hook -> hasMethod(type, hook))
-                || lineage(type)
+                || hierarchy(type)
                     .flatMap(owner -> Stream.of(owner.getDeclaredFields()))
                     .anyMatch(field -> field.getName().equals("serialPersistentFields"))));
   }
 
   static boolean hasMethod(Class<?> type, String name) {
-    return lineage(type)
+    return hierarchy(type)
         .flatMap(owner -> Stream.of(owner.getDeclaredMethods()))
         .anyMatch(method -> method.getName().equals(name));
   }
 
-  /** Whether the class is not the JDK's, and inherits no state from a class that is. */
+  /** Returns whether the class is neither the JDK's nor a lambda, and inherits no JDK field. */
   static boolean ownsItsState(Class<?> type) {
     return !isJdk(type)
         && !type.isHidden()
-        && lineage(type)
+        && hierarchy(type)
             .filter(ClassShape::isJdk)
             .flatMap(ClassShape::declared)
             .findAny()
             .isEmpty();
   }
 
-  /** Whether a copy of the fields that are not transient is a copy of the object. */
+  /** Returns whether copying the non-transient fields copies the whole object. */
   static boolean isPlain(Class<?> type) {
     if (hasSerializationHooks(type)) {
       return false;
@@ -95,7 +96,7 @@ final class ClassShape {
     }
     // A collection's transient fields may be its elements, and nothing here would restore them.
     boolean container = isAny(type, Collection.class, Map.class);
-    return lineage(type)
+    return hierarchy(type)
         .flatMap(ClassShape::declared)
         .allMatch(
             field ->
@@ -105,8 +106,8 @@ final class ClassShape {
   }
 
   /**
-   * Whether Java's serialization keeps all of an object. It skips the fields of a superclass that
-   * is not serializable, unless the class writes them itself.
+   * Returns whether Java serialization keeps all of an object. It skips the fields of a superclass
+   * that is not serializable, unless the class writes them itself.
    */
   static boolean isSerializableWhole(Class<?> type) {
     return isAny(type, Serializable.class)
@@ -119,7 +120,8 @@ final class ClassShape {
 
   private static Stream<Field> declared(Class<?> type) {
     return Stream.of(type.getDeclaredFields())
-        .filter(field -> !Modifier.isStatic(field.getModifiers()) && !SKELETONS.contains(type))
+        .filter(
+            field -> !Modifier.isStatic(field.getModifiers()) && !STATELESS_BASES.contains(type))
         .sorted(Comparator.comparing(Field::getName));
   }
 

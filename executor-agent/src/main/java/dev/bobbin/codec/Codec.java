@@ -3,8 +3,8 @@ package dev.bobbin.codec;
 import java.io.Serializable;
 
 /**
- * Turns values into bytes and back. A codec is shared between threads and travels with tasks, so it
- * keeps no state. Values are never null.
+ * Converts values to bytes and back. A codec must be stateless, because it is shared between
+ * threads and serialized with tasks. Values are never null.
  */
 public interface Codec<T> extends Serializable {
 

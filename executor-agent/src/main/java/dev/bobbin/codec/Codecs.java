@@ -1,6 +1,6 @@
 package dev.bobbin.codec;
 
-import dev.bobbin.executor.internal.format.DigestEncoder;
+import dev.bobbin.executor.internal.io.Digester;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,7 +9,7 @@ import java.util.function.Function;
 /**
  * Ready-made codecs. As shuffle keys, numbers sort by value, bytes as unsigned, strings by code
  * point, and pairs by their first part and then their second. Lists and Kryo's objects group
- * rightly, but sort in no useful order.
+ * correctly, but sort in no useful order.
  */
 public final class Codecs {
   /** One byte. */
@@ -33,7 +33,7 @@ public final class Codecs {
   /** Any bytes. */
   public static final Codec<byte[]> BYTES = TextCodecs.Bytes.SIZED;
 
-  /** A function that can travel with a task. */
+  /** A function that can be serialized with a task. */
   @FunctionalInterface
   public interface Conversion<A, B> extends Function<A, B>, Serializable {}
 
@@ -59,14 +59,14 @@ public final class Codecs {
    * Returns a codec for any object, by Kryo. It is slower and less compact than a typed one.
    *
    * <p>Records, plain classes and the JDK's common values and collections are written directly,
-   * without their transient fields. Any other class goes by Java's serialization, which is much
+   * without their transient fields. Any other class is written by Java serialization, which is much
    * slower, or is refused with an {@link IllegalArgumentException} that names it. The JDK's
-   * nameless lists and views, and what {@code Set.of} and {@code Map.of} return, come back as an
+   * non-public lists and views, and what {@code Set.of} and {@code Map.of} return, come back as an
    * {@code ArrayList}, a {@code LinkedHashSet} or a {@code LinkedHashMap}; sorted views stay
    * sorted.
    *
    * <p>A key is refused if equal ones could encode differently: if it holds a cycle, a set or a map
-   * that is not in natural order, a class that needs Java's serialization, or one whose {@code
+   * that is not in natural order, a class that needs Java serialization, or one whose {@code
    * equals} is seen to disagree with its fields. Arrays, and classes without an {@code equals}, are
    * compared by content. Equal collections are one key whatever their class, and come back as an
    * {@code ArrayList}, a {@code TreeSet} or a {@code TreeMap}, or an {@code EnumSet} or an {@code
@@ -86,9 +86,10 @@ public final class Codecs {
         true, ClassShape.isJdk(type) && !KeyKryo.needsDeclaring(type) ? null : type);
   }
 
+  /** Encodes one part of a value. A digest is also told where the part starts and ends. */
   private static <T> void encodePart(int label, T part, Codec<T> codec, Encoder out) {
-    if (out instanceof DigestEncoder digest) {
-      digest.addPart(label, part, codec::encode);
+    if (out instanceof Digester digest) {
+      digest.addPart(label, part, (value, same) -> codec.encode(value, out));
     } else {
       codec.encode(part, out);
     }
@@ -113,7 +114,7 @@ public final class Codecs {
   }
 
   private record ListCodec<T>(Codec<T> element) implements Codec<List<T>> {
-    /** Caps what a size read with the wrong codec can allocate. */
+    /** Limits the allocation that a size read with the wrong codec can cause. */
     private static final int MAX_INITIAL_CAPACITY = 1 << 16;
 
     @Override

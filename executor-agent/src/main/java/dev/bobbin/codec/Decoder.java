@@ -1,6 +1,6 @@
 package dev.bobbin.codec;
 
-/** What a {@link Codec} reads from: the mirror of {@link Encoder}. Bobbin implements it. */
+/** The input of a {@link Codec}, which mirrors {@link Encoder}. Bobbin implements it. */
 public interface Decoder {
 
   /** Reads what {@link Encoder#writeByte} wrote. */

@@ -1,6 +1,6 @@
 package dev.bobbin.codec;
 
-/** What a {@link Codec} writes to. Numbers are big-endian. Bobbin implements it. */
+/** The output of a {@link Codec}. Numbers are big-endian. Bobbin implements it. */
 public interface Encoder {
 
   /** Writes the low eight bits. */

@@ -47,12 +47,11 @@ import org.jspecify.annotations.Nullable;
 import org.objenesis.strategy.StdInstantiatorStrategy;
 
 /**
- * Kryo without its default serializers, which also take subclasses and drop what those add. A
- * serializer here is registered for exactly one class that it keeps whole, and {@link #choose}
- * decides on every other class.
+ * A Kryo whose serializers are each registered for exactly one class. Kryo's defaults also accept
+ * subclasses, and drop the fields that those add. {@link #choose} handles all other classes.
  *
- * <p>The classes registered here are those whose bytes are equal just when the values are, so they
- * serve keys and values alike.
+ * <p>For the classes registered here, bytes are equal exactly when values are, so they serve for
+ * both keys and values. The order of registration sets the stored class ids, and must not change.
  */
 @SuppressWarnings({"rawtypes", "JavaUtilDate"}) // Kryo's signatures, and users' dates.
 abstract sealed class ExactKryo extends Kryo permits KeyKryo, ValueKryo {
@@ -60,9 +59,9 @@ abstract sealed class ExactKryo extends Kryo permits KeyKryo, ValueKryo {
 
   ExactKryo() {
     setRegistrationRequired(false);
-    // A value may take several calls, so KryoCodec says when it ends.
+    // Writing one value may take several calls, so KryoCodec resets Kryo after each value.
     setAutoReset(false);
-    // Kryo would trust type arguments, which nothing enforces.
+    // This optimization trusts declared type arguments, which the JVM does not enforce.
     setOptimizedGenerics(false);
     setInstantiatorStrategy(new DefaultInstantiatorStrategy(new StdInstantiatorStrategy()));
     for (Class<?> type :
@@ -116,7 +115,7 @@ abstract sealed class ExactKryo extends Kryo permits KeyKryo, ValueKryo {
           time.setNanos((int) parts[1]);
           return time;
         });
-    // Kryo's own drops the offset, and so confuses the two hours that share a name in autumn.
+    // Kryo's serializer drops the offset, and so confuses the hour that repeats in autumn.
     registerPair(
         ZonedDateTime.class,
         (ZonedDateTime time) -> time.toOffsetDateTime(),
@@ -130,18 +129,18 @@ abstract sealed class ExactKryo extends Kryo permits KeyKryo, ValueKryo {
     register(Optional.class, new Optionals());
   }
 
-  /** Returns the registration for a class that has none: its own, or that of a stand-in. */
+  /** Returns the registration for an unregistered class: a new one, or that of a substitute. */
   abstract Registration choose(Class<?> type);
 
   /**
-   * Says that the object being written cannot exist, for its reader, before the parts that are
-   * written from now until {@link #endParts}.
+   * Marks the current object as one that a reader constructs only after all that is written until
+   * {@link #endParts}. Those parts therefore cannot refer back to it.
    */
   void beginParts() {}
 
   void endParts() {}
 
-  /** Writes what a field, an array or a codec declares to be of a class. */
+  /** Writes a value whose type is declared by a field, an array or a codec. */
   void writeDeclared(Output output, @Nullable Object value, Class<?> declared) {
     writeClassAndObject(output, value);
   }
@@ -177,13 +176,13 @@ abstract sealed class ExactKryo extends Kryo permits KeyKryo, ValueKryo {
     return choose(type);
   }
 
-  /** Ids depend on the order of registration, so a class that is met on the way goes by name. */
+  /** Registers a class by name. A numeric id would depend on the order in which classes are met. */
   final Registration byName(Class<?> type, Serializer<?> serializer) {
     return getClassResolver()
         .register(new Registration(type, serializer, DefaultClassResolver.NAME));
   }
 
-  /** Refuses objects and not the class, since a field of that class may hold null. */
+  /** Registers a class whose instances are refused. A null field of that class is still allowed. */
   final Registration refusing(Class<?> type, Supplier<RefusedClassException> refusal) {
     return byName(
         type,

@@ -14,21 +14,22 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes a record, or a key's class, field by field. It reads a record's fields and not its
- * accessors, which may return something else.
+ * Serializes a record, or a class used in a key, field by field. It reads a record's fields and not
+ * its accessors, which may return something else.
  */
 class FieldsSerializer extends Serializer<Object> {
+  final Class<?> type;
+  final List<Field> fields;
   private final ExactKryo kryo;
-  private final Class<?> type;
   private final Part[] parts;
   private final @Nullable Constructor<?> canonical;
 
   /**
-   * A field.
+   * A field, and how to write it.
    *
-   * @param direct null unless the field's value needs neither a class nor a reference before it
+   * @param direct the field's serializer if its value needs no class or reference marker, else null
    * @param exact whether the field can hold only one class
-   * @param scalar whether any change to the value shows in its {@code equals}, and a copy does not
+   * @param scalar whether {@code equals} reliably tells a changed value from a copy
    */
   private record Part(
       Field field,
@@ -41,7 +42,7 @@ class FieldsSerializer extends Serializer<Object> {
   FieldsSerializer(ExactKryo kryo, Class<?> type) {
     this.kryo = kryo;
     this.type = type;
-    List<Field> fields = ClassShape.fields(type);
+    fields = ClassShape.fields(type);
     parts = new Part[fields.size()];
     for (int i = 0; i < parts.length; i++) {
       Field field = fields.get(i);
@@ -108,7 +109,7 @@ class FieldsSerializer extends Serializer<Object> {
     return object;
   }
 
-  /** A record can only be made by its constructor, which has seen these values once before. */
+  /** Refuses a record whose constructor alters its values, since decoding runs that again. */
   private void requireUnchanged(Object record, Object[] values) {
     for (int i = 0; i < parts.length; i++) {
       if (parts[i].scalar() && !Objects.equals(values[i], get(parts[i].field(), record))) {

@@ -15,38 +15,33 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * Writes a user's class as a key, and refuses it if its {@code equals} is seen to disagree with its
- * fields. No test can prove that the two agree. This one asks {@code equals} about copies of a key
- * that differ from it in one field, until each field has been tried, so later keys cost nothing.
+ * Serializes a user's class as a key, and refuses it if its {@code equals} is found to disagree
+ * with its fields. The check is a heuristic: it calls {@code equals} on copies of a key that differ
+ * in one field. Each field is checked once, so later keys cost nothing.
  */
 final class KeyFieldsSerializer extends FieldsSerializer {
   private final KeyKryo kryo;
-  private final Class<?> type;
-  private final List<Field> fields;
   private final boolean hasTransientFields;
   private final boolean hasOwnEquals;
-  private final BitSet untried = new BitSet();
+  private final BitSet unchecked = new BitSet();
 
-  /** The fields in which equals takes -0.0 for 0.0. Only a key that holds -0.0 there is refused. */
-  private final BitSet signless = new BitSet();
+  /** Fields where equals treats -0.0 as 0.0. A key is refused only if it has -0.0 there. */
+  private final BitSet ignoresZeroSign = new BitSet();
 
-  private boolean classTried;
+  private boolean classChecked;
 
   KeyFieldsSerializer(KeyKryo kryo, Class<?> type) {
     super(kryo, type);
     this.kryo = kryo;
-    this.type = type;
-    fields = ClassShape.fields(type);
-    fields.forEach(field -> field.setAccessible(true));
     hasTransientFields = ClassShape.hasTransientFields(type);
     hasOwnEquals = hasOwnEquals(type);
-    untried.set(0, fields.size());
+    unchecked.set(0, fields.size());
   }
 
   static boolean hasOwnEquals(Class<?> type) {
     try {
       Method equals = type.getMethod("equals", Object.class);
-      // The compiler marks the one that it writes for a record as final.
+      // The equals that the compiler generates for a record is final.
       return equals.getDeclaringClass() != Object.class
           && !(type.isRecord() && Modifier.isFinal(equals.getModifiers()));
     } catch (NoSuchMethodException e) {
@@ -57,23 +52,23 @@ final class KeyFieldsSerializer extends FieldsSerializer {
   @Override
   public void write(Kryo unused, Output output, Object key) {
     kryo.requireShallow(type);
-    // First, so that a cycle is refused before equals runs into it.
+    // Write first, so that a cycle is refused before equals can recurse into it.
     super.write(kryo, output, key);
     if (!hasOwnEquals) {
       return;
     }
-    if ((hasTransientFields || !classTried) && !key.equals(make(valuesOf(key)))) {
+    if ((hasTransientFields || !classChecked) && !key.equals(make(valuesOf(key)))) {
       throw RefusedClassException.asKey(
           type, "it does not equal a copy of its fields that are not transient");
     }
-    if (!classTried) {
-      tryOtherClasses(key);
-      classTried = true;
+    if (!classChecked) {
+      checkOtherClasses(key);
+      classChecked = true;
     }
-    for (int i = untried.nextSetBit(0); i >= 0; i = untried.nextSetBit(i + 1)) {
-      tryField(key, i);
+    for (int i = unchecked.nextSetBit(0); i >= 0; i = unchecked.nextSetBit(i + 1)) {
+      checkField(key, i);
     }
-    for (int i = signless.nextSetBit(0); i >= 0; i = signless.nextSetBit(i + 1)) {
+    for (int i = ignoresZeroSign.nextSetBit(0); i >= 0; i = ignoresZeroSign.nextSetBit(i + 1)) {
       if (get(fields.get(i), key) instanceof Number number
           && Double.compare(number.doubleValue(), -0.0) == 0) {
         throw RefusedClassException.asKey(
@@ -84,11 +79,11 @@ final class KeyFieldsSerializer extends FieldsSerializer {
     }
   }
 
-  private void tryOtherClasses(Object key) {
+  private void checkOtherClasses(Object key) {
     if (key instanceof Map.Entry<?, ?> entry && key.equals(new AbstractMap.SimpleEntry<>(entry))) {
       throw RefusedClassException.asKey(type, "it equals entries of other classes. Use a Pair");
     }
-    for (Class<?> parent : ClassShape.lineage(type).skip(1).toList()) {
+    for (Class<?> parent : ClassShape.hierarchy(type).skip(1).toList()) {
       if (!ClassShape.isJdk(parent) && !Modifier.isAbstract(parent.getModifiers())) {
         FieldsSerializer inherited = new FieldsSerializer(kryo, parent);
         if (key.equals(inherited.make(inherited.valuesOf(key)))) {
@@ -99,7 +94,7 @@ final class KeyFieldsSerializer extends FieldsSerializer {
     }
   }
 
-  private void tryField(Object key, int index) {
+  private void checkField(Object key, int index) {
     Object value = get(fields.get(index), key);
     if (value == null) {
       return;
@@ -121,18 +116,18 @@ final class KeyFieldsSerializer extends FieldsSerializer {
     }
     if ((value instanceof Double && areEqual(values, index, 0.0, -0.0))
         || (value instanceof Float && areEqual(values, index, 0.0f, -0.0f))) {
-      signless.set(index);
+      ignoresZeroSign.set(index);
     }
     for (int other = index + 1; other < values.length; other++) {
       if (fields.get(other).getType() == fields.get(index).getType()) {
-        trySwapping(values, index, other);
+        checkSwap(values, index, other);
       }
     }
-    untried.clear(index);
+    unchecked.clear(index);
   }
 
-  /** Finds the likes of an edge without a direction. */
-  private void trySwapping(Object[] values, int first, int second) {
+  /** Refuses a class whose equals ignores a swap of two fields, as an undirected edge's does. */
+  private void checkSwap(Object[] values, int first, int second) {
     Object one = values[first];
     Object other = one.equals(values[second]) ? variants(one).get(0) : values[second];
     Object[] straight = with(values, second, other);
@@ -150,7 +145,7 @@ final class KeyFieldsSerializer extends FieldsSerializer {
     return changed;
   }
 
-  /** Whether two keys are equal that differ in the field at {@code index} alone. */
+  /** Returns whether two keys that differ only in the field at {@code index} are equal. */
   private boolean areEqual(Object[] values, int index, Object first, Object second) {
     return areEqual(with(values, index, first), with(values, index, second), index);
   }
@@ -163,12 +158,12 @@ final class KeyFieldsSerializer extends FieldsSerializer {
       // A record's constructor may have undone the difference.
       return !Objects.equals(get(field, one), get(field, other)) && one.equals(other);
     } catch (RuntimeException rejected) {
-      // The class takes no such value, or has looked at the field and found null.
+      // The constructor refused the value, or equals read the field and failed on null.
       return false;
     }
   }
 
-  /** Values that are near this one, and yet encode differently. */
+  /** Returns values that are close to this one but encode differently. */
   private static List<?> variants(Object value) {
     if (value instanceof Boolean flag) {
       return List.of(!flag);

@@ -45,17 +45,16 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Kryo for keys, whose bytes must be equal just when they are. It writes no references, since
- * sharing is no part of a value, and it writes the classes whose instances equal one another, such
- * as all lists, as one of them. Java's serialization promises neither, so a class without a
- * serializer here is refused.
+ * The Kryo for keys, whose bytes must be equal exactly when the keys are. It writes no references,
+ * because equality ignores sharing, and writes classes that equal each other, such as all lists, as
+ * one class. Java serialization guarantees neither, so a class with no serializer here is refused.
  */
 @SuppressWarnings({"rawtypes", "unchecked", "JavaUtilDate", "JdkObsolete"}) // Users' choices.
 final class KeyKryo extends ExactKryo {
   private static final int MAX_DEPTH = 500;
   private static final Pattern ESCAPE = Pattern.compile("%..");
 
-  /** How what was read becomes the class that was declared, where it is another. */
+  /** Converts a decoded value to its declared class, by that class. */
   private static final Map<Class<?>, Function<Object, Object>> CONVERSIONS =
       Map.ofEntries(
           conversion(LinkedList.class, (List list) -> new LinkedList<>(list)),
@@ -80,8 +79,8 @@ final class KeyKryo extends ExactKryo {
           conversion(java.sql.Date.class, (Date date) -> new java.sql.Date(date.getTime())),
           conversion(Time.class, (Date date) -> new Time(date.getTime())));
 
-  /** Only Java's serialization can tell which enum an empty EnumSet or EnumMap is for. */
-  private final JavaSerializer empties = new JavaSerializer();
+  /** Writes an empty EnumSet or EnumMap. Only Java serialization can tell its enum type. */
+  private final JavaSerializer emptyEnumSerializer = new JavaSerializer();
 
   KeyKryo() {
     register(ArrayList.class, new Lists());
@@ -92,7 +91,7 @@ final class KeyKryo extends ExactKryo {
     registerAs(InetAddress.class, byte[].class, InetAddress::getAddress, KeyKryo::addressOf);
   }
 
-  /** Whether a key comes back as this class only where it is declared to be one. */
+  /** Returns whether a key is decoded as this class only where the class is declared. */
   static boolean needsDeclaring(Class<?> type) {
     return CONVERSIONS.containsKey(type);
   }
@@ -149,8 +148,8 @@ final class KeyKryo extends ExactKryo {
     }
     writeClassAndObject(output, value);
     if (isEmptyOfEnums(value, declared)) {
-      // A copy, since Java's stream would write the same object shorter the second time.
-      empties.write(
+      // Write a copy, because Java's stream would shorten a repeated object to a reference.
+      emptyEnumSerializer.write(
           this, output, value instanceof EnumSet<?> set ? set.clone() : new EnumMap((Map) value));
     }
   }
@@ -161,7 +160,7 @@ final class KeyKryo extends ExactKryo {
     if (value == null || declared.isInstance(value)) {
       return value;
     } else if (isEmptyOfEnums(value, declared)) {
-      return empties.read(this, input, declared);
+      return emptyEnumSerializer.read(this, input, declared);
     }
     Function<Object, Object> conversion = CONVERSIONS.get(declared);
     if (conversion == null) {
@@ -170,7 +169,7 @@ final class KeyKryo extends ExactKryo {
     return conversion.apply(value);
   }
 
-  /** Without references, a cycle shows only as depth. */
+  /** Refuses a deeply nested key. Without references, depth is the only sign of a cycle. */
   void requireShallow(Class<?> type) {
     if (getDepth() > MAX_DEPTH) {
       throw RefusedClassException.asKey(
@@ -214,7 +213,7 @@ final class KeyKryo extends ExactKryo {
     return tag;
   }
 
-  /** Spells in one way what {@link URI#equals} allows to be spelled in several. */
+  /** Returns one canonical spelling for all URIs that {@link URI#equals} takes as equal. */
   private static String textOf(URI uri) {
     StringBuilder text = new StringBuilder();
     if (uri.getScheme() != null) {
@@ -274,7 +273,7 @@ final class KeyKryo extends ExactKryo {
     }
   }
 
-  /** Kryo's own writes a list differently when all its elements are of one class. */
+  /** Serializes lists. Kryo's serializer changes format when all elements have one class. */
   private final class Lists extends Serializer<List<?>> {
     @Override
     public void write(Kryo kryo, Output output, List<?> list) {

@@ -7,32 +7,32 @@ import com.esotericsoftware.kryo.KryoException;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.util.Pool;
-import dev.bobbin.executor.internal.format.BulkInputStream;
-import dev.bobbin.executor.internal.format.BulkOutputStream;
-import dev.bobbin.executor.internal.format.DigestEncoder;
+import dev.bobbin.executor.internal.io.Digester;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Any object, by Kryo. Its bytes go out in sized chunks that end with an empty one, so a large
- * value streams and Kryo cannot read past its end.
+ * Encodes any object with Kryo. The bytes are written as length-prefixed chunks that end with an
+ * empty one, so a large value streams and Kryo cannot read past its end.
  *
- * @param references whether an object that occurs twice is written once; off for keys, where
+ * @param references whether an object that occurs twice is written once; false for keys, where
  *     sharing must not change the bytes
- * @param usual a class whose name need not be written, or one of the JDK's that keys come back as
+ * @param usual the expected class, whose name is left out; or a JDK class to decode keys as
  */
 record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Codec<T> {
   private static final int CHUNK_BYTES = 4096;
 
-  private record Engine(ExactKryo kryo, Output output, ForgetfulInput input) {}
+  private record Engine(ExactKryo kryo, Output output, ShrinkingInput input) {}
 
-  /** Kryo's input otherwise keeps room for the longest string that it ever read. */
-  private static final class ForgetfulInput extends Input {
-    ForgetfulInput() {
+  /** An input that drops its string buffer, which Kryo keeps at the largest size ever needed. */
+  private static final class ShrinkingInput extends Input {
+    ShrinkingInput() {
       super(CHUNK_BYTES);
     }
 
-    void forget() {
+    void detach() {
       setInputStream(null);
       if (chars.length > CHUNK_BYTES) {
         chars = new char[CHUNK_BYTES];
@@ -50,7 +50,7 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
 
   @Override
   public void encode(T value, Encoder out) {
-    if (out instanceof DigestEncoder digest) {
+    if (out instanceof Digester digest) {
       ObjectDigests.add(value, digest);
       return;
     }
@@ -104,7 +104,7 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
         : kryo.readClassAndObject(input);
   }
 
-  /** An engine that threw is in an unknown state, and is not used again. */
+  /** Runs work on a pooled engine. One that throws is in an unknown state, so it is discarded. */
   private T withEngine(Function<Engine, T> work) {
     Pool<Engine> pool = references ? WITH_REFERENCES : WITHOUT_REFERENCES;
     Engine engine = pool.obtain();
@@ -121,7 +121,7 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     }
     engine.kryo().reset();
     engine.output().setOutputStream(null);
-    engine.input().forget();
+    engine.input().detach();
     pool.free(engine);
     return result;
   }
@@ -133,16 +133,21 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
         return new Engine(
             references ? new ValueKryo() : new KeyKryo(),
             new Output(CHUNK_BYTES),
-            new ForgetfulInput());
+            new ShrinkingInput());
       }
     };
   }
 
-  private static final class ChunksOut extends BulkOutputStream {
+  private static final class ChunksOut extends OutputStream {
     private final Encoder out;
 
     ChunksOut(Encoder out) {
       this.out = out;
+    }
+
+    @Override
+    public void write(int value) {
+      write(new byte[] {(byte) value}, 0, 1);
     }
 
     @Override
@@ -154,7 +159,7 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     }
   }
 
-  private static final class ChunksIn extends BulkInputStream {
+  private static final class ChunksIn extends InputStream {
     private final Decoder in;
     private int left;
 
@@ -164,9 +169,15 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     }
 
     @Override
-    protected int readSome(byte[] target, int offset, int length) {
+    public int read() {
+      byte[] one = new byte[1];
+      return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+    }
+
+    @Override
+    public int read(byte[] target, int offset, int length) {
       if (left == 0) {
-        return -1;
+        return length == 0 ? 0 : -1;
       }
       int count = Math.min(length, left);
       in.readRaw(target, offset, count);

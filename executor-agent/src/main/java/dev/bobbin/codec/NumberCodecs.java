@@ -1,6 +1,6 @@
 package dev.bobbin.codec;
 
-import dev.bobbin.executor.internal.format.DigestEncoder;
+import dev.bobbin.executor.internal.io.Digester;
 
 /** Fixed-width encodings whose bytes, compared as unsigned, are in the order of the numbers. */
 final class NumberCodecs {
@@ -48,15 +48,13 @@ final class NumberCodecs {
     }
   }
 
-  /**
-   * Flips the sign bit, and all the others of a negative number, whose magnitude runs backwards.
-   */
+  /** Flips the sign bit, and all other bits of a negative number so that it sorts in reverse. */
   enum Floats implements Codec<Float> {
     ORDERED;
 
     @Override
     public void encode(Float value, Encoder out) {
-      if (out instanceof DigestEncoder digest) {
+      if (out instanceof Digester digest) {
         digest.writeFloat(value);
         return;
       }
@@ -71,13 +69,13 @@ final class NumberCodecs {
     }
   }
 
-  /** As {@link Floats}. */
+  /** Flips bits as {@link Floats} does. */
   enum Doubles implements Codec<Double> {
     ORDERED;
 
     @Override
     public void encode(Double value, Encoder out) {
-      if (out instanceof DigestEncoder digest) {
+      if (out instanceof Digester digest) {
         digest.writeDouble(value);
         return;
       }

@@ -2,8 +2,8 @@ package dev.bobbin.codec;
 
 import com.esotericsoftware.kryo.DefaultSerializer;
 import com.esotericsoftware.kryo.KryoSerializable;
-import dev.bobbin.executor.internal.format.ArrayEncoder;
-import dev.bobbin.executor.internal.format.DigestEncoder;
+import dev.bobbin.executor.internal.io.ByteWriter;
+import dev.bobbin.executor.internal.io.Digester;
 import java.lang.reflect.Field;
 import java.math.BigDecimal;
 import java.util.Collection;
@@ -16,27 +16,33 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Digests what {@link KryoCodec} would encode. Kryo's bytes do not serve, since they depend on the
- * order of a hash table and on which objects are shared, and hide floating-point numbers.
+ * Adds to a digest the objects that {@link KryoCodec} would encode. Kryo's bytes cannot be used:
+ * they depend on hash table order and on sharing, and do not mark floating-point numbers.
  */
 final class ObjectDigests {
-  /** A longer array may be shared by many records, and is then worth a memo. */
+  /** A byte array of at least this size is memoized, because many records may share it. */
   private static final int SMALL_BYTES = 8 << 10;
 
-  private static final Codec<Object> OPAQUE = Codecs.kryo();
+  private static final Codec<Object> KRYO = Codecs.kryo();
 
-  /** Chosen once for each class, since testing an object for an interface that it lacks is slow. */
-  private static final ClassValue<BiConsumer<Object, DigestEncoder>> CONTENTS =
+  /** How to digest each class. It is cached because failing interface checks are slow. */
+  private static final ClassValue<BiConsumer<Object, Digester>> CONTENTS =
       new ClassValue<>() {
         @Override
-        protected BiConsumer<Object, DigestEncoder> computeValue(Class<?> type) {
+        protected BiConsumer<Object, Digester> computeValue(Class<?> type) {
           return contentsOf(type);
         }
       };
 
+  private static final class Buffer extends ByteWriter implements Encoder {
+    Buffer() {
+      super(Integer.MAX_VALUE);
+    }
+  }
+
   private ObjectDigests() {}
 
-  static void add(@Nullable Object value, DigestEncoder out) {
+  static void add(@Nullable Object value, Digester out) {
     if (value == null) {
       out.writeByte(0);
     } else if (value instanceof String text) {
@@ -63,7 +69,7 @@ final class ObjectDigests {
     }
   }
 
-  private static BiConsumer<Object, DigestEncoder> contentsOf(Class<?> type) {
+  private static BiConsumer<Object, Digester> contentsOf(Class<?> type) {
     if (ClassShape.isAny(type, Collection.class)) {
       return (value, out) -> ((Collection<?>) value).forEach(element -> addPart(0, element, out));
     } else if (ClassShape.isAny(type, Map.class)) {
@@ -78,7 +84,7 @@ final class ObjectDigests {
     } else if (type == OptionalDouble.class) {
       return (value, out) -> ((OptionalDouble) value).ifPresent(out::writeDouble);
     } else if (type == DoubleSummaryStatistics.class) {
-      // One of its fields holds nothing but rounding errors.
+      // Use the getters, because one of its fields holds nothing but rounding error.
       return (value, out) -> {
         DoubleSummaryStatistics seen = (DoubleSummaryStatistics) value;
         addElements(new double[] {seen.getSum(), seen.getMin(), seen.getMax()}, out);
@@ -88,12 +94,12 @@ final class ObjectDigests {
       return ObjectDigests::addElements;
     }
     List<Field> fields = ClassShape.fields(type);
-    return fieldsAreAll(type) && fields.stream().allMatch(Field::trySetAccessible)
+    return fieldsHoldAllState(type) && fields.stream().allMatch(Field::trySetAccessible)
         ? (value, out) -> addFields(value, fields, out)
         : ObjectDigests::addBytes;
   }
 
-  private static boolean fieldsAreAll(Class<?> type) {
+  private static boolean fieldsHoldAllState(Class<?> type) {
     boolean writesItself =
         !ClassShape.isPlain(type)
             || type.isAnnotationPresent(DefaultSerializer.class)
@@ -102,13 +108,13 @@ final class ObjectDigests {
     return !writesItself || (ClassShape.ownsItsState(type) && !ClassShape.hasTransientFields(type));
   }
 
-  private static void addEntry(Map.Entry<?, ?> entry, DigestEncoder out) {
+  private static void addEntry(Map.Entry<?, ?> entry, Digester out) {
     addPart(1, entry.getKey(), out);
     addPart(2, entry.getValue(), out);
   }
 
-  /** Unlike in a collection, a position counts: arrays are vectors, tables and histograms. */
-  private static void addElements(Object array, DigestEncoder out) {
+  /** Adds an array with its order, unlike a collection: arrays are vectors and histograms. */
+  private static void addElements(Object array, Digester out) {
     if (array instanceof byte[] bytes) {
       out.writeBytes(bytes);
     } else if (array instanceof double[] numbers) {
@@ -128,14 +134,14 @@ final class ObjectDigests {
     }
   }
 
-  private static void addFields(Object value, List<Field> fields, DigestEncoder out) {
+  private static void addFields(Object value, List<Field> fields, Digester out) {
     out.writeString(value.getClass().getName());
     for (int i = 0; i < fields.size(); i++) {
       addPart(i + 1, FieldsSerializer.get(fields.get(i), value), out);
     }
   }
 
-  private static void addPart(int label, @Nullable Object part, DigestEncoder out) {
+  private static void addPart(int label, @Nullable Object part, Digester out) {
     if (part == null) {
       out.writeInt(label);
     } else {
@@ -143,12 +149,12 @@ final class ObjectDigests {
     }
   }
 
-  private static void addBytes(Object value, DigestEncoder out) {
-    ArrayEncoder bytes = new ArrayEncoder(Integer.MAX_VALUE);
+  private static void addBytes(Object value, Digester out) {
+    Buffer bytes = new Buffer();
     try {
-      OPAQUE.encode(value, bytes);
+      KRYO.encode(value, bytes);
     } catch (RuntimeException refused) {
-      // A cache may hold it while it stays in memory, and the rest of its record still counts.
+      // Skip just this object. A cache may hold it in memory although Kryo refuses it.
       return;
     }
     out.writeRaw(bytes.array(), 0, bytes.size());

@@ -21,11 +21,12 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * Writes an object by Java's serialization, as one part of a value that Kryo writes.
+ * Writes an object with Java serialization, as one part of a value that Kryo writes.
  *
- * <p>What Java cannot write, such as a plain record in a subclass of {@code ArrayList}, and what
- * Kryo has written already, is handed to Kryo, and the stream holds a number in its place. The
- * objects that stay in the stream join Kryo's references afterwards. So what was shared stays so.
+ * <p>Two kinds of object are delegated back to Kryo and replaced by an index in Java's stream:
+ * those that Java cannot write, such as a plain record in a subclass of {@code ArrayList}, and
+ * those that Kryo has already written. The objects that stay inline are then added to Kryo's
+ * references, so sharing is preserved.
  */
 final class OwnSerialization extends Serializer<Object> {
   private static final ClassValue<Boolean> SERIALIZABLE_WHOLE =
@@ -38,6 +39,7 @@ final class OwnSerialization extends Serializer<Object> {
 
   private final References references;
 
+  /** Stands for a delegated object. Stored blocks hold its class and field names. */
   private record Handed(int index) implements Serializable {}
 
   OwnSerialization(References references) {
@@ -48,26 +50,26 @@ final class OwnSerialization extends Serializer<Object> {
   public void write(Kryo kryo, Output output, Object object) {
     references.beginParts();
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    List<Object> kept;
+    List<Object> inline;
     boolean again;
     do {
       bytes.reset();
-      List<Object> handed;
+      List<Object> delegated;
       try (Writer writer = new Writer(bytes, object)) {
         writer.writeObject(object);
-        kept = List.copyOf(writer.kept);
-        writer.writeObject(kept.toArray());
-        handed = writer.handed;
+        inline = List.copyOf(writer.inline);
+        writer.writeObject(inline.toArray());
+        delegated = writer.delegated;
       } catch (IOException e) {
         RefusedClassException refusal =
             RefusedClassException.asValue(object.getClass(), "its serialization failed with " + e);
         refusal.initCause(e);
         throw refusal;
       }
-      output.writeVarInt(handed.size(), true);
-      handed.forEach(part -> kryo.writeClassAndObject(output, part));
-      // If those led Kryo to an object in the stream, that must be handed over too.
-      again = kept.stream().anyMatch(references::isWritten);
+      output.writeVarInt(delegated.size(), true);
+      delegated.forEach(part -> kryo.writeClassAndObject(output, part));
+      // If Kryo reached an inline object through those, start over and delegate that one too.
+      again = inline.stream().anyMatch(references::isWritten);
       output.writeBoolean(again);
     } while (again);
 
@@ -76,23 +78,23 @@ final class OwnSerialization extends Serializer<Object> {
     } catch (IOException e) {
       throw new KryoException(e);
     }
-    kept.forEach(references::addWrittenObject);
+    inline.forEach(references::addWrittenObject);
     references.endParts();
   }
 
   @Override
   public Object read(Kryo kryo, Input input, Class<?> type) {
-    Object[] handed;
+    Object[] delegated;
     do {
-      handed = new Object[input.readVarInt(true)];
-      Arrays.setAll(handed, unused -> kryo.readClassAndObject(input));
+      delegated = new Object[input.readVarInt(true)];
+      Arrays.setAll(delegated, unused -> kryo.readClassAndObject(input));
     } while (input.readBoolean());
     try {
-      // It reads no further than its objects. Closing it would close the input.
-      Reader reader = new Reader(input, handed, kryo.getClassLoader());
+      // The reader stops after its objects. It is left open, since closing it closes the input.
+      Reader reader = new Reader(input, delegated, kryo.getClassLoader());
       Object object = reader.readObject();
-      for (Object kept : (Object[]) reader.readObject()) {
-        references.setReadObject(references.nextReadId(Object.class), kept);
+      for (Object inline : (Object[]) reader.readObject()) {
+        references.setReadObject(references.nextReadId(Object.class), inline);
       }
       return object;
     } catch (IOException | ClassNotFoundException e) {
@@ -102,8 +104,8 @@ final class OwnSerialization extends Serializer<Object> {
 
   private final class Writer extends ObjectOutputStream {
     private final Object root;
-    private final List<Object> handed = new ArrayList<>();
-    private final List<Object> kept = new ArrayList<>();
+    private final List<Object> delegated = new ArrayList<>();
+    private final List<Object> inline = new ArrayList<>();
     private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
 
     Writer(OutputStream out, Object root) throws IOException {
@@ -120,31 +122,31 @@ final class OwnSerialization extends Serializer<Object> {
         return object;
       }
       if (!SERIALIZABLE_WHOLE.get(type) || references.isWritten(object)) {
-        handed.add(object);
-        return new Handed(handed.size() - 1);
+        delegated.add(object);
+        return new Handed(delegated.size() - 1);
       }
-      // An unshared object comes by more than once.
+      // An object written with writeUnshared is passed here more than once.
       if (seen.add(object)) {
-        kept.add(object);
+        inline.add(object);
       }
       return object;
     }
   }
 
   private static final class Reader extends ObjectInputStream {
-    private final Object[] handed;
+    private final Object[] delegated;
     private final ClassLoader loader;
 
-    Reader(InputStream in, Object[] handed, ClassLoader loader) throws IOException {
+    Reader(InputStream in, Object[] delegated, ClassLoader loader) throws IOException {
       super(in);
-      this.handed = handed;
+      this.delegated = delegated;
       this.loader = loader;
       enableResolveObject(true);
     }
 
     @Override
     protected Object resolveObject(Object object) {
-      return object instanceof Handed part ? handed[part.index()] : object;
+      return object instanceof Handed part ? delegated[part.index()] : object;
     }
 
     @Override
@@ -152,7 +154,7 @@ final class OwnSerialization extends Serializer<Object> {
         throws IOException, ClassNotFoundException {
       try {
         return Class.forName(type.getName(), false, loader);
-      } catch (ClassNotFoundException primitiveOrBobbins) {
+      } catch (ClassNotFoundException primitiveOrBobbinClass) {
         return super.resolveClass(type);
       }
     }

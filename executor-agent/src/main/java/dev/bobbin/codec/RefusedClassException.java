@@ -1,6 +1,6 @@
 package dev.bobbin.codec;
 
-/** Says which class {@code kryo()} cannot take, why, and what to do instead. */
+/** Reports a class that {@code kryo()} cannot encode, with the reason and a way out. */
 final class RefusedClassException extends IllegalArgumentException {
   private RefusedClassException(String message) {
     super(message);

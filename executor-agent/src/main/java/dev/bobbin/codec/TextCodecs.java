@@ -2,12 +2,7 @@ package dev.bobbin.codec;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bobbin.executor.internal.format.TerminatedBytes;
-
-/**
- * Bytes and strings: after their length as values, and before a terminator as keys, which keeps
- * their order.
- */
+/** Codecs for bytes and strings. Values get a length prefix; keys a terminator, to keep order. */
 final class TextCodecs {
   private TextCodecs() {}
 

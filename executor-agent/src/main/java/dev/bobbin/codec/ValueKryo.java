@@ -46,31 +46,33 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Kryo for values. A class goes by the first of these that applies: a serializer for exactly that
- * class; that of its public kin, for a collection or an entry of the JDK that no program can name;
- * its fields, if they are all that there is to it; its own serialization; or a refusal.
+ * The Kryo for values. A class is written by the first of these that applies: a serializer for
+ * exactly that class; the serializer of a public equivalent, for a non-public JDK collection or
+ * entry; its fields, if they hold all its state; or Java serialization. Otherwise it is refused.
  */
 @SuppressWarnings({"rawtypes", "unchecked", "JavaUtilDate", "JdkObsolete"}) // Users' choices.
 final class ValueKryo extends ExactKryo {
-  /** The nameless sets and maps that are serializable, and known to look keys up by equals. */
-  private static final Pattern LITERALS =
+  /** Matches the JDK's non-public, serializable sets and maps that look keys up by equals. */
+  private static final Pattern FACTORY_COLLECTIONS =
       Pattern.compile(
           "java\\.util\\.(ImmutableCollections\\$.*|Collections\\$(Empty|Singleton)(Set|Map))");
 
   private static final @Nullable Field ACCESS_ORDER = accessOrderField();
 
   private final References references = new References();
-  private final Registration own = register(Serializable.class, new OwnSerialization(references));
-  private final JavaSerializer empties = new JavaSerializer();
+  private final Registration ownSerialization =
+      register(Serializable.class, new OwnSerialization(references));
+  private final JavaSerializer javaSerializer = new JavaSerializer();
   private final Input nullReference = new Input(new byte[] {NULL});
   private List<Runnable> refills = new ArrayList<>();
-  private int followedAtStart;
+  private int resolvedAtStart;
 
   ValueKryo() {
     setReferenceResolver(references);
@@ -125,13 +127,13 @@ final class ValueKryo extends ExactKryo {
         || ClassShape.isAny(type, KryoSerializable.class)) {
       return byName(type, getDefaultSerializer(type));
     }
-    Class<?> kin = publicKin(type);
-    if (kin != null) {
-      return getRegistration(kin);
+    Class<?> equivalent = publicEquivalent(type);
+    if (equivalent != null) {
+      return getRegistration(equivalent);
     } else if (ClassShape.isPlain(type)) {
       return byName(type, type.isRecord() ? new FieldsSerializer(this, type) : byFields(type));
     } else if (ClassShape.isSerializableWhole(type)) {
-      return own;
+      return ownSerialization;
     }
     String reason =
         type.isHidden()
@@ -142,12 +144,12 @@ final class ValueKryo extends ExactKryo {
 
   private Serializer<?> byFields(Class<?> type) {
     FieldSerializer.FieldSerializerConfig config = new FieldSerializer.FieldSerializerConfig();
-    // They hold an inner class's outer object, and the variables that it captured.
+    // Synthetic fields hold an inner class's outer object and its captured variables.
     config.setIgnoreSyntheticFields(false);
     return new FieldSerializer<>(this, type, config);
   }
 
-  private static @Nullable Class<?> publicKin(Class<?> type) {
+  private static @Nullable Class<?> publicEquivalent(Class<?> type) {
     if (!ClassShape.isJdk(type) || Modifier.isPublic(type.getModifiers())) {
       return null;
     } else if (ClassShape.isAny(type, EnumSet.class)) {
@@ -157,8 +159,9 @@ final class ValueKryo extends ExactKryo {
     } else if (!ClassShape.isAny(type, Set.class, Map.class, Queue.class)) {
       return ClassShape.isAny(type, Collection.class) ? ArrayList.class : null;
     }
-    // A wrapper looks keys up as what it wraps does, which only its own serialization can reach.
-    if ((ClassShape.isAny(type, Serializable.class) && !LITERALS.matcher(type.getName()).matches())
+    // A wrapper looks keys up as its hidden delegate does, which only Java serialization keeps.
+    if ((ClassShape.isAny(type, Serializable.class)
+            && !FACTORY_COLLECTIONS.matcher(type.getName()).matches())
         || ClassShape.isAny(type, Queue.class)
         || type.getEnclosingClass() == IdentityHashMap.class) {
       return null;
@@ -180,14 +183,14 @@ final class ValueKryo extends ExactKryo {
 
   @Override
   void finishReading() {
-    if (references.followed() != followedAtStart) {
-      followedAtStart = references.followed();
+    if (references.resolvedCount() != resolvedAtStart) {
+      resolvedAtStart = references.resolvedCount();
       refills.forEach(Runnable::run);
       refills = new ArrayList<>();
     }
-    // Kryo keeps the last object that a reference led to, until it reads another.
+    // Read a null, because Kryo holds the last referenced object until it reads another.
     nullReference.setPosition(0);
-    readObjectOrNull(nullReference, Object.class, empties);
+    readObjectOrNull(nullReference, Object.class, javaSerializer);
   }
 
   private void registerSequence(Class<?> type, IntFunction<Collection<Object>> make) {
@@ -219,14 +222,14 @@ final class ValueKryo extends ExactKryo {
     } else if (ACCESS_ORDER != null) {
       return FieldsSerializer.get(ACCESS_ORDER, map);
     }
-    // Outside a container java.util is closed, and a copy's behaviour has to tell.
+    // Outside a container java.util is closed to reflection, so observe how a copy behaves.
     Map<Object, Object> copy = (Map<Object, Object>) linked.clone();
     copy.clear();
     List.of(1, 2, 1).forEach(key -> copy.put(key, key));
     return copy.keySet().iterator().next().equals(2);
   }
 
-  /** By its tag where that says all, which is far shorter than its own serialization. */
+  /** Writes a locale as its tag if that is exact, which is far shorter than its serialized form. */
   private final class Locales extends Serializer<Locale> {
     @Override
     public void write(Kryo kryo, Output output, Locale locale) {
@@ -234,7 +237,7 @@ final class ValueKryo extends ExactKryo {
       boolean exact = Locale.forLanguageTag(tag).equals(locale);
       output.writeString(exact ? tag : null);
       if (!exact) {
-        own.getSerializer().write(kryo, output, locale);
+        ownSerialization.getSerializer().write(kryo, output, locale);
       }
     }
 
@@ -243,27 +246,22 @@ final class ValueKryo extends ExactKryo {
       String tag = input.readString();
       return tag != null
           ? Locale.forLanguageTag(tag)
-          : (Locale) own.getSerializer().read(kryo, input, type);
+          : (Locale) ownSerialization.getSerializer().read(kryo, input, type);
     }
   }
 
-  /** Returns the one object, such as a comparator, that a set or a map was constructed with. */
-  private interface Setting {
-    @Nullable Object of(Object container);
-  }
-
   /**
-   * A set or a map: its setting, its size, and its keys, each with its value if it has one. A key
-   * in a cycle is filed before all its fields are read, so its container is filled again at the
-   * end.
+   * Serializes a set or a map as one constructor argument, such as a comparator, then its size, and
+   * its keys with any values. A key in a cycle is inserted before all its fields are read, so its
+   * container is filled again at the end.
    */
   private abstract class Keyed<T> extends Serializer<T> {
-    private final Setting setting;
+    private final Function<T, ?> argument;
     private final BiFunction<Object, Integer, T> make;
     private final int objectsPerKey;
 
-    Keyed(Setting setting, BiFunction<Object, Integer, T> make, int objectsPerKey) {
-      this.setting = setting;
+    Keyed(Function<T, ?> argument, BiFunction<Object, Integer, T> make, int objectsPerKey) {
+      this.argument = argument;
       this.make = make;
       this.objectsPerKey = objectsPerKey;
     }
@@ -272,7 +270,7 @@ final class ValueKryo extends ExactKryo {
 
     final void writeHeader(Output output, T container, int size) {
       beginParts();
-      writeClassAndObject(output, setting.of(container));
+      writeClassAndObject(output, argument.apply(container));
       endParts();
       output.writeVarInt(size, true);
     }
@@ -293,25 +291,24 @@ final class ValueKryo extends ExactKryo {
       Object[] contents = new Object[Math.multiplyExact(size, objectsPerKey)];
       boolean mayBeUnfinished = false;
       for (int i = 0; i < contents.length; i += objectsPerKey) {
-        int followed = references.followed();
+        int resolvedBefore = references.resolvedCount();
         contents[i] = readClassAndObject(input);
-        mayBeUnfinished |= references.followed() != followed;
+        mayBeUnfinished |= references.resolvedCount() != resolvedBefore;
         if (objectsPerKey == 2) {
           contents[i + 1] = readClassAndObject(input);
         }
       }
       fill(container, contents);
       if (mayBeUnfinished) {
-        refills.add(() -> requireSize(refilled(container, contents), size));
+        refills.add(
+            () -> {
+              keysOf(container).clear();
+              fill(container, contents);
+              requireSize(container, size);
+            });
       } else {
         requireSize(container, size);
       }
-      return container;
-    }
-
-    private T refilled(T container, Object[] contents) {
-      keysOf(container).clear();
-      fill(container, contents);
       return container;
     }
 
@@ -331,8 +328,8 @@ final class ValueKryo extends ExactKryo {
   }
 
   private final class Sets extends Keyed<Set<Object>> {
-    Sets(Setting setting, BiFunction<Object, Integer, Set<Object>> make) {
-      super(setting, make, 1);
+    Sets(Function<Set<Object>, ?> argument, BiFunction<Object, Integer, Set<Object>> make) {
+      super(argument, make, 1);
     }
 
     @Override
@@ -353,8 +350,10 @@ final class ValueKryo extends ExactKryo {
   }
 
   private final class Maps extends Keyed<Map<Object, Object>> {
-    Maps(Setting setting, BiFunction<Object, Integer, Map<Object, Object>> make) {
-      super(setting, make, 2);
+    Maps(
+        Function<Map<Object, Object>, ?> argument,
+        BiFunction<Object, Integer, Map<Object, Object>> make) {
+      super(argument, make, 2);
     }
 
     @Override
@@ -377,24 +376,24 @@ final class ValueKryo extends ExactKryo {
     }
   }
 
-  /** Only Java's serialization can tell which enum an empty one is for. */
+  /** Serializes EnumMaps. Only Java serialization can tell the enum type of an empty one. */
   private final class EnumMaps extends Serializer<Map<Object, Object>> {
     private final Maps filled =
         new Maps(
-            map -> ((Map<?, ?>) map).keySet().iterator().next(),
+            map -> map.keySet().iterator().next(),
             (key, size) -> new EnumMap(((Enum<?>) key).getDeclaringClass()));
 
     @Override
     public void write(Kryo kryo, Output output, Map<Object, Object> map) {
       output.writeBoolean(map.isEmpty());
-      (map.isEmpty() ? (Serializer) empties : filled).write(kryo, output, map);
+      (map.isEmpty() ? (Serializer) javaSerializer : filled).write(kryo, output, map);
     }
 
     @Override
     public Map<Object, Object> read(
         Kryo kryo, Input input, Class<? extends Map<Object, Object>> type) {
       return input.readBoolean()
-          ? (Map<Object, Object>) empties.read(kryo, input, type)
+          ? (Map<Object, Object>) javaSerializer.read(kryo, input, type)
           : filled.read(kryo, input, type);
     }
   }

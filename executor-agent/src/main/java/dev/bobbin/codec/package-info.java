@@ -1,4 +1,4 @@
-/** How records become bytes: codecs for common types, and the means to write one's own. */
+/** Codecs, which convert records to bytes: ready-made ones, and the interfaces for your own. */
 @NullMarked
 package dev.bobbin.codec;
 

@@ -3,7 +3,7 @@ package dev.bobbin.storage;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.StorageException;
-import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.io.LazyIterator;
 import java.util.Iterator;
 import java.util.Spliterator;
 import java.util.Spliterators;
@@ -19,7 +19,7 @@ import java.util.stream.StreamSupport;
 @SuppressWarnings("IterableAndIterator") // For the for-each loop.
 public interface Records<T> extends Iterator<T>, Iterable<T>, AutoCloseable {
 
-  /** Returns this: there is only one pass, and a loop or stream after its end is an error. */
+  /** Returns this. There is only one pass, and a loop or stream after its end is an error. */
   @Override
   default Iterator<T> iterator() {
     return this;
@@ -28,18 +28,27 @@ public interface Records<T> extends Iterator<T>, Iterable<T>, AutoCloseable {
   /** Returns the remaining records as a stream; closing it closes them. */
   default Stream<T> stream() {
     return StreamSupport.stream(
-            Spliterators.spliteratorUnknownSize(this, Spliterator.ORDERED), false)
+            Spliterators.spliteratorUnknownSize(iterator(), Spliterator.ORDERED), false)
         .onClose(this::close);
   }
 
   /** Returns the remaining records, each converted as it is read; closing them closes these. */
   default <R> Records<R> map(Function<? super T, ? extends R> convert) {
-    return LazyRecords.of(
-        () -> hasNext() ? requireNonNull(convert.apply(next()), "A record cannot be null") : null,
+    Iterator<T> rest = iterator();
+    class Mapped extends LazyIterator<R> implements Records<R> {
+      Mapped(Source<R> source, Runnable release) {
+        super(source, release);
+      }
+    }
+    return new Mapped(
+        () ->
+            rest.hasNext()
+                ? requireNonNull(convert.apply(rest.next()), "A record cannot be null")
+                : null,
         this::close);
   }
 
-  /** Gives back what the records hold. Closing twice is harmless. */
+  /** Releases what the records hold. Closing twice is harmless. */
   @Override
   void close();
 }

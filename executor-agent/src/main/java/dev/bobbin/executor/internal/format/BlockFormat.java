@@ -7,13 +7,13 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 
-/** How the contents of a cached block go into frames and come out again. */
+/** Converts the items of a cached block to frames and back. */
 public sealed interface BlockFormat<T> {
 
-  /** Returns what writes items to these frames. The caller flushes them after the last. */
+  /** Returns a writer of items to these frames. The caller flushes them after the last item. */
   Consumer<T> writer(FrameWriter frames);
 
-  /** Returns the items in a stream of frames, and closes the stream with them. */
+  /** Returns the items in a stream of frames. Closing them closes the stream. */
   Records<T> read(InputStream frames);
 
   Encoding encoding();
@@ -23,7 +23,7 @@ public sealed interface BlockFormat<T> {
     return new EncodingStream<>(this, items);
   }
 
-  /** Records, each after its length. */
+  /** The format of records: each is encoded by a codec and prefixed with its length. */
   record Values<T>(Codec<T> codec, Encoding encoding) implements BlockFormat<T> {
     @Override
     public Consumer<T> writer(FrameWriter frames) {
@@ -47,7 +47,7 @@ public sealed interface BlockFormat<T> {
     }
   }
 
-  /** Plain bytes, handled as arrays whose borders mean nothing. */
+  /** The format of plain bytes. They are passed as arrays, whose boundaries are not kept. */
   record Bytes(Encoding encoding) implements BlockFormat<byte[]> {
     /** Cuts a stream into arrays. */
     public static Records<byte[]> chunks(InputStream in, Runnable release) {
@@ -59,29 +59,9 @@ public sealed interface BlockFormat<T> {
           release);
     }
 
-    /** Joins arrays into a stream; closing it closes them. */
+    /** Joins arrays into a stream. Closing it closes {@code chunks}. */
     public static InputStream join(Records<byte[]> chunks) {
-      return new BulkInputStream() {
-        private ByteBuffer chunk = ByteBuffer.allocate(0);
-
-        @Override
-        protected int readSome(byte[] target, int offset, int length) {
-          if (!chunk.hasRemaining()) {
-            if (!chunks.hasNext()) {
-              return -1;
-            }
-            chunk = ByteBuffer.wrap(chunks.next());
-          }
-          int count = Math.min(length, chunk.remaining());
-          chunk.get(target, offset, count);
-          return count;
-        }
-
-        @Override
-        public void close() {
-          chunks.close();
-        }
-      };
+      return BulkInputStream.concat(chunks, ByteBuffer::wrap, chunks::close);
     }
 
     @Override

@@ -2,7 +2,7 @@ package dev.bobbin.executor.internal.format;
 
 import java.io.OutputStream;
 
-/** An output stream that only has to say how it writes an array. Its failures are unchecked. */
+/** An output stream whose subclasses implement only the bulk write. Failures are unchecked. */
 public abstract class BulkOutputStream extends OutputStream {
   @Override
   public abstract void write(byte[] bytes, int offset, int length);

@@ -1,13 +1,14 @@
 package dev.bobbin.executor.internal.format;
 
 import dev.bobbin.block.StorageException;
+import dev.bobbin.executor.internal.io.ByteWriter;
 import dev.bobbin.protocol.internal.settings.Compression;
 import java.io.OutputStream;
 
 /**
- * How one container writes bytes.
+ * A container's settings for encoding records and frames.
  *
- * @param maxRecordBytes the largest encoded record, which its memory sets
+ * @param maxRecordBytes the limit on an encoded record, which depends on the container's memory
  */
 public record Encoding(Compression compression, Compression inMemory, int maxRecordBytes) {
   public Encoding(Compression everywhere, int maxRecordBytes) {
@@ -27,9 +28,6 @@ public record Encoding(Compression compression, Compression inMemory, int maxRec
   }
 
   public static StorageException recordTooLarge(String what, int maxRecordBytes) {
-    return new StorageException(
-        "%s is larger than the limit of %,d bytes. The limit grows with the memory per core: raise --executor-memory, or lower --executor-cores."
-            .formatted(what, maxRecordBytes),
-        null);
+    return ByteWriter.recordTooLarge(what, maxRecordBytes);
   }
 }

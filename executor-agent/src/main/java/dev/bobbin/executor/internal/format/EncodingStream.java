@@ -4,7 +4,7 @@ import dev.bobbin.storage.Records;
 import java.io.ByteArrayOutputStream;
 import java.util.function.Consumer;
 
-/** The frames of a block that is held as objects, made only as fast as they are read. */
+/** A stream of frames that encodes a block's objects on demand, as it is read. */
 final class EncodingStream<T> extends BulkInputStream {
   private static final class Pending extends ByteArrayOutputStream {
     byte[] array() {

@@ -2,6 +2,7 @@ package dev.bobbin.executor.internal.format;
 
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdException;
+import dev.bobbin.executor.internal.io.ByteWriter;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.protocol.internal.settings.Compression;
@@ -27,14 +28,14 @@ final class Frame {
   private static final int CHECKSUM_OFFSET = 8;
   private static final int ZSTD_LEVEL = 1;
 
-  /** Loaded on first use, since it unpacks a native library. */
+  /** Holds the LZ4 factory, so that its native library is unpacked only on first use. */
   private static final class Lz4 {
     static final LZ4Factory FACTORY = LZ4Factory.fastestInstance();
   }
 
   private Frame() {}
 
-  /** Returns room enough for a frame of this many plain bytes, however badly they compress. */
+  /** Returns the largest size that a frame of this many plain bytes can have. */
   static int capacityFor(int plainBytes) {
     return HEADER_BYTES + plainBytes + plainBytes / 128 + 128;
   }
@@ -56,9 +57,9 @@ final class Frame {
       stored = length;
       System.arraycopy(plain, 0, frame, HEADER_BYTES, length);
     }
-    ArrayEncoder.INTS.set(frame, 0, kind << 24 | stored);
-    ArrayEncoder.INTS.set(frame, 4, length);
-    ArrayEncoder.INTS.set(frame, CHECKSUM_OFFSET, checksum(frame, stored, crc));
+    ByteWriter.INTS.set(frame, 0, kind << 24 | stored);
+    ByteWriter.INTS.set(frame, 4, length);
+    ByteWriter.INTS.set(frame, CHECKSUM_OFFSET, checksum(frame, stored, crc));
     return HEADER_BYTES + stored;
   }
 
@@ -67,12 +68,12 @@ final class Frame {
   }
 
   static int plainLength(byte[] frame) {
-    return (int) ArrayEncoder.INTS.get(frame, 4);
+    return (int) ByteWriter.INTS.get(frame, 4);
   }
 
   /** Returns the stored length, having checked that the header's fields are possible. */
   static int storedLength(byte[] frame) {
-    int stored = (int) ArrayEncoder.INTS.get(frame, 0) & 0xffffff;
+    int stored = (int) ByteWriter.INTS.get(frame, 0) & 0xffffff;
     int plain = plainLength(frame);
     if (kind(frame) < PLAIN
         || kind(frame) > ZSTD
@@ -87,9 +88,7 @@ final class Frame {
 
   static void verify(byte[] frame, int stored, CRC32C crc) {
     Checksums.check(
-        (int) ArrayEncoder.INTS.get(frame, CHECKSUM_OFFSET),
-        checksum(frame, stored, crc),
-        "A frame");
+        (int) ByteWriter.INTS.get(frame, CHECKSUM_OFFSET), checksum(frame, stored, crc), "A frame");
   }
 
   /** Decompresses a verified frame that is not {@link #PLAIN}. */

@@ -11,12 +11,12 @@ import java.util.Arrays;
 import java.util.zip.CRC32C;
 
 /**
- * Reads {@link Frame}s as plain bytes or as records. Nothing of a frame is given out before its
- * checksum has passed. After its source has ended it may be read again, so one reader and one set
- * of buffers serve all the blocks of a fetch.
+ * Reads {@link Frame}s as plain bytes or as records, returning nothing from a frame until its
+ * checksum has passed. Reading may continue after the source has reported its end, so one reader
+ * and its buffers serve all the blocks of a fetch.
  */
 public final class FrameReader extends BulkInputStream {
-  /** After this many different wrong versions of one frame, the wire is no use either. */
+  /** How often a frame may arrive damaged, each time differently, before the read fails. */
   private static final int MAX_READS = 4;
 
   private final InputStream in;
@@ -40,10 +40,7 @@ public final class FrameReader extends BulkInputStream {
     this.in = in;
   }
 
-  /**
-   * Moves to the next record, whose bytes stay valid until the next call; false at the source's
-   * end.
-   */
+  /** Moves to the next record, or returns false at the end. Its bytes last until the next call. */
   public boolean nextRecord() {
     if (position == end && !nextFrame()) {
       return false;
@@ -84,7 +81,10 @@ public final class FrameReader extends BulkInputStream {
     throw StatusException.corrupt("A record has no valid length");
   }
 
-  /** The array grows with the bytes that really come, so a wrong length cannot exhaust the heap. */
+  /**
+   * Joins a record that spans frames. The array grows only as bytes arrive, so a wrong length
+   * cannot exhaust the heap.
+   */
   private void assemble(int length) {
     for (int size = 0; size < length; ) {
       if (size == assembled.length) {
@@ -113,16 +113,19 @@ public final class FrameReader extends BulkInputStream {
     return count;
   }
 
-  /** Copies the rest as frames, each once its checksum has passed. */
+  /** Copies the remaining frames unchanged, each after its checksum has passed. */
   public void copyFrames(OutputStream out) throws IOException {
     while (receiveFrame()) {
       out.write(frame, 0, frameBytes);
     }
   }
 
-  /** The same wrong bytes twice are what the disk holds. */
+  /**
+   * Reads and verifies the next frame, and fetches it again if it is damaged and the source allows.
+   * If the same wrong bytes arrive twice, the damage is on disk and not on the wire.
+   */
   private boolean receiveFrame() {
-    int earlierBytes = 0;
+    int previousChecksum = 0;
     for (int reads = 1; ; reads++) {
       try {
         boolean received = readFrame();
@@ -134,8 +137,8 @@ public final class FrameReader extends BulkInputStream {
         if (sourceFailed || !(in instanceof Rereadable source)) {
           throw e;
         }
-        int wrongBytes = Checksums.of(frame, 0, frameBytes);
-        if (reads > 1 && wrongBytes == earlierBytes) {
+        int checksum = Checksums.of(frame, 0, frameBytes);
+        if (reads > 1 && checksum == previousChecksum) {
           throw StatusException.corrupt(
               e.getMessage() + ". It came the same way twice, so the damage is on disk");
         } else if (reads == MAX_READS) {
@@ -144,7 +147,7 @@ public final class FrameReader extends BulkInputStream {
               "A frame was damaged on the wire " + reads + " times in a row",
               e);
         }
-        earlierBytes = wrongBytes;
+        previousChecksum = checksum;
         source.reread(frameBytes);
       }
     }
@@ -186,7 +189,7 @@ public final class FrameReader extends BulkInputStream {
     return true;
   }
 
-  /** Adds this many bytes to the frame, and returns whether they were there. */
+  /** Appends this many bytes to the frame, and returns false if the source ends first. */
   private boolean fill(int length) {
     try {
       int read = in.readNBytes(frame, frameBytes, length);

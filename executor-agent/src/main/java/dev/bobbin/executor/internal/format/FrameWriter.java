@@ -7,16 +7,13 @@ import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.zip.CRC32C;
 
-/**
- * Cuts what is written into {@link Frame}s, and passes each on in one write. It never closes its
- * target.
- */
+/** Cuts its input into {@link Frame}s and writes each in one call. It never closes its target. */
 public final class FrameWriter extends BulkOutputStream {
-  /** The most that a writer or a reader of frames holds. */
+  /** The most memory that a frame writer or reader holds. */
   public static final int MAX_BUFFER_BYTES = 2 * Frame.capacityFor(Frame.MAX_PLAIN_BYTES);
 
-  /** That a smaller frame does not shrink says nothing about the next. */
-  private static final int MIN_TELLING_BYTES = 4 << 10;
+  /** A frame smaller than this is no evidence that the data is incompressible. */
+  private static final int MIN_SAMPLE_BYTES = 4 << 10;
 
   private final OutputStream out;
   private final Compression compression;
@@ -26,7 +23,7 @@ public final class FrameWriter extends BulkOutputStream {
   private byte[] frame = new byte[0];
   private int size;
   private long framed;
-  private int failures;
+  private int incompressibleFrames;
   private int framesToSkip;
 
   FrameWriter(OutputStream out, Compression compression) {
@@ -79,20 +76,20 @@ public final class FrameWriter extends BulkOutputStream {
       }
       int frameLength =
           Frame.build(plain, size, framesToSkip > 0 ? Compression.NONE : compression, frame, crc);
-      noteOutcome(size >= MIN_TELLING_BYTES && Frame.kind(frame) == Frame.PLAIN);
+      updateSkipping(size >= MIN_SAMPLE_BYTES && Frame.kind(frame) == Frame.PLAIN);
       framed += size;
       size = 0;
       Io.run(() -> out.write(frame, 0, frameLength));
     }
   }
 
-  /** Data that does not compress is tried less and less often, down to one frame in nine. */
-  private void noteOutcome(boolean incompressible) {
+  /** Skips compression more often while it does not help, down to one try in nine frames. */
+  private void updateSkipping(boolean incompressible) {
     if (framesToSkip > 0) {
       framesToSkip--;
     } else {
-      failures = incompressible ? Math.min(failures + 1, 8) : 0;
-      framesToSkip = failures;
+      incompressibleFrames = incompressible ? Math.min(incompressibleFrames + 1, 8) : 0;
+      framesToSkip = incompressibleFrames;
     }
   }
 }

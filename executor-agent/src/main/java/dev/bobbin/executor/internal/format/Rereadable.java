@@ -1,13 +1,10 @@
 package dev.bobbin.executor.internal.format;
 
-/**
- * Frames from another machine's disk. Reading one again tells damage on the wire from damage on the
- * disk.
- */
+/** A remote source of frames that can be read again, to tell wire damage from disk damage. */
 public interface Rereadable {
-  /** Goes back over the last bytes that were read, and fetches them anew. */
+  /** Rewinds by this many bytes, so that the next read fetches them again. */
   void reread(int bytes);
 
-  /** Hears that a frame which was damaged has now arrived whole. */
+  /** Called when a frame that first arrived damaged has arrived intact. */
   void repaired();
 }

@@ -1,4 +1,4 @@
-/** Records as bytes: encoders, and the checksummed, compressed frames that hold them. */
+/** Encoders for records, and the checksummed, compressed frames that hold their bytes. */
 @NullMarked
 package dev.bobbin.executor.internal.format;
 

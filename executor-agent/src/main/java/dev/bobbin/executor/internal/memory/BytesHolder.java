@@ -4,7 +4,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.format.BulkOutputStream;
 import java.nio.ByteBuffer;
 
-/** Collects a block's frames in the memory of its reservation: on the heap, or in pages off it. */
+/** Collects a block's frames under its reservation, on the heap or in off-heap pages. */
 final class BytesHolder extends BulkOutputStream {
   private final Reservation memory;
   private final ChunkedByteBuffer.Builder chunks = new ChunkedByteBuffer.Builder();
@@ -15,7 +15,7 @@ final class BytesHolder extends BulkOutputStream {
     this.memory = memory;
   }
 
-  /** Takes all the bytes, room or not, because a block that does not fit is handed back whole. */
+  /** Keeps the bytes even without room, because a block that does not fit is returned whole. */
   @Override
   public void write(byte[] bytes, int offset, int length) {
     while (length > 0 && memory.isOffHeap() && (page.hasRemaining() || nextPage())) {

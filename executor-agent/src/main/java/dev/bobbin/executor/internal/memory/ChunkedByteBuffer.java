@@ -6,15 +6,11 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 
-/**
- * Read-only bytes in many small buffers, so that their size has no limit and needs no large free
- * range.
- */
+/** Read-only bytes in many small buffers, so they need no contiguous memory and have no limit. */
 public final class ChunkedByteBuffer {
-  /** A buffer object, an array header and a list slot. */
+  /** The overhead of a chunk: a buffer object, an array header and a list slot. */
   private static final int CHUNK_OVERHEAD_BYTES = 80;
 
   private final List<ByteBuffer> chunks;
@@ -25,7 +21,7 @@ public final class ChunkedByteBuffer {
     this.footprint = footprint;
   }
 
-  /** Returns the memory that it takes. */
+  /** Returns the memory that the chunks take, overhead included. */
   public long footprint() {
     return footprint;
   }
@@ -35,26 +31,10 @@ public final class ChunkedByteBuffer {
   }
 
   public InputStream open() {
-    Iterator<ByteBuffer> rest = chunks.iterator();
-    return new BulkInputStream() {
-      private ByteBuffer chunk = ByteBuffer.allocate(0);
-
-      @Override
-      protected int readSome(byte[] target, int offset, int length) {
-        while (!chunk.hasRemaining()) {
-          if (!rest.hasNext()) {
-            return -1;
-          }
-          chunk = rest.next().duplicate();
-        }
-        int count = Math.min(length, chunk.remaining());
-        chunk.get(target, offset, count);
-        return count;
-      }
-    };
+    return BulkInputStream.concat(chunks.iterator(), ByteBuffer::duplicate, () -> {});
   }
 
-  /** Makes a chunk of each write, which suits whole frames: none has unused room. */
+  /** Copies each write into a chunk of exactly its size. It suits writes of whole frames. */
   public static final class Builder extends BulkOutputStream {
     private final List<ByteBuffer> chunks = new ArrayList<>();
     private long footprint;
@@ -64,7 +44,7 @@ public final class ChunkedByteBuffer {
       add(ByteBuffer.wrap(Arrays.copyOfRange(bytes, offset, offset + length)));
     }
 
-    /** Takes a chunk as it is. */
+    /** Adds a chunk without copying it. */
     void add(ByteBuffer chunk) {
       chunks.add(chunk.asReadOnlyBuffer());
       footprint += chunk.capacity() + CHUNK_OVERHEAD_BYTES;
@@ -74,7 +54,7 @@ public final class ChunkedByteBuffer {
       return footprint;
     }
 
-    /** Hands the chunks over without copying them. */
+    /** Returns a buffer that takes over the chunks, without copying them. */
     public ChunkedByteBuffer build() {
       return new ChunkedByteBuffer(chunks, footprint);
     }

@@ -9,10 +9,7 @@ import java.io.InputStream;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A block as objects, which reads cost nothing. It keeps its format for when it has to leave
- * memory.
- */
+/** A block held as objects, so reads need no decoding. It keeps its format for eviction. */
 final class DeserializedMemoryEntry<T> extends MemoryEntry {
   private final List<List<T>> pages;
   private final BlockFormat<T> format;
@@ -36,7 +33,7 @@ final class DeserializedMemoryEntry<T> extends MemoryEntry {
     return (Records<R>) LazyRecords.of(new Cursor(), unpin);
   }
 
-  /** A record as it was encoded and as frames, each in an array with room to grow. */
+  /** Allows for the largest record, encoded and as frames, in arrays with room to grow. */
   @Override
   long scratchBytes() {
     return 3 * Math.min(largestRecord, format.encoding().maxRecordBytes())

@@ -2,10 +2,7 @@ package dev.bobbin.executor.internal.memory;
 
 import java.util.function.Consumer;
 
-/**
- * A block whose frames arrive from elsewhere. Closing it before {@link #store} gives its memory
- * back.
- */
+/** A block that is being received as frames. Closing it before {@link #store} frees its memory. */
 public final class IncomingBlock implements AutoCloseable {
   private final Reservation memory;
   private final BytesHolder bytes;
@@ -18,7 +15,7 @@ public final class IncomingBlock implements AutoCloseable {
     this.insert = insert;
   }
 
-  /** Returns false if there is no room, after which the block can only be closed. */
+  /** Appends frames. Returns false if there is no room, after which the block must be closed. */
   public boolean add(byte[] frames) {
     bytes.write(frames, 0, frames.length);
     return bytes.fits(0);

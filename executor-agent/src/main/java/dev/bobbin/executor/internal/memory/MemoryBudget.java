@@ -2,25 +2,25 @@ package dev.bobbin.executor.internal.memory;
 
 import static dev.bobbin.block.StorageLevel.OFF_HEAP;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.wire.MemoryUse;
 
 /**
- * The books of a container's memory, which cached blocks and running tasks share.
+ * Accounts for a container's memory, which cached blocks and running tasks share.
  *
  * <ul>
  *   <li>Storage (blocks, and blocks being unrolled) may fill whatever is free, up to three
  *       quarters.
  *   <li>Tasks may evict storage down to a floor of one third.
- *   <li>A task's buffer may grow only while it is at most a slot's share of what tasks could still
- *       get after it. So the early ones always leave room for the late, and nobody waits or spills
- *       for another.
+ *   <li>A task's buffer may grow only to one slot's share of the memory that would then be left for
+ *       tasks. So early tasks leave room for later ones, and none waits or spills for another.
  *   <li>Blocks off the heap have a limit of their own, since nothing else can use that memory.
  * </ul>
  *
- * <p>Its lock is the innermost: nothing is called while it is held.
+ * <p>Its lock is the innermost: no other object is called while it is held.
  */
 public final class MemoryBudget {
-  /** {@link #tryTake}'s answer when evicting would not help. */
+  /** The result of {@link #tryTake} when eviction would not help. */
   static final long REFUSED = -1;
 
   enum Use {
@@ -35,8 +35,14 @@ public final class MemoryBudget {
   private final long offHeapLimit;
   private final OffHeapPages pages = new OffHeapPages();
   private final int slots;
+
+  @GuardedBy("this")
   private long storage;
+
+  @GuardedBy("this")
   private long execution;
+
+  @GuardedBy("this")
   private long offHeap;
 
   /** {@code slots} is how many tasks run at once. */
@@ -50,11 +56,11 @@ public final class MemoryBudget {
     return total;
   }
 
-  public long storageLimit() {
+  long storageLimit() {
     return total - total / 4;
   }
 
-  /** Returns what any one buffer of a task gets, whatever else is going on. */
+  /** Returns the size to which any buffer of a task may grow, regardless of other use. */
   public long guaranteedShare() {
     return total / (16L * slots);
   }
@@ -73,10 +79,7 @@ public final class MemoryBudget {
     return pages;
   }
 
-  /**
-   * Returns by how much what tasks cannot do without may pass the total. The heap's headroom covers
-   * that.
-   */
+  /** Returns how far essential task memory may exceed the total, using the heap's headroom. */
   long maxOverdraft() {
     return Math.max(MIN_OVERDRAFT_BYTES, total / 4);
   }
@@ -97,21 +100,21 @@ public final class MemoryBudget {
   }
 
   /**
-   * Takes the bytes and returns zero; or returns how much storage must be evicted first; or returns
-   * {@link #REFUSED}.
+   * Takes the bytes and returns zero. Otherwise it takes nothing, and returns how much storage must
+   * be evicted first, or {@link #REFUSED}.
    *
-   * @param holding what the asker has already
-   * @param evictable how much storage nobody is using
+   * @param held the bytes that the caller already has
+   * @param evictable the bytes of storage that nobody is using
    */
-  synchronized long tryTake(Use use, long bytes, long holding, long evictable) {
+  synchronized long tryTake(Use use, long bytes, long held, long evictable) {
     long shortfall = shortfall(bytes);
     if (use == Use.OFF_HEAP) {
       shortfall = offHeap + bytes - offHeapLimit;
     } else if (use == Use.STORAGE) {
       shortfall = Math.max(shortfall, storage + bytes - storageLimit());
     } else {
-      long staying = Math.max(Math.min(storage, total / 3), storage - evictable);
-      if ((holding + bytes) * slots > total - staying - execution - bytes) {
+      long retainedStorage = Math.max(Math.min(storage, total / 3), storage - evictable);
+      if ((held + bytes) * slots > total - retainedStorage - execution - bytes) {
         return REFUSED;
       }
     }
@@ -126,7 +129,7 @@ public final class MemoryBudget {
     return storage + execution + bytes - total;
   }
 
-  /** Takes the bytes, or gives them back if negative, whatever the balance. */
+  /** Takes the bytes without checking any limit. A negative count releases them. */
   synchronized void take(Use use, long bytes) {
     switch (use) {
       case STORAGE -> storage += bytes;

@@ -6,28 +6,23 @@ import dev.bobbin.storage.Records;
 import java.io.InputStream;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/**
- * A block in the {@link MemoryStore}. Its memory goes back once it has left the store and its last
- * pin is gone.
- */
+/** A block in the {@link MemoryStore}. Its memory is freed once it is removed and unpinned. */
 abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMemoryEntry {
   final StorageLevel level;
   final Reservation memory;
 
-  /** One for being in the store, and one for each reader or write to disk. */
+  /** The reference count: one for the store, and one for each reader or write to disk. */
   private final AtomicInteger references = new AtomicInteger(1);
 
-  /** Writes to disk that are under way. Guarded by the store. */
+  /** The number of writes to disk in progress. Only the store uses it, under its lock. */
   int saves;
 
-  /** A stale value only makes the order of eviction less exact. */
+  /** When the entry was last read. A stale value only makes the eviction order less exact. */
   long lastUse;
 
   volatile boolean awaitsReordering;
 
-  /**
-   * Whether anyone but its writer has asked for it. Only advice depends on it, so it may be stale.
-   */
+  /** Whether anyone but its writer has read it. It may be stale, as only advice depends on it. */
   boolean readBack;
 
   MemoryEntry(StorageLevel level, Reservation memory) {
@@ -35,12 +30,12 @@ abstract sealed class MemoryEntry permits DeserializedMemoryEntry, SerializedMem
     this.memory = memory;
   }
 
-  /** Returns false if the memory has gone back already. */
+  /** Pins the entry, or returns false if its memory has already been freed. */
   boolean pin() {
     return references.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
   }
 
-  /** Gives up a pin, or the store's own reference. */
+  /** Releases a pin, or the store's own reference. */
   void release() {
     if (references.decrementAndGet() == 0) {
       memory.close();

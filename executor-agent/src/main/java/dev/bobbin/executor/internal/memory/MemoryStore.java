@@ -2,6 +2,7 @@ package dev.bobbin.executor.internal.memory;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.format.BlockFormat;
@@ -14,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -23,18 +25,18 @@ import org.slf4j.LoggerFactory;
 /**
  * The blocks in a container's memory, least recently used first.
  *
- * <p>Every entry owns a {@link Reservation}, the one that grew while it was unrolled. The memory
- * goes back once the entry is out of the map and its last reader has closed, so the budget counts
- * what is reachable and not just what is listed.
+ * <p>Every entry owns the {@link Reservation} that grew while it was unrolled. The memory is freed
+ * once the entry is out of the map and its last reader has closed, so the budget counts what is
+ * reachable and not just what is listed.
  *
- * <p>Eviction skips entries that are being read, and never gives up a block to admit another of the
+ * <p>Eviction skips entries that are being read, and never evicts a block to admit another of the
  * same dataset: a scan larger than memory would otherwise evict each block just before it is
  * needed. A victim stays readable while it is written to disk, and leaves the map only then, so a
- * block is never in neither place.
+ * block is always in at least one of the two places.
  *
- * <p>Reading takes no lock; see {@link EntryTable}. This object's lock guards every change to the
- * table. It comes before the budget's lock and the listener's, and is never held across a codec, a
- * caller's iterator or a disk.
+ * <p>Reading takes no lock; see {@link EntryIndex}. This object's lock guards every change to the
+ * entries. It is taken before the budget's and the listener's, and is never held while a codec, a
+ * caller's iterator or a disk write runs.
  */
 public final class MemoryStore {
   private static final Logger LOG = LoggerFactory.getLogger(MemoryStore.class);
@@ -46,12 +48,12 @@ public final class MemoryStore {
     EVICTED_UNREAD
   }
 
-  /** Hears what becomes of blocks. */
+  /** Is told when blocks are added or removed, and writes evicted ones to disk. */
   public interface Listener {
-    /** Called under the store's lock, so that changes are heard in order. */
+    /** Reports a new block. Called under the store's lock, so that changes arrive in order. */
     void added(BlockId block, long bytes);
 
-    /** Called under the store's lock. */
+    /** Reports that a block has left the store. Called under the store's lock. */
     void removed(BlockId block, Departure how);
 
     /** Writes a victim to disk. Called under no lock; if it throws, the block is dropped. */
@@ -59,7 +61,7 @@ public final class MemoryStore {
   }
 
   /**
-   * What became of a put.
+   * The result of a put.
    *
    * @param records all of the block's records in either case, which the caller must close
    */
@@ -67,7 +69,10 @@ public final class MemoryStore {
 
   private final MemoryBudget budget;
   private final Listener listener;
-  private final EntryTable entries = new EntryTable();
+  private final EntryIndex index = new EntryIndex();
+
+  @GuardedBy("this")
+  private final LinkedHashMap<BlockId, MemoryEntry> entries = new LinkedHashMap<>(16, 0.75f, true);
 
   public MemoryStore(MemoryBudget budget, Listener listener) {
     this.budget = budget;
@@ -80,21 +85,16 @@ public final class MemoryStore {
 
   /** Returns an empty reservation for a task's buffers. */
   public Reservation reserveForTask() {
-    return new Reservation(budget, MemoryBudget.Use.EXECUTION, evictor(false, block -> true));
+    return new Reservation(this, MemoryBudget.Use.EXECUTION, block -> true);
   }
 
   public <T> PutResult<T> putIteratorAsValues(
       BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
-    // A broadcast's value is on the heap for as long as tasks use it, so the books must show it.
+    // Tasks keep a broadcast's value on the heap anyway, so it must count even over the budget.
     boolean required = block instanceof BlockId.BroadcastValue;
     Reservation memory = reserveFor(block, false);
-    return unroll(
-        block,
-        level,
-        format,
-        values,
-        memory,
-        new ValuesHolder.Deserialized<>(format, memory, required));
+    ValuesHolder<T> holder = new ValuesHolder.Deserialized<>(format, memory, required);
+    return unroll(block, level, format, values, memory, holder);
   }
 
   public <T> PutResult<T> putIteratorAsBytes(
@@ -104,22 +104,19 @@ public final class MemoryStore {
         block, level, format, values, memory, new ValuesHolder.Serialized<>(format, memory));
   }
 
-  /** Starts to take a block as frames, however many there will be. */
+  /** Starts to receive a replica as frames, whose total size is not known in advance. */
   public IncomingBlock receive(BlockId block, StorageLevel level) {
     return new IncomingBlock(
         reserveFor(block, level.usesOffHeap()),
         bytes -> {
           MemoryEntry replica = bytes.toEntry(level);
-          // It is there in case of a loss, so it is not wasted for going unread.
+          // A replica is kept in case of a loss, so it must not be reported as evicted unread.
           replica.readBack = true;
           insertPinned(block, replica).release();
         });
   }
 
-  /**
-   * Reserves {@code footprint} bytes and, only if there is room, asks for the frames and stores
-   * them.
-   */
+  /** Stores a block's frames if {@code footprint} bytes fit. It calls the supplier only then. */
   public boolean putBytes(
       BlockId block, StorageLevel level, long footprint, Supplier<ChunkedByteBuffer> frames) {
     Reservation memory = reserveFor(block, false);
@@ -151,7 +148,7 @@ public final class MemoryStore {
 
   /** As {@link #getBytes}, to make a replica, which does not count as reading the block back. */
   public Optional<InputStream> getBytesToCopy(BlockId block) {
-    return framesOf(entries.pin(block));
+    return framesOf(index.pin(block));
   }
 
   private static Optional<InputStream> framesOf(@Nullable MemoryEntry entry) {
@@ -161,7 +158,7 @@ public final class MemoryStore {
   }
 
   private @Nullable MemoryEntry pinToRead(BlockId block) {
-    MemoryEntry entry = entries.pin(block);
+    MemoryEntry entry = index.pin(block);
     if (entry != null) {
       entry.readBack = true;
     }
@@ -170,33 +167,33 @@ public final class MemoryStore {
 
   /** Returns the heap that a stream from {@link #getBytes} takes. */
   public long scratchBytes(BlockId block) {
-    MemoryEntry entry = entries.peek(block);
+    MemoryEntry entry = index.peek(block);
     return entry == null ? 0 : entry.scratchBytes();
   }
 
   public boolean contains(BlockId block) {
-    return entries.peek(block) != null;
+    return index.peek(block) != null;
   }
 
-  /** Returns how many readers have a block of the store's open. */
+  /** Returns how many pins the stored blocks have, so that a leaked reader can be detected. */
   public synchronized long pins() {
-    return entries.oldestFirst().stream().mapToLong(entry -> entry.getValue().pins()).sum();
+    return oldestFirst().stream().mapToLong(entry -> entry.getValue().pins()).sum();
   }
 
   /**
-   * Removes blocks; open readers keep what they have. It waits for those that are on their way to
-   * disk, so that a removal from the disk after this leaves nothing.
+   * Removes the selected blocks; open readers can still finish. It first waits for their writes to
+   * disk, so that a later removal from the disk leaves nothing behind.
    */
-  public synchronized void remove(Predicate<BlockId> doomed) {
+  public synchronized void remove(Predicate<BlockId> selected) {
     try {
-      while (entries.oldestFirst().stream()
-          .anyMatch(entry -> entry.getValue().saves > 0 && doomed.test(entry.getKey()))) {
+      while (oldestFirst().stream()
+          .anyMatch(entry -> entry.getValue().saves > 0 && selected.test(entry.getKey()))) {
         wait();
       }
     } catch (InterruptedException e) {
       throw StatusException.interrupted(e);
     }
-    blocks().stream().filter(doomed).forEach(block -> unlist(block, Departure.REMOVED));
+    blocks().stream().filter(selected).forEach(block -> removeEntry(block, Departure.REMOVED));
   }
 
   /** Writes every block whose level allows it to disk, and keeps it in memory too. */
@@ -214,7 +211,7 @@ public final class MemoryStore {
   }
 
   private synchronized @Nullable MemoryEntry startSave(BlockId block) {
-    MemoryEntry entry = entries.pin(block);
+    MemoryEntry entry = index.pin(block);
     if (entry != null) {
       entry.saves++;
     }
@@ -227,8 +224,22 @@ public final class MemoryStore {
     notifyAll();
   }
 
+  @GuardedBy("this")
+  private Set<Map.Entry<BlockId, MemoryEntry>> oldestFirst() {
+    applyReads();
+    return entries.entrySet();
+  }
+
+  /** Brings the LRU order up to date: in an access-ordered map, replace moves an entry last. */
+  @GuardedBy("this")
+  private void applyReads() {
+    for (EntryIndex.Use use : index.drainReads()) {
+      entries.replace(use.block(), requireNonNull(index.peek(use.block())));
+    }
+  }
+
   private synchronized List<BlockId> blocks() {
-    return entries.oldestFirst().stream().map(Map.Entry::getKey).toList();
+    return oldestFirst().stream().map(Map.Entry::getKey).toList();
   }
 
   private <T> PutResult<T> unroll(
@@ -245,7 +256,7 @@ public final class MemoryStore {
       }
       if (!fits || !holder.finish()) {
         return new PutResult<>(
-            false, handBack(holder.toEntry(level).values(format, memory::close), values));
+            false, concat(holder.toEntry(level).values(format, memory::close), values));
       }
       MemoryEntry entry = insertPinned(block, holder.toEntry(level));
       return new PutResult<>(true, entry.values(format, entry::release));
@@ -255,8 +266,8 @@ public final class MemoryStore {
     }
   }
 
-  /** The unrolled records give their memory back as soon as the last of them is read. */
-  private static <T> Records<T> handBack(Records<T> unrolled, Iterator<T> rest) {
+  /** Returns the unrolled records, then the rest. The memory is freed after the last unrolled. */
+  private static <T> Records<T> concat(Records<T> unrolled, Iterator<T> rest) {
     Records<T> remaining = LazyRecords.from(rest, () -> {});
     return LazyRecords.of(
         () -> unrolled.hasNext() ? unrolled.next() : remaining.hasNext() ? remaining.next() : null,
@@ -269,90 +280,84 @@ public final class MemoryStore {
             block instanceof BlockId.Partition mine
                 && other instanceof BlockId.Partition theirs
                 && mine.dataset() == theirs.dataset();
-    return new Reservation(
-        budget,
-        offHeap ? MemoryBudget.Use.OFF_HEAP : MemoryBudget.Use.STORAGE,
-        evictor(offHeap, sameDataset.negate()));
+    MemoryBudget.Use use = offHeap ? MemoryBudget.Use.OFF_HEAP : MemoryBudget.Use.STORAGE;
+    return new Reservation(this, use, sameDataset.negate());
   }
 
-  /** Returns the entry that the block now has, pinned: an earlier one if there is one. */
+  /** Adds an entry and returns it pinned. If the block already has one, that one wins. */
   private synchronized MemoryEntry insertPinned(BlockId block, MemoryEntry entry) {
-    MemoryEntry earlier = entries.pin(block);
+    MemoryEntry earlier = index.pin(block);
     if (earlier != null) {
       entry.memory.close();
       return earlier;
     }
     entry.pin();
-    entries.add(block, entry);
+    applyReads();
+    entries.put(block, entry);
+    index.add(block, entry);
     listener.added(block, entry.memory.bytes());
     return entry;
   }
 
-  private synchronized void unlist(BlockId block, Departure how) {
-    MemoryEntry entry = requireNonNull(entries.peek(block));
-    entries.remove(block);
-    entry.release();
+  private synchronized void removeEntry(BlockId block, Departure how) {
+    index.remove(block);
+    requireNonNull(entries.remove(block)).release();
     listener.removed(block, how);
   }
 
   private synchronized void endEviction(BlockId block, MemoryEntry victim) {
-    unlist(block, victim.readBack ? Departure.EVICTED : Departure.EVICTED_UNREAD);
+    removeEntry(block, victim.readBack ? Departure.EVICTED : Departure.EVICTED_UNREAD);
     endSave(victim);
   }
 
-  private synchronized long heapBytesOf(Predicate<MemoryEntry> counted) {
+  private synchronized long heapBytesOf(Predicate<MemoryEntry> filter) {
     long bytes = 0;
-    for (Map.Entry<BlockId, MemoryEntry> entry : entries.oldestFirst()) {
-      bytes += counted.test(entry.getValue()) ? entry.getValue().heapBytes() : 0;
+    for (Map.Entry<BlockId, MemoryEntry> entry : oldestFirst()) {
+      bytes += filter.test(entry.getValue()) ? entry.getValue().heapBytes() : 0;
     }
     return bytes;
   }
 
-  private Reservation.Evictor evictor(boolean offHeap, Predicate<BlockId> eligible) {
-    return new Reservation.Evictor() {
-      @Override
-      public long evictable() {
-        return heapBytesOf(entry -> entry.pins() == 0);
-      }
-
-      @Override
-      public long reclaimable() {
-        return heapBytesOf(entry -> entry.pins() == entry.saves);
-      }
-
-      @Override
-      public boolean evict(long bytes) {
-        Map<BlockId, MemoryEntry> victims = chooseVictims(bytes, offHeap, eligible);
-        try {
-          victims.forEach(MemoryStore.this::save);
-        } finally {
-          // An interrupted thread cannot write, and others' blocks must not be dropped for that.
-          victims.forEach(
-              Thread.currentThread().isInterrupted()
-                  ? (block, victim) -> endSave(victim)
-                  : MemoryStore.this::endEviction);
-        }
-        if (!victims.isEmpty() && Thread.currentThread().isInterrupted()) {
-          throw StatusException.interrupted(new InterruptedException());
-        }
-        return !victims.isEmpty();
-      }
-    };
+  /** Returns the heap that unpinned blocks take. */
+  long evictableBytes() {
+    return heapBytesOf(entry -> entry.pins() == 0);
   }
 
-  /**
-   * Pins and returns the least recently used entries that free this much, or none if they cannot.
-   */
+  /** Returns the heap that blocks take which are unpinned, or only being written to disk. */
+  long reclaimableBytes() {
+    return heapBytesOf(entry -> entry.pins() == entry.saves);
+  }
+
+  /** Evicts at least this many bytes and returns true, or evicts nothing and returns false. */
+  boolean evict(long bytes, boolean offHeap, Predicate<BlockId> eligible) {
+    Map<BlockId, MemoryEntry> victims = chooseVictims(bytes, offHeap, eligible);
+    try {
+      victims.forEach(this::save);
+    } finally {
+      // An interrupted thread cannot write to disk, so keep the victims instead of losing them.
+      victims.forEach(
+          Thread.currentThread().isInterrupted()
+              ? (block, victim) -> endSave(victim)
+              : this::endEviction);
+    }
+    if (!victims.isEmpty() && Thread.currentThread().isInterrupted()) {
+      throw StatusException.interrupted(new InterruptedException());
+    }
+    return !victims.isEmpty();
+  }
+
+  /** Pins and returns the least recently used entries that free this much, or else none. */
   private synchronized Map<BlockId, MemoryEntry> chooseVictims(
       long bytes, boolean offHeap, Predicate<BlockId> eligible) {
     Map<BlockId, MemoryEntry> victims = new LinkedHashMap<>();
     long freed = 0;
-    for (Map.Entry<BlockId, MemoryEntry> candidate : entries.oldestFirst()) {
-      if (candidate.getValue().pins() == 0
-          && candidate.getValue().memory.isOffHeap() == offHeap
+    for (Map.Entry<BlockId, MemoryEntry> candidate : oldestFirst()) {
+      MemoryEntry entry = candidate.getValue();
+      if (entry.pins() == 0
+          && entry.memory.isOffHeap() == offHeap
           && eligible.test(candidate.getKey())) {
-        victims.put(candidate.getKey(), candidate.getValue());
-        freed += candidate.getValue().memory.bytes();
+        victims.put(candidate.getKey(), entry);
+        freed += entry.memory.bytes();
         if (freed >= bytes) {
           for (MemoryEntry victim : victims.values()) {
             victim.pin();

@@ -1,8 +1,9 @@
 package dev.bobbin.executor.internal.memory;
 
+import static java.lang.invoke.MethodType.methodType;
+
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodType;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
@@ -14,23 +15,39 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How large the instances of a class are, and how to follow their references.
+ * Describes the size of a class's instances, and how to follow their references.
  *
  * <p>The JDK's own classes are closed to reflection, so their fields are read through {@code
  * sun.misc.Unsafe}, which needs no {@code --add-opens}. It is only ever used to read.
  */
 final class ObjectLayout {
-  private static final Object UNSAFE = unsafe();
-  private static final MethodHandle FIELD_OFFSET =
-      unsafeMethod("objectFieldOffset", long.class, Field.class);
-  private static final MethodHandle GET_OBJECT =
-      unsafeMethod("getObject", Object.class, Object.class, long.class);
+  static final int REFERENCE_BYTES;
+  private static final int ARRAY_HEADER_BYTES;
+  private static final MethodHandle FIELD_OFFSET;
+  private static final MethodHandle GET_OBJECT;
 
-  static final int REFERENCE_BYTES = unsafeConstant("ARRAY_OBJECT_INDEX_SCALE");
-  private static final int ARRAY_HEADER_BYTES = unsafeConstant("ARRAY_BYTE_BASE_OFFSET");
+  static {
+    // Unsafe is reached by reflection, because javac's warning about naming it cannot be
+    // suppressed.
+    try {
+      Class<?> type = Class.forName("sun.misc.Unsafe");
+      Field instance = type.getDeclaredField("theUnsafe");
+      instance.setAccessible(true);
+      Object unsafe = instance.get(null);
+      MethodHandles.Lookup lookup = MethodHandles.lookup();
+      FIELD_OFFSET = lookup.bind(unsafe, "objectFieldOffset", methodType(long.class, Field.class));
+      GET_OBJECT =
+          lookup.bind(unsafe, "getObject", methodType(Object.class, Object.class, long.class));
+      REFERENCE_BYTES = type.getField("ARRAY_OBJECT_INDEX_SCALE").getInt(null);
+      ARRAY_HEADER_BYTES = type.getField("ARRAY_BYTE_BASE_OFFSET").getInt(null);
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("This JVM lacks the jdk.unsupported module, or part of its Unsafe", e);
+    }
+  }
+
   private static final int OBJECT_HEADER_BYTES = Math.min(16, ARRAY_HEADER_BYTES - Integer.BYTES);
 
-  /** These belong to the JVM or to everyone, not to a record that points at one. */
+  /** Types that count as zero bytes, because they belong to the JVM and not to any record. */
   private static final List<Class<?>> SHARED =
       List.of(
           Class.class, ClassLoader.class, Enum.class, Module.class, Reference.class, Thread.class);
@@ -65,7 +82,7 @@ final class ObjectLayout {
     return LAYOUTS.get(type);
   }
 
-  /** Whether {@link #sizeOf} covers all that an instance reaches. */
+  /** Returns whether {@link #sizeOf} covers all that an instance reaches. */
   boolean isLeaf() {
     return leaf;
   }
@@ -137,33 +154,5 @@ final class ObjectLayout {
 
   private static long align(long bytes) {
     return (bytes + 7) & ~7L;
-  }
-
-  // Reached by reflection, because javac's warning about naming the class cannot be suppressed.
-
-  private static Object unsafe() {
-    try {
-      Field instance = Class.forName("sun.misc.Unsafe").getDeclaredField("theUnsafe");
-      instance.setAccessible(true);
-      return instance.get(null);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("This JVM lacks the jdk.unsupported module", e);
-    }
-  }
-
-  private static MethodHandle unsafeMethod(String name, Class<?> result, Class<?>... parameters) {
-    try {
-      return MethodHandles.lookup().bind(UNSAFE, name, MethodType.methodType(result, parameters));
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("sun.misc.Unsafe lacks " + name, e);
-    }
-  }
-
-  private static int unsafeConstant(String name) {
-    try {
-      return UNSAFE.getClass().getField(name).getInt(null);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("sun.misc.Unsafe lacks " + name, e);
-    }
   }
 }

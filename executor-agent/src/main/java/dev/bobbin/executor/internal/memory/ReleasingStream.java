@@ -1,13 +1,16 @@
 package dev.bobbin.executor.internal.memory;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.executor.internal.format.BulkInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
-/** A stream over pinned memory. Closing it unpins once, and no read gets through after that. */
+/** A stream over pinned memory. The first close unpins it, and later reads fail. */
 final class ReleasingStream extends BulkInputStream {
   private final Runnable release;
+
+  @GuardedBy("this")
   private @Nullable InputStream in;
 
   ReleasingStream(InputStream in, Runnable release) {

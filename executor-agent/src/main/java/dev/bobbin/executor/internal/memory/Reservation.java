@@ -1,72 +1,65 @@
 package dev.bobbin.executor.internal.memory;
 
+import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Memory taken from the budget by one owner. Growing may evict blocks, and so wait for a disk.
- * Closing returns everything, and closing twice is harmless.
+ * Memory that one owner has taken from the budget. Growing may evict blocks, and so wait for a
+ * disk. Closing releases all of it, and closing twice is harmless.
  */
 public final class Reservation implements AutoCloseable {
 
-  /** Frees storage on a reservation's behalf. */
-  interface Evictor {
-    /** Returns how much of the heap's storage nobody is using. */
-    long evictable();
-
-    /** Returns how much of the heap's storage is evictable or on its way to disk. */
-    long reclaimable();
-
-    /** Evicts at least this much and returns true, or evicts nothing and returns false. */
-    boolean evict(long bytes);
-  }
-
-  /** The most that {@link #cover} reserves beyond its need, to ask less often. */
+  /** The most that {@link #cover} reserves ahead of need, to call the budget less often. */
   private static final long MAX_STEP_AHEAD = 1 << 20;
 
   private final List<ByteBuffer> pages = new ArrayList<>();
   private final MemoryBudget budget;
   private final MemoryBudget.Use use;
-  private final Evictor evictor;
+  private final MemoryStore store;
+  private final Predicate<BlockId> mayEvict;
   private long bytes;
 
-  Reservation(MemoryBudget budget, MemoryBudget.Use use, Evictor evictor) {
-    this.budget = budget;
+  Reservation(MemoryStore store, MemoryBudget.Use use, Predicate<BlockId> mayEvict) {
+    this.store = store;
     this.use = use;
-    this.evictor = evictor;
+    this.mayEvict = mayEvict;
+    budget = store.budget();
   }
 
   public long bytes() {
     return bytes;
   }
 
-  /** Returns false if the owner should spill, or do without. */
+  /** Grows by this many bytes, or returns false if the owner must spill or do without. */
   public boolean tryGrow(long more) {
     if (use == MemoryBudget.Use.EXECUTION && bytes + more <= budget.guaranteedShare()) {
       grow(more);
       return true;
     }
     while (true) {
-      // Finding what is evictable walks the store, so that waits until it matters.
+      // Counting evictable bytes walks the store, so do it only after a refusal.
       long shortfall = budget.tryTake(use, more, bytes, 0);
       if (shortfall == MemoryBudget.REFUSED) {
-        shortfall = budget.tryTake(use, more, bytes, evictor.evictable());
+        shortfall = budget.tryTake(use, more, bytes, store.evictableBytes());
       }
       if (shortfall == 0) {
         bytes += more;
         return true;
-      } else if (shortfall == MemoryBudget.REFUSED || !evictor.evict(shortfall)) {
+      } else if (shortfall == MemoryBudget.REFUSED
+          || !store.evict(shortfall, isOffHeap(), mayEvict)) {
         return false;
       }
     }
   }
 
   /**
-   * Takes memory that a task cannot do without: a record, or a stream's buffers. If blocks cannot
-   * be evicted to cover it, it comes out of the heap's headroom until others give some back.
+   * Takes memory that a task cannot do without: a record, or a stream's buffers. If eviction cannot
+   * cover it, it overdraws the budget and uses the heap's headroom.
    *
    * @throws StorageException if that would use up the headroom too
    */
@@ -76,11 +69,11 @@ public final class Reservation implements AutoCloseable {
     if (budget.shortfall(0) <= 0) {
       return;
     }
-    long shortfall = Math.min(budget.shortfall(0), evictor.evictable());
+    long shortfall = Math.min(budget.shortfall(0), store.evictableBytes());
     if (shortfall > 0) {
-      evictor.evict(shortfall);
+      store.evict(shortfall, isOffHeap(), mayEvict);
     }
-    if (budget.shortfall(0) - evictor.reclaimable() > budget.maxOverdraft()) {
+    if (budget.shortfall(0) - store.reclaimableBytes() > budget.maxOverdraft()) {
       shrinkTo(bytes - more);
       throw new StorageException(
           "The running tasks hold more at once than the executor's budget of %,d bytes. Close records before opening more, use fewer or smaller broadcasts, or raise --executor-memory."
@@ -104,10 +97,7 @@ public final class Reservation implements AutoCloseable {
     return use == MemoryBudget.Use.OFF_HEAP;
   }
 
-  /**
-   * Grows by a page off the heap, which is the owner's until this is closed. Returns null if it
-   * cannot.
-   */
+  /** Returns a new off-heap page, which is held until close, or null if there is no room. */
   @Nullable ByteBuffer takePage() {
     if (!tryGrow(OffHeapPages.PAGE_BYTES)) {
       return null;
@@ -117,7 +107,7 @@ public final class Reservation implements AutoCloseable {
     return page;
   }
 
-  public void shrinkTo(long remaining) {
+  void shrinkTo(long remaining) {
     if (remaining < bytes) {
       budget.take(use, remaining - bytes);
       bytes = remaining;

@@ -5,7 +5,7 @@ import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;
 
-/** A block as frames: compact, and cheap for the garbage collector. */
+/** A block held as frames, which is compact and cheap for the garbage collector. */
 final class SerializedMemoryEntry extends MemoryEntry {
   private final ChunkedByteBuffer buffer;
 

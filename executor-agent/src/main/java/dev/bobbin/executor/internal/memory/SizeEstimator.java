@@ -9,15 +9,15 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Adds up the heap that a run of records takes, by walking their object graphs.
+ * Estimates the heap that a sequence of records takes, by walking their object graphs.
  *
- * <p>It remembers objects in two generations of a few thousand, and one that is met again moves to
- * the newer. So what records keep sharing is counted once, and what they share rarely is counted
+ * <p>It remembers visited objects in two generations of a few thousand, and moves one that it meets
+ * again to the newer. So an often shared object is counted once. A rarely shared one may be counted
  * again, which errs on the high side.
  */
 public final class SizeEstimator {
-  static final int REFERENCE_BYTES = ObjectLayout.REFERENCE_BYTES;
-  private static final int REMEMBERED_OBJECTS = 8192;
+
+  private static final int GENERATION_SIZE = 8192;
 
   private final Deque<Object> pending = new ArrayDeque<>();
   private Set<Object> seen = newSet();
@@ -38,13 +38,13 @@ public final class SizeEstimator {
     return estimator.measure(value);
   }
 
-  /** Returns the size of what the record reaches, leaving out what was counted lately. */
+  /** Returns the size of all that the record reaches, except objects counted recently. */
   long measure(Object record) {
     if (record instanceof byte[]) {
-      // Hardly ever shared, and hashing its identity would cost more than making it did.
+      // Skip tracking: byte arrays are rarely shared, and hashing one costs more than making it.
       return ObjectLayout.of(byte[].class).sizeOf(record);
     }
-    if (seen.size() >= REMEMBERED_OBJECTS) {
+    if (seen.size() >= GENERATION_SIZE) {
       seenEarlier = seen;
       seen = newSet();
     }
@@ -75,8 +75,8 @@ public final class SizeEstimator {
       return;
     }
     // A leaf cannot close a cycle, so a huge record need not remember all of them.
-    boolean forgettable = layout.isLeaf() && seen.size() >= 2 * REMEMBERED_OBJECTS;
-    if ((forgettable ? !seen.contains(object) : seen.add(object))
+    boolean skipTracking = layout.isLeaf() && seen.size() >= 2 * GENERATION_SIZE;
+    if ((skipTracking ? !seen.contains(object) : seen.add(object))
         && !seenEarlier.contains(object)) {
       total += layout.sizeOf(object);
       if (!layout.isLeaf()) {
@@ -85,7 +85,7 @@ public final class SizeEstimator {
     }
   }
 
-  /** Whether boxing gives the same object each time. */
+  /** Returns whether boxing this value always gives the same object. */
   private static boolean isCanonical(Object leaf) {
     return leaf instanceof Boolean
         || ((leaf instanceof Integer || leaf instanceof Long)

@@ -8,17 +8,15 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/**
- * Collects the records of a block while it is unrolled, and then becomes its entry without a copy.
- */
+/** Collects a block's records during unrolling, and then becomes its entry without a copy. */
 sealed interface ValuesHolder<T> {
-  /** Takes the record in any case, and returns whether the reservation could grow to cover it. */
+  /** Adds a record even without room, and returns whether the reservation covers it. */
   boolean add(T value);
 
-  /** Takes no more records, and returns whether all of them are covered. */
+  /** Ends the block, and returns whether the reservation covers all its records. */
   boolean finish();
 
-  /** Hands the records and the reservation over, less what was reserved ahead. */
+  /** Returns an entry that takes over the records and the reservation, trimmed to their size. */
   MemoryEntry toEntry(StorageLevel level);
 
   /** Keeps the objects, in pages so that growing never copies much. */
@@ -35,28 +33,25 @@ sealed interface ValuesHolder<T> {
     private long footprint = EMPTY_BYTES;
     private long largestRecord;
 
-    /**
-     * {@code required} is for a value that is in use whether or not it is stored, and is never
-     * encoded.
-     */
+    /** A {@code required} value is in use even if it does not fit, and is never encoded. */
     Deserialized(BlockFormat<T> format, Reservation memory, boolean required) {
       this.format = format;
       this.memory = memory;
       this.required = required;
     }
 
-    /** Every record is measured: sampling would miss the one that is a thousand times larger. */
+    /** Measures every record, because sampling would miss a rare huge one. */
     @Override
     public boolean add(T value) {
       long bytes = estimator.measure(value);
       // UTF-8 takes up to twice the bytes of a string.
       if (!required && 2 * bytes > format.encoding().maxRecordBytes()) {
-        // Refused now, as at every other level, and not when it has to leave memory.
+        // Encode it, so that an oversized record fails now, as at other levels, not at eviction.
         format.writer(format.encoding().frames(OutputStream.nullOutputStream())).accept(value);
       }
       page.add(value);
       largestRecord = Math.max(largestRecord, bytes);
-      footprint += SizeEstimator.REFERENCE_BYTES + bytes;
+      footprint += ObjectLayout.REFERENCE_BYTES + bytes;
       if (page.size() == PAGE_RECORDS) {
         endPage();
       }

@@ -1,4 +1,4 @@
-/** A container's one memory budget, and the store of blocks that lives within it. */
+/** A container's memory budget, and the store of cached blocks that draws on it. */
 @NullMarked
 package dev.bobbin.executor.internal.memory;
 

@@ -87,7 +87,7 @@ class FramesTest {
     return format(Compression.NONE).read(new ByteArrayInputStream(frames)).stream().toList();
   }
 
-  /** The files were written by the first version of the format, and never change. */
+  /** Reads files that the first version of the format wrote. They must never change. */
   @ParameterizedTest
   @ValueSource(strings = {"NONE", "LZ4", "ZSTD"})
   void whatFormatVersionOneStoredOpensWhole(String compression) throws IOException {

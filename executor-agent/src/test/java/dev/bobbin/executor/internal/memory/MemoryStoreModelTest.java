@@ -85,7 +85,7 @@ class MemoryStoreModelTest {
   }
 
   @Test
-  void manyThreadsGetWholeBlocksOrNoneAndLeaveTheBooksBalanced() {
+  void manyThreadsGetWholeBlocksOrNoneAndLeakNoMemory() {
     test.beforeSave = victim -> failUnless(victim.name().hashCode() % 3 != 0);
     AtomicInteger hits = new AtomicInteger();
     inParallel(
@@ -164,10 +164,10 @@ class MemoryStoreModelTest {
    * The victims must be the least recently used of those that may go, and be on disk if their level
    * says so.
    */
-  private void checkEvictions(Predicate<BlockId.Partition> mayGo, boolean diskWorks) {
+  private void checkEvictions(Predicate<BlockId.Partition> evictable, boolean diskWorks) {
     List<BlockId.Partition> expected =
         model.keySet().stream()
-            .filter(mayGo)
+            .filter(evictable)
             .filter(block -> readers.stream().noneMatch(reader -> reader.block().equals(block)))
             .limit(test.evicted.size())
             .toList();

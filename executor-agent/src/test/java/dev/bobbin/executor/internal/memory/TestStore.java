@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
-/** A store whose disk is a map. After a test, it checks that the books balance. */
+/** A store whose disk is a map. After a test, it checks that no memory or pin has leaked. */
 final class TestStore implements MemoryStore.Listener, AfterEachCallback {
   static final int RECORD_BYTES = 1000;
   static final BlockFormat<byte[]> FORMAT =
