@@ -20,18 +20,18 @@ import org.apache.hadoop.conf.Configuration;
 public interface Job {
   /**
    * Returns the configuration that the job was submitted with. The tasks of later stages see what
-   * the driver sets in it. On the default file system that it names, a relative path starts where
-   * the command's inputs do.
+   * the driver sets in it. On its default file system, a relative path is resolved as the command's
+   * inputs are.
    */
   Configuration configuration();
 
   /**
-   * Returns {@code --partitions}. Without that option, the number is chosen at the first call, from
-   * the executors' cores and the size of the text opened so far, and then stays.
+   * Returns {@code --partitions}. Without that option, the first call fixes the number, from the
+   * executors' cores and the size of the text opened so far.
    */
   int partitions();
 
-  /** Returns {@code --level}. */
+  /** Returns the storage level that {@code --level} names. */
   StorageLevel level();
 
   /**
@@ -52,15 +52,15 @@ public interface Job {
   /** Declares a shuffle of {@link #partitions} partitions, for one stage to write. */
   <K, V> Shuffle<K, V> shuffle(String name, Codec<K> keys, Codec<V> values);
 
-  /** Broadcasts a value as it is now. */
+  /** Broadcasts a snapshot of a value; tasks do not see later changes to it. */
   <T> Broadcast<T> broadcast(T value, Codec<T> codec);
 
   /** Starts to declare a stage of up to 1,048,576 tasks. */
   Stage stage(String name, int tasks);
 
   /**
-   * Drops the bytes of a shuffle, cache or broadcast from every executor and node. No new stage may
-   * read it, but its recipe is kept, in case something that was made from it is lost.
+   * Deletes a shuffle, cache or broadcast from every executor and node. No new stage may read it.
+   * Its lineage is kept, so that data derived from it can still be recomputed after a loss.
    */
   void free(Handle data);
 
@@ -71,7 +71,7 @@ public interface Job {
    */
   long[] partitionBytes(Shuffle<?, ?> shuffle);
 
-  /** Returns what the job holds now. */
+  /** Returns the job's current use of memory and disk. */
   StorageStatus status();
 
   /** Prints a line on the standard output of the command that submitted the job. */

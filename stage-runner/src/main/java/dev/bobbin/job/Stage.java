@@ -27,9 +27,9 @@ public interface Stage {
 
   /**
    * Promises that a task which runs again writes the same records to the same partitions, in
-   * whatever order it gets its input. Then a loss costs only the lost maps. Without this promise,
-   * all that was made from the stage's shuffles is made again too, so that two generations never
-   * mix. A digest of the records shows whether the promise is kept.
+   * whatever order it gets its input. After a loss, only the lost maps then run again. Without this
+   * promise, all data derived from the stage's shuffles is recomputed too, so that records of two
+   * runs never mix. Bobbin checks the promise with a digest of the records.
    */
   Stage deterministic();
 
@@ -45,10 +45,10 @@ public interface Stage {
   void run(Task.Action task);
 
   /**
-   * Runs nothing now, and makes the stage the recipe of a cache. A partition is computed by the
-   * first task that reads it, and again if it is evicted or lost. If its records then differ, all
-   * that was made from the cache is made again, or the stage that reads it fails if the driver has
-   * been given results of the earlier ones. The stage may declare no writes.
+   * Declares a cache whose partitions {@code recipe} computes, and runs nothing yet. A partition is
+   * computed by the first task that reads it, and again if it is evicted or lost. If its records
+   * then differ, all data derived from the cache is recomputed, or the reading stage fails if the
+   * driver already has results from the earlier records. The stage may declare no writes.
    */
   <T> Cache<T> cache(Codec<T> codec, StorageLevel level, Task<? extends Iterator<T>> recipe);
 }

@@ -2,5 +2,5 @@ package dev.bobbin.task;
 
 import dev.bobbin.storage.Handle;
 
-/** A value that each executor holds one copy of. Bobbin implements it. */
+/** A value of which each executor holds one copy. Bobbin implements this interface. */
 public interface Broadcast<T> extends Handle {}

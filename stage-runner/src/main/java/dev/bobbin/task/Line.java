@@ -7,7 +7,7 @@ import dev.bobbin.storage.Records;
 /** A line of a text file, without its line end or a byte-order mark. Bobbin implements it. */
 public interface Line {
 
-  /** Returns the bytes as they are in the file. The array is the caller's. */
+  /** Returns the bytes as they are in the file. The caller may keep or change the array. */
   byte[] bytes();
 
   /** Returns the bytes read as UTF-8. */
@@ -15,7 +15,7 @@ public interface Line {
     return new String(bytes(), UTF_8);
   }
 
-  /** Returns the file and the place in it, for an error message. */
+  /** Returns the file's name and the line's position in it, for an error message. */
   String position();
 
   /** Returns how many bytes come before the line in its file, once that is decompressed. */

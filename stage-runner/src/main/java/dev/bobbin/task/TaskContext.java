@@ -9,18 +9,16 @@ import java.io.OutputStream;
 import org.apache.hadoop.conf.Configuration;
 
 /**
- * A running task's access to what its stage declared. Whatever it hands out is closed when the task
- * ends, and what the task wrote counts only if it returns normally. It belongs to the task's
- * thread. Bobbin implements this interface.
+ * A running task's access to the data that its stage declared. Every reader and writer that it
+ * returns is closed when the task ends, and what the task wrote is committed only if it returns
+ * normally. Only the task's thread may use it. Bobbin implements this interface.
  */
 public interface TaskContext {
 
   /** Returns the task's number within its stage. */
   int partition();
 
-  /**
-   * Returns how many times this task was started before. An earlier attempt may still be running.
-   */
+  /** Returns how many earlier attempts this task has had. One of them may still be running. */
   int attempt();
 
   /** Returns the YARN container id of the executor. */
@@ -28,8 +26,8 @@ public interface TaskContext {
 
   /**
    * Returns this task's own copy of the job's configuration, as the driver had it when it ran the
-   * stage or declared the cache. On the default file system that it names, a relative path starts
-   * where the command's inputs do.
+   * stage or declared the cache. On its default file system, a relative path is resolved as the
+   * command's inputs are.
    */
   Configuration configuration();
 

@@ -7,6 +7,7 @@ import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.util.StringUtils;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
@@ -16,36 +17,39 @@ import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.api.records.YarnApplicationState;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
-import org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import org.jspecify.annotations.Nullable;
 
 /** An application that was submitted to YARN. Closing it kills it, unless it has ended. */
 final class Application implements AutoCloseable {
-  private static final Duration UNREGISTER_WAIT = Duration.ofSeconds(10);
+  private static final Duration UNREGISTER_TIMEOUT = Duration.ofSeconds(10);
 
   final ApplicationId id;
 
   private final ResourceManagerClient yarn;
   private final StagingArea staging;
   private final Terminal terminal;
-  private final PollInterval backoff = new PollInterval(System::nanoTime);
-  private final WaitNotices waits = new WaitNotices(System::nanoTime);
+  private final LongSupplier nanoClock;
+  private final PollInterval pollInterval;
+  private final WaitNotices waitNotices;
   private @Nullable YarnApplicationState lastState;
-  private volatile boolean endedByItself;
+  private volatile boolean jobEnded;
 
-  /** Submits it. The caller has set its name and queue. */
+  /** Submits the application. The caller has set its name and queue. */
   Application(
       ResourceManagerClient yarn,
       ApplicationSubmissionContext submission,
       ContainerLaunchContext master,
       StagingArea staging,
-      Terminal terminal)
+      Terminal terminal,
+      LongSupplier nanoClock)
       throws IOException, YarnException {
     this.yarn = yarn;
     this.staging = staging;
     this.terminal = terminal;
+    this.nanoClock = nanoClock;
+    pollInterval = new PollInterval(nanoClock);
+    waitNotices = new WaitNotices(nanoClock);
     id = submission.getApplicationId();
     Configuration conf = yarn.client().getConfig();
     submission.setAMContainerSpec(master);
@@ -59,28 +63,18 @@ final class Application implements AutoCloseable {
         .ifPresent(priority -> submission.setPriority(Priority.newInstance(priority)));
     String label = Settings.NODE_LABEL.get(conf);
     if (!label.isEmpty()) {
-      // It holds for the executors' containers too.
+      // The label applies to the executors' containers too.
       submission.setNodeLabelExpression(label);
     }
     yarn.client().submitApplication(submission);
   }
 
-  /** Waits for a ResourceManager that is restarting or failing over. */
+  /** Returns YARN's report, waiting for a ResourceManager that is restarting or failing over. */
   ApplicationReport report() throws IOException, YarnException, InterruptedException {
-    ApplicationReport report;
-    try {
-      report = yarn.patiently(client -> client.getApplicationReport(id));
-    } catch (ApplicationNotFoundException e) {
-      throw new YarnException(
-          "The ResourceManager has forgotten "
-              + id
-              + ". It keeps applications across a restart only with "
-              + YarnConfiguration.RECOVERY_ENABLED,
-          e);
-    }
+    ApplicationReport report = yarn.awaitReport(id);
     if (report.getYarnApplicationState() != lastState) {
       lastState = report.getYarnApplicationState();
-      backoff.reset();
+      pollInterval.reset();
     }
     return report;
   }
@@ -92,36 +86,35 @@ final class Application implements AutoCloseable {
     };
   }
 
-  /** Waits a moment before the next report, and now and then says what for. */
-  void pause(ApplicationReport report, String trouble) throws InterruptedException {
-    if (waits.stillWaiting().isPresent()) {
+  /** Sleeps until the next poll. During a long wait, it tells the user the reason now and then. */
+  void pause(ApplicationReport report, String lastError) throws InterruptedException {
+    if (waitNotices.stillWaiting().isPresent()) {
       terminal.notice(
-          "Waiting for "
-              + id
-              + ", which is "
-              + report.getYarnApplicationState()
-              + ". "
-              + (trouble.isEmpty() ? report.getDiagnostics().strip() : trouble));
+          "Waiting for %s, which is %s. %s"
+              .formatted(
+                  id,
+                  report.getYarnApplicationState(),
+                  lastError.isEmpty() ? report.getDiagnostics().strip() : lastError));
     }
-    Thread.sleep(backoff.pause().toMillis());
+    Thread.sleep(pollInterval.pause().toMillis());
   }
 
-  /** Notes that the driver has answered, so that the next wait counts from its own start. */
-  void hasAnswered() {
-    waits.ended();
-    backoff.reset();
+  /** Restarts the poll interval and the timer for notices, since the wait is over. */
+  void onDriverResponse() {
+    waitNotices.ended();
+    pollInterval.reset();
   }
 
-  /** Notes that the driver has reported the job's end, which means that it has cleaned up. */
-  void hasEndedByItself() {
-    endedByItself = true;
+  /** Notes that the driver has reported the job's end, so that closing must not kill it. */
+  void onJobEnd() {
+    jobEnded = true;
   }
 
   @Override
   public void close() throws YarnException, InterruptedException {
-    if (endedByItself) {
+    if (jobEnded) {
       if (!awaitUnregistering()) {
-        // A later attempt must find there that the job is done. The driver deletes the folder.
+        // Keep the folder, which tells a later attempt that the job is done. The driver deletes it.
         staging.keep();
       }
       return;
@@ -140,20 +133,21 @@ final class Application implements AutoCloseable {
     }
   }
 
-  /** Returns whether YARN's record agrees with the exit status within a moment. */
+  /** Waits briefly for YARN to record the application's end, and returns whether it has. */
   private boolean awaitUnregistering() throws YarnException, InterruptedException {
-    long deadline = System.nanoTime() + UNREGISTER_WAIT.toNanos();
-    PollInterval pauses = new PollInterval(System::nanoTime);
+    long deadline = nanoClock.getAsLong() + UNREGISTER_TIMEOUT.toNanos();
+    // Not the field: this may run in the shutdown hook, while the main thread still polls.
+    PollInterval interval = new PollInterval(nanoClock);
     try {
       while (!isOver(yarn.client().getApplicationReport(id))) {
-        if (System.nanoTime() - deadline > 0) {
+        if (nanoClock.getAsLong() - deadline > 0) {
           return false;
         }
-        Thread.sleep(pauses.pause().toMillis());
+        Thread.sleep(interval.pause().toMillis());
       }
       return true;
-    } catch (IOException away) {
-      // The driver waits for the ResourceManager by itself.
+    } catch (IOException unreachable) {
+      // The driver retries unregistering on its own.
       return false;
     }
   }

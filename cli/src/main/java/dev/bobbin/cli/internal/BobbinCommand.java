@@ -53,7 +53,7 @@ public final class BobbinCommand {
 
   public static CommandLine commandLine() {
     return new CommandLine(new BobbinCommand())
-        // A file's name may start with an @.
+        // A leading @ is part of a file's name, not a file of arguments.
         .setExpandAtFiles(false)
         .setUsageHelpLongOptionsMaxWidth(24)
         .setParameterExceptionHandler(

@@ -25,9 +25,9 @@ import org.apache.hadoop.fs.FileStatus;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A job of which all that can be checked without a cluster has been.
+ * A job that has passed every check that needs no cluster.
  *
- * @param embedded whether it needs a cluster of its own
+ * @param embedded whether it runs on the embedded cluster
  * @param output null if the output is to be printed
  */
 record CheckedJob(
@@ -38,13 +38,13 @@ record CheckedJob(
     Configuration conf,
     boolean embedded,
     org.apache.hadoop.fs.@Nullable Path output) {
-  /** YARN writes these names into a shell script, between double quotes. */
+  /** The file names that are safe between double quotes in YARN's launch script. */
   private static final Pattern SAFE_LINK = Pattern.compile("[^$`\"\\\\\\p{Cntrl}]+");
 
   private static final Set<String> RESERVED_LINKS =
       Set.of("__bobbin__", "tmp", "container_tokens", "launch_container.sh");
 
-  /** Throws {@link IllegalArgumentException} for whatever the user has to mend. */
+  /** Checks a job, and throws {@link IllegalArgumentException} for what the user must fix. */
   static CheckedJob of(Site site, JobSpec spec, JobOptions options, Terminal terminal)
       throws IOException {
     Configuration conf = site.conf();
@@ -58,7 +58,7 @@ record CheckedJob(
               + String.join(", ", site.libraries().unmatched()));
     }
     options.applyTo(conf, terminal);
-    UserPaths.fixBase(conf);
+    UserPaths.recordWorkingDirectory(conf);
     CheckedJob job =
         new CheckedJob(
             site.home(),
@@ -83,7 +83,7 @@ record CheckedJob(
     return Stream.concat(Stream.of(spec.jar()), options.jars.stream()).toList();
   }
 
-  /** Returns the paths on Hadoop's file systems that it is known to read or write. */
+  /** Returns the paths on Hadoop's file systems that the job is known to read or write. */
   List<org.apache.hadoop.fs.Path> paths() throws IOException {
     List<org.apache.hadoop.fs.Path> paths = new ArrayList<>(Stream.ofNullable(output).toList());
     for (String input : spec.inputs()) {
@@ -172,7 +172,7 @@ record CheckedJob(
   }
 
   private void checkStaging() throws IOException {
-    // The embedded cluster has a folder of its own for that.
+    // By default the embedded cluster stages in a local folder, which needs no check.
     if (!embedded || !Settings.STAGING_DIR.get(conf).isEmpty()) {
       AtomicRename.require(
           conf,
@@ -185,7 +185,7 @@ record CheckedJob(
     List<FileStatus> inputs = TextFiles.list(conf, spec.inputs());
     TextFormat text = new TextFormat(conf);
     text.recordCodecsIn(conf);
-    // The nodes may have a codec that this machine lacks. Then the driver is the one to check.
+    // If the nodes have their own class path, it may hold more codecs, so the driver checks.
     if (Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
       inputs.stream()
           .filter(input -> input.getLen() > 0)
@@ -199,13 +199,10 @@ record CheckedJob(
       List<org.apache.hadoop.fs.Path> needed =
           new ArrayList<>(List.of(UserPaths.resolve(conf, ".")));
       inputs.forEach(input -> needed.add(input.getPath()));
-      shipped().forEach(file -> needed.add(new org.apache.hadoop.fs.Path(file.toUri())));
-      OutputChecks.checkSpares(conf, output, needed);
+      Stream.concat(jars().stream(), options.files.stream())
+          .forEach(file -> needed.add(new org.apache.hadoop.fs.Path(file.toUri())));
+      OutputChecks.checkNotOverwritten(conf, output, needed);
     }
-  }
-
-  private Stream<Path> shipped() {
-    return Stream.concat(jars().stream(), options.files.stream());
   }
 
   private static void require(boolean condition, String message) {

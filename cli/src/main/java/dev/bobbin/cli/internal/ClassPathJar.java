@@ -11,8 +11,8 @@ import java.util.jar.JarOutputStream;
 import java.util.jar.Manifest;
 
 /**
- * A JAR that holds nothing, and puts files that a node already has on the class path. Their names
- * pass through no shell.
+ * Builds an empty JAR whose manifest puts a node's own files on the class path. Unlike a class path
+ * in the launch command, their names pass through no shell.
  */
 public final class ClassPathJar {
   private ClassPathJar() {}

@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.Callable;
@@ -9,23 +10,28 @@ import java.util.concurrent.CancellationException;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.util.ShutdownHookManager;
 
-/** Closes what a command has opened, last first, whether it ends by itself or by a signal. */
+/** Closes a command's resources in reverse order, when it returns or the JVM gets a signal. */
 final class Cleanup implements AutoCloseable {
-  private final Deque<AutoCloseable> opened = new ArrayDeque<>();
+
   private final Terminal terminal;
   private final Runnable hook = this::onExit;
   private volatile boolean signalled;
+
+  @GuardedBy("this")
+  private final Deque<AutoCloseable> opened = new ArrayDeque<>();
+
+  @GuardedBy("this")
   private boolean closed;
 
   Cleanup(Terminal terminal) {
     this.terminal = terminal;
-    // Hadoop's manager, because this must run before the hook that closes its file systems.
-    // The limit is long, because it may have a large commit to finish.
+    // Hadoop's hook manager runs this before the hook that closes the file systems. The timeout is
+    // long, because a large output commit may have to be finished.
     ShutdownHookManager.get()
         .addShutdownHook(hook, FileSystem.SHUTDOWN_HOOK_PRIORITY + 100, 60, MINUTES);
   }
 
-  /** A signal waits for what is being opened, so that nothing escapes. */
+  /** Opens and registers a resource. The shutdown hook waits for this, so that none is leaked. */
   synchronized <T extends AutoCloseable> T open(Callable<T> opener) throws Exception {
     if (closed || signalled) {
       throw new CancellationException();
@@ -35,7 +41,7 @@ final class Cleanup implements AutoCloseable {
     return resource;
   }
 
-  /** Leaves everything as it is. */
+  /** Unregisters all resources without closing them, so that a detached job keeps running. */
   synchronized void dismiss() {
     opened.clear();
   }
@@ -67,7 +73,7 @@ final class Cleanup implements AutoCloseable {
     try {
       ShutdownHookManager.get().removeShutdownHook(hook);
     } catch (IllegalStateException exiting) {
-      // Then the hook is running, or about to find nothing to do.
+      // The JVM is shutting down, so the hook is running or will find nothing left to close.
     }
   }
 }

@@ -4,7 +4,7 @@ import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
-/** Replaces Hadoop's defaults with better ones, without touching what a user has set. */
+/** Overrides Hadoop's default settings, and keeps those that a user or site has set. */
 final class Defaults {
   private Defaults() {}
 

@@ -15,15 +15,13 @@ import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.client.util.YarnClientUtils;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
-/**
- * What lets a job's containers use file systems in their user's name, on a cluster with Kerberos.
- */
+/** Gets the tokens with which containers use file systems as the job's user, under Kerberos. */
 final class DelegationTokens {
   private DelegationTokens() {}
 
   /**
-   * Returns the tokens that the user has, and one for the default file system and each that has one
-   * of these paths. YARN renews them.
+   * Returns the user's tokens, plus new ones for the default file system and those of these paths.
+   * YARN renews them.
    */
   static Credentials obtain(Configuration conf, List<Path> used) throws IOException {
     Credentials credentials = new Credentials();

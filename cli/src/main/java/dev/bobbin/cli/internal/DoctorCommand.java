@@ -2,9 +2,7 @@ package dev.bobbin.cli.internal;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.job.internal.doctor.DoctorMaster;
-import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
 import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -16,6 +14,7 @@ import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.apache.hadoop.yarn.api.records.NodeState;
@@ -32,7 +31,7 @@ import picocli.CommandLine.Option;
 @Command(
     name = "doctor",
     sortOptions = false,
-    description = "Try the service on every node, and say how to mend what is wrong.")
+    description = "Try the service on every node, and say how to fix what is wrong.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class DoctorCommand implements Callable<Integer> {
   private static final Setting<Duration> WAIT = Setting.time("--wait", "60s", "1s", "1h");
@@ -50,7 +49,7 @@ final class DoctorCommand implements Callable<Integer> {
       names = "--wait",
       paramLabel = "TIME",
       description = "How long to wait for a container on each node (default: 60s).")
-  String patience = WAIT.defaultValue();
+  String timeout = WAIT.defaultValue();
 
   @Mixin CommonOptions options;
 
@@ -59,16 +58,17 @@ final class DoctorCommand implements Callable<Integer> {
     return Invocation.execute(
         options,
         terminal -> {
-          Duration wait = WAIT.parse(WAIT.key(), patience);
+          Duration wait = WAIT.parse(WAIT.key(), timeout);
           Site site = Site.ofRunningCluster(options, terminal);
           JobOptions.apply(site.conf(), Settings.NODE_LABEL, "--node-label", nodeLabel);
-          // The nodes' own copy may be what is wrong.
+          // Ship Bobbin's JARs, since the copy on the nodes may be the fault.
           site.conf().set(Settings.HOME_ON_NODES.key(), "");
           return cleanup -> {
             ResourceManagerClient yarn =
-                cleanup.open(() -> new ResourceManagerClient(site.conf(), terminal));
-            List<NodeReport> sick = nodes(yarn, NodeState.UNHEALTHY, NodeState.LOST);
-            for (NodeReport node : sick) {
+                cleanup.open(
+                    () -> new ResourceManagerClient(site.conf(), terminal, System::nanoTime));
+            List<NodeReport> unhealthy = nodes(yarn, NodeState.UNHEALTHY, NodeState.LOST);
+            for (NodeReport node : unhealthy) {
               terminal.print(
                   "YARN reports the node as %s. %s%n  On:  %s%n  Fix: See the NodeManager's log. If the node is gone for good, exclude it.%n"
                       .formatted(
@@ -76,14 +76,15 @@ final class DoctorCommand implements Callable<Integer> {
                           requireNonNullElse(node.getHealthReport(), ""),
                           node.getNodeId()));
             }
-            return await(submit(yarn, site, wait, cleanup, terminal), terminal) && sick.isEmpty()
+            return await(submit(yarn, site, wait, cleanup, terminal), terminal)
+                    && unhealthy.isEmpty()
                 ? ExitCode.OK
                 : ExitCode.SOFTWARE;
           };
         });
   }
 
-  /** Returns the nodes in these states: all, or those with the label that was asked for. */
+  /** Returns the nodes in these states, restricted to the node label if one is set. */
   private static List<NodeReport> nodes(ResourceManagerClient yarn, NodeState... states)
       throws IOException, YarnException {
     String label = Settings.NODE_LABEL.get(yarn.client().getConfig());
@@ -115,13 +116,16 @@ final class DoctorCommand implements Callable<Integer> {
         () -> {
           staging.shipBobbin(site.home());
           staging.shipLibraries(site.libraries(), false, terminal);
-          List<LaunchPlan.Shipped> files =
+          List<String> arguments =
+              Stream.concat(Stream.of(Long.toString(wait.toSeconds())), nodes.stream()).toList();
+          ContainerLaunchContext master =
               staging.shipPlan(
+                  DoctorMaster.class,
+                  List.of(),
                   shipped ->
                       new LaunchPlan(
                           DoctorMaster.class.getName(),
-                          Stream.concat(Stream.of(Long.toString(wait.toSeconds())), nodes.stream())
-                              .toList(),
+                          arguments,
                           null,
                           false,
                           false,
@@ -129,21 +133,11 @@ final class DoctorCommand implements Callable<Integer> {
                           0,
                           staging.folder,
                           shipped));
-          return new Application(
-              yarn,
-              submission,
-              JvmLaunch.context(
-                  DoctorMaster.class,
-                  ContainerMemory.ofDriver(conf),
-                  files,
-                  DelegationTokens.obtain(conf, List.of(staging.folder)),
-                  conf),
-              staging,
-              terminal);
+          return new Application(yarn, submission, master, staging, terminal, System::nanoTime);
         });
   }
 
-  /** Returns whether all running nodes are well. */
+  /** Waits for the check, prints its findings, and returns whether all running nodes passed. */
   private static boolean await(Application application, Terminal terminal)
       throws IOException, YarnException, InterruptedException {
     terminal.notice("Checking the nodes with " + application.id);

@@ -7,7 +7,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options of {@code pagerank} that settle what an edge list leaves open. */
+/** The options of {@code pagerank} that say how to read an ambiguous edge list. */
 final class EdgeListOptions {
   @Option(
       names = "--separator",
@@ -60,10 +60,7 @@ final class EdgeListOptions {
             skipLines == null
                 ? List.<String>of()
                 : List.of(
-                    "--skip-lines",
-                    Setting.number("--skip-lines", 0, 0, 1_000_000)
-                        .parse("--skip-lines", skipLines)
-                        .toString()))
+                    "--skip-lines", JobOptions.number("--skip-lines", skipLines, 0, 1_000_000)))
         .flatMap(List::stream)
         .toList();
   }

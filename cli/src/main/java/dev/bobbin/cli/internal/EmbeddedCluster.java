@@ -27,7 +27,7 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   /** The size of a cluster, and the name of its one queue. */
   public record Shape(int nodes, int nodeMegabytes, String queue) {
-    /** Just large enough for a job, so that its executors spread over the nodes. */
+    /** Returns the smallest shape that fits a job, so that its executors spread over the nodes. */
     static Shape forJob(Configuration conf, int nodes, String queue) {
       int executorsPerNode = (Settings.EXECUTORS.get(conf) + nodes - 1) / nodes;
       return new Shape(
@@ -50,10 +50,10 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   private final MiniYARNCluster cluster;
 
-  /** What {@code base} sets, other than Hadoop's defaults, overrides what is chosen here. */
+  /** Starts the cluster. What a user has set in {@code base} overrides this class's settings. */
   public EmbeddedCluster(Home home, Configuration base, Shape shape) throws IOException {
     loadTimeZonesQuietly();
-    // The only way to tell MiniYARNCluster where to work.
+    // MiniYARNCluster takes its working folder only from this property.
     System.setProperty("test.build.data", folder.toString());
     cluster =
         new MiniYARNCluster("yarn", shape.nodes(), LOCAL_DIRS, 1, false) {
@@ -72,8 +72,8 @@ public final class EmbeddedCluster implements AutoCloseable {
   }
 
   /**
-   * The scheduler's date format looks up every time zone once, and Java 25 prints a warning for
-   * each old name, on standard error and with no switch.
+   * Loads the time zones with standard error muted. The scheduler's date format looks them all up
+   * once, and Java 25 prints a warning for each deprecated name, which no option turns off.
    */
   private static synchronized void loadTimeZonesQuietly() {
     if (Runtime.version().feature() >= 25) {
@@ -90,51 +90,52 @@ public final class EmbeddedCluster implements AutoCloseable {
   private Configuration configure(Home home, Configuration base, Shape shape) throws IOException {
     Configuration site = new Configuration(false);
     site.addResource(home.conf("yarn-site.xml").toUri().toURL());
-    Map<String, String> chosen = new HashMap<>();
-    site.forEach(property -> chosen.put(property.getKey(), property.getValue()));
-    chosen.put(
+    Map<String, String> settings = new HashMap<>();
+    site.forEach(property -> settings.put(property.getKey(), property.getValue()));
+    settings.put(
         YarnConfiguration.NM_AUX_SERVICES + ".bobbin.classpath", home.serviceJar().toString());
-    chosen.put(Settings.SERVICE_PORT.key(), "0");
-    chosen.put(YarnConfiguration.NM_RECOVERY_ENABLED, "false");
-    chosen.put(YarnConfiguration.NM_RECOVERY_SUPERVISED, "false");
-    chosen.put("hadoop.tmp.dir", folder.resolve("tmp").toString());
-    chosen.put(Settings.STAGING_DIR.key(), "file:" + folder.resolve("staging"));
-    chosen.put(YarnConfiguration.NM_ADMIN_USER_ENV + ".JAVA_HOME", System.getProperty("java.home"));
+    settings.put(Settings.SERVICE_PORT.key(), "0");
+    settings.put(YarnConfiguration.NM_RECOVERY_ENABLED, "false");
+    settings.put(YarnConfiguration.NM_RECOVERY_SUPERVISED, "false");
+    settings.put("hadoop.tmp.dir", folder.resolve("tmp").toString());
+    settings.put(Settings.STAGING_DIR.key(), "file:" + folder.resolve("staging"));
+    settings.put(
+        YarnConfiguration.NM_ADMIN_USER_ENV + ".JAVA_HOME", System.getProperty("java.home"));
     for (String daemon : List.of("resourcemanager", "nodemanager", "timeline-service")) {
-      chosen.put("yarn." + daemon + ".hostname", "localhost");
-      chosen.put("yarn." + daemon + ".bind-host", "127.0.0.1");
+      settings.put("yarn." + daemon + ".hostname", "localhost");
+      settings.put("yarn." + daemon + ".bind-host", "127.0.0.1");
     }
-    // There is no web proxy. This lets a browser on this machine stand in for one.
-    chosen.put(YarnConfiguration.PROXY_ADDRESS, "localhost:0");
-    chooseScheduling(chosen, shape);
-    chooseNodeBehaviour(chosen);
-    return Defaults.with(base, chosen);
+    // There is no web proxy, so let the storage page accept a browser on this machine as one.
+    settings.put(YarnConfiguration.PROXY_ADDRESS, "localhost:0");
+    configureScheduler(settings, shape);
+    configureNodes(settings);
+    return Defaults.with(base, settings);
   }
 
-  private static void chooseScheduling(Map<String, String> chosen, Shape shape) {
+  private static void configureScheduler(Map<String, String> settings, Shape shape) {
     String megabytes = Integer.toString(shape.nodeMegabytes());
-    chosen.put(YarnConfiguration.YARN_MINICLUSTER_NM_PMEM_MB, megabytes);
-    chosen.put(YarnConfiguration.RM_SCHEDULER_MAXIMUM_ALLOCATION_MB, megabytes);
-    chosen.put(
+    settings.put(YarnConfiguration.YARN_MINICLUSTER_NM_PMEM_MB, megabytes);
+    settings.put(YarnConfiguration.RM_SCHEDULER_MAXIMUM_ALLOCATION_MB, megabytes);
+    settings.put(
         YarnConfiguration.RM_SCHEDULER_MINIMUM_ALLOCATION_MB, Integer.toString(ALLOCATION_STEP_MB));
-    chosen.put(YarnConfiguration.NM_VCORES, "256");
-    chosen.put(YarnConfiguration.RM_SCHEDULER_MAXIMUM_ALLOCATION_VCORES, "256");
-    chosen.put(YarnConfiguration.RM_SCHEDULER_INCLUDE_PORT_IN_NODE_NAME, "true");
-    chosen.put(YarnConfiguration.RM_NM_HEARTBEAT_INTERVAL_MS, "100");
-    chosen.put(SCHEDULER + "root.queues", shape.queue());
-    chosen.put(SCHEDULER + "root." + shape.queue() + ".capacity", "100");
-    chosen.put(SCHEDULER + "maximum-am-resource-percent", "1");
-    chosen.put(SCHEDULER + "per-node-heartbeat.multiple-assignments-enabled", "false");
+    settings.put(YarnConfiguration.NM_VCORES, "256");
+    settings.put(YarnConfiguration.RM_SCHEDULER_MAXIMUM_ALLOCATION_VCORES, "256");
+    settings.put(YarnConfiguration.RM_SCHEDULER_INCLUDE_PORT_IN_NODE_NAME, "true");
+    settings.put(YarnConfiguration.RM_NM_HEARTBEAT_INTERVAL_MS, "100");
+    settings.put(SCHEDULER + "root.queues", shape.queue());
+    settings.put(SCHEDULER + "root." + shape.queue() + ".capacity", "100");
+    settings.put(SCHEDULER + "maximum-am-resource-percent", "1");
+    settings.put(SCHEDULER + "per-node-heartbeat.multiple-assignments-enabled", "false");
   }
 
-  private static void chooseNodeBehaviour(Map<String, String> chosen) {
-    // Memory is policed as on a real node.
-    chosen.put(YarnConfiguration.YARN_MINICLUSTER_CONTROL_RESOURCE_MONITORING, "true");
-    chosen.put(YarnConfiguration.NM_MEMORY_RESOURCE_ENFORCED, "false");
-    chosen.put(YarnConfiguration.NM_VMEM_CHECK_ENABLED, "false");
-    chosen.put(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
-    chosen.put(Settings.SERVICE_RESERVE.key(), "0");
-    chosen.put(YarnConfiguration.NM_LOG_RETAIN_SECONDS, "0");
+  private static void configureNodes(Map<String, String> settings) {
+    // Enforce containers' memory limits as a real node does.
+    settings.put(YarnConfiguration.YARN_MINICLUSTER_CONTROL_RESOURCE_MONITORING, "true");
+    settings.put(YarnConfiguration.NM_MEMORY_RESOURCE_ENFORCED, "false");
+    settings.put(YarnConfiguration.NM_VMEM_CHECK_ENABLED, "false");
+    settings.put(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
+    settings.put(Settings.SERVICE_RESERVE.key(), "0");
+    settings.put(YarnConfiguration.NM_LOG_RETAIN_SECONDS, "0");
   }
 
   /** Returns the configuration with which clients and containers reach the cluster. */
@@ -149,14 +150,14 @@ public final class EmbeddedCluster implements AutoCloseable {
     }
   }
 
-  /** The web pages would take longer to start than all the rest. */
+  /** Skips YARN's web UI, which would take longer to start than the rest of the cluster. */
   private static final class ResourceManagerWithoutPages extends ResourceManager {
     @Override
     protected void doSecureLogin() {}
 
     @Override
     protected void startWepApp() {
-      // All that this flag does is to make the caller ask for the pages' port.
+      // With this flag set, the ResourceManager would ask the missing web UI for its port.
       getConfig().setBoolean(YarnConfiguration.IS_MINI_YARN_CLUSTER, false);
     }
   }

@@ -7,24 +7,24 @@ import org.apache.log4j.LogManager;
 import org.apache.log4j.PatternLayout;
 import picocli.CommandLine.ExitCode;
 
-/** What surrounds the work of every command: the log, the clean-up, errors and the exit status. */
+/** Runs a command: sets up logging, cleans up, prints errors and picks the exit status. */
 final class Invocation {
-  /** What a shell reports for a program that wrote to a closed pipe. */
+  /** The exit status that a shell reports for a program that wrote to a closed pipe. */
   private static final int BROKEN_PIPE = 141;
 
-  /** Checks what can be checked without a cluster. If it throws, the command is refused. */
+  /** A command's checks that need no cluster. If they throw, it exits with a usage error. */
   interface Checks {
-    Work pass(Terminal terminal) throws IOException;
+    Work run(Terminal terminal) throws IOException;
   }
 
-  /** Returns the exit status. */
+  /** A command's work once its checks have passed, which returns the exit status. */
   interface Work {
     int run(Cleanup cleanup) throws Exception;
   }
 
   private Invocation() {}
 
-  /** Runs the one command of this process. */
+  /** Sets up this process's logging, and runs a command on its standard streams. */
   static int execute(CommonOptions options, Checks checks) {
     LogManager.getRootLogger().setLevel(options.verbose ? Level.INFO : Level.OFF);
     LogManager.getRootLogger()
@@ -37,7 +37,7 @@ final class Invocation {
   static int execute(Terminal terminal, Checks checks) {
     Work work;
     try {
-      work = checks.pass(terminal);
+      work = checks.run(terminal);
     } catch (IOException | RuntimeException e) {
       terminal.error(e);
       return ExitCode.USAGE;

@@ -17,7 +17,7 @@ import org.apache.hadoop.yarn.exceptions.YarnException;
 /**
  * Passes a job's progress and output on to the terminal, through all attempts of its driver.
  *
- * @param pageOf gives the address at which the user can reach the storage page
+ * @param pageUrl gives the address at which the user can reach the storage page
  * @param hasOutputFolder whether the job's result goes to a folder, and not to the terminal
  */
 record JobFollower(
@@ -25,40 +25,40 @@ record JobFollower(
     Secret secret,
     Configuration conf,
     Terminal terminal,
-    Function<ApplicationReport, String> pageOf,
+    Function<ApplicationReport, String> pageUrl,
     boolean hasOutputFolder) {
   Follower.End follow() throws IOException, YarnException, InterruptedException {
     try (Follower follower = new Follower(application.id, secret, conf);
         PrintedOnce printed = new PrintedOnce(terminal.out(), terminal::notice)) {
-      String trouble = "";
+      String lastError = "";
       String page = "";
       int attempt = 1;
       while (true) {
         ApplicationReport report = application.report();
         if (Application.isOver(report)) {
-          return Follower.End.of(failureOf(report, trouble));
+          return Follower.End.of(failureOf(report, lastError));
         } else if (report.getYarnApplicationState() == YarnApplicationState.RUNNING
             && report.getRpcPort() > 0) {
           // Between two attempts, YARN may say RUNNING and give no port.
           if (report.getCurrentApplicationAttemptId().getAttemptId() > attempt) {
             attempt = report.getCurrentApplicationAttemptId().getAttemptId();
             terminal.notice("The driver was lost; attempt " + attempt + " takes over");
-            follower.startOver();
-            printed.startOver();
+            follower.startNewAttempt();
+            printed.startNewAttempt();
           }
-          if (!page.equals(pageOf.apply(report))) {
-            page = pageOf.apply(report);
+          if (!page.equals(pageUrl.apply(report))) {
+            page = pageUrl.apply(report);
             terminal.notice("Storage page: " + page);
           }
           try {
             return followMaster(
                 follower, new Address(report.getHost(), report.getRpcPort()), printed);
           } catch (StatusException e) {
-            // Either the master has died, which YARN will tell, or it can be reached again.
-            trouble = String.valueOf(e.getMessage());
+            // Try again: either the master becomes reachable, or YARN will report that it died.
+            lastError = String.valueOf(e.getMessage());
           }
         }
-        application.pause(report, trouble);
+        application.pause(report, lastError);
       }
     }
   }
@@ -68,30 +68,28 @@ record JobFollower(
     Optional<Follower.End> end = Optional.empty();
     while (end.isEmpty()) {
       end = follower.poll(master, terminal, printed);
-      application.hasAnswered();
+      application.onDriverResponse();
     }
-    application.hasEndedByItself();
+    application.onJobEnd();
     if (end.get().failure().isEmpty()) {
-      printed.compare();
+      printed.releaseHeld();
     }
     return end.get();
   }
 
-  /** For a job whose end the driver did not tell. Returns an empty text if it has succeeded. */
-  private String failureOf(ApplicationReport report, String trouble) {
+  /** Returns the failure of a job whose driver reported no end, or "" if the job succeeded. */
+  private String failureOf(ApplicationReport report, String lastError) {
     if (report.getFinalApplicationStatus() != FinalApplicationStatus.SUCCEEDED) {
-      return "YARN ended the application as "
-          + report.getFinalApplicationStatus()
-          + ": "
-          + report.getDiagnostics().strip();
+      return "YARN ended the application as %s: %s"
+          .formatted(report.getFinalApplicationStatus(), report.getDiagnostics().strip());
     }
-    String unheard =
+    String message =
         "YARN says that the job succeeded, but what it printed could not be fetched, and is in its log. If a firewall is in the way, set %s. %s"
-            .formatted(Settings.PORTS.key(), trouble);
+            .formatted(Settings.PORTS.key(), lastError);
     if (!hasOutputFolder) {
-      return unheard;
+      return message;
     }
-    terminal.notice(unheard);
+    terminal.notice(message);
     return "";
   }
 }

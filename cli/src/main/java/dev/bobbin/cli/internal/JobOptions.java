@@ -66,7 +66,7 @@ final class JobOptions {
       names = "--nodes",
       paramLabel = "N",
       description = "NodeManagers of the embedded cluster (default: 3).")
-  @Nullable String nodes;
+  String nodes = NODES.defaultValue();
 
   @Option(names = "--queue", paramLabel = "QUEUE", description = "The YARN queue.")
   String queue = YarnConfiguration.DEFAULT_QUEUE_NAME;
@@ -118,8 +118,6 @@ final class JobOptions {
 
   @Mixin CommonOptions common = new CommonOptions();
 
-  private int nodeCount = Integer.parseInt(NODES.defaultValue());
-
   static final class Levels implements Iterable<String> {
     @Override
     public Iterator<String> iterator() {
@@ -136,9 +134,7 @@ final class JobOptions {
         "--partitions",
         partitions == null
             ? null
-            : Setting.number("--partitions", 1, 1, ProtocolLimits.MAX_PARTITIONS)
-                .parse("--partitions", partitions)
-                .toString());
+            : number("--partitions", partitions, 1, ProtocolLimits.MAX_PARTITIONS));
     apply(conf, Settings.LEVEL, "--level", level);
     apply(conf, Settings.EXECUTORS, "--executors", executors);
     apply(conf, Settings.EXECUTOR_MEMORY, "--executor-memory", executorMemory);
@@ -147,10 +143,9 @@ final class JobOptions {
     apply(conf, Settings.PRIORITY, "--priority", priority);
     apply(conf, Settings.TAGS, "--tags", tags.isEmpty() ? null : String.join(",", tags));
 
+    // Both throw for a value that is out of range.
     ContainerMemory.ofExecutor(conf);
-    if (nodes != null) {
-      nodeCount = NODES.parse(NODES.key(), nodes);
-    }
+    nodeCount();
   }
 
   boolean reportsPage() {
@@ -158,7 +153,12 @@ final class JobOptions {
   }
 
   int nodeCount() {
-    return nodeCount;
+    return NODES.parse(NODES.key(), nodes);
+  }
+
+  /** Checks that an option's value is a number in a range, and returns it in plain digits. */
+  static String number(String option, String value, int min, int max) {
+    return Setting.number(option, min, min, max).parse(option, value).toString();
   }
 
   /** Checks an option that was given, and writes it as its setting. */

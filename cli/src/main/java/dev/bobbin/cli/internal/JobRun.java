@@ -2,12 +2,10 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.follow.Follower;
 import dev.bobbin.job.internal.yarn.ApplicationMaster;
-import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
 import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.protocol.internal.auth.Secret;
@@ -15,12 +13,9 @@ import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
-import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import org.apache.hadoop.yarn.api.records.ApplicationSubmissionContext;
@@ -28,7 +23,7 @@ import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ExitCode;
 
-/** One job, from the check of its options to its summary. */
+/** Submits a checked job, follows it to its end, and prints its summary. */
 final class JobRun {
 
   private final CheckedJob job;
@@ -37,10 +32,10 @@ final class JobRun {
   private final Secret secret = Secret.random();
   private final long start = System.nanoTime();
 
-  /** Set once there is an application that could have written to the output. */
+  /** Null until there is an application that could have written to the output. */
   private volatile @Nullable Submitted submitted;
 
-  /** The staging area is kept for as long as the application may still run. */
+  /** An application and its staging area, which is kept only if the application may still run. */
   private record Submitted(ApplicationId id, StagingArea staging) {}
 
   JobRun(CheckedJob job, Terminal terminal, Cleanup cleanup) {
@@ -49,7 +44,7 @@ final class JobRun {
     this.cleanup = cleanup;
   }
 
-  /** Returns the exit status. */
+  /** Checks and runs the job of a {@code run} or {@code submit} command, and returns the status. */
   static int execute(JobOptions options, Function<Home, JobSpec> spec) {
     return Invocation.execute(
         options.common,
@@ -67,12 +62,13 @@ final class JobRun {
         });
   }
 
-  /** Returns the exit status. */
-  int run(Function<ApplicationReport, String> pageOf, Consumer<Follower.End> onEnd)
+  /** Runs the job, and returns the command's exit status. */
+  int run(Function<ApplicationReport, String> pageUrl, Consumer<Follower.End> onEnd)
       throws Exception {
-    settleOutputLater();
+    recoverOutputOnClose();
     Configuration conf = job.embedded() ? startCluster() : job.conf();
-    ResourceManagerClient yarn = cleanup.open(() -> new ResourceManagerClient(conf, terminal));
+    ResourceManagerClient yarn =
+        cleanup.open(() -> new ResourceManagerClient(conf, terminal, System::nanoTime));
     ApplicationSubmissionContext submission =
         yarn.client().createApplication().getApplicationSubmissionContext();
     ApplicationId id = submission.getApplicationId();
@@ -85,7 +81,12 @@ final class JobRun {
         cleanup.open(
             () ->
                 new Application(
-                    yarn, submission, stage(staging, conf, partitionNodes), staging, terminal));
+                    yarn,
+                    submission,
+                    stage(staging, partitionNodes),
+                    staging,
+                    terminal,
+                    System::nanoTime));
     if (job.options().detach) {
       cleanup.dismiss();
       terminal.print(id.toString());
@@ -93,7 +94,8 @@ final class JobRun {
     }
     terminal.notice("Submitted " + id);
     Follower.End end =
-        new JobFollower(application, secret, conf, terminal, pageOf, job.output() != null).follow();
+        new JobFollower(application, secret, conf, terminal, pageUrl, job.output() != null)
+            .follow();
     onEnd.accept(end);
     if (cleanup.wasSignalled()) {
       return ExitCode.SOFTWARE;
@@ -109,15 +111,16 @@ final class JobRun {
   }
 
   /** Uploads all that the job's containers need, and returns how its ApplicationMaster starts. */
-  private ContainerLaunchContext stage(StagingArea staging, Configuration conf, int partitionNodes)
-      throws IOException {
+  private ContainerLaunchContext stage(StagingArea staging, int partitionNodes) throws IOException {
     JobOptions options = job.options();
     staging.shipBobbin(job.home());
     staging.shipJars(job.jars());
     staging.shipLibraries(job.libraries(), job.embedded(), terminal);
     staging.shipFiles(options.files);
-    List<LaunchPlan.Shipped> files =
+    ContainerLaunchContext launch =
         staging.shipPlan(
+            ApplicationMaster.class,
+            job.paths(),
             shipped ->
                 new LaunchPlan(
                     job.spec().mainClass(),
@@ -129,12 +132,6 @@ final class JobRun {
                     partitionNodes,
                     staging.folder,
                     shipped));
-    Credentials tokens =
-        DelegationTokens.obtain(
-            conf, Stream.concat(Stream.of(staging.folder), job.paths().stream()).toList());
-    ContainerLaunchContext launch =
-        JvmLaunch.context(
-            ApplicationMaster.class, ContainerMemory.ofDriver(conf), files, tokens, conf);
     LaunchContexts.addSecret(launch, secret);
     return launch;
   }
@@ -153,10 +150,10 @@ final class JobRun {
   }
 
   /**
-   * Runs last of all, once the application has ended. A kill may have stopped it in mid-commit, and
-   * then nobody else is left to make the output whole.
+   * Registers the last clean-up step, which finishes or undoes the output commit. A kill may stop
+   * the driver in mid-commit, and then no later attempt is left to do so.
    */
-  private void settleOutputLater() throws Exception {
+  private void recoverOutputOnClose() throws Exception {
     org.apache.hadoop.fs.Path output = job.output();
     if (output == null) {
       return;
@@ -168,7 +165,7 @@ final class JobRun {
               Submitted application = submitted;
               if (application != null
                   && !application.staging().isKept()
-                  && CommittedOutput.settleAfter(job.conf(), output, application.id(), !existed)) {
+                  && CommittedOutput.recoverAfter(job.conf(), output, application.id(), !existed)) {
                 terminal.notice(
                     "The job had come as far as its commit, so " + output + " has the new output");
               }

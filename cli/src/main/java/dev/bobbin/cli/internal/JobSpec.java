@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * What to run.
+ * A job's JAR, main class and arguments.
  *
  * @param inputs the paths that the job is known to read, which are checked before it starts
  */

@@ -12,9 +12,9 @@ import java.util.zip.CheckedOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A job's standard output across attempts of its driver. A new attempt prints from the start, so
- * what the terminal has had is held back. If it turns out to differ, it is printed after all, with
- * a notice.
+ * Prints a job's standard output once, across attempts of its driver. A new attempt prints from the
+ * start, so as many bytes as were already shown are held back. If they differ from those, they are
+ * printed after all, with a notice.
  */
 final class PrintedOnce extends OutputStream {
   private final OutputStream out;
@@ -28,7 +28,7 @@ final class PrintedOnce extends OutputStream {
     this.notice = notice;
   }
 
-  void startOver() throws IOException {
+  void startNewAttempt() throws IOException {
     close();
     if (shown > 0) {
       held =
@@ -52,7 +52,7 @@ final class PrintedOnce extends OutputStream {
       repeated = (int) Math.min(length, shown - held.size());
       Channels.newOutputStream(held).write(bytes, offset, repeated);
       if (held.size() == shown) {
-        compare();
+        releaseHeld();
       }
     }
     out.write(bytes, offset + repeated, length - repeated);
@@ -61,22 +61,22 @@ final class PrintedOnce extends OutputStream {
   }
 
   /**
-   * Settles what is held back. Call it when the job has succeeded, in case it printed less this
-   * time.
+   * Drops the held bytes if they match what was shown, and otherwise prints them. Call it when the
+   * job has succeeded, in case the last attempt printed less.
    */
-  void compare() throws IOException {
-    FileChannel again = held;
-    if (again != null && again.size() > 0) {
+  void releaseHeld() throws IOException {
+    FileChannel repeated = held;
+    if (repeated != null && repeated.size() > 0) {
       CRC32C checksum = new CRC32C();
-      Channels.newInputStream(again.position(0))
+      Channels.newInputStream(repeated.position(0))
           .transferTo(new CheckedOutputStream(OutputStream.nullOutputStream(), checksum));
-      if (again.size() != shown || checksum.getValue() != shownChecksum.getValue()) {
+      if (repeated.size() != shown || checksum.getValue() != shownChecksum.getValue()) {
         notice.accept(
             "This attempt prints something else. The %,d bytes before this point are an earlier attempt's; all of this one's follow."
                 .formatted(shown));
         shownChecksum.reset();
         shown =
-            Channels.newInputStream(again.position(0))
+            Channels.newInputStream(repeated.position(0))
                 .transferTo(new CheckedOutputStream(out, shownChecksum));
       }
     }

@@ -4,13 +4,15 @@ import static java.util.stream.Collectors.joining;
 
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.job.internal.follow.Follower;
+import dev.bobbin.master.internal.page.Json;
 import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.Sizes;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.Locale;
-import java.util.StringJoiner;
+import java.util.Map;
 
-/** What became of a job, for the closing summary and for {@code --report}. */
+/** A job's outcome, formatted for the closing summary and for {@code --report}. */
 record Report(String application, Follower.End end, Duration elapsed) {
 
   boolean succeeded() {
@@ -22,7 +24,7 @@ record Report(String application, Follower.End end, Duration elapsed) {
         + end.advice().stream().map(advice -> "\nAdvice: " + advice).collect(joining());
   }
 
-  /** A driver that died has left no page, so this one shows the outcome alone. */
+  /** Returns the storage page, or a page with only the outcome if the driver died. */
   String page() {
     return !end.page().isEmpty()
         ? end.page()
@@ -31,12 +33,8 @@ record Report(String application, Follower.End end, Duration elapsed) {
 
   private String outcome() {
     if (!succeeded()) {
-      return "bobbin: "
-          + application
-          + " failed after "
-          + Terminal.seconds(elapsed)
-          + ".\n"
-          + end.failure();
+      return "bobbin: %s failed after %s.\n%s"
+          .formatted(application, Terminal.seconds(elapsed), end.failure());
     }
     if (end.counters().isEmpty()) {
       return "Succeeded in " + Terminal.seconds(elapsed);
@@ -62,18 +60,18 @@ record Report(String application, Follower.End end, Duration elapsed) {
         size(Counter.BROADCAST_BYTES));
   }
 
-  /** The counters are left out if the driver died before it could give them. */
+  /** Returns the outcome, and the counters unless the driver died before sending them. */
   String json() {
-    StringJoiner json = new StringJoiner(",\n  ", "{\n  ", "\n}\n");
-    json.add("\"application\": \"" + application + "\"")
-        .add("\"succeeded\": " + succeeded())
-        .add("\"millis\": " + elapsed.toMillis());
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("application", application);
+    json.put("succeeded", succeeded());
+    json.put("millis", elapsed.toMillis());
     for (Counter counter : Counter.values()) {
       if (end.counters().containsKey(counter.key())) {
-        json.add("\"" + counter.key() + "\": " + count(counter));
+        json.put(counter.key(), count(counter));
       }
     }
-    return json.toString();
+    return Json.pretty(json);
   }
 
   private String replicas() {

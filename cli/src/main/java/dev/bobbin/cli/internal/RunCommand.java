@@ -1,6 +1,5 @@
 package dev.bobbin.cli.internal;
 
-import dev.bobbin.protocol.internal.settings.Setting;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -47,10 +46,7 @@ final class RunCommand {
                 home,
                 "PageRank",
                 concat(
-                    List.of(
-                        Setting.number("--iterations", 10, 0, 100_000)
-                            .parse("--iterations", iterations)
-                            .toString()),
+                    List.of(JobOptions.number("--iterations", iterations, 0, 100_000)),
                     layout.arguments()),
                 edges));
   }

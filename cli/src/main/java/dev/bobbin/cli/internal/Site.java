@@ -10,17 +10,17 @@ import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /**
- * The cluster that a command is for, and what its files configure.
+ * The cluster that a command talks to, with its configuration.
  *
- * @param libraries the site's own, from {@code HADOOP_CLASSPATH}
- * @param embedded whether there is none yet, so that the command has to start its own
+ * @param libraries the site's libraries, from {@code HADOOP_CLASSPATH}
+ * @param embedded whether no cluster is configured, so that the command must start its own
  */
 record Site(Home home, Configuration conf, SiteLibraries libraries, boolean embedded) {
-  /** Throws {@link IllegalArgumentException} for whatever the user has to mend. */
+  /** Reads the environment, and throws {@link IllegalArgumentException} if the user must fix it. */
   static Site ofThisProcess() throws IOException {
     Home home = Home.ofThisProcess();
     String hadoopConfDir = System.getenv().getOrDefault("HADOOP_CONF_DIR", "");
-    // The class path has HADOOP_CONF_DIR, and these three classes name the files to read from it.
+    // Loading these three classes registers their site files, which are on the class path.
     HdfsConfiguration.init();
     Configuration conf = new YarnConfiguration(new JobConf());
     conf.addResource(home.conf("bobbin-site.xml").toUri().toURL());
@@ -40,7 +40,7 @@ record Site(Home home, Configuration conf, SiteLibraries libraries, boolean embe
         hadoopConfDir.isEmpty());
   }
 
-  /** For a command that makes no sense on a cluster of its own. */
+  /** Returns the site for a command that needs an existing cluster, with its options applied. */
   static Site ofRunningCluster(CommonOptions options, Terminal terminal) throws IOException {
     Site site = ofThisProcess();
     if (site.embedded) {

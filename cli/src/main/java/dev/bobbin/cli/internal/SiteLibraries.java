@@ -30,11 +30,11 @@ import org.jspecify.annotations.Nullable;
 record SiteLibraries(List<Path> entries, List<String> unmatched) {
   static final SiteLibraries NONE = new SiteLibraries(List.of(), List.of());
 
-  /** What a folder is on a class path for. It may hold much else, as the current folder does. */
+  /** The files to ship from a class folder, which may hold much else, such as data or keys. */
   private static final Pattern RESOURCE =
       Pattern.compile(".*\\.class|[^/]*\\.(xml|properties)|META-INF/services/[^/]+");
 
-  /** Hadoop would read these from a JAR too, and send a trial run to the cluster that they name. */
+  /** Site files, which are hidden in JARs: they would send an embedded run to a real cluster. */
   private static final Pattern CLUSTER_SETTINGS =
       Pattern.compile("[^/]*-(site|scheduler|policy)\\.xml");
 

@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.job.internal.driver.UserPaths;
 import dev.bobbin.job.internal.executor.ExecutorMain;
 import dev.bobbin.job.internal.executor.FileSystems;
@@ -20,17 +21,17 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.security.Credentials;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
+import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 
-/**
- * The folder from which YARN fetches a job's files. Only its owner can read it. Closing it deletes
- * it.
- */
+/** The owner-only folder from which YARN fetches a job's files. Closing deletes the folder. */
 final class StagingArea implements AutoCloseable {
   private static final FsPermission OWNER_ONLY = new FsPermission("700");
 
@@ -55,7 +56,7 @@ final class StagingArea implements AutoCloseable {
     fileSystem = FileSystems.of(root, conf);
     folder = new Path(root, application.toString());
     try {
-      // The root by itself, or it would get the folder's permission and lock other users out.
+      // Create the root separately, or it would get the folder's mode and lock other users out.
       if (!fileSystem.mkdirs(root) || !fileSystem.mkdirs(folder, OWNER_ONLY)) {
         throw new IOException("it may be read-only");
       }
@@ -76,7 +77,7 @@ final class StagingArea implements AutoCloseable {
         : UserPaths.resolve(conf, configured);
   }
 
-  /** Uploads what every container of Bobbin's needs, or where the nodes have it already. */
+  /** Uploads the configuration, and Bobbin's JARs or a pointer to the nodes' copy of them. */
   void shipBobbin(Home home) throws IOException {
     String onNodes = Settings.HOME_ON_NODES.get(conf);
     if (onNodes.isEmpty()) {
@@ -113,7 +114,7 @@ final class StagingArea implements AutoCloseable {
     }
     List<Callable<LaunchPlan.Shipped>> uploads = new ArrayList<>();
     for (java.nio.file.Path entry : libraries.entries()) {
-      // A folder is packed on every cluster, so that a trial run sees what a real one would.
+      // Pack a folder even for the embedded cluster, so that a job sees the same files there.
       Contents contents =
           sameMachine && !Files.isDirectory(entry)
               ? out -> out.write(ClassPathJar.of(List.of(entry)))
@@ -121,7 +122,7 @@ final class StagingArea implements AutoCloseable {
       int number = shipped.size() + uploads.size();
       uploads.add(() -> upload(number, JvmLaunch.SITE_JARS + number + ".jar", contents));
     }
-    List<LaunchPlan.Shipped> uploaded = together(uploads);
+    List<LaunchPlan.Shipped> uploaded = uploadInParallel(uploads);
     shipped.addAll(uploaded);
     long bytes = uploaded.stream().mapToLong(LaunchPlan.Shipped::size).sum();
     if (bytes > LARGE_LIBRARIES_BYTES) {
@@ -131,9 +132,9 @@ final class StagingArea implements AutoCloseable {
     }
   }
 
-  /** HDFS can take 400 ms to close a file, and a Hadoop class path has hundreds. */
-  private static List<LaunchPlan.Shipped> together(List<Callable<LaunchPlan.Shipped>> uploads)
-      throws IOException {
+  /** Runs uploads in parallel: HDFS can take 400 ms to close a file, and there may be hundreds. */
+  private static List<LaunchPlan.Shipped> uploadInParallel(
+      List<Callable<LaunchPlan.Shipped>> uploads) throws IOException {
     ExecutorService threads = Threads.pool("upload", UPLOAD_THREADS);
     try {
       List<LaunchPlan.Shipped> uploaded = new ArrayList<>();
@@ -161,19 +162,25 @@ final class StagingArea implements AutoCloseable {
   }
 
   /**
-   * Uploads the plan that is made of the files so far, and returns what the ApplicationMaster gets.
+   * Uploads the plan, which lists the files so far, and returns how to launch the
+   * ApplicationMaster.
+   *
+   * @param paths the paths whose file systems the containers need tokens for
    */
-  List<LaunchPlan.Shipped> shipPlan(Function<List<LaunchPlan.Shipped>, LaunchPlan> plan)
+  ContainerLaunchContext shipPlan(
+      Class<?> master, List<Path> paths, Function<List<LaunchPlan.Shipped>, LaunchPlan> plan)
       throws IOException {
     ship(LaunchPlan.FILE, out -> out.write(plan.apply(List.copyOf(shipped)).encode()));
-    return shipped;
+    Credentials tokens =
+        DelegationTokens.obtain(conf, Stream.concat(Stream.of(folder), paths.stream()).toList());
+    return JvmLaunch.context(master, ContainerMemory.ofDriver(conf), shipped, tokens, conf);
   }
 
   private void ship(String link, Contents contents) throws IOException {
     shipped.add(upload(shipped.size(), link, contents));
   }
 
-  /** Files are staged under a number, because YARN puts their names into a shell script. */
+  /** Uploads a file under a number, because YARN puts staged names into a shell script. */
   private LaunchPlan.Shipped upload(int number, String link, Contents contents) throws IOException {
     Path file = new Path(folder, number + (link.endsWith(".jar") ? ".jar" : ".file"));
     try (OutputStream out = fileSystem.create(file)) {
@@ -183,7 +190,7 @@ final class StagingArea implements AutoCloseable {
     return new LaunchPlan.Shipped(link, file, status.getLen(), status.getModificationTime());
   }
 
-  /** Leaves the folder to a job that may still be running. */
+  /** Keeps {@link #close} from deleting the folder, because the job may still be running. */
   void keep() {
     kept = true;
   }

@@ -34,9 +34,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/**
- * Reads an application's storage page through YARN's web proxy, so it is subject to the same ACLs.
- */
+/** Reads an application's storage page through YARN's web proxy, so the page's ACLs apply. */
 @Command(name = "status", sortOptions = false, description = "Show what an application holds.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class StatusCommand implements Callable<Integer> {
@@ -60,7 +58,10 @@ final class StatusCommand implements Callable<Integer> {
           return cleanup -> {
             ApplicationReport report =
                 reportOf(
-                    id, cleanup.open(() -> new ResourceManagerClient(conf, terminal)).client());
+                    id,
+                    cleanup
+                        .open(() -> new ResourceManagerClient(conf, terminal, System::nanoTime))
+                        .client());
             boolean running = report.getYarnApplicationState() == YarnApplicationState.RUNNING;
             Overview overview = running ? fetch(report, conf) : withoutMaster(report);
             terminal.print(
@@ -102,18 +103,15 @@ final class StatusCommand implements Callable<Integer> {
       throws IOException, AuthenticationException {
     if (!report.getTrackingUrl().startsWith("http")) {
       throw new IOException(
-          "YARN does not tell you where the page of "
-              + report.getApplicationId()
-              + " is. Its owner can allow that with "
-              + Settings.VIEW_USERS.key()
-              + ".");
+          "YARN does not tell you where the page of %s is. Its owner can allow that with %s."
+              .formatted(report.getApplicationId(), Settings.VIEW_USERS.key()));
     }
     String page = report.getTrackingUrl().replaceFirst("/?$", "/");
     String user =
         URLEncoder.encode(UserGroupInformation.getCurrentUser().getShortUserName(), UTF_8);
     URLConnectionFactory connections = URLConnectionFactory.newDefaultURLConnectionFactory(conf);
     try {
-      // With Kerberos, the proxy warns of a page that another user wrote, until that is approved.
+      // Approve the page in advance: with Kerberos, the proxy shows a warning for another user's.
       HttpURLConnection connection =
           (HttpURLConnection)
               connections.openConnection(
@@ -152,12 +150,8 @@ final class StatusCommand implements Callable<Integer> {
           .orElseThrow(
               () ->
                   new IOException(
-                      id
-                          + " has no storage page of Bobbin's at "
-                          + page
-                          + " (HTTP "
-                          + status
-                          + ")"));
+                      "%s has no storage page of Bobbin's at %s (HTTP %s)"
+                          .formatted(id, page, status)));
     }
   }
 }

@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** An {@link Overview} for a terminal. What was freed is left out. */
+/** Formats an {@link Overview} for a terminal, without the data that was freed. */
 final class StatusText {
   private static final int LATEST = 5;
 
@@ -18,7 +18,7 @@ final class StatusText {
 
   private StatusText() {}
 
-  /** The remark follows the first line. */
+  /** Returns the text, with {@code remark} after its first line. */
   static String of(Overview overview, String remark) {
     StatusText text = new StatusText();
     Overview.Application application = overview.application();
@@ -62,7 +62,7 @@ final class StatusText {
                         + "  "
                         + requireNonNullElse(row.logs(), "")));
     text.section("Advice", overview.advice().stream());
-    // Names are another user's, and must not steer this one's terminal.
+    // Names may come from another user, so remove characters that would control the terminal.
     return text.lines.stream()
         .map(line -> line.replaceAll("\\p{Cc}", " ").stripTrailing())
         .collect(joining("\n"));

@@ -9,7 +9,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** A user's own job. */
+/** Submits a job from a user's own JAR. */
 @Command(
     name = "submit",
     sortOptions = false,

@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.job.internal.executor.StackTraces;
 import dev.bobbin.job.internal.schedule.Progress;
@@ -16,16 +17,20 @@ import java.util.Locale;
 import org.apache.hadoop.yarn.exceptions.YarnException;
 import picocli.CommandLine;
 
-/** What the user sees: results on standard output, and all else on standard error. */
+/** Writes results to standard output, and progress, notices and errors to standard error. */
 final class Terminal implements Progress {
-  /** In a log, a stage gets a line when it ends, and one this often while it runs. */
-  private static final Duration LOG_PAUSE = Duration.ofSeconds(10);
+  /** How often a running stage gets a line when standard error is not a terminal. */
+  private static final Duration LOG_INTERVAL = Duration.ofSeconds(10);
 
   private final PrintStream err;
   private final boolean interactive;
   private final OutputStream out;
   private volatile boolean outputClosed;
+
+  @GuardedBy("this")
   private boolean lineOpen;
+
+  @GuardedBy("this")
   private Duration lastLogged = Duration.ZERO;
 
   Terminal(OutputStream stdout, PrintStream err, boolean interactive) {
@@ -62,7 +67,7 @@ final class Terminal implements Progress {
     out.write((line + "\n").getBytes(UTF_8));
   }
 
-  /** Returns whether the reader of standard output has left, as {@code head} does. */
+  /** Returns whether the reader has closed standard output, as {@code head} does. */
   boolean isOutputClosed() {
     return outputClosed;
   }
@@ -77,7 +82,7 @@ final class Terminal implements Progress {
             done,
             tasks,
             seconds(elapsed));
-    if (done == tasks || (!interactive && elapsed.minus(lastLogged).compareTo(LOG_PAUSE) >= 0)) {
+    if (done == tasks || (!interactive && elapsed.minus(lastLogged).compareTo(LOG_INTERVAL) >= 0)) {
       notice(line);
       lastLogged = done == tasks ? Duration.ZERO : elapsed;
     } else if (interactive) {
@@ -93,9 +98,9 @@ final class Terminal implements Progress {
     err.println(text.stripTrailing());
   }
 
-  /** A failure that Bobbin or Hadoop foresaw shows its message, and any other its stack trace. */
+  /** Prints the message of an expected kind of failure, and the stack trace of any other. */
   void error(Exception failure) {
-    boolean foreseen =
+    boolean expected =
         failure.getMessage() != null
             && (failure instanceof IllegalArgumentException
                 || failure instanceof IOException
@@ -104,7 +109,7 @@ final class Terminal implements Progress {
                 || failure instanceof StorageException);
     notice(
         "bobbin: "
-            + (foreseen
+            + (expected
                 ? String.valueOf(failure.getMessage()).lines().findFirst().orElse("")
                 : StackTraces.of(failure)));
   }

@@ -7,9 +7,9 @@ import org.apache.hadoop.fs.FileUtil;
 import org.slf4j.LoggerFactory;
 
 /**
- * The embedded cluster's temporary folder. YARN puts its path into shell scripts unquoted, and then
- * cannot find or end its containers, so one with a blank or the like in its path is reached through
- * a link in {@code /tmp}.
+ * The embedded cluster's temporary folder. If its path has a space or another special character, it
+ * is reached through a link in {@code /tmp}: YARN puts the path into shell scripts unquoted, and
+ * could not find or stop its containers.
  */
 final class WorkFolder implements AutoCloseable {
   private final Path folder = Files.createTempDirectory("bobbin-").toAbsolutePath();

@@ -25,10 +25,10 @@ class PrintedOnceTest {
     List<String> noticed = new ArrayList<>();
     try (PrintedOnce out = new PrintedOnce(terminal, noticed::add)) {
       out.write(first.getBytes(UTF_8));
-      out.startOver();
+      out.startNewAttempt();
       out.write(second.charAt(0));
       out.write(second.substring(1).getBytes(UTF_8));
-      out.compare();
+      out.releaseHeld();
     }
     assertThat(terminal.toString(UTF_8)).isEqualTo(shown);
     assertThat(noticed).hasSize(notices);

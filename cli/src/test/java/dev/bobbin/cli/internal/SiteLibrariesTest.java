@@ -36,7 +36,7 @@ class SiteLibrariesTest {
   }
 
   @Test
-  void ofAFolderOnlyClassesAndSettingsAreShipped() throws IOException {
+  void onlyClassesAndSettingsAreShippedFromAFolder() throws IOException {
     create(
         "com/site/Codec.class",
         "site.xml",

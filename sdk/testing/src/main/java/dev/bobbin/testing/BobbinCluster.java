@@ -63,7 +63,7 @@ public final class BobbinCluster implements AutoCloseable {
    *
    * @param arguments as for {@code bobbin submit}: options, and after {@code "--"} the job's own.
    *     Each is turned into a string.
-   * @throws AssertionError if the job fails or is refused, with what the command would have said
+   * @throws AssertionError if the job fails or is refused, with the command's error output
    */
   public JobResult run(Class<? extends JobMain> job, Object... arguments) {
     Configuration conf = configuration();
@@ -81,9 +81,7 @@ public final class BobbinCluster implements AutoCloseable {
     return new JobResult(out.toString(UTF_8), err.toString(UTF_8), counters);
   }
 
-  /**
-   * Returns a new copy of the configuration with which a {@code YarnClient} reaches the cluster.
-   */
+  /** Returns a new copy of the configuration that a {@code YarnClient} needs for this cluster. */
   public Configuration configuration() {
     return cluster.clientConfiguration();
   }

@@ -26,7 +26,7 @@ public final class BobbinExtension implements ParameterResolver {
   }
 
   /** Returns the shared cluster, for other extensions. */
-  @SuppressWarnings("deprecation") // The method that JUnit 5 has too.
+  @SuppressWarnings("deprecation") // Its replacement does not exist in JUnit 5.
   public static BobbinCluster cluster(ExtensionContext context) {
     return requireNonNull(
         context

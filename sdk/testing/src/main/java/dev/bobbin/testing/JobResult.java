@@ -3,7 +3,7 @@ package dev.bobbin.testing;
 import java.util.List;
 import java.util.Map;
 
-/** What a job that succeeded has to show. */
+/** The output, log and counters of a job that succeeded. */
 public final class JobResult {
   private final String output;
   private final String log;
@@ -15,20 +15,17 @@ public final class JobResult {
     this.counters = Map.copyOf(counters);
   }
 
-  /**
-   * Returns the lines that it printed, read as UTF-8. Without {@code --out}, its output is among
-   * them.
-   */
+  /** Returns the printed lines, as UTF-8. Without {@code --out}, they include the job's output. */
   public List<String> lines() {
     return output.lines().toList();
   }
 
-  /** Returns its progress, notices, summary and advice, as the command shows them. */
+  /** Returns the job's progress, notices, summary and advice, as the command shows them. */
   public String log() {
     return log;
   }
 
-  /** Returns its counters, by the keys of {@code --report}. */
+  /** Returns the job's counters, by the keys of {@code --report}. */
   public Map<String, Long> counters() {
     return counters;
   }

@@ -13,9 +13,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.apache.hadoop.fs.FileUtil;
 
-/**
- * Stands in for an unpacked release, from this library's resources and the test's own class path.
- */
+/** A temporary folder laid out like a release, from this library's resources and the class path. */
 final class TestHome implements AutoCloseable {
   private static final List<String> RESOURCES =
       List.of("bobbin-aux-service.jar", "conf/yarn-site.xml", "conf/log4j.properties");
@@ -50,7 +48,7 @@ final class TestHome implements AutoCloseable {
     return root.resolve("hadoop conf");
   }
 
-  /** Returns a JAR that leads to Bobbin, to Hadoop and to the job's own classes. */
+  /** Returns a JAR whose manifest lists this JVM's class path: Bobbin, Hadoop and the job. */
   Path classPathJar() {
     return root.resolve("lib/container/class-path.jar");
   }

@@ -11,9 +11,9 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.util.StringUtils;
 
 /**
- * Refuses file systems on which a job could commit twice, or in part. Its attempts fence each other
- * by renaming a folder, and its parts appear by renames too. On an object store that is a copy and
- * a delete, which two drivers can both succeed at.
+ * Refuses file systems that lack an atomic rename, on which a job could commit twice or in part.
+ * Attempts fence each other and publish their parts by renaming. On an object store a rename is a
+ * copy and a delete, and two drivers can both succeed at that.
  */
 public final class AtomicRename {
   private static final Set<String> SCHEMES =
@@ -25,19 +25,19 @@ public final class AtomicRename {
   private AtomicRename() {}
 
   /**
-   * Checks a qualified path.
+   * Checks the file system of a qualified path.
    *
    * @param remedy what the user can do instead, as a sentence
    * @throws IllegalArgumentException if the path's file system is not known to rename atomically
    */
   public static void require(Configuration conf, Path path, String remedy) throws IOException {
     Path real = path;
-    if (isKnown(conf, path) || "viewfs".equals(path.toUri().getScheme())) {
-      // A mount table may lead anywhere, also under the scheme hdfs.
+    if (isAtomic(conf, path) || "viewfs".equals(path.toUri().getScheme())) {
+      // Resolve mount tables, which may lead to any file system, even under the scheme hdfs.
       FileSystem fileSystem = FileSystems.of(path, conf);
       real = fileSystem.resolvePath(Listings.nearestExisting(fileSystem, path));
     }
-    if (!isKnown(conf, real)) {
+    if (!isAtomic(conf, real)) {
       throw new IllegalArgumentException(
           "%s is on %s, which is not known to rename files atomically, so a job's output could be committed twice or in part. %s If that file system does rename atomically, add it to %s."
               .formatted(
@@ -45,7 +45,7 @@ public final class AtomicRename {
     }
   }
 
-  private static boolean isKnown(Configuration conf, Path path) throws IOException {
+  private static boolean isAtomic(Configuration conf, Path path) throws IOException {
     String scheme = path.toUri().getScheme();
     return SCHEMES.contains(scheme)
         || StringUtils.getTrimmedStringCollection(Settings.ATOMIC_RENAME_SCHEMES.get(conf))

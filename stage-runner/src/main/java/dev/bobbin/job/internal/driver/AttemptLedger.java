@@ -14,11 +14,11 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
 /**
- * What the attempts of an ApplicationMaster leave for each other, as files in the job's staging
- * folder.
+ * Shares state between the attempts of an ApplicationMaster, as files in the staging folder.
  *
- * <p>Each attempt creates a token, and deletes those of the earlier ones. One that has lost its
- * token begins no commit. One that commits says so here, so that no later one runs the job again.
+ * <p>Each attempt creates a token file, and deletes those of earlier attempts. An attempt that has
+ * lost its token begins no commit. A finished commit is recorded, so that no later attempt runs the
+ * job again.
  */
 public final class AttemptLedger {
   private static final String NODE_PREFIX = "node-";
@@ -28,7 +28,10 @@ public final class AttemptLedger {
   private final Path folder;
   private final int attempt;
 
-  /** Call it before registering with the ResourceManager, which accepts only the latest attempt. */
+  /**
+   * Creates the attempt's token. Call it before registering with the ResourceManager, which accepts
+   * only the latest attempt.
+   */
   public AttemptLedger(Configuration conf, Path staging, int attempt) throws IOException {
     this.attempt = attempt;
     fileSystem = FileSystems.of(staging, conf);
@@ -54,7 +57,7 @@ public final class AttemptLedger {
     }
   }
 
-  void noteCommitted() throws IOException {
+  void markCommitted() throws IOException {
     fileSystem.create(new Path(folder, COMMITTED)).close();
   }
 

@@ -9,26 +9,26 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The name of one attempt's folder under an output's {@code _temporary}. It says how far the commit
- * has come and who may carry it on, so one rename changes either, and every later step of an
- * earlier holder fails.
+ * The name of one attempt's folder under an output's {@code _temporary}. The name holds the
+ * commit's state and who may continue it, so one rename changes either, and makes every later step
+ * of the previous holder fail.
  *
  * @param writer the application attempt whose parts it holds
  * @param holder the writer, or whoever has taken the folder from it
  */
 record CommitFolder(String writer, String holder, State state) {
   /**
-   * The steps of a commit. It goes through them in this order, but skips {@code CLEARING} without
-   * {@code --overwrite}. Before {@code MOVING}, it can be given up, and is then {@code DISCARDED}.
+   * A commit goes WRITING, CLAIMED, CLEARING, MOVING, DONE, and skips CLEARING without {@code
+   * --overwrite}. From any state before MOVING it can be aborted, and goes to DISCARDED.
    */
   enum State {
     /** Tasks write their parts. */
     WRITING,
-    /** All parts are in {@code new}, and its holder looks for other commits. */
+    /** All parts are in {@code new}, and the holder is checking for competing commits. */
     CLAIMED,
-    /** What the output held is being moved into {@code old}. Given up, it is moved back. */
+    /** The previous output is being moved into {@code old}. An abort moves it back. */
     CLEARING,
-    /** The parts are being moved into the output. This is only ever finished. */
+    /** The parts are being moved into the output. From here the commit cannot be aborted. */
     MOVING,
     /** The new output is whole. */
     DONE,
@@ -42,7 +42,7 @@ record CommitFolder(String writer, String holder, State state) {
               .map(State::name)
               .collect(joining("|", "(\\w+)\\.(\\w+)\\.(", ")")));
 
-  /** Returns nothing for what another program has left there. */
+  /** Parses a folder's name, or returns empty for one that another program has created. */
   static Optional<CommitFolder> parse(String name) {
     Matcher parts = NAME.matcher(name);
     return parts.matches()
@@ -55,12 +55,11 @@ record CommitFolder(String writer, String holder, State state) {
     return writer + "." + holder + "." + state;
   }
 
-  /** Returns whether its writer or its holder is one of these. */
   boolean involves(Predicate<String> names) {
     return names.test(writer) || names.test(holder);
   }
 
-  /** Returns whether it is changing the output, or is about to. */
+  /** Returns whether this commit is changing the output, or is about to. */
   boolean isCommitting() {
     return state == State.CLAIMED || state == State.CLEARING || state == State.MOVING;
   }

@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.IntPredicate;
 import java.util.function.IntUnaryOperator;
 import java.util.function.Predicate;
@@ -17,11 +16,11 @@ import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 
 /**
- * One attempt's output to a folder. What the folder held stays until the job has succeeded, and the
- * job commits once, however many of its attempts are alive.
+ * One attempt's output to a folder. The folder's previous contents stay until the job has
+ * succeeded, and the job commits once, however many of its attempts are alive.
  */
 public final class CommittedOutput implements JobOutput {
-  /** The output is half replaced, and whoever comes next has to finish or undo that. */
+  /** The output is half replaced, and the next attempt or the command must finish or undo that. */
   public static final class UnsettledException extends IOException {
     private static final long serialVersionUID = 1;
 
@@ -67,25 +66,25 @@ public final class CommittedOutput implements JobOutput {
   }
 
   /**
-   * Finishes or undoes what the earlier attempts began, and returns whether the output is
-   * committed. The ledger must have fenced them.
+   * Finishes or undoes the commits of earlier attempts, and returns whether the output is
+   * committed. The ledger must have fenced those attempts.
    */
   public boolean takeOver() throws IOException {
     Predicate<String> earlier =
         attempts(attempt.getApplicationId(), n -> n < attempt.getAttemptId());
     Predicate<String> later = attempts(attempt.getApplicationId(), n -> n > attempt.getAttemptId());
-    // What a later attempt has written or holds is that attempt's to settle.
-    return settle(found -> found.involves(earlier) && !found.involves(later), earlier)
+    // Leave a folder that a later attempt has written or holds to that attempt.
+    return recover(found -> found.involves(earlier) && !found.involves(later), earlier)
         || ledger.isCommitted();
   }
 
   /**
-   * Finishes or undoes what an application that has ended began, and returns whether that has
-   * committed its output.
+   * Finishes or undoes the commit of an application that has ended, and returns whether its output
+   * is committed.
    *
-   * @param deleteIfEmpty whether the folder itself is the application's
+   * @param deleteIfEmpty whether the application created the folder, so that it should not stay
    */
-  public static boolean settleAfter(
+  public static boolean recoverAfter(
       Configuration conf, Path folder, ApplicationId application, boolean deleteIfEmpty)
       throws IOException {
     OutputFiles files = new OutputFiles(FileSystems.of(folder, conf));
@@ -93,33 +92,33 @@ public final class CommittedOutput implements JobOutput {
     Predicate<String> own = attempts(application, number -> true);
     boolean committed =
         new OutputCommit(files, folder, self)
-            .settle(found -> found.involves(own.or(self::equals)), own, () -> {});
+            .recover(found -> found.involves(own.or(self::equals)), own, () -> {});
     if (deleteIfEmpty) {
       files.deleteIfEmpty(folder);
     }
     return committed;
   }
 
-  /** Matches the writers and holders that are an application's attempts of these numbers. */
+  /** Matches the names of an application's attempts that have these numbers. */
   private static Predicate<String> attempts(ApplicationId application, IntPredicate numbers) {
-    return name ->
-        Optional.of(name)
-            .filter(text -> text.matches("appattempt_\\d+_\\d+_\\d+"))
-            .map(ApplicationAttemptId::fromString)
-            .filter(
-                id -> id.getApplicationId().equals(application) && numbers.test(id.getAttemptId()))
-            .isPresent();
+    return name -> {
+      if (!name.matches("appattempt_\\d+_\\d+_\\d+")) {
+        return false;
+      }
+      ApplicationAttemptId id = ApplicationAttemptId.fromString(name);
+      return id.getApplicationId().equals(application) && numbers.test(id.getAttemptId());
+    };
   }
 
-  private boolean settleOwn() throws UnsettledException {
+  private boolean recoverOwn() throws UnsettledException {
     String self = attempt.toString();
-    return settle(found -> found.holder().equals(self), self::equals);
+    return recover(found -> found.holder().equals(self), self::equals);
   }
 
-  private boolean settle(Predicate<CommitFolder> chosen, Predicate<String> ownWriter)
+  private boolean recover(Predicate<CommitFolder> chosen, Predicate<String> ownWriter)
       throws UnsettledException {
     try {
-      return commit.settle(chosen, ownWriter, ledger::noteCommitted);
+      return commit.recover(chosen, ownWriter, ledger::markCommitted);
     } catch (IOException e) {
       throw new UnsettledException(folder, e);
     }
@@ -127,20 +126,20 @@ public final class CommittedOutput implements JobOutput {
 
   void checkSpares(List<Path> inputs) throws IOException {
     if (overwrite) {
-      OutputChecks.checkSpares(conf, folder, inputs);
+      OutputChecks.checkNotOverwritten(conf, folder, inputs);
     }
   }
 
   @Override
   public OutputParts open(int parts) throws IOException {
     ledger.checkCurrent();
-    // Something may have appeared there since the job was submitted.
+    // Check again: files may have appeared since the job was submitted.
     if (!overwrite && !commit.contents().isEmpty()) {
       throw OutputChecks.notEmpty(folder);
     }
     assembled = false;
     files.deleteAll(commit.workFolder());
-    // A task of a stage that has failed may still be writing to that stage's folder.
+    // Use a new folder, since a task of a failed stage may still be writing to the last one.
     Path stage = new Path(commit.workFolder(), "stage-" + stages++);
     files.createFolder(stage);
     return new OutputParts(stage.toUri(), parts);
@@ -167,21 +166,19 @@ public final class CommittedOutput implements JobOutput {
   public void commit() throws IOException {
     if (stages == 0) {
       throw new StageFailedException(
-          "--out was given, but the job ran no stage with writesOutput(). "
-              + folder
-              + " is as it was.");
+          "--out was given, but the job ran no stage with writesOutput(). %s is as it was."
+              .formatted(folder));
     } else if (!assembled) {
       throw new IOException(
-          "The stage that writes the output has failed, and the job went on without it. "
-              + folder
-              + " is as it was.");
+          "The stage that writes the output has failed, and the job went on without it. %s is as it was."
+              .formatted(folder));
     }
-    // Once the parts are assembled, so that an attempt which starts after this check finds them.
+    // The parts are assembled by now, so an attempt that starts after this check finds them.
     ledger.checkCurrent();
     try {
       commit.publish(overwrite);
     } catch (IOException e) {
-      if (!settleOwn()) {
+      if (!recoverOwn()) {
         throw new IOException(
             "The output was not committed to %s, or another job has replaced it. %s"
                 .formatted(folder, e),
@@ -189,11 +186,11 @@ public final class CommittedOutput implements JobOutput {
       }
       return;
     }
-    settleOwn();
+    recoverOwn();
   }
 
   @Override
   public void close() throws IOException {
-    settleOwn();
+    recoverOwn();
   }
 }

@@ -22,15 +22,12 @@ import org.apache.hadoop.fs.RawLocalFileSystem;
 final class Listings {
   private Listings() {}
 
-  /**
-   * Returns a folder's entries in order, without those whose names start with a dot or an
-   * underscore.
-   */
+  /** Returns a folder's entries in order, except names that start with a dot or an underscore. */
   static List<FileStatus> visible(FileSystem fileSystem, Path folder) throws IOException {
     return list(fileSystem, folder, Listings::isVisible);
   }
 
-  /** Returns the path itself if it exists, or else the nearest one above it that does. */
+  /** Returns the path if it exists, or else its nearest ancestor that does. */
   static Path nearestExisting(FileSystem fileSystem, Path path) throws IOException {
     Path existing = path;
     while (!existing.isRoot() && !fileSystem.exists(existing)) {
@@ -70,7 +67,7 @@ final class Listings {
               ? list(fileSystem, path, name -> isVisible(name) && glob.matches(name)).stream()
                   .map(FileStatus::getPath)
                   .toList()
-              : List.of(new Path(path, new Path(null, null, "./" + part)));
+              : List.of(OutputFiles.child(path, part));
       for (Path child : next) {
         match(fileSystem, child, parts.subList(1, parts.size()), matches);
       }
@@ -80,7 +77,7 @@ final class Listings {
   private static List<FileStatus> list(FileSystem fileSystem, Path folder, Predicate<String> wanted)
       throws IOException {
     if (fileSystem instanceof RawLocalFileSystem local) {
-      // Hadoop leaves these out without a word.
+      // Fail on entries that Hadoop's listing would skip silently.
       File directory = local.pathToFile(folder);
       for (String name : requireNonNullElse(directory.list(), new String[0])) {
         if (wanted.test(name) && !new File(directory, name).exists()) {

@@ -13,13 +13,11 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsAction;
 
-/** Refuses output folders that a job cannot write, or not without harm. */
+/** Refuses output folders that a job cannot write, or could write only by destroying data. */
 public final class OutputChecks {
   private OutputChecks() {}
 
-  /**
-   * Reads {@code --out}. A store that cannot hold output is refused, with or without its connector.
-   */
+  /** Resolves {@code --out}. An object store is refused even if its connector is missing. */
   public static Path resolve(Configuration conf, String text) throws IOException {
     Optional<Path> typed = UserPaths.withScheme(text);
     AtomicRename.require(
@@ -29,7 +27,7 @@ public final class OutputChecks {
     return UserPaths.resolve(conf, text);
   }
 
-  /** Refuses a place that the output cannot go to, or not without {@code --overwrite}. */
+  /** Refuses a folder that cannot be written, or that is not empty without {@code --overwrite}. */
   public static void check(Configuration conf, Path folder, boolean overwrite) throws IOException {
     FileSystem fileSystem = FileSystems.of(folder, conf);
     Path existing = Listings.nearestExisting(fileSystem, folder);
@@ -43,7 +41,7 @@ public final class OutputChecks {
     } else if (!overwrite && existing.equals(folder) && fileSystem.listStatus(folder).length > 0) {
       throw notEmpty(folder);
     } else if (fileSystem.getUri().getScheme().equals("hdfs")) {
-      // Only a NameNode can tell. For others, Hadoop guesses from the permission bits.
+      // Check access on HDFS alone: elsewhere Hadoop only guesses from the permission bits.
       fileSystem.access(existing, FsAction.WRITE);
     }
   }
@@ -53,28 +51,28 @@ public final class OutputChecks {
         "The output folder " + folder + " is not empty. Add --overwrite to replace what it holds.");
   }
 
-  /** Refuses to overwrite a folder that holds any of these, however each is spelled. */
-  public static void checkSpares(Configuration conf, Path folder, List<Path> needed)
+  /** Refuses to overwrite a folder that holds a needed path, however either is spelled. */
+  public static void checkNotOverwritten(Configuration conf, Path folder, List<Path> needed)
       throws IOException {
     if (!FileSystems.of(folder, conf).exists(folder)) {
       return;
     }
-    Path doomed = real(conf, folder);
-    String prefix = withSlash(doomed);
-    Set<Path> otherFolders = new HashSet<>();
+    Path output = real(conf, folder);
+    String prefix = withSlash(output);
+    Set<Path> compared = new HashSet<>();
     for (Path path : needed) {
       Path real = real(conf, path);
-      Path twin = new Path(real, new Path(null, null, doomed.toUri().getPath()));
+      Path candidate = new Path(real, new Path(null, null, output.toUri().getPath()));
       if (withSlash(real).startsWith(prefix)
-          && otherFolders.add(twin)
-          && isSame(conf, twin, doomed)) {
+          && compared.add(candidate)
+          && isSame(conf, candidate, output)) {
         throw new IllegalArgumentException(
             "--overwrite would delete " + path + ", which the job needs. Choose another --out.");
       }
     }
   }
 
-  /** Follows links and mount tables. */
+  /** Resolves symbolic links and mount tables. */
   private static Path real(Configuration conf, Path path) throws IOException {
     FileSystem fileSystem = FileSystems.of(path, conf);
     Path mounted =
@@ -87,8 +85,8 @@ public final class OutputChecks {
   }
 
   /**
-   * Compares two folders of one path. One HDFS goes by many names, with and without a port, by its
-   * name service or over HTTP, so where those differ the folder's time of change decides.
+   * Returns whether two URIs with the same path are one folder. One HDFS has many names (with or
+   * without a port, by name service, over HTTP), so if those differ, modification times decide.
    */
   private static boolean isSame(Configuration conf, Path one, Path other) throws IOException {
     return one.equals(other)

@@ -4,6 +4,7 @@ import static java.util.function.Predicate.not;
 
 import dev.bobbin.job.internal.driver.CommitFolder.State;
 import dev.bobbin.protocol.internal.Io;
+import dev.bobbin.protocol.internal.Retry;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Comparator;
@@ -18,15 +19,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Replaces what an output folder holds, by renames alone. Wherever it is stopped, the folder's own
- * {@code _temporary} says whether to go back or on; see {@link CommitFolder.State}.
+ * Replaces an output folder's contents, by renames alone. If it is stopped at any point, the names
+ * under {@code _temporary} say whether to undo or finish; see {@link CommitFolder.State}.
  *
  * <ul>
- *   <li>Each rename into or out of the output has its other end in the holder's folder. Only a
- *       rename makes a folder of those states, so a holder that has lost it can change nothing.
- *   <li>At most one folder is clearing or moving. A holder claims first, and then looks for others,
- *       so of two the later one sees the earlier.
- *   <li>{@code _SUCCESS} leaves first and comes last, so an output that has it is whole.
+ *   <li>Each rename into or out of the output has its other end in the holder's folder. That folder
+ *       is only ever created by a rename, so a holder that has lost it can change nothing.
+ *   <li>At most one folder is clearing or moving. A holder claims first and then looks for other
+ *       claims, so the later of two sees the earlier.
+ *   <li>{@code _SUCCESS} is removed first and added last, so an output that has it is whole.
  *   <li>The old contents are deleted only once the new ones are whole.
  * </ul>
  */
@@ -38,20 +39,20 @@ final class OutputCommit {
   private static final Comparator<String> SUCCESS_LAST = Comparator.comparing(SUCCESS::equals);
   private static final Logger LOG = LoggerFactory.getLogger(OutputCommit.class);
 
-  /**
-   * For a passing error, and for a folder that its holder renames while another tries to take it.
-   */
+  /** Covers a transient error, and a folder that its holder renames while another takes it over. */
   private static final int MAX_TRIES = 8;
 
-  /** It doubles with each try, to about six seconds in all. */
-  private static final Duration FIRST_PAUSE = Duration.ofMillis(50);
+  /** With the jitter, the pauses between all tries add up to at least six seconds. */
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
+
+  private static final Duration MAX_PAUSE = Duration.ofSeconds(10);
 
   private final OutputFiles files;
   private final Path output;
   private final Path temporary;
   private final String self;
 
-  /** {@code self} names this holder, in word characters, and no other ever has that name. */
+  /** {@code self} is this holder's name, which must be unique and consist of word characters. */
   OutputCommit(OutputFiles files, Path output, String self) {
     this.files = files;
     this.output = output;
@@ -64,12 +65,12 @@ final class OutputCommit {
     return pathOf(new CommitFolder(self, self, State.WRITING));
   }
 
-  /** Tasks never create this one, so it cannot come back once the work folder has been taken. */
+  /** Returns where parts are assembled. No task creates it, so it stays gone after a takeover. */
   private Path readyFolder() {
     return new Path(workFolder(), "ready");
   }
 
-  /** Gathers the parts, which map the names that they are to have to where they are. */
+  /** Moves the parts into the ready folder. The map is from final names to current paths. */
   void assemble(Map<String, Path> parts) throws IOException {
     Path gathered = new Path(readyFolder(), NEW);
     files.createFolder(new Path(readyFolder(), OLD));
@@ -82,14 +83,13 @@ final class OutputCommit {
     }
   }
 
-  /**
-   * Makes the assembled parts the output. Whether it returns or throws, {@link #settle} comes next.
-   */
+  /** Makes the assembled parts the output. Call {@link #recover} next, even if this throws. */
   void publish(boolean overwrite) throws IOException {
     CommitFolder own = new CommitFolder(self, self, State.CLAIMED);
     files.rename(readyFolder(), pathOf(own));
     if (overwrite) {
-      endAll(other -> !other.writer().equals(self), Optional.of(own), writer -> false, () -> {});
+      resolveAll(
+          other -> !other.writer().equals(self), Optional.of(own), writer -> false, () -> {});
       own = advance(own, State.CLEARING);
       moveAll(contents(), output, new Path(pathOf(own), OLD), SUCCESS_LAST.reversed());
     } else if (folders().stream()
@@ -99,7 +99,7 @@ final class OutputCommit {
     }
     Path done = pathOf(finish(advance(own, State.MOVING)));
     if (overwrite) {
-      // What other programs have left there is deleted with the old output.
+      // Move other programs' temporary files to where they are deleted with the old output.
       for (String name : files.list(temporary)) {
         if (CommitFolder.parse(name).isEmpty()) {
           files.rename(OutputFiles.child(temporary, name), OutputFiles.child(done, "left-" + name));
@@ -108,34 +108,36 @@ final class OutputCommit {
     }
   }
 
-  /** Returns what the output holds, apart from commits. */
+  /** Returns the names in the output folder, except {@code _temporary}. */
   List<String> contents() throws IOException {
     return files.list(output).stream().filter(name -> !name.equals(TEMPORARY)).toList();
   }
 
   /**
-   * Takes the chosen folders, finishes or undoes their commits, and deletes them. Returns whether
-   * one with the caller's own parts has become the output. The others are other jobs', which a
-   * holder had taken over to finish.
+   * Takes over the chosen folders, finishes or undoes their commits, and deletes them. Returns
+   * whether the caller's own parts have become the output; a folder may also hold the parts of
+   * another job, whose commit had been taken over.
    *
-   * @param onCommitted runs before the last trace of such a one is deleted
+   * @param onCommitted runs before the folder that shows the caller's commit is deleted
    */
-  boolean settle(Predicate<CommitFolder> chosen, Predicate<String> ownWriter, Io.Action onCommitted)
+  boolean recover(
+      Predicate<CommitFolder> chosen, Predicate<String> ownWriter, Io.Action onCommitted)
       throws IOException {
-    boolean committed = endAll(chosen, Optional.empty(), ownWriter, onCommitted);
-    tidy(() -> files.deleteIfEmpty(temporary));
+    boolean committed = resolveAll(chosen, Optional.empty(), ownWriter, onCommitted);
+    deleteQuietly(() -> files.deleteIfEmpty(temporary));
     return committed;
   }
 
-  private boolean endAll(
+  private boolean resolveAll(
       Predicate<CommitFolder> chosen,
       Optional<CommitFolder> claim,
       Predicate<String> ownWriter,
       Io.Action onCommitted)
       throws IOException {
     boolean committed = false;
-    // Tasks can create a work folder again, and a folder may resist deletion. Neither matters.
-    Set<CommitFolder> settled = new HashSet<>();
+    // Handle each folder once: tasks can create a work folder again, and a deletion can fail.
+    Set<CommitFolder> recovered = new HashSet<>();
+    Retry retry = new Retry(FIRST_PAUSE, MAX_PAUSE, System::nanoTime);
     for (int failures = 0; ; ) {
       try {
         List<CommitFolder> folders = folders();
@@ -143,29 +145,29 @@ final class OutputCommit {
           break;
         }
         Optional<CommitFolder> next =
-            folders.stream().filter(chosen).filter(not(settled::contains)).findFirst();
+            folders.stream().filter(chosen).filter(not(recovered::contains)).findFirst();
         if (next.isEmpty()) {
           return committed;
         }
-        CommitFolder ended = end(next.get());
-        if (ended.state() == State.DONE && ownWriter.test(ended.writer())) {
+        CommitFolder resolved = resolve(next.get());
+        if (resolved.state() == State.DONE && ownWriter.test(resolved.writer())) {
           onCommitted.run();
           committed = true;
         }
-        settled.addAll(List.of(next.get(), ended));
-        tidy(() -> files.deleteAll(pathOf(ended)));
+        recovered.addAll(List.of(next.get(), resolved));
+        deleteQuietly(() -> files.deleteAll(pathOf(resolved)));
       } catch (IOException e) {
         if (++failures == MAX_TRIES) {
           throw e;
         }
-        files.pause(FIRST_PAUSE.multipliedBy(1L << (failures - 1)));
+        files.pause(retry.nextPause());
       }
     }
     throw new IOException("Another job or attempt has taken it over");
   }
 
   /** Brings a folder to {@code DONE} or {@code DISCARDED}. */
-  private CommitFolder end(CommitFolder found) throws IOException {
+  private CommitFolder resolve(CommitFolder found) throws IOException {
     return switch (found.state()) {
       case WRITING, CLAIMED -> discard(found);
       case CLEARING -> {
@@ -180,7 +182,7 @@ final class OutputCommit {
   }
 
   private CommitFolder discard(CommitFolder folder) throws IOException {
-    // One writer can have two folders to discard.
+    // Free the target name, since one writer can have two folders to discard.
     files.deleteAll(pathOf(new CommitFolder(folder.writer(), self, State.DISCARDED)));
     return advance(folder, State.DISCARDED);
   }
@@ -191,7 +193,7 @@ final class OutputCommit {
     return advance(moving, State.DONE);
   }
 
-  /** Renames a folder to one of this holder's. */
+  /** Renames a folder to give it this holder and a state. */
   private CommitFolder advance(CommitFolder folder, State state) throws IOException {
     CommitFolder next = new CommitFolder(folder.writer(), self, state);
     if (!next.equals(folder)) {
@@ -207,8 +209,8 @@ final class OutputCommit {
     }
   }
 
-  /** What is left over does no harm, so it must not fail a job whose output is whole. */
-  private void tidy(Io.Action deletion) {
+  /** Logs a failed deletion. Leftovers are harmless, and must not fail a job that has committed. */
+  private void deleteQuietly(Io.Action deletion) {
     try {
       deletion.run();
     } catch (IOException e) {

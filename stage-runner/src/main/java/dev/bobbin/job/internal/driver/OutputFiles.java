@@ -15,9 +15,9 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 
 /**
- * The file operations of a commit, each of which is one atomic step or throws. Hadoop's local file
- * system is not used for them: it answers a failed rename with a copy, and deletes a folder that it
- * has just found empty with whatever it holds by then.
+ * The file operations of a commit, each of which is one atomic step or throws. Local files bypass
+ * Hadoop, which copies when a rename fails, and deletes a folder that it has just found empty even
+ * if files have appeared in it since.
  */
 class OutputFiles {
   private final FileSystem fileSystem;
@@ -42,7 +42,7 @@ class OutputFiles {
     }
   }
 
-  /** Fails if the source or the target's folder is missing, or the target exists. */
+  /** Renames, and fails if the source or the target's folder is missing, or the target exists. */
   void rename(Path from, Path to) throws IOException {
     // A local rename would replace a file, and one on HDFS would move the source into a folder.
     if (fileSystem.exists(to)) {
@@ -82,7 +82,7 @@ class OutputFiles {
         fileSystem.delete(folder, false);
       }
     } catch (FileNotFoundException absent) {
-      // Someone else was quicker.
+      // Another process has deleted it.
     } catch (IOException e) {
       if (list(folder).isEmpty()) {
         throw e;
@@ -90,12 +90,12 @@ class OutputFiles {
     }
   }
 
-  /** Gives the file system time to recover from an error. */
+  /** Sleeps before a retry, to give the file system time to recover. */
   void pause(Duration time) {
     LockSupport.parkNanos(time.toNanos());
   }
 
-  /** Unlike Hadoop's constructor, it takes a name with a colon. */
+  /** Returns a folder's entry. Unlike Hadoop's constructor, this accepts a name with a colon. */
   static Path child(Path folder, String name) {
     return new Path(folder, new Path(null, null, "./" + name));
   }

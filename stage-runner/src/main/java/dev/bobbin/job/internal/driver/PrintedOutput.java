@@ -10,18 +10,15 @@ import java.util.function.IntUnaryOperator;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 
-/**
- * Output for the terminal. It waits in a folder of the job's staging area until its stage has
- * succeeded.
- */
+/** Output for the terminal, which is kept in the staging folder until its stage has succeeded. */
 public record PrintedOutput(Configuration conf, Path folder, Consumer<byte[]> terminal)
     implements JobOutput {
   private static final int CHUNK_BYTES = 256 << 10;
 
   @Override
   public OutputParts open(int parts) throws IOException {
-    FileSystems.of(folder, conf).delete(folder, true);
-    // A task of a stage that has failed may still be writing to that stage's folder.
+    close();
+    // Use a new folder, since a task of a failed stage may still be writing to the last one.
     return new OutputParts(new Path(folder, UUID.randomUUID().toString()).toUri(), parts);
   }
 

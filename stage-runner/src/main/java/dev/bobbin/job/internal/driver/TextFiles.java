@@ -24,11 +24,9 @@ import org.apache.hadoop.mapred.InputSplit;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.TextInputFormat;
 
-/**
- * Finds the files that a user's paths name, and has Hadoop's {@code TextInputFormat} split them.
- */
+/** Finds the files that a user's paths name, and splits them with {@code TextInputFormat}. */
 public final class TextFiles {
-  /** Less than this is not worth a task. */
+  /** A smaller split would not be worth a task. */
   private static final long MIN_SPLIT_BYTES = 64 << 10;
 
   record Split(TextSplit range, List<Place> hosts) {}
@@ -74,7 +72,7 @@ public final class TextFiles {
       }
       return;
     }
-    // A pipe has the length zero, and would pass for an empty file.
+    // Refuse a pipe, which has the length zero and would be read as an empty file.
     if (fileSystem instanceof RawLocalFileSystem local) {
       File file = local.pathToFile(entry.getPath());
       if (!file.isFile() || !file.canRead()) {
@@ -89,8 +87,8 @@ public final class TextFiles {
   }
 
   /**
-   * Gives about {@code wanted} splits, and more where the files or their blocks are more, or a
-   * split would pass {@code maxBytes}.
+   * Returns about {@code wanted} splits, or more if there are more files or HDFS blocks, or if a
+   * split would exceed {@code maxBytes}.
    */
   static List<Split> split(Configuration conf, List<String> paths, int wanted, long maxBytes) {
     FileStatus[] files =

@@ -10,18 +10,18 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
 
-/** Reads the paths that users type, the same way at the terminal and in the driver. */
+/** Resolves the paths that users type, the same way in the command and in the driver. */
 public final class UserPaths {
   private static final Pattern SCHEME = Pattern.compile("[A-Za-z][A-Za-z0-9+.-]*:/");
 
   private UserPaths() {}
 
-  /** Returns the path as it was typed, if that names its file system. */
+  /** Returns the path as it was typed, or empty if it has no scheme. */
   public static Optional<Path> withScheme(String text) {
     return SCHEME.matcher(text).lookingAt() ? Optional.of(new Path(text)) : Optional.empty();
   }
 
-  /** Returns a path with its file system's scheme. */
+  /** Returns the path, absolute and qualified with its file system. */
   public static Path resolve(Configuration conf, String text) throws IOException {
     if (text.isEmpty()) {
       throw new IllegalArgumentException("A path cannot be empty");
@@ -38,27 +38,27 @@ public final class UserPaths {
     try {
       return absolute.getFileSystem(conf).makeQualified(absolute);
     } catch (RuntimeException | UnsupportedFileSystemException | LinkageError e) {
-      throw explained(conf, absolute.toString(), e);
+      throw explain(conf, absolute.toString(), e);
     }
   }
 
-  /** Makes relative paths start where they do in this process, also for the job's containers. */
-  public static void fixBase(Configuration conf) throws IOException {
+  /** Records the working directory, so that relative paths mean the same in the containers. */
+  public static void recordWorkingDirectory(Configuration conf) throws IOException {
     try {
       WorkingDirectory.record(conf);
     } catch (RuntimeException | UnsupportedFileSystemException | LinkageError e) {
-      throw explained(conf, FileSystem.getDefaultUri(conf).toString(), e);
+      throw explain(conf, FileSystem.getDefaultUri(conf).toString(), e);
     }
   }
 
-  private static IllegalArgumentException explained(
+  private static IllegalArgumentException explain(
       Configuration conf, String path, Throwable failure) {
-    boolean lacksCode =
+    boolean connectorMissing =
         failure instanceof UnsupportedFileSystemException
             || failure instanceof LinkageError
             || failure.getCause() instanceof ClassNotFoundException;
     return new IllegalArgumentException(
-        lacksCode
+        connectorMissing
             ? "Cannot load the file system of %s (%s). Add its connector's JARs to %s, with the libraries that they use."
                 .formatted(
                     path,

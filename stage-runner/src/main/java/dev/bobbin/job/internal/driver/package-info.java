@@ -1,4 +1,4 @@
-/** The job API over the stage runner: handles, input and output. */
+/** Implements the job API on the stage runner: handles, text input and the output commit. */
 @NullMarked
 package dev.bobbin.job.internal.driver;
 

@@ -2,6 +2,7 @@ package dev.bobbin.job.internal.follow;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.protobuf.ByteString;
 import dev.bobbin.job.internal.schedule.Progress;
 import dev.bobbin.protocol.internal.StatusException;
@@ -20,62 +21,96 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What the driver has to tell the command line, kept until that acknowledges it.
+ * Queues the driver's progress and output for the command line, until that acknowledges them.
  *
- * <p>The backlog is bounded. Printing waits for a follower that is slow, for as long as it is
- * connected; progress is dropped instead. Once the follower has been away for too long, or if there
- * never is one, printed bytes go to the container's standard output.
+ * <p>The backlog is bounded. When it is full, printing blocks for as long as the follower is
+ * connected, and progress is dropped. Once the follower has been disconnected for the timeout, or
+ * if there never is one, printed bytes go to the container's standard output.
  */
 public final class EventLog implements Session, Progress {
   private static final Logger LOG = LoggerFactory.getLogger(EventLog.class);
   private static final int MAX_BACKLOG_BYTES = 1 << 20;
   private static final int EVENT_OVERHEAD_BYTES = 64;
-  private static final Duration POLL = Duration.ofMillis(500);
-  private static final Duration PROGRESS_PAUSE = Duration.ofMillis(100);
+  private static final Duration POLL_TIMEOUT = Duration.ofMillis(500);
+  private static final Duration PROGRESS_INTERVAL = Duration.ofMillis(100);
+
+  /** FOLLOWED becomes ENDED at the job's end. Either becomes DETACHED on the timeout. */
+  private enum State {
+    FOLLOWED,
+    ENDED,
+    DETACHED
+  }
 
   private final BooleanSupplier connected;
-  private final Duration patience;
+  private final LongSupplier nanoClock;
+  private final Duration timeout;
   private final PrintStream fallback;
+
+  @GuardedBy("this")
   private final Deque<JobEvent> backlog = new ArrayDeque<>();
+
+  @GuardedBy("this")
   private long firstEvent;
+
+  @GuardedBy("this")
   private long backlogBytes;
-  private long lastSeen = System.nanoTime();
-  private long lastProgress = lastSeen;
-  private boolean followed;
-  private boolean ended;
+
+  @GuardedBy("this")
+  private long lastSeen;
+
+  @GuardedBy("this")
+  private long lastProgress;
+
+  @GuardedBy("this")
+  private State state;
+
+  @GuardedBy("this")
   private CompletableFuture<Response.Builder> poll =
       CompletableFuture.completedFuture(Response.newBuilder());
 
   public EventLog(
-      boolean followed, BooleanSupplier connected, Duration patience, PrintStream fallback) {
-    this.followed = followed;
+      boolean followed, BooleanSupplier connected, Duration timeout, PrintStream fallback) {
+    this(followed, connected, timeout, fallback, System::nanoTime);
+  }
+
+  EventLog(
+      boolean followed,
+      BooleanSupplier connected,
+      Duration timeout,
+      PrintStream fallback,
+      LongSupplier nanoClock) {
+    state = followed ? State.FOLLOWED : State.DETACHED;
     this.connected = connected;
-    this.patience = patience;
+    this.timeout = timeout;
     this.fallback = fallback;
+    this.nanoClock = nanoClock;
+    lastSeen = nanoClock.getAsLong();
+    lastProgress = lastSeen;
   }
 
   @Override
   public synchronized Reply serve(Request request) {
     if (!request.hasFollowJob()) {
       throw Session.unsupported(request);
-    } else if (!followed) {
+    } else if (state == State.DETACHED) {
       throw new StatusException(
           Status.FENCED,
           "The job is no longer being followed; what it prints is in the ApplicationMaster's log");
     }
-    lastSeen = System.nanoTime();
+    lastSeen = nanoClock.getAsLong();
     for (; firstEvent < request.getFollowJob().getNextEvent() && !backlog.isEmpty(); firstEvent++) {
       backlogBytes -= sizeOf(backlog.removeFirst());
     }
     notifyAll();
     poll =
         new CompletableFuture<Response.Builder>()
-            .completeOnTimeout(Response.newBuilder(), POLL.toMillis(), MILLISECONDS);
-    if (ended || !backlog.isEmpty()) {
+            .completeOnTimeout(Response.newBuilder(), POLL_TIMEOUT.toMillis(), MILLISECONDS);
+    if (state == State.ENDED || !backlog.isEmpty()) {
       answer();
     }
     return new Reply.Answer(poll);
@@ -83,10 +118,10 @@ public final class EventLog implements Session, Progress {
 
   @Override
   public synchronized void tasksDone(String stage, int done, int tasks, Duration elapsed) {
-    long now = System.nanoTime();
+    long now = nanoClock.getAsLong();
     if (done == tasks) {
       LOG.info("'{}' ran {} tasks in {} ms", stage, tasks, elapsed.toMillis());
-    } else if (done > 0 && now - lastProgress < PROGRESS_PAUSE.toNanos()) {
+    } else if (done > 0 && now - lastProgress < PROGRESS_INTERVAL.toNanos()) {
       return;
     }
     lastProgress = now;
@@ -110,7 +145,7 @@ public final class EventLog implements Session, Progress {
     for (int offset = 0; offset < bytes.length; offset += MAX_BACKLOG_BYTES) {
       int length = Math.min(MAX_BACKLOG_BYTES, bytes.length - offset);
       awaitBacklogBelow(MAX_BACKLOG_BYTES);
-      if (followed) {
+      if (state != State.DETACHED) {
         add(JobEvent.newBuilder().setPrinted(ByteString.copyFrom(bytes, offset, length)));
       } else {
         fallback.write(bytes, offset, length);
@@ -118,15 +153,15 @@ public final class EventLog implements Session, Progress {
     }
   }
 
-  /** Returns once the follower has all that was printed so far, or is gone. */
+  /** Waits until the follower has acknowledged all events so far, or has timed out. */
   public synchronized void flush() {
     awaitBacklogBelow(1);
   }
 
-  /** Returns once the follower has heard everything, or is gone. */
+  /** Sends the job's outcome, and waits until the follower has acknowledged it or has timed out. */
   public synchronized void end(Follower.End end) {
-    ended = true;
-    if (followed) {
+    if (state != State.DETACHED) {
+      state = State.ENDED;
       add(
           JobEvent.newBuilder()
               .setEnd(
@@ -140,40 +175,44 @@ public final class EventLog implements Session, Progress {
     fallback.flush();
   }
 
+  @GuardedBy("this")
   private void awaitBacklogBelow(long bytes) {
-    while (followed && backlogBytes >= bytes) {
+    while (state != State.DETACHED && backlogBytes >= bytes) {
       if (connected.getAsBoolean()) {
-        lastSeen = System.nanoTime();
-      } else if (System.nanoTime() - lastSeen >= patience.toNanos()) {
+        lastSeen = nanoClock.getAsLong();
+      } else if (nanoClock.getAsLong() - lastSeen >= timeout.toNanos()) {
         LOG.warn(
             "The command line has been away for {} s; printing to standard output",
-            patience.toSeconds());
-        followed = false;
+            timeout.toSeconds());
+        state = State.DETACHED;
         backlog.forEach(event -> fallback.writeBytes(event.getPrinted().toByteArray()));
         backlog.clear();
         return;
       }
       try {
-        wait(POLL.toMillis());
+        wait(POLL_TIMEOUT.toMillis());
       } catch (InterruptedException e) {
         throw StatusException.interrupted(e);
       }
     }
   }
 
+  @GuardedBy("this")
   private void addIfRoom(JobEvent.Builder event) {
     // The follower stops at the end, so it would never acknowledge an event after that.
-    if (followed && !ended && backlogBytes < MAX_BACKLOG_BYTES) {
+    if (state == State.FOLLOWED && backlogBytes < MAX_BACKLOG_BYTES) {
       add(event);
     }
   }
 
+  @GuardedBy("this")
   private void add(JobEvent.Builder event) {
     backlog.add(event.build());
     backlogBytes += sizeOf(backlog.getLast());
     answer();
   }
 
+  @GuardedBy("this")
   private void answer() {
     if (!poll.isDone()) {
       poll.complete(

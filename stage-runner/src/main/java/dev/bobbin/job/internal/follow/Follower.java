@@ -24,8 +24,8 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 
 /**
- * The command line's end of an {@link EventLog}. It shows no Protobuf type, since those are
- * relocated in the JAR that the command line runs.
+ * The command line's client of an {@link EventLog}. Its API has no Protobuf type, since those are
+ * relocated in the JAR that the command line runs on.
  */
 public final class Follower implements AutoCloseable {
   /**
@@ -35,7 +35,7 @@ public final class Follower implements AutoCloseable {
    * @param page the storage page as one file, or empty
    */
   public record End(String failure, Map<String, Long> counters, List<String> advice, String page) {
-    /** For a driver that died without a word. */
+    /** Returns the outcome of a job whose driver died before it could report one. */
     public static End of(String failure) {
       return new End(failure, Map.of(), List.of(), "");
     }
@@ -56,12 +56,12 @@ public final class Follower implements AutoCloseable {
   }
 
   /**
-   * Waits a moment for news, and passes it on. After a {@link StatusException}, nothing is lost or
-   * repeated.
+   * Waits briefly for events, passes them on, and returns the outcome if the job has ended. After a
+   * {@link StatusException} it can be called again, and no event is lost or repeated.
    */
   public Optional<End> poll(Address master, Progress progress, OutputStream printed)
       throws IOException {
-    for (JobEvent event : ask(master).getEventsList()) {
+    for (JobEvent event : fetchEvents(master).getEventsList()) {
       nextEvent++;
       switch (event.getEventCase()) {
         case PROGRESS -> {
@@ -87,19 +87,19 @@ public final class Follower implements AutoCloseable {
   }
 
   /** Prepares for the driver of a new attempt, which numbers its events anew. */
-  public void startOver() {
+  public void startNewAttempt() {
     nextEvent = 0;
   }
 
   private void acknowledgeEnd(Address master) {
     try {
-      ask(master);
+      fetchEvents(master);
     } catch (StatusException masterHasExited) {
-      // It was waiting for nothing but this.
+      // The master exits as soon as it has the acknowledgement, perhaps before it answers.
     }
   }
 
-  private JobEvents ask(Address master) {
+  private JobEvents fetchEvents(Address master) {
     return client
         .call(
             master,

@@ -1,4 +1,4 @@
-/** How the command line follows a job: both ends of it. */
+/** Carries a job's progress and output from the driver to the command line. */
 @NullMarked
 package dev.bobbin.job.internal.follow;
 

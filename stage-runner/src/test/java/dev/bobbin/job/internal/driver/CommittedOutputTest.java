@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.executor.OutputParts;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.testing.Ids;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -48,13 +49,9 @@ class CommittedOutputTest {
   /** Ends a driver, with no chance to clean up. */
   private static final class Killed extends Error {}
 
-  private interface Step {
-    void run() throws IOException;
-  }
-
   /** Says what happens around one file operation, by its number. */
   private interface Fault {
-    void around(int number, Step operation) throws IOException;
+    void around(int number, Io.Action operation) throws IOException;
   }
 
   private interface Scenario {
@@ -124,8 +121,8 @@ class CommittedOutputTest {
 
   @ParameterizedTest
   @CsvSource({"true, true", "true, false", "false, true", "false, false"})
-  void afterASignalOrLastingErrorsTheCommandLeavesOneOutputWhole(boolean overwrite, boolean killed)
-      throws IOException {
+  void afterASignalOrPersistentErrorsTheCommandLeavesOneOutputWhole(
+      boolean overwrite, boolean killed) throws IOException {
     atEachOperation(
         overwrite,
         stop -> {
@@ -174,7 +171,7 @@ class CommittedOutputTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
-  void aDriverThatOutlivesItsKillChangesNothingAfterTheCommandHasSettled(boolean overwrite)
+  void aDriverThatOutlivesItsKillChangesNothingAfterTheCommandHasRecovered(boolean overwrite)
       throws IOException {
     atEachOperation(
         overwrite,
@@ -339,7 +336,7 @@ class CommittedOutputTest {
   private static final Fault NO_FAULT = (number, operation) -> operation.run();
 
   private interface Interruption {
-    void around(Step operation) throws IOException;
+    void around(Io.Action operation) throws IOException;
   }
 
   private Fault at(int stop, Interruption interruption) {
@@ -353,7 +350,7 @@ class CommittedOutputTest {
     };
   }
 
-  private Fault from(int stop, Step instead) {
+  private Fault from(int stop, Io.Action instead) {
     return (number, operation) -> {
       reached |= number >= stop;
       (number >= stop ? instead : operation).run();
@@ -414,7 +411,7 @@ class CommittedOutputTest {
   }
 
   private boolean settleAsCommand(int job) throws IOException {
-    return CommittedOutput.settleAfter(
+    return CommittedOutput.recoverAfter(
         conf, new Path(out.toUri()), Ids.application(job), !overwrite);
   }
 
@@ -472,7 +469,7 @@ class CommittedOutputTest {
       this.fault = fault;
     }
 
-    private void step(Step operation) throws IOException {
+    private void step(Io.Action operation) throws IOException {
       fault.around(count++, operation);
       if (Files.exists(out.resolve("_SUCCESS"))) {
         assertThat(visible()).isIn(OLD, outputOf(1, 1), outputOf(1, 2), outputOf(2, 1));

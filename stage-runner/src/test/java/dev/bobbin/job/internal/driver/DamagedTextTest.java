@@ -113,7 +113,7 @@ class DamagedTextTest {
   }
 
   @Test
-  void theLz4CommandsFormatIsRefusedWithTheCure() throws IOException {
+  void theLz4CommandsFormatIsRefusedWithARemedy() throws IOException {
     Path file = folder.resolve("frame.lz4");
     try (OutputStream out = new LZ4FrameOutputStream(Files.newOutputStream(file))) {
       out.write("a line\n".getBytes(UTF_8));
@@ -171,7 +171,7 @@ class DamagedTextTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
-  void wideTextIsRefusedWithTheCure(String charset) throws IOException {
+  void wideTextIsRefusedWithARemedy(String charset) throws IOException {
     for (String text : List.of("\ufeffpear", "\ufeff梨\n")) {
       Path file = Files.writeString(folder.resolve("wide.txt"), text, Charset.forName(charset));
       assertThatThrownBy(() -> read(file)).hasMessageContainingAll("wide.txt", "as UTF-8");

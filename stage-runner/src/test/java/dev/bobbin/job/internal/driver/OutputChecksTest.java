@@ -52,9 +52,10 @@ class OutputChecksTest {
     Files.createSymbolicLink(folder.resolve("link"), folder.resolve("out"));
     Path beside = new Path(Files.createFile(folder.resolve("outside")).toUri());
 
-    OutputChecks.checkSpares(conf, path(output), List.of(beside));
+    OutputChecks.checkNotOverwritten(conf, path(output), List.of(beside));
     assertThatThrownBy(
-            () -> OutputChecks.checkSpares(conf, path(output), List.of(beside, path(input))))
+            () ->
+                OutputChecks.checkNotOverwritten(conf, path(output), List.of(beside, path(input))))
         .hasMessageContaining("--overwrite would delete");
   }
 

@@ -4,6 +4,7 @@ import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
 import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.protocol.internal.Address;
@@ -27,6 +28,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
 
@@ -96,7 +98,28 @@ class EventLogTest {
   }
 
   @Test
-  void whatAFollowerThatIsGoneWouldHavePrintedGoesToTheContainersLog() {
+  void aDisconnectedFollowerIsWaitedForUntilTheTimeout() {
+    AtomicLong nanos = new AtomicLong();
+    Duration timeout = Duration.ofHours(1);
+    EventLog log =
+        new EventLog(true, () -> false, timeout, new PrintStream(containerLog), nanos::get);
+    log.print(new byte[] {42});
+    nanos.set(timeout.toNanos() - 1);
+    CompletableFuture<Void> driver = CompletableFuture.runAsync(() -> log.end(END));
+    await().until(() -> follow(log, 0).get().getJobEvents().getEventsCount() == 2);
+    assertThat(driver).isNotDone();
+
+    nanos.addAndGet(timeout.toNanos());
+
+    assertThat(driver).succeedsWithin(Duration.ofSeconds(30));
+    assertThat(containerLog.toByteArray()).containsExactly(42);
+    assertThatThrownBy(
+            () -> log.serve(Request.newBuilder().setFollowJob(FollowJob.newBuilder()).build()))
+        .hasMessageContaining("no longer being followed");
+  }
+
+  @Test
+  void outputGoesToTheContainersLogOnceTheFollowerIsGone() {
     EventLog log = new EventLog(true, () -> false, Duration.ZERO, new PrintStream(containerLog));
     log.print(OUTPUT);
     log.end(END);
