@@ -8,10 +8,10 @@ import org.jspecify.annotations.Nullable;
 interface BlockStreams extends AutoCloseable {
   BlockStreams NONE = () -> null;
 
-  /** Returns null at the end. The stream before must have been read to its end. */
+  /** Returns the next stream, or null at the end. The previous one must have been read fully. */
   @Nullable InputStream next() throws IOException, InterruptedException;
 
-  /** May be called at any point, and again. */
+  /** Releases the buffers. It may be called at any time, and more than once. */
   @Override
   default void close() throws IOException {}
 }

@@ -12,16 +12,16 @@ import org.apache.spark.shuffle.sort.SortShuffleManager;
 
 /**
  * Spark's sort shuffle with Bobbin's reader. Set {@code spark.shuffle.manager} to this class's
- * name. Files are written as always, and nodes without Bobbin are read as always.
+ * name. Spark's own code still writes the files, and reads from nodes without Bobbin.
  */
 public final class BobbinShuffleManager extends SortShuffleManager {
   private final ReadSettings settings;
   private final SparkInternals internals = new SparkInternals();
   private final Counters counters = new Counters();
-  private final Nodes nodes = new Nodes(internals, counters);
+  private final BundleClient client = new BundleClient(internals, counters, System::nanoTime);
 
   /**
-   * Spark calls this, in the driver and in each executor.
+   * Creates the manager. Spark calls this in the driver and in each executor.
    *
    * @throws IllegalStateException on a version of Spark that lacks what the reader needs
    */
@@ -45,8 +45,8 @@ public final class BobbinShuffleManager extends SortShuffleManager {
     SparkEnv env = SparkEnv.get();
     counters.registerOnce(env.metricsSystem());
     if (!env.blockManager().externalShuffleServiceEnabled()
-        || settings.checksAhead
-        || settings.reusesNames
+        || settings.detectsDamageEarly
+        || settings.reusesMapIds
         || shuffle.isShuffleMergeFinalizedMarked()) {
       return super.getReader(
           handle, startMap, endMap, startPartition, endPartition, context, metrics);
@@ -54,8 +54,8 @@ public final class BobbinShuffleManager extends SortShuffleManager {
     boolean concatenable =
         shuffle.serializer().supportsRelocationOfSerializedObjects()
             && settings.codecConcatenates();
-    Read read =
-        new Read(
+    ReadContext read =
+        new ReadContext(
             env,
             settings,
             counters,
@@ -72,6 +72,6 @@ public final class BobbinShuffleManager extends SortShuffleManager {
             env.mapOutputTracker()
                 .getMapSizesByExecutorId(
                     shuffle.shuffleId(), startMap, endMap, startPartition, endPartition));
-    return new BobbinShuffleReader<>(read, shuffle, plan, nodes, internals);
+    return new BobbinShuffleReader<>(read, shuffle, plan, client, internals);
   }
 }

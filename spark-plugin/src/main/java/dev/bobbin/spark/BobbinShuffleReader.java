@@ -16,10 +16,10 @@ import scala.collection.JavaConverters;
 
 /** Gives a task its records, combined and sorted as the shuffle asks. */
 record BobbinShuffleReader<K, C>(
-    Read task,
+    ReadContext task,
     ShuffleDependency<K, Object, C> shuffle,
     FetchPlan plan,
-    Nodes nodes,
+    BundleClient client,
     SparkInternals internals)
     implements ShuffleReader<K, C> {
 
@@ -49,8 +49,8 @@ record BobbinShuffleReader<K, C>(
   }
 
   private <V> Iterator<Product2<K, V>> fetched() {
-    Fetcher fetcher = new Fetcher(task, plan, nodes);
-    // A task may read thousands of partitions, and keeps its listeners to its end.
+    BundleFetcher fetcher = new BundleFetcher(task, plan, client);
+    // Drop the fetcher once it is done: a task keeps its listeners, and may read many partitions.
     AtomicReference<BlockStreams> unfinished = new AtomicReference<>(fetcher);
     TaskCompletionListener cleanUp =
         ended -> {

@@ -3,5 +3,5 @@ package dev.bobbin.spark;
 import java.util.List;
 import org.apache.spark.network.buffer.ManagedBuffer;
 
-/** Ranges as a node has sent them, end to end. Whoever has the bundle releases its bytes. */
+/** Ranges that a node has sent end to end in one buffer, which the bundle's owner releases. */
 record Bundle(List<Range> ranges, List<Integer> lengths, ManagedBuffer bytes) {}

@@ -1,5 +1,6 @@
 package dev.bobbin.spark;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -11,21 +12,25 @@ import org.apache.spark.storage.ShuffleBlockId;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decodes a bundle: as one stream where codec and serializer allow it, and otherwise range by
- * range. Damage fails the fetch of the range that has it.
+ * Decodes a bundle, as one stream where codec and serializer allow it, and otherwise range by
+ * range. Damage is reported as a fetch failure of the damaged range.
  *
  * <p>A task may end while another thread reads, as with {@code pipe}. This object's lock keeps that
- * from reading freed memory.
+ * thread from reading freed memory.
  */
 final class BundleDecoder implements BlockStreams {
-  private final Read read;
+  private final ReadContext read;
   private final Bundle bundle;
   private final InputStream bytes;
+
+  @GuardedBy("this")
   private @Nullable Decoded current;
+
+  /** Set under the lock. Not annotated, since {@link #decrypt} reads it inside Spark's streams. */
   private boolean closed;
 
-  /** Takes over the bundle. */
-  BundleDecoder(Read read, Bundle bundle) throws IOException {
+  /** Takes ownership of the bundle's buffer. */
+  BundleDecoder(ReadContext read, Bundle bundle) throws IOException {
     this.read = read;
     this.bundle = bundle;
     bytes = bundle.bytes().createInputStream();
@@ -52,7 +57,7 @@ final class BundleDecoder implements BlockStreams {
     int read() throws IOException;
   }
 
-  /** Ranges {@code first} until {@code end}, which begin at the present position. */
+  /** The decoded ranges from {@code first} until {@code end}, starting at the current position. */
   private final class Decoded extends InputStream {
     private final int first;
     private final int end;
@@ -68,7 +73,7 @@ final class BundleDecoder implements BlockStreams {
       try {
         plain = decode(raw, first, end);
       } catch (IOException e) {
-        throw damage(first, end, e);
+        throw reportDamage(first, end, e);
       }
     }
 
@@ -92,15 +97,15 @@ final class BundleDecoder implements BlockStreams {
           exhausted |= result < 0;
           return result;
         } catch (IOException e) {
-          throw damage(first, end, e);
+          throw reportDamage(first, end, e);
         }
       }
     }
 
-    /** Damage that looks like an end must not hide the ranges behind it. */
+    /** Closes the stream and skips its bytes. An early end is damage, as it hides ranges. */
     void finish() throws IOException {
       if (end - first > 1 && (!exhausted || raw.available() > 0)) {
-        throw damage(first, end, new IOException("The records end before their bytes do"));
+        throw reportDamage(first, end, new IOException("The records end before their bytes do"));
       }
       close();
       bytes.skipNBytes(raw.available());
@@ -116,7 +121,7 @@ final class BundleDecoder implements BlockStreams {
   }
 
   private InputStream decode(InputStream raw, int first, int end) throws IOException {
-    // The id only tells which of the settings for compression applies.
+    // Spark uses the id only to choose between its compression settings.
     ShuffleBlockId anyBlock = Range.idOf(bundle.ranges().get(first).blocks().get(0));
     return read.env()
         .serializerManager()
@@ -125,7 +130,7 @@ final class BundleDecoder implements BlockStreams {
             read.env().serializerManager().encryptionEnabled() ? decrypt(raw, first, end) : raw);
   }
 
-  /** Each block has an initialisation vector of its own. */
+  /** Decrypts range by range, since each block has its own initialisation vector. */
   @SuppressWarnings("JdkObsolete") // It is what SequenceInputStream takes.
   private InputStream decrypt(InputStream raw, int first, int end) {
     return new SequenceInputStream(
@@ -134,7 +139,7 @@ final class BundleDecoder implements BlockStreams {
 
           @Override
           public boolean hasMoreElements() {
-            // Closing goes through all that are left.
+            // Closing opens all remaining elements, which must not read freed memory.
             return next < end && !closed;
           }
 
@@ -156,21 +161,21 @@ final class BundleDecoder implements BlockStreams {
     return bundle.lengths().subList(first, end).stream().mapToInt(Integer::intValue).sum();
   }
 
-  private RuntimeException damage(int first, int end, IOException symptom) {
+  private RuntimeException reportDamage(int first, int end, IOException cause) {
     try {
-      int culprit = findDamaged(first, end);
-      seek(lengthOf(0, culprit));
-      return Damage.report(
-          read, bundle.ranges().get(culprit), nextBytes(bundle.lengths().get(culprit)), symptom);
+      int damaged = findDamaged(first, end);
+      seek(lengthOf(0, damaged));
+      return DamageReporter.report(
+          read, bundle.ranges().get(damaged), nextBytes(bundle.lengths().get(damaged)), cause);
     } catch (IOException e) {
-      symptom.addSuppressed(e);
-      return new UncheckedIOException(symptom);
+      cause.addSuppressed(e);
+      return new UncheckedIOException(cause);
     }
   }
 
   /**
-   * A decoder reads ahead, so this tries each range alone. If all pass, it blames the last that the
-   * decoder had reached.
+   * Finds the damaged range by decoding each alone, since a decoder reads ahead. If all decode, it
+   * returns the last range that the decoder had reached.
    */
   private int findDamaged(int first, int end) throws IOException {
     int reached = lengthOf(0, bundle.ranges().size()) - bytes.available();

@@ -10,28 +10,28 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 
-/** Ranges that one node is asked for at once, and the messages that do so. */
+/** A request to one node for a bundle of ranges, with its wire format. */
 record BundleRequest(Node node, int shuffle, List<Range> ranges, long estimate, int maxBytes) {
   private static final int FETCH_BUNDLE = 66;
   private static final int LENGTHS = 67;
 
-  /** Few enough for their files to stay open on the node between its look-up and its sending. */
+  /** Limits a bundle, so that its files stay open on the node from look-up to sending. */
   private static final int MAX_RANGES = 1024;
 
-  /** The lengths of the first ranges, which chunk 0 of the stream holds end to end. */
-  record Offer(long stream, List<Integer> lengths) {}
+  /** The node's answer: the lengths of the first ranges, which chunk 0 of the stream holds. */
+  record Response(long stream, List<Integer> lengths) {}
 
-  /** Removes a bundle's worth from the head of a node's ranges. */
-  static BundleRequest take(Read read, Node node, Deque<Range> waiting) {
+  /** Takes as many ranges as fit one bundle from the head of a node's queue. */
+  static BundleRequest take(ReadContext read, Node node, Deque<Range> waiting) {
     ReadSettings settings = read.settings();
-    int most = Math.min(MAX_RANGES, settings.maxBlocksPerAddress);
+    int maxRanges = Math.min(MAX_RANGES, settings.maxBlocksPerAddress);
     List<Range> ranges = new ArrayList<>();
     long estimate = 0;
     do {
       estimate += waiting.element().estimate();
       ranges.add(waiting.remove());
     } while (!waiting.isEmpty()
-        && ranges.size() < most
+        && ranges.size() < maxRanges
         && estimate + waiting.element().estimate() <= settings.bundleBytes);
     // Estimates can be far too low, so the node enforces a limit.
     int maxBytes = (int) Math.min(2L * settings.bundleBytes, settings.maxFetchToMemory);
@@ -65,7 +65,7 @@ record BundleRequest(Node node, int shuffle, List<Range> ranges, long estimate, 
     out.write(bytes);
   }
 
-  Offer decode(ByteBuffer answer) throws IOException {
+  Response decode(ByteBuffer answer) throws IOException {
     int kind = answer.get();
     long stream = answer.getLong();
     int count = answer.getInt();
@@ -76,6 +76,6 @@ record BundleRequest(Node node, int shuffle, List<Range> ranges, long estimate, 
     while (lengths.size() < count) {
       lengths.add(answer.getInt());
     }
-    return new Offer(stream, lengths);
+    return new Response(stream, lengths);
   }
 }

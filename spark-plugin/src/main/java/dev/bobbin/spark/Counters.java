@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.metrics.MetricsSystem;
 import org.apache.spark.metrics.source.Source;
 
-/** An executor's counts, as a source in Spark's metrics system. A batch counts as one block. */
+/** An executor's counters, as a source in Spark's metrics system. A batch counts as one block. */
 final class Counters implements Source {
   private final MetricRegistry registry = new MetricRegistry();
   private final AtomicBoolean registered = new AtomicBoolean();
@@ -16,7 +16,7 @@ final class Counters implements Source {
   final Counter decoders = registry.counter("decoders");
   final Counter blocksLeftToSpark = registry.counter("blocksLeftToSpark");
 
-  /** The metrics system is made after the shuffle manager. */
+  /** Registers on first use, because Spark creates its metrics system after the shuffle manager. */
   void registerOnce(MetricsSystem metrics) {
     if (registered.compareAndSet(false, true)) {
       metrics.registerSource(this);

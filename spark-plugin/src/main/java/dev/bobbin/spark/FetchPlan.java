@@ -14,16 +14,17 @@ import scala.Tuple3;
 import scala.collection.Iterator;
 import scala.collection.Seq;
 
-/** Sorts a task's blocks by node, and sets apart those that Spark's own fetcher does better. */
+/** Groups a task's blocks by node, and sets aside those that Spark's own fetcher should read. */
 final class FetchPlan {
-  /** Above this, opening a local file costs less than a copy through the service. */
+  /** For a larger local block, opening its file costs less than a copy through the service. */
   private static final long MAX_LOCAL_BYTES = 64 << 10;
 
   final Map<Node, Deque<Range>> byNode = new HashMap<>();
   final List<Range> forSpark = new ArrayList<>();
 
   FetchPlan(
-      Read read, Iterator<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> outputs) {
+      ReadContext read,
+      Iterator<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> outputs) {
     while (outputs.hasNext()) {
       Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>> output = outputs.next();
       BlockManagerId writer = output._1();
@@ -39,23 +40,23 @@ final class FetchPlan {
     }
   }
 
-  /** Returns the ranges that a node has yet to be asked for. */
+  /** Returns the ranges that are yet to be requested from a node. */
   Deque<Range> waitingAt(Node node) {
     return byNode.computeIfAbsent(node, first -> new ArrayDeque<>());
   }
 
-  private static long largestInBundle(Read read, BlockManagerId writer) {
+  private static long largestInBundle(ReadContext read, BlockManagerId writer) {
     if (writer.isDriver()
         || writer.equals(FallbackStorage.FALLBACK_BLOCK_MANAGER_ID())
         || writer.port() != read.env().blockManager().externalShuffleServicePort()) {
-      // No service has their files. Decommissioning lists moved blocks under an executor's port.
+      // No service has these files. Blocks moved by decommissioning have an executor's port.
       return 0;
     }
     long largest = read.settings().bundleBytes;
     return read.isLocal(writer) ? Math.min(largest, MAX_LOCAL_BYTES) : largest;
   }
 
-  /** The driver lists one map's blocks together, in order. */
+  /** Turns blocks into ranges. The driver lists each map's blocks together, and in order. */
   private static List<Range> rangesOf(
       BlockManagerId writer, Iterator<Tuple3<BlockId, Object, Object>> listed, boolean batched) {
     List<Tuple3<BlockId, Object, Object>> blocks = new ArrayList<>();

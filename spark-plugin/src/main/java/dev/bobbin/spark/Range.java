@@ -8,9 +8,9 @@ import org.apache.spark.storage.ShuffleBlockId;
 import scala.Tuple3;
 
 /**
- * Neighbouring partitions of one map's output.
+ * Consecutive partitions of one map's output.
  *
- * @param blocks those that are not empty, as the driver lists them: id, size and the map's index
+ * @param blocks the non-empty blocks, as the driver lists them: id, size and the map's index
  * @param estimate the sum of those sizes, which the driver knows only roughly
  */
 record Range(BlockManagerId writer, List<Tuple3<BlockId, Object, Object>> blocks, long estimate) {
@@ -30,7 +30,7 @@ record Range(BlockManagerId writer, List<Tuple3<BlockId, Object, Object>> blocks
     return idOf(blocks.get(blocks.size() - 1)).reduceId() + 1;
   }
 
-  /** Cuts a list wherever the executor changes. */
+  /** Splits a list into runs of ranges that one executor wrote. */
   static List<List<Range>> byWriter(List<Range> ranges) {
     List<List<Range>> runs = new ArrayList<>();
     for (int start = 0, end = 1; start < ranges.size(); end++) {

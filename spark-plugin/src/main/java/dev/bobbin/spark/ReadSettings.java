@@ -7,7 +7,7 @@ import org.apache.spark.io.CompressionCodec$;
 
 /** Spark's settings for reading a shuffle, with the defaults of the version that runs. */
 final class ReadSettings {
-  /** As Spark's reader, it aims to draw on this many nodes at once. */
+  /** How many requests share the bytes in flight. Spark's own reader uses the same number. */
   private static final int REQUESTS_PER_WINDOW = 5;
 
   private static final long MAX_BUNDLE_BYTES = 256 << 20;
@@ -24,13 +24,13 @@ final class ReadSettings {
 
   final boolean allowsBatches;
 
-  /** Whether a map that runs again takes its old name, which rules out bundles. */
-  final boolean reusesNames;
+  /** Whether a map that runs again reuses its id, which rules out bundles. */
+  final boolean reusesMapIds;
 
-  /** Whether each block is decoded on trial and fetched again if damaged, as only Spark does. */
-  final boolean checksAhead;
+  /** Whether blocks are test-decoded and refetched if damaged, which only Spark's reader does. */
+  final boolean detectsDamageEarly;
 
-  /** What a bundle aims at. */
+  /** The target size of a bundle. */
   final int bundleBytes;
 
   ReadSettings(SparkConf conf) {
@@ -42,11 +42,11 @@ final class ReadSettings {
     maxFetchToMemory = number(conf, keys.MAX_REMOTE_BLOCK_SIZE_FETCH_TO_MEM()).longValue();
     maxAttemptsWithoutMemory = number(conf, keys.SHUFFLE_MAX_ATTEMPTS_ON_NETTY_OOM()).intValue();
     detectsDamage = isOn(conf, keys.SHUFFLE_DETECT_CORRUPT());
-    checksAhead = isOn(conf, keys.SHUFFLE_DETECT_CORRUPT_MEMORY());
+    detectsDamageEarly = isOn(conf, keys.SHUFFLE_DETECT_CORRUPT_MEMORY());
     hasChecksums = isOn(conf, keys.SHUFFLE_CHECKSUM_ENABLED());
     checksumAlgorithm = conf.get(keys.SHUFFLE_CHECKSUM_ALGORITHM());
 
-    reusesNames = isOn(conf, keys.SHUFFLE_USE_OLD_FETCH_PROTOCOL());
+    reusesMapIds = isOn(conf, keys.SHUFFLE_USE_OLD_FETCH_PROTOCOL());
     allowsBatches = !isOn(conf, keys.IO_ENCRYPTION_ENABLED());
     bundleBytes =
         (int)
@@ -55,7 +55,10 @@ final class ReadSettings {
                 Math.min(maxFetchToMemory, MAX_BUNDLE_BYTES));
   }
 
-  /** Not known at the start: an application's own codec may not be on the class path by then. */
+  /**
+   * Returns whether compressed blocks can be decoded end to end. The constructor cannot tell, as an
+   * application's own codec may not be on the class path by then.
+   */
   boolean codecConcatenates() {
     CompressionCodec$ codecs = CompressionCodec$.MODULE$;
     return !isOn(conf, package$.MODULE$.SHUFFLE_COMPRESS())

@@ -9,9 +9,9 @@ import org.apache.spark.serializer.SerializerInstance;
 import scala.Product2;
 import scala.collection.JavaConverters;
 
-/** The keys and values of all of a task's blocks. It counts them for the task's metrics. */
+/** Iterates over the records of all of a task's blocks, and counts them in the task's metrics. */
 final class Records<K, V> implements Iterator<Product2<K, V>> {
-  private final Read read;
+  private final ReadContext read;
   private final BlockStreams streams;
   private final SerializerInstance serializer;
   private final Runnable onEnd;
@@ -19,7 +19,7 @@ final class Records<K, V> implements Iterator<Product2<K, V>> {
       JavaConverters.asScalaIterator(Collections.emptyIterator());
   private boolean ended;
 
-  Records(Read read, BlockStreams streams, SerializerInstance serializer, Runnable onEnd) {
+  Records(ReadContext read, BlockStreams streams, SerializerInstance serializer, Runnable onEnd) {
     this.onEnd = onEnd;
     this.read = read;
     this.streams = streams;

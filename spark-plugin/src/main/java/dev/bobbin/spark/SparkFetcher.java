@@ -23,11 +23,11 @@ import scala.collection.Iterator;
 import scala.collection.JavaConverters;
 import scala.collection.Seq;
 
-/** Leaves ranges to Spark's own fetcher, which cleans up after itself when the task ends. */
+/** Fetches ranges with Spark's own fetcher, which cleans up after itself when the task ends. */
 final class SparkFetcher {
   private SparkFetcher() {}
 
-  static BlockStreams start(Read read, List<Range> ranges) {
+  static BlockStreams start(ReadContext read, List<Range> ranges) {
     read.counters().blocksLeftToSpark.inc(ranges.size());
     SparkEnv env = read.env();
     ReadSettings settings = read.settings();
@@ -45,7 +45,7 @@ final class SparkFetcher {
                 settings.maxFetchToMemory,
                 settings.maxAttemptsWithoutMemory,
                 settings.detectsDamage,
-                settings.checksAhead,
+                settings.detectsDamageEarly,
                 settings.hasChecksums,
                 settings.checksumAlgorithm,
                 read.metrics(),
@@ -79,7 +79,7 @@ final class SparkFetcher {
     };
   }
 
-  /** Spark keeps only the last list of a neighbour that is named twice. */
+  /** Groups blocks by executor: Spark keeps only the last list of a local one named twice. */
   private static List<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> byExecutor(
       List<Range> ranges) {
     Map<BlockManagerId, List<Tuple3<BlockId, Object, Object>>> blocks = new HashMap<>();

@@ -18,11 +18,11 @@ import scala.Option;
 import scala.math.Ordering;
 
 /**
- * What the reader needs of Spark and cannot call directly. It is looked up at the start, so that a
- * Spark without it fails there and not in a task.
+ * Reaches, by reflection, the parts of Spark that the reader cannot call directly. They are looked
+ * up at start-up, so that an unsupported Spark fails then and not in a task.
  */
 final class SparkInternals {
-  /** Later versions have added parameters, each with a default. */
+  /** The sorter's parameters in every version. Later versions add more, each with a default. */
   private static final int FIRST_SORTER_PARAMETERS = 5;
 
   private final Field connections;
@@ -47,7 +47,7 @@ final class SparkInternals {
     }
   }
 
-  /** The JVM links a call only when it first runs. These two differ between versions of Spark. */
+  /** Checks two calls that differ between versions, as the JVM links a call only when it runs. */
   @SuppressWarnings("ReturnValueIgnored") // A look-up that fails throws.
   private static void checkDirectCalls() throws NoSuchMethodException {
     ShuffleReadMetricsReporter.class.getMethod("incRemoteReqsDuration", long.class);
@@ -76,7 +76,7 @@ final class SparkInternals {
     }
   }
 
-  @SuppressWarnings("unchecked") // Without an aggregator, values leave a sorter as they came.
+  @SuppressWarnings("unchecked") // Without an aggregator, a sorter keeps the values' type.
   <K, C> ExternalSorter<K, C, C> newSorter(
       TaskContext context, Option<Ordering<K>> ordering, Serializer serializer) {
     List<Object> arguments =

@@ -6,12 +6,12 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.storage.BlockManagerId;
 
 /**
- * What the parts of one task's read of one shuffle share.
+ * The context of one task's read of one shuffle.
  *
  * @param concatenable whether blocks that lie end to end can be decoded as one
  * @param batched whether a map's neighbouring partitions are fetched as one block
  */
-record Read(
+record ReadContext(
     SparkEnv env,
     ReadSettings settings,
     Counters counters,
@@ -21,7 +21,7 @@ record Read(
     boolean concatenable,
     boolean batched) {
 
-  /** Returns whether Spark would take this executor's blocks from the disk, and count them so. */
+  /** Returns whether Spark would read this executor's blocks from disk and count them as local. */
   boolean isLocal(BlockManagerId writer) {
     BlockManagerId self = env.blockManager().blockManagerId();
     return writer.executorId().equals(self.executorId())

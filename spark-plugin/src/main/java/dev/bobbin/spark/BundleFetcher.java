@@ -18,15 +18,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gets a task's blocks, with one bundle under way from each node and within Spark's limits on what
- * is in flight.
+ * Fetches a task's blocks, with at most one bundle in flight per node, and within Spark's limits on
+ * requests and bytes in flight.
  *
- * <p>It never retries and never gives up on a node. A bundle that fails goes to Spark's fetcher at
- * once, which does both as the job's settings say. What was never meant for a bundle goes there
- * last, unless it fits the limits beside the bundles.
+ * <p>It neither retries nor declares a node failed: a failed bundle goes at once to Spark's
+ * fetcher, which does both as the job's settings say. Blocks that were set aside for Spark's
+ * fetcher are fetched last, unless they fit the limits together with the bundles.
  */
-final class Fetcher implements BlockStreams {
-  private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
+final class BundleFetcher implements BlockStreams {
+  private static final Logger LOG = LoggerFactory.getLogger(BundleFetcher.class);
   private static final long KILL_CHECK_MILLIS = 100;
 
   private record Outcome(
@@ -38,35 +38,35 @@ final class Fetcher implements BlockStreams {
     }
   }
 
-  private final Read read;
+  private final ReadContext read;
   private final FetchPlan plan;
-  private final Nodes nodes;
-  private final Queue<Node> unasked;
+  private final BundleClient client;
+  private final Queue<Node> nodesToAsk;
   private final BlockingQueue<Outcome> outcomes = new LinkedBlockingQueue<>();
   private int requestsInFlight;
   private long bytesInFlight;
   private volatile BlockStreams current = NONE;
   private volatile boolean closed;
 
-  /** What kept an outcome from being queued, which the task would otherwise await for ever. */
-  private volatile @Nullable Error undelivered;
+  /** An error that kept an outcome from being queued. Unless it is thrown, the task would hang. */
+  private volatile @Nullable Error callbackError;
 
-  Fetcher(Read read, FetchPlan plan, Nodes nodes) {
+  BundleFetcher(ReadContext read, FetchPlan plan, BundleClient client) {
     this.read = read;
     this.plan = plan;
-    this.nodes = nodes;
-    // Otherwise all tasks would turn to the same node first.
+    this.client = client;
+    // Shuffle the nodes, or all tasks would ask the same node first.
     List<Node> shuffled = new ArrayList<>(plan.byNode.keySet());
     Collections.shuffle(shuffled);
-    unasked = new ArrayDeque<>(shuffled);
+    nodesToAsk = new ArrayDeque<>(shuffled);
   }
 
-  /** Sends the first requests, which a task with several inputs may not await for a while. */
+  /** Sends the first requests now, since a task with several inputs may read this one later. */
   void start() throws InterruptedException {
-    ask();
+    sendRequests();
     long forSpark = plan.forSpark.stream().mapToLong(Range::estimate).sum();
-    if (forSpark > 0 && unasked.isEmpty() && (requestsInFlight == 0 || hasRoomFor(forSpark))) {
-      current = leaveTheRestToSpark();
+    if (forSpark > 0 && nodesToAsk.isEmpty() && (requestsInFlight == 0 || hasRoomFor(forSpark))) {
+      current = startSparkFetcher();
     }
   }
 
@@ -82,7 +82,7 @@ final class Fetcher implements BlockStreams {
     return null;
   }
 
-  /** Replaces the current streams, unless there are no more. */
+  /** Moves on to the next bundle or to Spark's fetcher, and returns false if nothing is left. */
   private boolean advance() throws IOException, InterruptedException {
     if (requestsInFlight > 0) {
       current = accept(awaitOutcome());
@@ -90,27 +90,27 @@ final class Fetcher implements BlockStreams {
         // The task has ended meanwhile, on another thread.
         current.close();
       }
-      ask();
+      sendRequests();
     } else if (!plan.forSpark.isEmpty()) {
-      current = leaveTheRestToSpark();
+      current = startSparkFetcher();
     } else {
       return false;
     }
     return true;
   }
 
-  private BlockStreams leaveTheRestToSpark() {
+  private BlockStreams startSparkFetcher() {
     BlockStreams rest = SparkFetcher.start(read, plan.forSpark);
     plan.forSpark.clear();
     return rest;
   }
 
-  private void ask() throws InterruptedException {
-    while (!unasked.isEmpty()
+  private void sendRequests() throws InterruptedException {
+    while (!nodesToAsk.isEmpty()
         && (requestsInFlight == 0 || hasRoomFor(read.settings().bundleBytes))) {
       read.context().killTaskIfInterrupted();
-      Node node = unasked.remove();
-      if (nodes.lacksBobbin(node)) {
+      Node node = nodesToAsk.remove();
+      if (client.lacksBobbin(node)) {
         plan.forSpark.addAll(plan.waitingAt(node));
       } else {
         send(BundleRequest.take(read, node, plan.waitingAt(node)));
@@ -123,19 +123,19 @@ final class Fetcher implements BlockStreams {
         && bytesInFlight + bytes <= read.settings().maxBytesInFlight;
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // Both ends become an outcome.
+  @SuppressWarnings("FutureReturnValueIgnored") // Success and failure both become an outcome.
   private void send(BundleRequest request) throws InterruptedException {
     requestsInFlight++;
     bytesInFlight += request.estimate();
     long sent = System.nanoTime();
-    nodes
+    client
         .fetch(read.env().blockManager().blockStoreClient(), request)
         .whenComplete(
             (bundle, failure) -> {
               try {
                 outcomes.add(new Outcome(request, millisSince(sent), bundle, failure));
               } catch (Error e) {
-                undelivered = e;
+                callbackError = e;
               }
               if (closed) {
                 discardOutcomes();
@@ -151,7 +151,7 @@ final class Fetcher implements BlockStreams {
       if (closed) {
         throw new IllegalStateException("A shuffle is being read after its task has ended");
       }
-      Error error = undelivered;
+      Error error = callbackError;
       if (error != null) {
         throw error;
       }
@@ -166,14 +166,14 @@ final class Fetcher implements BlockStreams {
     Bundle bundle = outcome.bundle();
     requestsInFlight--;
     bytesInFlight -= request.estimate();
-    boolean refused = bundle == null && nodes.lacksBobbin(request.node());
-    int settled = bundle != null ? bundle.ranges().size() : refused ? 0 : request.ranges().size();
+    boolean refused = bundle == null && client.lacksBobbin(request.node());
+    int handled = bundle != null ? bundle.ranges().size() : refused ? 0 : request.ranges().size();
     Deque<Range> waiting = plan.waitingAt(request.node());
-    for (int i = request.ranges().size() - 1; i >= settled; i--) {
+    for (int i = request.ranges().size() - 1; i >= handled; i--) {
       waiting.addFirst(request.ranges().get(i));
     }
     if (!waiting.isEmpty()) {
-      unasked.add(request.node());
+      nodesToAsk.add(request.node());
     }
     if (bundle != null) {
       count(bundle, outcome.millis());
@@ -183,7 +183,7 @@ final class Fetcher implements BlockStreams {
     }
     LOG.info(
         "Spark's reader takes over {} blocks from {}: {}",
-        settled,
+        handled,
         request.node(),
         String.valueOf(outcome.failure()));
     return SparkFetcher.start(read, request.ranges());

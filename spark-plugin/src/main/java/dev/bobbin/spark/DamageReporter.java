@@ -8,13 +8,13 @@ import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.storage.BlockManagerId;
 
-/** Tells the scheduler of a range that cannot be decoded, so that its map runs again. */
-final class Damage {
-  private Damage() {}
+/** Reports a range that cannot be decoded to Spark's scheduler, so that its map runs again. */
+final class DamageReporter {
+  private DamageReporter() {}
 
   /** Throws Spark's {@link FetchFailedException}. */
-  static RuntimeException report(Read read, Range range, InputStream received, IOException symptom)
-      throws IOException {
+  static RuntimeException report(
+      ReadContext read, Range range, InputStream received, IOException cause) throws IOException {
     String message =
         "Partitions %d to %d of map %d of shuffle %d, from %s, are damaged%s: %s"
             .formatted(
@@ -26,7 +26,7 @@ final class Damage {
                 read.settings().hasChecksums && range.blocks().size() == 1
                     ? diagnose(read, range, received)
                     : "",
-                symptom.getMessage());
+                cause.getMessage());
     throw SparkInternals.rethrow(
         new FetchFailedException(
             range.writer(),
@@ -35,11 +35,12 @@ final class Damage {
             range.mapIndex(),
             range.start(),
             message,
-            symptom));
+            cause));
   }
 
-  /** Asks the node whether its disk or the network is to blame. */
-  private static String diagnose(Read read, Range range, InputStream received) throws IOException {
+  /** Asks the node whether the damage happened on its disk or on the network. */
+  private static String diagnose(ReadContext read, Range range, InputStream received)
+      throws IOException {
     String algorithm = read.settings().checksumAlgorithm;
     CheckedInputStream checked =
         new CheckedInputStream(received, ShuffleChecksumHelper.getChecksumByAlgorithm(algorithm));
