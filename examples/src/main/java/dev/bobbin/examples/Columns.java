@@ -1,17 +1,17 @@
 package dev.bobbin.examples;
 
 import static dev.bobbin.examples.Separator.ANY;
-import static dev.bobbin.examples.Separator.OF_TABLES;
 import static dev.bobbin.examples.Separator.TAB;
+import static dev.bobbin.examples.Separator.TABULAR;
 
 import java.util.List;
 import java.util.regex.Pattern;
 
 /**
- * Where the rows of one file are cut. A row such as {@code a,Pier 7} has two readings: a table's,
- * in which a name holds a blank, and one in which every separator counts and 7 is a weight.
+ * Decides where the rows of one file are cut into columns. A row such as {@code a,Pier 7} has two
+ * readings: as a table, the target is "Pier 7"; cut at every separator, 7 is a weight.
  *
- * @param separator the one that the file's first rows share, or else {@link Separator#ANY}
+ * @param separator the separator that the file's first rows share, or else {@link Separator#ANY}
  * @param certain whether the user, a header or those rows have ruled out the other reading
  */
 record Columns(Separator separator, boolean certain) {
@@ -20,7 +20,7 @@ record Columns(Separator separator, boolean certain) {
 
   static Columns inferredFrom(List<Row> rows) {
     List<Separator> shared =
-        OF_TABLES.stream()
+        TABULAR.stream()
             .filter(
                 separator ->
                     !rows.isEmpty()
@@ -37,7 +37,7 @@ record Columns(Separator separator, boolean certain) {
       return MIXED;
     }
     if (rows.stream().anyMatch(row -> onlyReadsAsTable(row, separator))) {
-      // What follows the target in every row, and never a source, may be a column of labels.
+      // If only targets contain a blank, and all of them do, the rest may be a column of labels.
       return rows.stream().allMatch(row -> onlyTargetHasBlank(row, separator))
           ? MIXED
           : new Columns(separator, true);
@@ -58,7 +58,7 @@ record Columns(Separator separator, boolean certain) {
     if (words.size() <= 2 || !Row.isEdge(words) || hasRemark(words)) {
       return words;
     }
-    if (separator.isOfTable() && mayCut(row, separator)) {
+    if (separator.isTabular() && mayCut(row, separator)) {
       List<String> cells = separator.cut(row.text());
       if (sameEdge(cells, words) || onlyReadsAsTable(row, separator)) {
         return cells;
@@ -67,7 +67,7 @@ record Columns(Separator separator, boolean certain) {
       }
       throw ambiguous(row, separator);
     }
-    List<Separator> present = OF_TABLES.stream().filter(one -> mayCut(row, one)).toList();
+    List<Separator> present = TABULAR.stream().filter(one -> mayCut(row, one)).toList();
     if (present.isEmpty()
         || isNumbered(words)
         || hasWeights(words)
@@ -77,7 +77,7 @@ record Columns(Separator separator, boolean certain) {
     throw ambiguous(row, present.get(0));
   }
 
-  /** Tabs that leave a name empty only align the columns. */
+  /** Returns whether the row may be cut there. Tabs that leave a name empty only align columns. */
   private static boolean mayCut(Row row, Separator separator) {
     return row.has(separator) && (!separator.equals(TAB) || Row.isEdge(TAB.cut(row.text())));
   }
@@ -117,7 +117,7 @@ record Columns(Separator separator, boolean certain) {
         && (words.get(2).startsWith("#") || words.stream().skip(2).allMatch(Row::isNumber));
   }
 
-  /** A comment after the edge, or its attributes as NetworkX writes them. */
+  /** Returns whether a comment follows the edge, or attributes as NetworkX writes them. */
   static boolean hasRemark(List<String> words) {
     return words.size() > 2 && (words.get(2).equals("#") || words.get(2).startsWith("{"));
   }

@@ -25,10 +25,10 @@ final class EdgeList {
   private static final int SAMPLE_BYTES = 1 << 20;
   private static final int ROWS_ABOVE_HEADER = 20;
 
-  /** Only separators, as a spreadsheet saves an empty row, and then perhaps a comment's mark. */
+  /** Matches a comment's start, or a row of only separators: a spreadsheet's empty row. */
   private static final Pattern NO_EDGE = Pattern.compile("(?:[\\s,;]|\"\")*+([#%]|\\z)");
 
-  /** How a name from a URL starts, if its first character had to be escaped. */
+  /** Matches a name from a URL that starts with a percent escape, and so is not a comment. */
   private static final Pattern ESCAPE =
       Pattern.compile("%(?:\\p{XDigit}{2}%|[2-7][0-9A-F]\\p{Alpha})");
 
@@ -36,7 +36,7 @@ final class EdgeList {
   private static final Pattern FORMULA_ERROR = Pattern.compile("#(?:N/A|NAME\\?|[A-Z/0]++!)[\t,;]");
   private static final Pattern SEP_LINE = Pattern.compile("(?i)\"?sep=(.)\"?[\\s,;]*+");
 
-  /** A row of the file's start, where its line number is known. */
+  /** A row from the start of the file, with its line number. */
   private record Numbered(Row row, int number) {}
 
   private final EdgeOptions options;
@@ -45,7 +45,7 @@ final class EdgeList {
   private @Nullable GraphFormat format;
   private @Nullable Header header;
 
-  /** Lines before this byte are titles, comments or the header. */
+  /** The offset of the first edge. Lines before it are titles, comments or the header. */
   private long bodyOffset = Long.MAX_VALUE;
 
   static void read(Records<Line> split, EdgeOptions options, Consumer<Edge> out) {
@@ -84,12 +84,12 @@ final class EdgeList {
           takeHeader(sample, stated.map(List::of).orElse(List.of(TAB, SEMICOLON, COMMA, BLANK)));
     }
     if (header != null
-        && (header.separator().isOfTable() || header.source() + header.target() > 1)) {
+        && (header.separator().isTabular() || header.source() + header.target() > 1)) {
       stated = Optional.of(header.separator());
     }
     footers = new Footers(rows(sample), stated.orElse(ANY));
     if (!sample.isEmpty()) {
-      // A footer says nothing about the layout. The first row stays, since the body starts there.
+      // Ignore footers when inferring the layout. Keep the first row, since the body starts there.
       sample.subList(1, sample.size()).removeIf(below -> mayBeFooter(below.row()));
     }
     if (mayHaveHeader && header == null) {
@@ -106,7 +106,7 @@ final class EdgeList {
     }
   }
 
-  /** Returns the first rows that are not comments, and notes a format that one above declares. */
+  /** Returns the first rows that are not comments, and records a format declared above them. */
   private List<Numbered> sample(Records<Line> start) {
     List<Numbered> sample = new ArrayList<>();
     long bytes = 0;
@@ -129,7 +129,7 @@ final class EdgeList {
     return sample;
   }
 
-  /** Removes the header from the sample, with the titles above it. */
+  /** Finds the header, and removes it and the titles above it from the sample. */
   private @Nullable Header takeHeader(List<Numbered> sample, List<Separator> separators) {
     for (int at = 0; at < Math.min(sample.size(), ROWS_ABOVE_HEADER + 1); at++) {
       Numbered candidate = sample.get(at);
@@ -154,7 +154,7 @@ final class EdgeList {
     return options.header().isEmpty() ? null : Header.of(sample.remove(0).row(), separators);
   }
 
-  /** In a graph of words, "from to" is an edge. */
+  /** Refuses a header whose names also occur as vertices: "from to" may be an edge of words. */
   private static void checkNamesNoVertex(Row row, Header header, List<Row> below) {
     Edge names = edge(header.separator().cut(row.text()), header);
     for (Row other : below) {
@@ -195,7 +195,7 @@ final class EdgeList {
     } else if (FORMULA_ERROR.matcher(row.text()).lookingAt()) {
       throw row.ambiguous(
           "may be a comment, or an edge with a spreadsheet's error for its source",
-          "Mend the cell, or give --comments '#' to skip the line.");
+          "Fix the cell, or give --comments '#' to skip the line.");
     } else if (!mark.equals("%")) {
       return true;
     }
@@ -228,7 +228,7 @@ final class EdgeList {
       }
       return;
     }
-    if ((!columns.certain() || columns.separator().isOfTable()) && row.hasOpenQuote()) {
+    if ((!columns.certain() || columns.separator().isTabular()) && row.hasOpenQuote()) {
       throw row.ambiguous(
           "opens a quote that it does not close",
           "Remove line breaks from cells, or give --separator any if the quote is part of a name.");
@@ -236,7 +236,7 @@ final class EdgeList {
     List<String> cells = columns.cut(row);
     Edge edge = edge(cells, header);
     if (edge == null) {
-      throw row.refused("an edge needs two columns", cureForOneColumn(row));
+      throw row.refused("an edge needs two columns", remedyForOneColumn(row));
     } else if (header != null && header.isRepeatedIn(row, edge)) {
       return;
     } else if (options.header().isEmpty()
@@ -256,11 +256,11 @@ final class EdgeList {
 
   private boolean mayBeFooter(Row row) {
     return options.footer().orElse(true)
-        && footers.include(row)
+        && footers.isFooter(row)
         && (header == null || !header.isRepeatedIn(row));
   }
 
-  /** Spreadsheets write no comments, and do not quote a name that starts with a hash. */
+  /** Refuses a table's row that starts with #, since spreadsheets do not quote such a name. */
   private void checkIsNoHashtag(Row row) {
     if (header != null
         && options.comments().isEmpty()
@@ -272,7 +272,7 @@ final class EdgeList {
     }
   }
 
-  private String cureForOneColumn(Row row) {
+  private String remedyForOneColumn(Row row) {
     if (columns.certain() && !row.has(columns.separator()) && Row.isEdge(row.words())) {
       return "The file is cut at each %s; --separator any cuts at every blank, comma and semicolon."
           .formatted(columns.separator());

@@ -7,12 +7,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** What the user has said about the edge lists. The command has checked the values. */
+/** The options that say how to read the edge lists. The command has checked their values. */
 record EdgeOptions(Map<String, String> given) implements Serializable {
   private static final Set<String> NAMES =
       Set.of("--separator", "--header", "--footer", "--skip-lines", "--comments", "--direction");
 
-  /** Takes the options at the start of the arguments. */
+  /** Parses the options at the start of the arguments. */
   static EdgeOptions leading(List<String> arguments) {
     Map<String, String> given = new HashMap<>();
     for (int at = 0; at + 1 < arguments.size() && NAMES.contains(arguments.get(at)); at += 2) {

@@ -9,9 +9,9 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Tells a title, or column names that are not known, from the first edge of a file. */
+/** Distinguishes a title, or a header with unfamiliar names, from the first edge of a file. */
 final class FirstRow {
-  /** The most rows that are left out when judging what the edges look like. */
+  /** How many leading rows, at most, are ignored when learning what the edges look like. */
   private static final int TITLE_ROWS = 10;
 
   private static final int JUDGED_COLUMNS = 3;
@@ -20,9 +20,7 @@ final class FirstRow {
 
   private FirstRow() {}
 
-  /**
-   * Returns whether the first row is shaped unlike the later ones, and names no vertex of theirs.
-   */
+  /** Returns whether the first row is shaped unlike the others, and shares no vertex with them. */
   static boolean isOutOfPlace(List<Row> rows, Optional<Separator> stated) {
     if (rows.size() < 2) {
       return false;
@@ -51,8 +49,8 @@ final class FirstRow {
   }
 
   /**
-   * A row is unlike the body if it has fewer cells than any there, or a word or a number in a
-   * column where the body has none.
+   * Returns a test for rows unlike the body: those with fewer cells than any row of the body, or
+   * with a word or a number in a column where the body has none.
    */
   private static Predicate<List<String>> unlike(List<List<String>> body) {
     long fewest = body.stream().mapToLong(FirstRow::filled).min().orElseThrow();
@@ -65,7 +63,7 @@ final class FirstRow {
     return cells.stream().limit(JUDGED_COLUMNS).filter(cell -> !cell.isEmpty()).count();
   }
 
-  /** Leaves out a weight, which any edge may have. */
+  /** Classifies cells as words or numbers. A weight is left out, since any edge may have one. */
   private static Stream<Kind> kinds(List<String> cells) {
     return IntStream.range(0, Math.min(JUDGED_COLUMNS, cells.size()))
         .filter(column -> !cells.get(column).isEmpty())

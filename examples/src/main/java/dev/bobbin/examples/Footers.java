@@ -7,11 +7,11 @@ import java.util.Set;
 import java.util.regex.Pattern;
 
 /**
- * Tells a total, a count of rows or a note from an edge. A task does not know which row is its
- * file's last, so a row is judged by its shape, wherever it stands.
+ * Distinguishes a total, a row count or a note from an edge. A task does not know which row is its
+ * file's last, so a row is judged by its shape, wherever it is.
  */
 final class Footers {
-  /** With more rows than this below the last numbered edge, the graph has names too. */
+  /** If more rows than this follow the last numeric edge, they are named vertices, not a footer. */
   private static final int MAX_ROWS = 10;
 
   private static final Pattern SUMMARY =
@@ -38,21 +38,21 @@ final class Footers {
             && rest.stream().noneMatch(row -> Columns.isNumbered(cells(row)));
     vertices =
         sample.stream()
-            .filter(row -> !looksLikeOne(row))
+            .filter(row -> !looksLikeFooter(row))
             .flatMap(row -> cells(row).stream().limit(2))
             .collect(toSet());
   }
 
   /** Returns whether the row is shaped like a footer, and its first word is no known vertex. */
-  boolean include(Row row) {
-    return looksLikeOne(row)
+  boolean isFooter(Row row) {
+    return looksLikeFooter(row)
         && cells(row).stream()
             .filter(cell -> !Row.isNumber(cell))
             .limit(1)
             .noneMatch(vertices::contains);
   }
 
-  private boolean looksLikeOne(Row row) {
+  private boolean looksLikeFooter(Row row) {
     String text = row.text();
     int start = 0;
     while (start < text.length() && " \t,;\"([+-.".indexOf(text.charAt(start)) >= 0) {

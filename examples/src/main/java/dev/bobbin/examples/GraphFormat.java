@@ -20,7 +20,7 @@ record GraphFormat(boolean matrix, boolean bothWays) {
       if (!matrix.group(1).equals("coordinate")) {
         throw comment.refused("only a matrix in coordinate form lists edges", "");
       }
-      // These store only one triangle of the matrix.
+      // Symmetric and Hermitian files store only one triangle, so each edge goes both ways.
       return Optional.of(
           new GraphFormat(
               true,
@@ -35,7 +35,7 @@ record GraphFormat(boolean matrix, boolean bothWays) {
     return Optional.of(new GraphFormat(false, konect.group(1).equals("sym")));
   }
 
-  /** Checks the line of a matrix's rows, columns and entries. */
+  /** Checks the line that gives a matrix's numbers of rows, columns and entries. */
   static void checkSize(Row size, EdgeOptions options) {
     if (!size.text().trim().matches("\\d+\\s+\\d+\\s+\\d+")) {
       throw size.refused("a matrix starts with its numbers of rows, columns and entries", "");

@@ -11,8 +11,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Some of the distinct vertices that a vertex points to. A hub has too many for one record, and so
- * has several, one after another; every other vertex has exactly one.
+ * A vertex and distinct vertices that it points to. A hub has too many targets for one record, so
+ * it has several consecutive records; every other vertex has exactly one.
  *
  * @param last whether this is the vertex's last record
  */
@@ -23,12 +23,12 @@ record Links(String vertex, List<String> targets, boolean last) {
           links -> new Pair<>(new Pair<>(links.vertex, links.last), links.targets),
           pair -> new Links(pair.key().key(), pair.value(), pair.key().value()));
 
-  /** Stands where an edge's target would, to say only that a vertex exists. */
+  /** The target of a placeholder edge, which only records that its source exists. */
   static final String NO_TARGET = "";
 
   private static final int MAX_CHARS = 32 << 10;
 
-  /** Gathers edges that are sorted by source and then by target, dropping those that repeat. */
+  /** Groups edges that are sorted by source and then by target, and drops duplicates. */
   static Iterator<Links> gather(Iterator<Pair<String, String>> edges) {
     return new Iterator<>() {
       private @Nullable Pair<String, String> edge = edges.hasNext() ? edges.next() : null;

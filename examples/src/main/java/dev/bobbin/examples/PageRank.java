@@ -31,8 +31,8 @@ public final class PageRank implements JobMain {
   private static final MathContext DIGITS = new MathContext(12);
 
   /** The number of vertices, and the number of targets of each that has several {@link Links}. */
-  private record UsageView(long vertices, Map<String, Long> hubs) implements Serializable {
-    static UsageView of(Records<Links> records) {
+  private record GraphSize(long vertices, Map<String, Long> hubs) implements Serializable {
+    static GraphSize of(Records<Links> records) {
       long vertices = 0;
       Map<String, Long> hubs = new HashMap<>();
       for (Links links : records) {
@@ -41,25 +41,25 @@ public final class PageRank implements JobMain {
           hubs.merge(links.vertex(), (long) links.targets().size(), Long::sum);
         }
       }
-      return new UsageView(vertices, hubs);
+      return new GraphSize(vertices, hubs);
     }
 
-    UsageView add(UsageView other) {
+    GraphSize add(GraphSize other) {
       hubs.putAll(other.hubs);
-      return new UsageView(vertices + other.vertices, hubs);
+      return new GraphSize(vertices + other.vertices, hubs);
     }
   }
 
-  /** The ranks after a round: each is the base plus the damped sum of what its vertex was sent. */
+  /** The ranks after a round: each is the base plus the damped sum that its vertex received. */
   private record Ranks(Cache<Links> links, Broadcast<Double> base, Shuffle<String, Double> sums)
       implements Serializable {
     Stage stage(Job job, String name) {
       return job.stage(name, job.partitions()).reads(links, base, sums).deterministic();
     }
 
-    /** Both inputs are in key order, and every key of the sums is in the links. */
+    /** Joins links and sums by merging: both are in key order, and the links have every key. */
     Records<Pair<Links, Double>> read(TaskContext task) {
-      double floor = task.read(base);
+      double baseRank = task.read(base);
       Records<Pair<String, Double>> sent = task.reader(sums).sorted();
       Queue<Pair<String, Double>> next = new ArrayDeque<>();
       return task.read(links)
@@ -69,11 +69,11 @@ public final class PageRank implements JobMain {
                   next.add(sent.next());
                 }
                 if (next.isEmpty() || !next.element().key().equals(vertex.vertex())) {
-                  return new Pair<>(vertex, floor);
+                  return new Pair<>(vertex, baseRank);
                 }
                 return new Pair<>(
                     vertex,
-                    floor + DAMPING * (vertex.last() ? next.remove() : next.element()).value());
+                    baseRank + DAMPING * (vertex.last() ? next.remove() : next.element()).value());
               });
     }
   }
@@ -84,20 +84,19 @@ public final class PageRank implements JobMain {
     EdgeOptions options = EdgeOptions.leading(arguments.subList(1, arguments.size()));
     List<String> paths = arguments.subList(1 + options.argumentCount(), arguments.size());
     Cache<Links> links = links(job, job.text(paths), options);
-    Shuffle<String, Double> nothingSent = sums(job, 0);
-    UsageView census =
+    Shuffle<String, Double> noSums = sums(job, 0);
+    GraphSize size =
         job
             .stage("links", job.partitions())
             .reads(links)
-            .writes(nothingSent)
+            .writes(noSums)
             .deterministic()
-            .collect(task -> UsageView.of(task.read(links)))
+            .collect(task -> GraphSize.of(task.read(links)))
             .stream()
-            .reduce(UsageView::add)
+            .reduce(GraphSize::add)
             .orElseThrow();
 
-    Ranks ranks =
-        new Ranks(links, job.broadcast(1.0 / census.vertices(), Codecs.DOUBLE), nothingSent);
+    Ranks ranks = new Ranks(links, job.broadcast(1.0 / size.vertices(), Codecs.DOUBLE), noSums);
     for (int round = 1; round <= iterations; round++) {
       Ranks before = ranks;
       Shuffle<String, Double> sums = sums(job, round);
@@ -106,14 +105,14 @@ public final class PageRank implements JobMain {
               .stage(job, "round " + round)
               .writes(sums)
               .collect(
-                  task -> spread(before.read(task), census, task.writer(sums), sums.partitions()))
+                  task -> spread(before.read(task), size, task.writer(sums), sums.partitions()))
               .stream()
               .mapToDouble(Double::doubleValue)
               .sum();
       ranks =
           new Ranks(
               links,
-              job.broadcast((1 - DAMPING + DAMPING * dangling) / census.vertices(), Codecs.DOUBLE),
+              job.broadcast((1 - DAMPING + DAMPING * dangling) / size.vertices(), Codecs.DOUBLE),
               sums);
       job.free(before.sums());
       job.free(before.base());
@@ -167,12 +166,10 @@ public final class PageRank implements JobMain {
     return job.shuffle("round " + round, Codecs.STRING, Codecs.DOUBLE).combine(Double::sum);
   }
 
-  /**
-   * Sends each vertex's rank along its links, and returns the rank of the vertices that have none.
-   */
+  /** Sends each vertex's rank along its links, and returns the total rank of those with none. */
   private static double spread(
       Records<Pair<Links, Double>> ranks,
-      UsageView census,
+      GraphSize size,
       ShuffleWriter<String, Double> out,
       int partitions) {
     double dangling = 0;
@@ -180,16 +177,13 @@ public final class PageRank implements JobMain {
       List<String> targets = ranked.key().targets();
       dangling += targets.isEmpty() ? ranked.value() : 0;
       double share =
-          ranked.value() / census.hubs().getOrDefault(ranked.key().vertex(), (long) targets.size());
+          ranked.value() / size.hubs().getOrDefault(ranked.key().vertex(), (long) targets.size());
       targets.forEach(target -> out.write(partitionOf(target, partitions), target, share));
     }
     return dangling;
   }
 
-  /**
-   * Brings a vertex's edges and what it is sent to one task. A string's hash is the same in every
-   * JVM.
-   */
+  /** Puts a vertex's edges and its sums in one partition. A string's hash is equal in every JVM. */
   private static int partitionOf(String vertex, int partitions) {
     return Math.floorMod(vertex.hashCode(), partitions);
   }

@@ -11,11 +11,11 @@ record Row(Line line, String text) {
   private static final Pattern OPEN_QUOTE =
       Pattern.compile("(?:^|[\t,;|]) *+\"(?:[^\"]++|\"\")*+\\z");
 
-  /** Also a date or a time, which is as common in a third column. */
+  /** Matches a number, and also a date or a time, which are as common in a third column. */
   private static final Pattern NUMBER = Pattern.compile("[-+]?\\.?\\d[-+\\d.,:/eETZ]*+");
 
   static Row of(Line line) {
-    return new Row(line, Names.on(line));
+    return new Row(line, RawText.decode(line));
   }
 
   static boolean isNumber(String cell) {
@@ -27,7 +27,7 @@ record Row(Line line, String text) {
     return cells.size() >= 2 && !cells.get(0).isEmpty() && !cells.get(1).isEmpty();
   }
 
-  /** Returns the cells between blanks, commas and semicolons alike. */
+  /** Returns the cells, cut at every blank, comma and semicolon. */
   List<String> words() {
     return Separator.ANY.cut(text);
   }
@@ -36,7 +36,7 @@ record Row(Line line, String text) {
     return separator.occursIn(withoutQuotedCells());
   }
 
-  /** Returns whether a cell goes on in the next line, which may belong to another task. */
+  /** Returns whether a quoted cell continues on the next line, which may belong to another task. */
   boolean hasOpenQuote() {
     return text.indexOf('"') >= 0 && OPEN_QUOTE.matcher(withoutQuotedCells()).find();
   }
@@ -45,14 +45,15 @@ record Row(Line line, String text) {
     return text.indexOf('"') < 0 ? text : QUOTED_CELL.matcher(text).replaceAll("_");
   }
 
-  IllegalArgumentException refused(String reason, String cure) {
+  IllegalArgumentException refused(String reason, String remedy) {
     return new IllegalArgumentException(
         "%s: %s, but the line is \"%s\"%s"
-            .formatted(line.position(), reason, line.text(), cure.isEmpty() ? "" : ". " + cure));
+            .formatted(
+                line.position(), reason, line.text(), remedy.isEmpty() ? "" : ". " + remedy));
   }
 
-  IllegalArgumentException ambiguous(String question, String cure) {
+  IllegalArgumentException ambiguous(String problem, String remedy) {
     return new IllegalArgumentException(
-        "%s: \"%s\" %s. %s".formatted(line.position(), line.text(), question, cure));
+        "%s: \"%s\" %s. %s".formatted(line.position(), line.text(), problem, remedy));
   }
 }

@@ -3,32 +3,23 @@ package dev.bobbin.examples;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Cuts a line into cells. A cell between double quotes may hold separators. */
-final class Separator {
+/**
+ * Cuts a line into cells. A cell between double quotes may hold separators.
+ *
+ * @param delimiters characters that each end a cell, so that two in a row enclose an empty cell
+ * @param blanks whether a run of white space ends a cell too
+ */
+record Separator(String name, String delimiters, boolean blanks) {
   static final Separator TAB = new Separator("tab", "\t", false);
   static final Separator SEMICOLON = new Separator("semicolon", ";", false);
   static final Separator COMMA = new Separator("comma", ",", false);
   static final Separator BLANK = new Separator("blank", "", true);
   static final Separator ANY = new Separator("any", ",;", true);
 
-  /** Those of spreadsheets, from the one that is least often part of a name. */
-  static final List<Separator> OF_TABLES = List.of(TAB, SEMICOLON, COMMA);
+  /** The separators of spreadsheets, starting with the one least likely to be part of a name. */
+  static final List<Separator> TABULAR = List.of(TAB, SEMICOLON, COMMA);
 
-  private final String name;
-
-  /** Each of these ends a cell, so two in a row enclose an empty one. */
-  private final String signs;
-
-  /** Whether a run of white space ends a cell too. */
-  private final boolean blanks;
-
-  private Separator(String name, String signs, boolean blanks) {
-    this.name = name;
-    this.signs = signs;
-    this.blanks = blanks;
-  }
-
-  /** Takes a value of {@code --separator}: a name, or the character itself. */
+  /** Parses a value of {@code --separator}: a name, or the character itself. */
   static Separator named(String name) {
     return switch (name) {
       case "tab", "\t" -> TAB;
@@ -41,7 +32,7 @@ final class Separator {
   }
 
   /** Returns whether names may hold blanks without quotes. */
-  boolean isOfTable() {
+  boolean isTabular() {
     return !blanks;
   }
 
@@ -73,13 +64,13 @@ final class Separator {
       at = afterPadding(line, end);
       if (at == line.length()) {
         return cells;
-      } else if (isSign(line.charAt(at))) {
+      } else if (isDelimiter(line.charAt(at))) {
         at++;
       }
     }
   }
 
-  /** Returns {@code start} unless a quote opens there and is closed. Two stand for one within. */
+  /** Returns the end of the quoted text at {@code start}, or {@code start} if there is none. */
   private static int afterQuotes(String line, int start) {
     int end = start;
     while (line.startsWith("\"", end)) {
@@ -93,18 +84,20 @@ final class Separator {
 
   private int afterPadding(String line, int from) {
     int at = from;
-    while (at < line.length() && isBlank(line.charAt(at)) && !isSign(line.charAt(at))) {
+    while (at < line.length() && isBlank(line.charAt(at)) && !isDelimiter(line.charAt(at))) {
       at++;
     }
     return at;
   }
 
   private boolean endsCell(String line, int at) {
-    return at == line.length() || isSign(line.charAt(at)) || (blanks && isBlank(line.charAt(at)));
+    return at == line.length()
+        || isDelimiter(line.charAt(at))
+        || (blanks && isBlank(line.charAt(at)));
   }
 
-  private boolean isSign(char character) {
-    return signs.indexOf(character) >= 0;
+  private boolean isDelimiter(char character) {
+    return delimiters.indexOf(character) >= 0;
   }
 
   private static boolean isBlank(char character) {

@@ -21,14 +21,12 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 
-/**
- * Sorts lines by their bytes, so that the parts in name order are the whole. Arguments: the files.
- */
+/** Sorts lines by their bytes, in order across the output's parts. Arguments: the files. */
 public final class Sort implements JobMain {
   private static final int SAMPLES_PER_PARTITION = 100;
   private static final int MAX_SAMPLES_PER_SPLIT = 4096;
 
-  /** The start of a line makes as good a bound as all of it. */
+  /** How much of a line is sampled. A prefix is as good a range bound as the whole line. */
   private static final int SAMPLE_BYTES = 256;
 
   /** The start of a line, and how many lines it stands for. */

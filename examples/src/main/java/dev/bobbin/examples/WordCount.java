@@ -61,7 +61,7 @@ public final class WordCount implements JobMain {
 
   private static Set<String> distinctWords(Job job, String path) {
     TextInput text = job.text(List.of(path));
-    // By way of a shuffle, because one task's result may take only a few megabytes.
+    // Collect them through a shuffle, because one task's result is limited to a few megabytes.
     Shuffle<String, Boolean> words =
         job.shuffle("stop words", Codecs.STRING, Codecs.BOOLEAN)
             .withPartitions(32)
@@ -73,7 +73,8 @@ public final class WordCount implements JobMain {
         .run(
             task ->
                 forEachWord(
-                    task.read(text).map(Names::on), word -> task.writer(words).write(word, true)));
+                    task.read(text).map(RawText::decode),
+                    word -> task.writer(words).write(word, true)));
     return job
         .stage("collect stop words", words.partitions())
         .reads(words)

@@ -151,7 +151,7 @@ class EdgeListTest {
 
   @ParameterizedTest
   @MethodSource("ambiguousFiles")
-  void anAmbiguousLineIsNamedWithTheOptionThatSettlesIt(
+  void anAmbiguousLineIsNamedWithTheOptionThatResolvesIt(
       String file, int line, String option, String edges) {
     assertThatThrownBy(() -> read(file))
         .hasMessageStartingWith("edges.txt, line " + line + ":")

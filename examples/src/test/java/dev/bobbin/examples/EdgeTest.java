@@ -56,7 +56,7 @@ class EdgeTest {
   }
 
   @Test
-  void aLineOfUtf16IsRefusedWithTheCure() {
+  void aLineOfUtf16IsRefusedWithARemedy() {
     assertThatThrownBy(() -> parse("a\0 \0b\0"))
         .hasMessageContainingAll("edges.txt, line 3", "UTF-16", "Save the file as UTF-8");
   }

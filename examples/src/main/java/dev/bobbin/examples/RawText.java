@@ -4,15 +4,12 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.bobbin.task.Line;
 
-/**
- * Vertices and stop words are taken as bytes, a character for each, so that they leave as they
- * came.
- */
-final class Names {
-  private Names() {}
+/** Reads vertices and stop words as one character per byte, so that any encoding is preserved. */
+final class RawText {
+  private RawText() {}
 
-  /** No name holds a zero byte, and one that did would silently match nothing. */
-  static String on(Line line) {
+  /** Returns a line's text. A zero byte is refused: such a name would silently match nothing. */
+  static String decode(Line line) {
     String text = new String(line.bytes(), ISO_8859_1);
     if (text.indexOf(0) >= 0) {
       throw new IllegalArgumentException(
