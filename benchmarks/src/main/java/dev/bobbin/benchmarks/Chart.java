@@ -3,7 +3,7 @@ package dev.bobbin.benchmarks;
 import java.util.List;
 import java.util.Locale;
 
-/** A bar for each ratio to Spark that has a target, on a logarithmic scale. */
+/** Draws a bar for each ratio to Spark that has a target, on a logarithmic scale. */
 final class Chart {
   private static final int PARITY_X = 190;
   private static final int PIXELS_PER_DOUBLING = 90;

@@ -8,36 +8,37 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.DoubleUnaryOperator;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
 /** The rows that measure one executor: writing a map's output, and its cache. */
 final class ExecutorSuites {
-  /** On two cores the JIT compilers are still busy after a few seconds, and take one of them. */
+  /** On two cores, the JIT compilers still occupy one of them after a few seconds. */
   private static final Duration WARM_UP = Duration.ofSeconds(10);
 
-  private final Lab lab;
+  private final Harness harness;
   private final Worker bobbin;
 
-  /** Spark at each setting that may be its best. */
+  /** Spark executors, one for each setting that may be Spark's fastest. */
   private final List<Worker> sparks = new ArrayList<>();
 
-  private ExecutorSuites(Lab lab) throws IOException {
-    this.lab = lab;
-    bobbin = lab.bobbin().container();
-    sparks.add(lab.sparkExecutor("spark.SparkExecutor"));
+  private ExecutorSuites(Harness harness) throws IOException {
+    this.harness = harness;
+    bobbin = harness.bobbin().container();
+    sparks.add(harness.sparkExecutor("spark.SparkExecutor"));
   }
 
-  static List<Row> write(Lab lab) throws Exception {
-    ExecutorSuites suite = new ExecutorSuites(lab);
+  static List<Row> write(Harness harness) throws Exception {
+    ExecutorSuites suite = new ExecutorSuites(harness);
     suite.sparks.add(
-        lab.sparkExecutor("spark.SparkExecutor", "-Dspark.shuffle.sort.bypassMergeThreshold=0"));
-    int records = lab.size(1_000_000, 5000);
+        harness.sparkExecutor(
+            "spark.SparkExecutor", "-Dspark.shuffle.sort.bypassMergeThreshold=0"));
+    int records = harness.size(1_000_000, 5000);
     long digest = MapRecords.digest(records);
     List<Row> rows = new ArrayList<>();
     for (int partitions : List.of(200, 5000)) {
       String name = "write-" + partitions;
-      if (lab.wants(name)) {
+      if (harness.wants(name)) {
         rows.add(
             suite.compare(
                 name,
@@ -53,11 +54,11 @@ final class ExecutorSuites {
     return rows;
   }
 
-  static List<Row> cache(Lab lab) throws Exception {
-    ExecutorSuites suite = new ExecutorSuites(lab);
+  static List<Row> cache(Harness harness) throws Exception {
+    ExecutorSuites suite = new ExecutorSuites(harness);
     List<Row> rows = new ArrayList<>();
-    int gets = lab.size(4_000_000, 1000);
-    for (int threads : lab.wants("cache-get") ? List.of(1, 2) : List.<Integer>of()) {
+    int gets = harness.size(4_000_000, 1000);
+    for (int threads : harness.wants("cache-get") ? List.of(1, 2) : List.<Integer>of()) {
       rows.add(
           suite.compare(
               threads == 1 ? "cache-get" : "cache-get-2-threads",
@@ -69,12 +70,12 @@ final class ExecutorSuites {
               gets,
               threads));
     }
-    int count = lab.size(1_000_000, 1000);
+    int count = harness.size(1_000_000, 1000);
     long digest = CachedRow.digest(CachedRow.generate(count).iterator());
     for (String codec : List.of("typed", "kryo")) {
       for (String action : List.of("put", "read")) {
         boolean typed = codec.equals("typed");
-        if (lab.wants("cache-" + action)) {
+        if (harness.wants("cache-" + action)) {
           rows.add(
               suite.compare(
                   "cache-" + action + (typed ? "" : "-kryo"),
@@ -95,21 +96,18 @@ final class ExecutorSuites {
       String name,
       String unit,
       double target,
-      DoubleUnaryOperator fromSeconds,
+      ToDoubleFunction<Double> fromSeconds,
       long digest,
       Object... command)
       throws Exception {
-    List<Lab.Side<Double>> sides =
+    List<Harness.Side<Double>> sides =
         Stream.concat(Stream.of(bobbin), sparks.stream())
-            .<Lab.Side<Double>>map(worker -> thorough -> worker.time(digest, command))
+            .<Harness.Side<Double>>map(worker -> firstRun -> worker.time(digest, command))
             .toList();
-    List<Row.Series> figures =
-        lab.alternate(name, WARM_UP, 9, sides).stream()
-            .map(seconds -> Row.Series.of(seconds, fromSeconds::applyAsDouble))
-            .toList();
-    return figures.stream()
+    List<List<Double>> seconds = harness.alternate(name, WARM_UP, 9, sides);
+    return seconds.stream()
         .skip(1)
-        .map(spark -> new Row(name, unit, figures.get(0), spark, "Spark", target))
+        .map(spark -> Row.of(name, unit, seconds.get(0), spark, fromSeconds, "Spark", target))
         .min(comparingDouble(Row::ratio))
         .orElseThrow();
   }

@@ -13,55 +13,55 @@ import java.util.List;
 import java.util.concurrent.FutureTask;
 import java.util.function.ToDoubleFunction;
 
-/** Reducers fetch a whole shuffle from one node. */
+/** The rows in which reducers fetch a whole shuffle from one node. */
 final class FetchSuite {
 
   private static final int FLOODING_REDUCERS = 16;
 
-  private final Lab lab;
-  private final Lab.Bobbin unmerged;
+  private final Harness harness;
+  private final Harness.Bobbin unmerged;
   private final SparkPeer spark;
   private final long barePort;
   private final Worker bareServer;
   private final Worker bareClient;
   private final List<Row> rows = new ArrayList<>();
 
-  FetchSuite(Lab lab) throws IOException {
-    this.lab = lab;
-    unmerged = lab.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
-    spark = new SparkPeer(lab, lab.folder.resolve("spark"));
-    bareServer = lab.sparkServer("spark.BareSocket");
-    bareClient = lab.sparkExecutor("spark.BareSocket");
-    barePort = bareServer.ask("start", spark.dir)[0];
+  FetchSuite(Harness harness) throws IOException {
+    this.harness = harness;
+    unmerged = harness.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
+    spark = new SparkPeer(harness, harness.folder.resolve("spark"));
+    bareServer = harness.sparkServer("spark.BareSocket");
+    bareClient = harness.sparkExecutor("spark.BareSocket");
+    barePort = bareServer.call("start", spark.dir)[0];
   }
 
   List<Row> run() throws Exception {
-    if (lab.wants("fetch-1k", "fetch-cpu")) {
-      warm("fetch-1k", new Blocks(1, lab.size(500, 20), lab.size(400, 10), 1 << 10), 10);
+    if (harness.wants("fetch-1k", "fetch-cpu")) {
+      warm("fetch-1k", new Blocks(1, harness.size(500, 20), harness.size(400, 10), 1 << 10), 10);
     }
-    if (lab.wants("fetch-16k")) {
-      warm("fetch-16k", new Blocks(2, lab.size(250, 10), lab.size(200, 10), 16 << 10), 2.5);
+    if (harness.wants("fetch-16k")) {
+      warm("fetch-16k", new Blocks(2, harness.size(250, 10), harness.size(200, 10), 16 << 10), 2.5);
     }
-    if (lab.wants("fetch-1m")) {
-      warm("fetch-1m", new Blocks(3, lab.size(32, 3), lab.size(32, 3), 1 << 20), 0.9);
+    if (harness.wants("fetch-1m")) {
+      warm("fetch-1m", new Blocks(3, harness.size(32, 3), harness.size(32, 3), 1 << 20), 0.9);
     }
-    if (lab.wants("fetch-cold")) {
-      cold(new Blocks(4, lab.size(2000, 40), lab.size(200, 10), 4 << 10));
+    if (harness.wants("fetch-cold")) {
+      cold(new Blocks(4, harness.size(2000, 40), harness.size(200, 10), 4 << 10));
     }
-    if (lab.wants("fetch-shared")) {
+    if (harness.wants("fetch-shared")) {
       shared(
-          new Blocks(5, lab.size(100, 5), lab.size(20, 5), 64 << 10),
-          new Blocks(6, lab.size(1000, 40), lab.size(64, 10), 64 << 10));
+          new Blocks(5, harness.size(100, 5), harness.size(20, 5), 64 << 10),
+          new Blocks(6, harness.size(1000, 40), harness.size(64, 10), 64 << 10));
     }
     return rows;
   }
 
   private void warm(String name, Blocks blocks, double target) throws Exception {
-    unmerged.container().ask("store", blocks);
+    unmerged.container().call("store", blocks);
     spark.store(blocks);
-    lab.flush();
+    harness.flush();
     List<List<Pass>> passes =
-        lab.alternate(
+        harness.alternate(
             name,
             Pass.WARM_UP,
             5,
@@ -75,14 +75,7 @@ final class FetchSuite {
     ToDoubleFunction<Pass> rate =
         pass -> blocks.count() * (small ? 1 : blocks.bytes() / 1e6) / pass.seconds();
     compare(name, unit, passes, rate, target);
-    rows.add(
-        new Row(
-            name + "-bare",
-            unit,
-            Row.Series.of(passes.get(0), rate),
-            Row.Series.of(passes.get(3), rate),
-            "a bare socket",
-            0));
+    rows.add(Row.of(name + "-bare", unit, passes.get(0), passes.get(3), rate, "a bare socket", 0));
     if (small) {
 
       compare("fetch-cpu", "us/block", passes, pass -> pass.cpuSeconds() * 1e6 / blocks.count(), 8);
@@ -90,23 +83,23 @@ final class FetchSuite {
   }
 
   private void cold(Blocks blocks) throws Exception {
-    Lab.Bobbin merged = lab.bobbin();
-    Lab.Bobbin plain = lab.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
+    Harness.Bobbin merged = harness.bobbin();
+    Harness.Bobbin plain = harness.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
     Pass storing =
-        Pass.measure(plain.node(), () -> plain.container().ask("store", blocks)[0] / 1e9);
+        Pass.measure(plain.node(), () -> plain.container().call("store", blocks)[0] / 1e9);
     Pass merging =
         Pass.measure(
             merged.node(),
             () -> {
               long start = System.nanoTime();
-              merged.container().ask("store", blocks);
+              merged.container().call("store", blocks);
               awaitMerged(merged.localDir());
               return (System.nanoTime() - start) / 1e9;
             });
     spark.store(blocks);
-    lab.flush();
+    harness.flush();
     List<List<Pass>> passes =
-        lab.alternate(
+        harness.alternate(
             "fetch-cold",
             Pass.WARM_UP,
             3,
@@ -134,20 +127,17 @@ final class FetchSuite {
         againstUnmerged("merge-cpu", "s", List.of(merging), List.of(storing), Pass::cpuSeconds, 0));
   }
 
-  /**
-   * A small job's cold fetch, alone and while another application's many reducers keep the disk
-   * busy.
-   */
+  /** Times a small job's cold fetch, alone and while another application keeps the disk busy. */
   private void shared(Blocks small, Blocks large) throws Exception {
-    Lab.Bobbin node = lab.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
-    Worker neighbour = lab.container(node.port(), 1);
-    node.container().ask("store", small);
-    neighbour.ask("store", large);
-    lab.flush();
+    Harness.Bobbin node = harness.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
+    Worker neighbour = harness.container(node.port(), 1);
+    node.container().call("store", small);
+    neighbour.call("store", large);
+    harness.flush();
     long digest = large.digest(Blocks.SAMPLED);
-    Lab.Side<Pass> alone = bobbin(node, small);
-    Lab.Side<Pass> beside =
-        thorough -> {
+    Harness.Side<Pass> alone = bobbin(node, small);
+    Harness.Side<Pass> contended =
+        firstRun -> {
           FutureTask<Double> flood =
               new FutureTask<>(() -> neighbour.time(digest, "flood", large, FLOODING_REDUCERS));
           long reads = node.node().readCalls();
@@ -155,8 +145,8 @@ final class FetchSuite {
           while (!flood.isDone() && node.node().readCalls() < reads + large.maps() / 4) {
             Thread.sleep(1);
           }
-          Pass pass = alone.run(thorough);
-          if (flood.isDone() && !thorough) {
+          Pass pass = alone.run(firstRun);
+          if (flood.isDone() && !firstRun) {
             System.err.println(
                 "The large job ended before the small one, so this pass flatters Bobbin");
           }
@@ -164,20 +154,15 @@ final class FetchSuite {
           return pass;
         };
     List<List<Pass>> passes =
-        lab.alternate(
+        harness.alternate(
             "fetch-shared",
             Pass.WARM_UP.dividedBy(2),
             5,
-            List.of(uncached(node.localDir(), beside), uncached(node.localDir(), alone)));
+            List.of(uncached(node.localDir(), contended), uncached(node.localDir(), alone)));
     ToDoubleFunction<Pass> rate = pass -> small.count() * (small.bytes() / 1e6) / pass.seconds();
     rows.add(
-        new Row(
-            "fetch-shared",
-            "MB/s",
-            Row.Series.of(passes.get(0), rate),
-            Row.Series.of(passes.get(1), rate),
-            "the same job alone",
-            0.4));
+        Row.of(
+            "fetch-shared", "MB/s", passes.get(0), passes.get(1), rate, "the same job alone", 0.4));
   }
 
   private static Row againstUnmerged(
@@ -187,13 +172,7 @@ final class FetchSuite {
       List<Pass> plain,
       ToDoubleFunction<Pass> figure,
       double target) {
-    return new Row(
-        name,
-        unit,
-        Row.Series.of(merged, figure),
-        Row.Series.of(plain, figure),
-        "Bobbin without merging",
-        target);
+    return Row.of(name, unit, merged, plain, figure, "Bobbin without merging", target);
   }
 
   /** Adds a row against Spark's better setting, which it returns, and one against the other. */
@@ -208,23 +187,20 @@ final class FetchSuite {
     return both.get(0);
   }
 
-  private static Lab.Side<Pass> bobbin(Lab.Bobbin bobbin, Blocks blocks) {
+  private static Harness.Side<Pass> bobbin(Harness.Bobbin bobbin, Blocks blocks) {
     return Pass.fetch(bobbin.node(), bobbin.container(), blocks, 0);
   }
 
-  /**
-   * Drops these files, and no others, from the page cache before each pass. That needs no
-   * privilege.
-   */
-  private Lab.Side<Pass> uncached(Path folder, Lab.Side<Pass> side) {
-    return thorough -> {
-      lab.run(
+  /** Drops a folder's files from the page cache before each pass, which needs no privilege. */
+  private Harness.Side<Pass> uncached(Path folder, Harness.Side<Pass> side) {
+    return firstRun -> {
+      harness.run(
           new ProcessBuilder(
                   "bash",
                   "-c",
                   "set -o pipefail; find . -type f -print0 | xargs -0 -P 2 -I @ dd if=@ iflag=nocache count=0 status=none")
               .directory(folder.toFile()));
-      return side.run(thorough);
+      return side.run(firstRun);
     };
   }
 

@@ -24,80 +24,69 @@ final class JobSuite {
   private static final int DRIVER_MB = 1024;
   private static final int SMALL = 5000;
 
-  /** Bobbin's driver and command line run like this, so Spark's do too. */
+  /** Bobbin's driver and command line run with this option, so Spark's get it too. */
   private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
-  private final Lab lab;
+  private final Harness harness;
 
   private final Path out;
 
-  JobSuite(Lab lab) {
-    this.lab = lab;
-    out = lab.folder.resolve("out");
+  JobSuite(Harness harness) {
+    this.harness = harness;
+    out = harness.folder.resolve("out");
   }
 
   private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
-    try (EmbeddedCluster cluster = Yarn.start(lab, conf, 3, Yarn.EXECUTOR_MB)) {
+    try (EmbeddedCluster cluster = Yarn.start(harness, conf, 3, Yarn.EXECUTOR_MB)) {
       return work.call();
     }
   }
 
   List<Row> run() throws Exception {
     List<Row> rows = new ArrayList<>();
-    JobInput fewLines = new SortInput(lab.folder.resolve("few-lines"), SMALL);
-    JobInput lines = new SortInput(lab.folder.resolve("lines"), lab.size(10_000_000, SMALL));
-    if (lab.wants("job-sort")) {
-      rows.add(compare("sort", "SparkSort", lab.size(32, 2), List.of(), fewLines, lines));
+    JobInput fewLines = new SortInput(harness.folder.resolve("few-lines"), SMALL);
+    JobInput lines =
+        new SortInput(harness.folder.resolve("lines"), harness.size(10_000_000, SMALL));
+    if (harness.wants("job-sort")) {
+      rows.add(compare("sort", "SparkSort", harness.size(32, 2), List.of(), fewLines, lines));
     }
-    if (lab.wants("job-pagerank")) {
-      int rounds = lab.size(10, 2);
+    if (harness.wants("job-pagerank")) {
+      int rounds = harness.size(10, 2);
       rows.add(
           compare(
               "pagerank",
               "SparkPageRank",
               4,
               List.of("--iterations", Integer.toString(rounds)),
-              new GraphInput(lab.folder.resolve("few-edges"), SMALL, rounds),
-              new GraphInput(lab.folder.resolve("edges"), lab.size(5_000_000, SMALL), rounds)));
+              new GraphInput(harness.folder.resolve("few-edges"), SMALL, rounds),
+              new GraphInput(
+                  harness.folder.resolve("edges"), harness.size(5_000_000, SMALL), rounds)));
     }
-    if (lab.wants("job-merging")) {
+    if (harness.wants("job-merging")) {
       rows.add(costOfMerging(fewLines, lines));
     }
     return rows;
   }
 
-  /** The other jobs' blocks are too large or too few to be merged. This sort's are 6 KB. */
+  /** Times a sort of 6 KB blocks with and without merging, which the other jobs never trigger. */
   private Row costOfMerging(JobInput small, JobInput full) throws Exception {
     Configuration off = new YarnConfiguration();
     off.set(Settings.SERVICE_MERGE_RATE.key(), "0");
-    List<Lab.Side<Double>> sides =
-        Stream.of(new YarnConfiguration(), off)
-            .<Lab.Side<Double>>map(
-                conf ->
-                    first ->
-                        onCluster(
-                            conf,
-                            () ->
-                                timeBobbin(
-                                    "sort",
-                                    first ? 2 : lab.size(400, 8),
-                                    List.of(),
-                                    first ? small : full)))
-            .toList();
-    List<List<Double>> seconds = lab.alternate("job-merging", Duration.ZERO, 3, sides);
-    return new Row(
-        "job-merging",
-        "s",
-        Row.Series.of(seconds.get(0), Double::doubleValue),
-        Row.Series.of(seconds.get(1), Double::doubleValue),
-        "Bobbin without merging",
-        0);
+    List<Harness.Side<Double>> sides =
+        List.of(sortOn(new YarnConfiguration(), small, full), sortOn(off, small, full));
+    List<List<Double>> seconds = harness.alternate("job-merging", Duration.ZERO, 3, sides);
+    return Row.ofSeconds("job-merging", seconds, 1, "Bobbin without merging", 0);
   }
 
-  /**
-   * Every run starts new JVMs, so there is only the cluster to warm up, for which a small input
-   * does.
-   */
+  private Harness.Side<Double> sortOn(Configuration conf, JobInput small, JobInput full) {
+    return firstRun -> {
+      int partitions = firstRun ? 2 : harness.size(400, 8);
+      return onCluster(
+          conf, () -> timeBobbin("sort", partitions, List.of(), firstRun ? small : full));
+    };
+  }
+
+  /** Times a job on both sides. Each run starts new JVMs, so a small input is enough to warm up. */
   private Row compare(
       String job,
       String sparkJob,
@@ -106,20 +95,15 @@ final class JobSuite {
       JobInput small,
       JobInput full)
       throws Exception {
-    Lab.Side<Double> bobbin = first -> timeBobbin(job, partitions, options, first ? small : full);
-    Lab.Side<Double> spark =
-        first -> timeSpark(sparkJob, partitions, options, first ? small : full);
+    Harness.Side<Double> bobbin =
+        firstRun -> timeBobbin(job, partitions, options, firstRun ? small : full);
+    Harness.Side<Double> spark =
+        firstRun -> timeSpark(sparkJob, partitions, options, firstRun ? small : full);
     List<List<Double>> seconds =
         onCluster(
             new YarnConfiguration(),
-            () -> lab.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark)));
-    return new Row(
-        "job-" + job,
-        "s",
-        Row.Series.of(seconds.get(0), Double::doubleValue),
-        Row.Series.of(seconds.get(1), Double::doubleValue),
-        "Spark",
-        2);
+            () -> harness.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark)));
+    return Row.ofSeconds("job-" + job, seconds, 1, "Spark", 2);
   }
 
   private double timeBobbin(String job, int partitions, List<String> options, JobInput input)
@@ -127,7 +111,7 @@ final class JobSuite {
     List<String> bobbin =
         new ArrayList<>(
             List.of(
-                Lab.HOME.root() + "/bin/bobbin",
+                Harness.HOME.root() + "/bin/bobbin",
                 "run",
                 job,
                 input.file().toString(),
@@ -139,9 +123,9 @@ final class JobSuite {
                 "2",
                 "--executor-memory",
                 Yarn.EXECUTOR_MB + "m",
-                // Spark's JARs are on the nodes too.
+                // Upload no JARs, since Spark's are on the nodes too.
                 "--conf",
-                Settings.HOME_ON_NODES.key() + "=" + Lab.HOME.root(),
+                Settings.HOME_ON_NODES.key() + "=" + Harness.HOME.root(),
                 "--conf",
                 "bobbin.driver.memory=" + DRIVER_MB + "m"));
     bobbin.addAll(options);
@@ -153,14 +137,14 @@ final class JobSuite {
     List<String> spark = sparkSubmit(job);
     spark.addAll(List.of(input.file().toString(), out.toString(), Integer.toString(partitions)));
     spark.addAll(options);
-    return time(lab.java(lab.confDir + ":" + Lab.SPARK_JARS, spark), input);
+    return time(harness.java(harness.confDir + ":" + Harness.SPARK_JARS, spark), input);
   }
 
   private List<String> sparkSubmit(String job) throws IOException {
-    Map<String, String> settings = Yarn.sparkSettings(lab);
+    Map<String, String> settings = Yarn.sparkSettings(harness);
     settings.put("spark.driver.extraJavaOptions", QUICK_START);
     settings.put("spark.driver.memory", (DRIVER_MB - Yarn.SPARK_OVERHEAD_MB) + "m");
-    List<String> arguments = new ArrayList<>(Lab.sparkOptions());
+    List<String> arguments = new ArrayList<>(Harness.sparkOptions());
     arguments.addAll(
         List.of(
             QUICK_START,
@@ -170,16 +154,17 @@ final class JobSuite {
             "--deploy-mode",
             "cluster"));
     settings.forEach((key, value) -> arguments.addAll(List.of("--conf", key + "=" + value)));
-    arguments.addAll(List.of("--class", "dev.bobbin.benchmarks.spark." + job, Lab.JAR.toString()));
+    arguments.addAll(
+        List.of("--class", "dev.bobbin.benchmarks.spark." + job, Harness.JAR.toString()));
     return arguments;
   }
 
   private double time(ProcessBuilder command, JobInput input)
       throws IOException, InterruptedException {
-    command.environment().put("HADOOP_CONF_DIR", lab.confDir.toString());
-    lab.flush();
+    command.environment().put("HADOOP_CONF_DIR", harness.confDir.toString());
+    harness.flush();
     long start = System.nanoTime();
-    lab.run(command);
+    harness.run(command);
     double seconds = (System.nanoTime() - start) / 1e9;
     try (Stream<Path> files = Files.list(out)) {
       input.check(

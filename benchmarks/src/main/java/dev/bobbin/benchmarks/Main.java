@@ -84,14 +84,14 @@ final class Main implements Callable<Integer> {
     }
     List<Row> rows = new ArrayList<>();
     for (Suite suite : suites.isEmpty() ? List.of(Suite.values()) : suites) {
-      try (Lab lab = new Lab(tiny, rounds, only)) {
+      try (Harness harness = new Harness(tiny, rounds, only)) {
         rows.addAll(
             switch (suite) {
-              case FETCH -> new FetchSuite(lab).run();
-              case WRITE -> ExecutorSuites.write(lab);
-              case CACHE -> ExecutorSuites.cache(lab);
-              case JOB -> new JobSuite(lab).run();
-              case SPARK -> SparkSuite.run(lab);
+              case FETCH -> new FetchSuite(harness).run();
+              case WRITE -> ExecutorSuites.write(harness);
+              case CACHE -> ExecutorSuites.cache(harness);
+              case JOB -> new JobSuite(harness).run();
+              case SPARK -> SparkSuite.run(harness);
             });
       }
     }

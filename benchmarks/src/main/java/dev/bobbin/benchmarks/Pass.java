@@ -4,20 +4,20 @@ import dev.bobbin.benchmarks.work.Blocks;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 
-/** What one fetch of a whole shuffle cost; the last two are the server's. */
+/** The cost of one fetch of a whole shuffle. CPU time and read calls are the server's. */
 record Pass(double seconds, double cpuSeconds, long readCalls) {
-  /** What runs once per request takes this long to be compiled. */
+  /** The JIT takes this long to compile code that runs once per request. */
   static final Duration WARM_UP = Duration.ofSeconds(10);
 
-  static Lab.Side<Pass> fetch(Worker server, Worker client, Blocks blocks, long port) {
+  static Harness.Side<Pass> fetch(Worker server, Worker client, Blocks blocks, long port) {
     long sampled = blocks.digest(Blocks.SAMPLED);
-    return thorough -> {
-      long digest = thorough ? blocks.digest(Blocks.EVERY_BYTE) : sampled;
+    return firstRun -> {
+      long digest = firstRun ? blocks.digest(Blocks.EVERY_BYTE) : sampled;
       return measure(
           server,
           () ->
               client.time(
-                  digest, "fetch", blocks, thorough ? Blocks.EVERY_BYTE : Blocks.SAMPLED, port));
+                  digest, "fetch", blocks, firstRun ? Blocks.EVERY_BYTE : Blocks.SAMPLED, port));
     };
   }
 

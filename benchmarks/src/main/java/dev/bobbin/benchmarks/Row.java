@@ -4,14 +4,14 @@ import java.util.List;
 import java.util.function.ToDoubleFunction;
 
 /**
- * One comparison.
+ * One comparison of Bobbin with a peer.
  *
- * @param unit one that ends in {@code /s} is a rate, and any other a cost
- * @param against what the peer's figure is
- * @param target the ratio to reach, or zero for a row that only informs
+ * @param unit a rate if it ends in {@code /s}, and otherwise a cost
+ * @param against the name of the peer
+ * @param target the ratio to reach, or zero for a row without a target
  */
 record Row(String name, String unit, Series bobbin, Series peer, String against, double target) {
-  /** The figure of each round. */
+  /** The figures of all rounds, sorted. */
   record Series(List<Double> rounds) {
     static <T> Series of(List<T> samples, ToDoubleFunction<T> figure) {
       return new Series(samples.stream().map(figure::applyAsDouble).sorted().toList());
@@ -29,7 +29,24 @@ record Row(String name, String unit, Series bobbin, Series peer, String against,
     }
   }
 
-  /** Above one means that Bobbin is ahead. */
+  static <T> Row of(
+      String name,
+      String unit,
+      List<T> bobbin,
+      List<T> peer,
+      ToDoubleFunction<T> figure,
+      String against,
+      double target) {
+    return new Row(name, unit, Series.of(bobbin, figure), Series.of(peer, figure), against, target);
+  }
+
+  /** Compares the seconds of the first side, which is Bobbin, with those of side {@code peer}. */
+  static Row ofSeconds(
+      String name, List<List<Double>> sides, int peer, String against, double target) {
+    return of(name, "s", sides.get(0), sides.get(peer), Double::doubleValue, against, target);
+  }
+
+  /** Returns how many times better Bobbin is than the peer. */
   double ratio() {
     return unit.endsWith("/s") ? bobbin.median() / peer.median() : peer.median() / bobbin.median();
   }

@@ -7,40 +7,38 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.function.ToDoubleFunction;
 
-/**
- * Spark's client, and Spark's server with its path check off and on, over one executor's folder.
- */
+/** Spark's client, and two of Spark's servers on one folder: with the path check off and on. */
 final class SparkPeer {
   final Path dir;
   final Worker client;
   private final Worker[] servers = new Worker[2];
   private final long[] ports = new long[2];
 
-  SparkPeer(Lab lab, Path dir) throws IOException {
+  SparkPeer(Harness harness, Path dir) throws IOException {
     this.dir = Files.createDirectories(dir);
-    client = lab.sparkExecutor("spark.SparkFetcher");
+    client = harness.sparkExecutor("spark.SparkFetcher");
     for (int checked = 0; checked < servers.length; checked++) {
-      servers[checked] = lab.sparkServer("spark.SparkServer");
-      ports[checked] = servers[checked].ask("start", dir, checked == 1)[0];
-      client.ask("register", ports[checked], dir);
+      servers[checked] = harness.sparkServer("spark.SparkServer");
+      ports[checked] = servers[checked].call("start", dir, checked == 1)[0];
+      client.call("register", ports[checked], dir);
     }
   }
 
   void store(Blocks blocks) throws IOException {
-    client.ask("store", blocks, dir);
+    client.call("store", blocks, dir);
   }
 
-  Lab.Side<Pass> unchecked(Blocks blocks) {
+  Harness.Side<Pass> unchecked(Blocks blocks) {
     return Pass.fetch(servers[0], client, blocks, ports[0]);
   }
 
-  Lab.Side<Pass> checked(Blocks blocks) {
+  Harness.Side<Pass> checked(Blocks blocks) {
     return Pass.fetch(servers[1], client, blocks, ports[1]);
   }
 
   /**
-   * Returns a row against Spark's better setting and one against the other, from passes of Bobbin,
-   * the unchecked and the checked.
+   * Returns a row against Spark's faster setting and one against its slower. The passes are
+   * Bobbin's, Spark's with the path check off, and Spark's with it on.
    */
   static List<Row> compare(
       String name,
@@ -48,26 +46,13 @@ final class SparkPeer {
       List<List<Pass>> passes,
       ToDoubleFunction<Pass> figure,
       double target) {
-    Row.Series bobbin = Row.Series.of(passes.get(0), figure);
-    Row off =
-        new Row(
-            name,
-            unit,
-            bobbin,
-            Row.Series.of(passes.get(1), figure),
-            "Spark, path check off",
-            target);
-    Row on =
-        new Row(
-            name,
-            unit,
-            bobbin,
-            Row.Series.of(passes.get(2), figure),
-            "Spark, path check on",
-            target);
+    List<Pass> bobbin = passes.get(0);
+    Row off = Row.of(name, unit, bobbin, passes.get(1), figure, "Spark, path check off", target);
+    Row on = Row.of(name, unit, bobbin, passes.get(2), figure, "Spark, path check on", target);
     Row best = off.ratio() <= on.ratio() ? off : on;
     Row other = off.ratio() <= on.ratio() ? on : off;
     return List.of(
-        best, new Row(name + "-slower-peer", unit, bobbin, other.peer(), other.against(), 0));
+        best,
+        new Row(name + "-slower-peer", unit, other.bobbin(), other.peer(), other.against(), 0));
   }
 }

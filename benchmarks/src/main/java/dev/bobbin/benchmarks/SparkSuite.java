@@ -12,13 +12,13 @@ import java.util.UUID;
 final class SparkSuite {
   private SparkSuite() {}
 
-  static List<Row> run(Lab lab) throws Exception {
+  static List<Row> run(Harness harness) throws Exception {
     List<Row> rows = new ArrayList<>();
-    if (lab.wants("spark-server-cpu", "spark-fetch")) {
-      rows.addAll(fetch(lab));
+    if (harness.wants("spark-server-cpu", "spark-fetch")) {
+      rows.addAll(fetch(harness));
     }
-    if (lab.wants("spark-job", "spark-job-narrow", "spark-job-one-host", "spark-tpch")) {
-      try (SparkJobs jobs = new SparkJobs(lab)) {
+    if (harness.wants("spark-job", "spark-job-narrow", "spark-job-one-host", "spark-tpch")) {
+      try (SparkJobs jobs = new SparkJobs(harness)) {
         rows.addAll(jobs.run());
       }
     }
@@ -26,25 +26,25 @@ final class SparkSuite {
   }
 
   /** Spark's own client fetches the same files from Bobbin and from Spark's server. */
-  private static List<Row> fetch(Lab lab) throws Exception {
-    int port = Lab.freePort();
-    Path localDir = Files.createDirectory(lab.folder.resolve("node"));
-    Worker node = lab.node(localDir, Settings.SPARK_PORT.key() + "=" + port).worker();
+  private static List<Row> fetch(Harness harness) throws Exception {
+    int port = Harness.freePort();
+    Path localDir = Files.createDirectory(harness.folder.resolve("node"));
+    Worker node = harness.node(localDir, Settings.SPARK_PORT.key() + "=" + port).worker();
     SparkPeer spark =
         new SparkPeer(
-            lab,
+            harness,
             localDir.resolve(
                 "usercache/user/appcache/"
                     + Blocks.SPARK_APPLICATION
                     + "/blockmgr-"
                     + UUID.randomUUID()));
-    spark.client.ask("register", port, spark.dir);
+    spark.client.call("register", port, spark.dir);
 
-    Blocks blocks = new Blocks(1, lab.size(500, 20), lab.size(400, 10), 1 << 10);
+    Blocks blocks = new Blocks(1, harness.size(500, 20), harness.size(400, 10), 1 << 10);
     spark.store(blocks);
-    lab.flush();
+    harness.flush();
     List<List<Pass>> passes =
-        lab.alternate(
+        harness.alternate(
             "spark-server-cpu",
             Pass.WARM_UP,
             5,

@@ -1,61 +1,56 @@
 package dev.bobbin.benchmarks;
 
-import static java.util.stream.Collectors.joining;
-
+import dev.bobbin.master.internal.page.Json;
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.math.RoundingMode;
 import java.util.List;
 import java.util.Locale;
 
-/** The rows as text. */
+/** Formats rows as Markdown or JSON. */
 final class Tables {
+  record JsonRow(String name, BigDecimal bobbin, BigDecimal peer, String unit, BigDecimal ratio) {}
+
   private Tables() {}
 
   static String markdown(List<Row> rows) {
-    return rows.stream()
-        .map(
-            row ->
-                String.format(
-                    Locale.ROOT,
-                    "| %-22s | %-8s | %18s | %18s | %-26s | %6s | %-11s |\n",
-                    row.name(),
-                    row.unit(),
-                    figure(row.bobbin()),
-                    figure(row.peer()),
-                    row.against(),
-                    digits(row.ratio()),
-                    row.target() == 0
-                        ? ""
-                        : digits(row.target()) + (row.ratio() < row.target() ? ", missed" : "")))
-        .collect(
-            joining(
-                "",
-                String.format(
-                    Locale.ROOT,
-                    "| %-22s | %-8s | %18s | %18s | %-26s | %6s | %-11s |\n|---|---|--:|--:|---|--:|---|\n",
-                    "Row",
-                    "Unit",
-                    "Bobbin",
-                    "Peer",
-                    "The peer is",
-                    "Ratio",
-                    "Target"),
-                ""));
+    StringBuilder table =
+        new StringBuilder(line("Row", "Unit", "Bobbin", "Peer", "The peer is", "Ratio", "Target"));
+    table.append("|---|---|--:|--:|---|--:|---|\n");
+    for (Row row : rows) {
+      String missed = row.ratio() < row.target() ? ", missed" : "";
+      table.append(
+          line(
+              row.name(),
+              row.unit(),
+              figure(row.bobbin()),
+              figure(row.peer()),
+              row.against(),
+              digits(row.ratio()),
+              row.target() == 0 ? "" : digits(row.target()) + missed));
+    }
+    return table.toString();
+  }
+
+  private static String line(Object... cells) {
+    return "| %-22s | %-8s | %18s | %18s | %-26s | %6s | %-11s |\n".formatted(cells);
   }
 
   static String json(List<Row> rows) {
-    return rows.stream()
-        .map(
-            row ->
-                String.format(
-                    Locale.ROOT,
-                    "  {\"name\": \"%s\", \"bobbin\": %.4f, \"peer\": %.4f, \"unit\": \"%s\", \"ratio\": %.4f}",
-                    row.name(),
-                    row.bobbin().median(),
-                    row.peer().median(),
-                    row.unit(),
-                    row.ratio()))
-        .collect(joining(",\n", "[\n", "\n]\n"));
+    return Json.pretty(rows.stream().map(Tables::toJson).toList());
+  }
+
+  private static JsonRow toJson(Row row) {
+    return new JsonRow(
+        row.name(),
+        rounded(row.bobbin().median()),
+        rounded(row.peer().median()),
+        row.unit(),
+        rounded(row.ratio()));
+  }
+
+  private static BigDecimal rounded(double value) {
+    return BigDecimal.valueOf(value).setScale(4, RoundingMode.HALF_UP);
   }
 
   private static String figure(Row.Series series) {

@@ -24,7 +24,7 @@ final class Worker implements AutoCloseable {
     answers = process.inputReader(UTF_8);
   }
 
-  long[] ask(Object... command) throws IOException {
+  long[] call(Object... command) throws IOException {
     process
         .getOutputStream()
         .write(
@@ -34,7 +34,7 @@ final class Worker implements AutoCloseable {
                 .getBytes(UTF_8));
     process.getOutputStream().flush();
     for (String line; (line = answers.readLine()) != null; ) {
-      // The JVM itself may print too.
+      // Skip other lines, which the JVM or a library may print.
       if (line.startsWith(Commands.ANSWER)) {
         return Arrays.stream(line.split(" ", -1)).skip(1).mapToLong(Long::parseLong).toArray();
       }
@@ -42,11 +42,9 @@ final class Worker implements AutoCloseable {
     throw new IOException(command[0] + " failed:\n" + Files.readString(log, ISO_8859_1));
   }
 
-  /**
-   * Returns the seconds that a command says it took, having checked the digest that follows them.
-   */
+  /** Runs a command, checks the digest that it returns, and returns the seconds that it took. */
   double time(long digest, Object... command) throws IOException {
-    long[] answer = ask(command);
+    long[] answer = call(command);
     if (answer[1] != digest) {
       throw new IllegalStateException(
           "%s in %s gave the digest %x instead of %x"
@@ -55,15 +53,12 @@ final class Worker implements AutoCloseable {
     return answer[0] / 1e9;
   }
 
-  /** Returns the time of all its threads, in the kernel too. */
+  /** Returns the CPU time of all the JVM's threads, including time in the kernel. */
   double cpuSeconds() throws IOException {
-    return ask(Commands.CPU)[0] / 1e9;
+    return call(Commands.CPU)[0] / 1e9;
   }
 
-  /**
-   * Returns Linux's count of its {@code read}, {@code pread} and {@code sendfile} calls, on files
-   * and sockets.
-   */
+  /** Returns the JVM's read, pread and sendfile calls so far, on both files and sockets. */
   long readCalls() throws IOException {
     return Files.readAllLines(Path.of("/proc/" + process.pid() + "/io")).stream()
         .filter(line -> line.startsWith("syscr: "))

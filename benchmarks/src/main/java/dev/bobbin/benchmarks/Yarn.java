@@ -9,8 +9,8 @@ import java.util.TreeMap;
 import org.apache.hadoop.conf.Configuration;
 
 /**
- * A cluster for whole jobs, and what Spark needs to run on it. There can be one at a time: the
- * ResourceManagers of a JVM share their start time, by which nodes know them.
+ * Starts a cluster for whole jobs, and configures Spark for it. Only one can run at a time: the
+ * ResourceManagers of a JVM share the start time by which nodes identify them.
  */
 final class Yarn {
   static final int EXECUTOR_MB = 2048;
@@ -20,31 +20,31 @@ final class Yarn {
 
   private Yarn() {}
 
-  /** Leaves the clients' configuration in {@link Lab#confDir}. */
-  static EmbeddedCluster start(Lab lab, Configuration conf, int nodes, int nodeMegabytes)
+  /** Starts a cluster, and writes its clients' configuration to {@link Harness#confDir}. */
+  static EmbeddedCluster start(Harness harness, Configuration conf, int nodes, int nodeMegabytes)
       throws IOException {
     EmbeddedCluster cluster =
         new EmbeddedCluster(
-            Lab.HOME, conf, new EmbeddedCluster.Shape(nodes, nodeMegabytes, "default"));
-    try (OutputStream site = Files.newOutputStream(lab.confDir.resolve("yarn-site.xml"))) {
+            Harness.HOME, conf, new EmbeddedCluster.Shape(nodes, nodeMegabytes, "default"));
+    try (OutputStream site = Files.newOutputStream(harness.confDir.resolve("yarn-site.xml"))) {
       cluster.clientConfiguration().writeXml(site);
     }
     return cluster;
   }
 
   /** Returns the settings for two executors with a core each, to which a caller may add. */
-  static Map<String, String> sparkSettings(Lab lab) {
+  static Map<String, String> sparkSettings(Harness harness) {
     int heap = EXECUTOR_MB - SPARK_OVERHEAD_MB;
     Map<String, String> settings = new TreeMap<>();
-    settings.put("spark.yarn.jars", "local:" + Lab.SPARK_JARS);
-    settings.put("spark.yarn.stagingDir", "file:" + lab.folder.resolve("staging"));
+    settings.put("spark.yarn.jars", "local:" + Harness.SPARK_JARS);
+    settings.put("spark.yarn.stagingDir", "file:" + harness.folder.resolve("staging"));
     settings.put("spark.yarn.report.interval", "100ms");
     settings.put("spark.yarn.maxAppAttempts", "1");
     settings.put("spark.ui.enabled", "false");
     settings.put("spark.executor.instances", "2");
     settings.put("spark.executor.memory", heap + "m");
     settings.put("spark.executor.extraJavaOptions", "-XX:+UseParallelGC -Xms" + heap + "m");
-    Lab.SPARK_ON_LOOPBACK.forEach(
+    Harness.SPARK_ON_LOOPBACK.forEach(
         (name, value) -> {
           settings.put("spark.yarn.appMasterEnv." + name, value);
           settings.put("spark.executorEnv." + name, value);

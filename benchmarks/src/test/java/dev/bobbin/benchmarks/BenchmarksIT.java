@@ -37,7 +37,7 @@ class BenchmarksIT {
 
   @Tag("heavy")
   @Test
-  void soTheyDoInTheOtherRowsThatStartYarn() throws Exception {
+  void bothSidesGiveTheRightResultInTheOtherRowsThatStartYarn() throws Exception {
     run("job-pagerank", "job-merging", "spark-job", "spark-tpch");
   }
 
@@ -56,7 +56,7 @@ class BenchmarksIT {
     assertThat(run.waitFor()).as(output).isZero();
     assertThat(
             Pattern.compile(
-                    "\\{\"name\": \"([\\w-]+)\", \"bobbin\": [\\d.]+, \"peer\": [\\d.]+, \"unit\": \"[^\"]+\", \"ratio\": [\\d.]+}")
+                    "\\{\\s+\"name\": \"([\\w-]+)\",\\s+\"bobbin\": [\\d.]+,\\s+\"peer\": [\\d.]+,\\s+\"unit\": \"[^\"]+\",\\s+\"ratio\": [\\d.]+\\s+}")
                 .matcher(Files.readString(json))
                 .results()
                 .map(row -> row.group(1)))

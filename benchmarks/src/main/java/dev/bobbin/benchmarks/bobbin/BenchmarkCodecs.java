@@ -26,10 +26,7 @@ final class BenchmarkCodecs {
     }
   }
 
-  /**
-   * Part of a block, for one thread. Every byte is copied out, into one buffer that is valid until
-   * the next record.
-   */
+  /** Encodes part of a block, for one thread. Decoding copies every byte into one reused buffer. */
   static final class Chunks implements Codec<ByteBuffer> {
     static final int MAX_BYTES = 4 << 10;
 

@@ -81,7 +81,7 @@ final class BobbinContainer implements Commands.Handler {
   private long[] start(Path folder, Secret secret, int port, ApplicationId application) {
     Configuration conf = new Configuration();
     conf.setInt(Settings.EXECUTOR_CORES.key(), Blocks.THREADS);
-    BiFunction<Integer, Address, ContainerEnvironment> placement =
+    BiFunction<Integer, Address, ContainerEnvironment> environment =
         (container, masterAddress) ->
             new ContainerEnvironment(
                 Identity.of(
@@ -91,10 +91,11 @@ final class BobbinContainer implements Commands.Handler {
                 masterAddress,
                 new Address("127.0.0.1", port),
                 List.of(folder));
-    master = new MasterServer(placement.apply(1, new Address("", 0)), conf, request -> Reply.ok());
+    master =
+        new MasterServer(environment.apply(1, new Address("", 0)), conf, request -> Reply.ok());
     blocks =
         new ContainerBlockManager(
-            ContainerStorage.open(placement.apply(2, master.address()), conf));
+            ContainerStorage.open(environment.apply(2, master.address()), conf));
     return new long[0];
   }
 

@@ -20,8 +20,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
 /**
- * The same ranges over a socket with no protocol, for scale. The server keeps the files open and
- * needs no index; it packs small ranges into large writes, and sends large ones by {@code
+ * Serves the same ranges over a socket with no protocol, as a baseline. The server keeps the files
+ * open and needs no index; it packs small ranges into large writes, and sends large ones by {@code
  * sendfile}.
  */
 final class BareSocket {
@@ -62,7 +62,7 @@ final class BareSocket {
     return new long[] {listener.socket().getLocalPort()};
   }
 
-  /** Sends every reducer's blocks that is one of the client thread's. */
+  /** Sends the blocks of every reducer that the connected client thread runs. */
   private static void send(SocketChannel socket, String localDir, ByteBuffer buffer)
       throws IOException {
     DataInputStream request = new DataInputStream(socket.socket().getInputStream());

@@ -56,7 +56,7 @@ final class SparkDriver {
         .sum();
   }
 
-  /** The counters appear with an executor's first read. */
+  /** Returns this executor's count, which is registered only at its first read. */
   private static long bundledHere() {
     Seq<Source> sources = SparkEnv.get().metricsSystem().getSourcesByName("Bobbin");
     return sources.isEmpty() ? 0 : sources.head().metricRegistry().counter("blocks").getCount();
@@ -67,7 +67,7 @@ final class SparkDriver {
     long start = System.nanoTime();
     List<Row> rows = spark.sql(sql).collectAsList();
     long nanos = System.nanoTime() - start;
-    // Left to itself, Spark would delete the files during another side's turn.
+    // Delete the shuffle files now, or Spark would do so while another side is timed.
     SparkContext context = spark.sparkContext();
     for (int end = context.newShuffleId(); firstShuffle < end; firstShuffle++) {
       context.cleaner().get().doCleanupShuffle(firstShuffle, true);

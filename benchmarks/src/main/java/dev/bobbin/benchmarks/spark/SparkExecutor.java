@@ -130,7 +130,7 @@ final class SparkExecutor implements Commands.Handler {
       blocks.putSingle(
           id, id.splitIndex(), StorageLevel.MEMORY_ONLY(), true, ClassTag.apply(Integer.class));
     }
-    // Each thread is a task of its own, so that they share no record of their locks.
+    // Run each thread as its own task, so that they do not contend for Spark's per-task lock list.
     List<long[]> tasks =
         spark
             .parallelize(Collections.nCopies(threads, 0), threads)

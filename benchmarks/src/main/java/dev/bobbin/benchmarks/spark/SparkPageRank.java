@@ -19,11 +19,8 @@ import scala.Tuple2;
  * their number.
  */
 public final class SparkPageRank {
-  /**
-   * As a target it says only that a vertex exists. As a key it collects the rank of the vertices
-   * without links.
-   */
-  private static final String NOBODY = "";
+  /** As a target, marks its source as existing. As a key, sums the ranks of dangling vertices. */
+  private static final String NO_VERTEX = "";
 
   private SparkPageRank() {}
 
@@ -39,7 +36,7 @@ public final class SparkPageRank {
                     String target = line.substring(tab + 1);
                     return List.of(
                             new Tuple2<>(line.substring(0, tab), target),
-                            new Tuple2<>(target, NOBODY))
+                            new Tuple2<>(target, NO_VERTEX))
                         .iterator();
                   })
               .groupByKey(partitioner)
@@ -47,7 +44,7 @@ public final class SparkPageRank {
                   targets -> {
                     Set<String> distinct = new HashSet<>();
                     targets.forEach(distinct::add);
-                    distinct.remove(NOBODY);
+                    distinct.remove(NO_VERTEX);
                     return distinct.toArray(String[]::new);
                   })
               .persist(StorageLevel.MEMORY_AND_DISK());
@@ -60,7 +57,7 @@ public final class SparkPageRank {
                 .values()
                 .flatMapToPair(SparkPageRank::spread)
                 .reduceByKey(partitioner, Double::sum);
-        double dangling = sums.lookup(NOBODY).stream().mapToDouble(Double::doubleValue).sum();
+        double dangling = sums.lookup(NO_VERTEX).stream().mapToDouble(Double::doubleValue).sum();
         double base = (1 - GraphInput.DAMPING + GraphInput.DAMPING * dangling) / vertices;
         ranks =
             links
@@ -75,7 +72,7 @@ public final class SparkPageRank {
   }
 
   private static Iterator<Tuple2<String, Double>> spread(Tuple2<String[], Double> ranked) {
-    String[] targets = ranked._1().length == 0 ? new String[] {NOBODY} : ranked._1();
+    String[] targets = ranked._1().length == 0 ? new String[] {NO_VERTEX} : ranked._1();
     Double share = ranked._2() / targets.length;
     List<Tuple2<String, Double>> shares = new ArrayList<>(targets.length);
     for (String target : targets) {

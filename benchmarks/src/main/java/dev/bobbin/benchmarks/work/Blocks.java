@@ -13,10 +13,10 @@ public record Blocks(int shuffle, int maps, int reducers, int bytes) {
   public static final int EVERY_BYTE = Long.BYTES;
   public static final int SAMPLED = 1 << 10;
 
-  /** Whose blocks Spark's client asks for. */
+  /** The application whose blocks Spark's client asks for. */
   public static final String SPARK_APPLICATION = "application_1_0003";
 
-  /** Reducers at once. */
+  /** How many reducers run at once. */
   public static final int THREADS = 2;
 
   private static final int STARTS = 1 << 20;

@@ -5,9 +5,9 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 
-/** A row for the cache. It is not a record, which Spark's Kryo cannot take. */
+/** A row for the cache. It is not a record, because Spark's Kryo cannot serialize those. */
 public final class CachedRow {
-  /** Gets go round this many blocks, each of which holds its own number. */
+  /** The gets cycle through this many blocks, each of which holds its own number. */
   public static final int BLOCKS = 64;
 
   public long id;

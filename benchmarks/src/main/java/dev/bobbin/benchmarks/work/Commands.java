@@ -14,10 +14,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 
-/**
- * The loop of a benchmark's JVM: a command and its arguments on each line in, and a line of numbers
- * out.
- */
+/** The main loop of a worker JVM: it reads a command per line, and prints a line of numbers. */
 public final class Commands {
   public static final String ANSWER = "answer";
   public static final String CPU = "cpu";
@@ -36,7 +33,7 @@ public final class Commands {
 
   private Commands() {}
 
-  /** Ends the JVM when the input ends, or a command fails. */
+  /** Runs commands, and exits the JVM when the input ends or a command fails. */
   public static void serve(Handler handler) {
     int status = 1;
     try (BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8))) {
@@ -60,10 +57,7 @@ public final class Commands {
     System.exit(status);
   }
 
-  /**
-   * Has some threads share the parts, and returns the nanoseconds that took and the sum of the
-   * digests.
-   */
+  /** Runs the parts on some threads, and returns the nanoseconds taken and the summed digest. */
   public static long[] timed(int threads, int parts, Part part)
       throws InterruptedException, ExecutionException {
     ExecutorService pool = Executors.newFixedThreadPool(threads);

@@ -20,7 +20,7 @@ public final class GraphInput implements JobInput {
 
   private final Path file;
 
-  /** By vertex; zero for one that is on no edge. */
+  /** The expected rank of each vertex, or zero for a vertex that is on no edge. */
   private final double[] ranks;
 
   public GraphInput(Path file, int edgeCount, int rounds) throws IOException {

@@ -25,11 +25,8 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileUtil;
 
-/**
- * What a suite works with: a temporary folder, the JVMs of both sides, and the rules for taking
- * turns.
- */
-final class Lab implements AutoCloseable {
+/** Gives a suite a temporary folder, starts the JVMs of both sides, and runs them in turn. */
+final class Harness implements AutoCloseable {
   static final Path CHECKOUT = Path.of(System.getProperty("bobbin.checkout"));
   static final Home HOME = new Home(CHECKOUT.resolve("cli/target/home"));
   static final Path JAR = CHECKOUT.resolve("benchmarks/target/bobbin-benchmarks.jar");
@@ -47,16 +44,16 @@ final class Lab implements AutoCloseable {
   private static final String SERVER_HEAP = "-Xmx1g";
   private static final String EXECUTOR_HEAP = "-Xmx2g";
 
-  /** One go of one side, which fails if its result is wrong. */
+  /** One side of a comparison. A run throws if its result is wrong. */
   interface Side<T> {
-    /** {@code thorough} is set the first time, which is not timed and may check more. */
-    T run(boolean thorough) throws Exception;
+    /** Runs once. The first run is not timed, so it may check its result more thoroughly. */
+    T run(boolean firstRun) throws Exception;
   }
 
   /** A node's service, and a container that is master and executor at once. */
   record Bobbin(Worker node, Worker container, Path localDir, long port) {}
 
-  /** A service, and its own port. */
+  /** A node's service and its port. */
   record Node(Worker worker, long port) {}
 
   final Path folder = Files.createTempDirectory("bobbin-benchmarks");
@@ -67,7 +64,7 @@ final class Lab implements AutoCloseable {
   private final List<String> only;
   private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
 
-  Lab(boolean tiny, int rounds, List<String> only) throws IOException {
+  Harness(boolean tiny, int rounds, List<String> only) throws IOException {
     this.tiny = tiny;
     this.rounds = tiny ? 1 : rounds;
     this.only = only;
@@ -113,7 +110,7 @@ final class Lab implements AutoCloseable {
     Worker node =
         start(HOME.serviceJar() + ":" + CONTAINER_JARS, List.of(SERVER_HEAP), "bobbin.BobbinNode");
     long port =
-        node.ask(
+        node.call(
                 "start",
                 localDir,
                 HexFormat.of().formatHex(ServiceData.encode(secret).array()),
@@ -126,7 +123,7 @@ final class Lab implements AutoCloseable {
     Worker container =
         start(
             CONTAINER_JARS, List.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), "bobbin.BobbinContainer");
-    container.ask(
+    container.call(
         "start",
         Files.createTempDirectory(folder, "container"),
         HexFormat.of().formatHex(secret.toBytes()),
@@ -161,7 +158,7 @@ final class Lab implements AutoCloseable {
       all.addAll(sparkOptions());
     }
     all.add("dev.bobbin.benchmarks." + main);
-    return keep(
+    return closeLater(
         new Worker(java(JAR + ":" + classPath, all), Files.createTempFile(folder, main, ".log")));
   }
 
@@ -202,14 +199,14 @@ final class Lab implements AutoCloseable {
   void run(ProcessBuilder command) throws IOException, InterruptedException {
     Path log = folder.resolve("command.log");
     Process process = command.redirectErrorStream(true).redirectOutput(log.toFile()).start();
-    keep(process::destroy);
+    closeLater(process::destroy);
     if (process.waitFor() != 0) {
       throw new IOException(
           command.command().get(0) + " failed:\n" + Files.readString(log, ISO_8859_1));
     }
   }
 
-  /** Writing back must not run beside a pass, and dirty pages cannot be dropped. */
+  /** Writes dirty pages to disk: write-back would disturb a pass, and they cannot be dropped. */
   void flush() throws IOException, InterruptedException {
     run(new ProcessBuilder("sync", "-f", folder.toString()));
   }
@@ -220,7 +217,7 @@ final class Lab implements AutoCloseable {
     }
   }
 
-  private <T extends AutoCloseable> T keep(T resource) {
+  private <T extends AutoCloseable> T closeLater(T resource) {
     opened.push(resource);
     return resource;
   }
