@@ -1,6 +1,6 @@
 package dev.bobbin.cli.internal;
 
-import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.job.internal.executor.ContainerMemory;
 import dev.bobbin.job.internal.yarn.WaitNotices;
 import dev.bobbin.protocol.internal.PollInterval;
 import dev.bobbin.protocol.internal.settings.Settings;

@@ -1,7 +1,7 @@
 package dev.bobbin.cli.internal;
 
 import dev.bobbin.block.StorageLevel;
-import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.job.internal.executor.ContainerMemory;
 import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;

@@ -2,8 +2,8 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.job.internal.driver.UserPaths;
+import dev.bobbin.job.internal.executor.ContainerMemory;
 import dev.bobbin.job.internal.executor.ExecutorMain;
 import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.yarn.JvmLaunch;

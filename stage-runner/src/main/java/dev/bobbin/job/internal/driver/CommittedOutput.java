@@ -124,7 +124,7 @@ public final class CommittedOutput implements JobOutput {
     }
   }
 
-  void checkSpares(List<Path> inputs) throws IOException {
+  void checkNotOverwritten(List<Path> inputs) throws IOException {
     if (overwrite) {
       OutputChecks.checkNotOverwritten(conf, folder, inputs);
     }

@@ -3,7 +3,6 @@ package dev.bobbin.job.internal.driver;
 import com.google.protobuf.ByteString;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
-import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.broadcast.PieceFiles;
 import dev.bobbin.job.Job;
 import dev.bobbin.job.Stage;
@@ -11,6 +10,7 @@ import dev.bobbin.job.internal.executor.BroadcastHandle;
 import dev.bobbin.job.internal.executor.CacheCode;
 import dev.bobbin.job.internal.executor.CacheHandle;
 import dev.bobbin.job.internal.executor.ConfigurationChanges;
+import dev.bobbin.job.internal.executor.ContainerMemory;
 import dev.bobbin.job.internal.executor.OutputParts;
 import dev.bobbin.job.internal.executor.StageCode;
 import dev.bobbin.job.internal.executor.TextHandle;
@@ -125,7 +125,7 @@ public final class RunningJob implements Job {
     if (output instanceof CommittedOutput folder) {
       Io.run(
           () ->
-              folder.checkSpares(
+              folder.checkNotOverwritten(
                   splits.stream()
                       .map(split -> new org.apache.hadoop.fs.Path(split.range().file()))
                       .distinct()

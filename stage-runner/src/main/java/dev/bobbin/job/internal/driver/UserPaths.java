@@ -63,7 +63,7 @@ public final class UserPaths {
                 .formatted(
                     path,
                     failure instanceof LinkageError ? failure : failure.getMessage(),
-                    FileSystems.classPathToMend(conf))
+                    FileSystems.classPathToFix(conf))
             : "Cannot use " + path + ": " + failure.getMessage(),
         failure);
   }

@@ -1,6 +1,5 @@
 package dev.bobbin.job.internal.executor;
 
-import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.ContainerStorage;
 import dev.bobbin.executor.internal.Membership;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;

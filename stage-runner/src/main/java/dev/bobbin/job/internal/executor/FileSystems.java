@@ -49,7 +49,7 @@ public final class FileSystems {
   }
 
   /** Names where a user puts a library that a job lacks. */
-  public static String classPathToMend(Configuration conf) {
+  public static String classPathToFix(Configuration conf) {
     return Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()
         ? "HADOOP_CLASSPATH or --jars"
         : "both HADOOP_CLASSPATH and " + Settings.CLASS_PATH_ON_NODES.key() + ", or to --jars";

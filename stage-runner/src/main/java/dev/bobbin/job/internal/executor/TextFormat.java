@@ -113,7 +113,7 @@ public final class TextFormat {
           if (file.getName().endsWith(ending) && codecs.getCodec(file) == null) {
             throw new IllegalArgumentException(
                 "Cannot read %s: it needs %s. Add the codec's JAR to %s."
-                    .formatted(file, reason, FileSystems.classPathToMend(conf)));
+                    .formatted(file, reason, FileSystems.classPathToFix(conf)));
           }
         });
   }

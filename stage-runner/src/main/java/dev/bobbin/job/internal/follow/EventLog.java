@@ -74,11 +74,6 @@ public final class EventLog implements Session, Progress {
       CompletableFuture.completedFuture(Response.newBuilder());
 
   public EventLog(
-      boolean followed, BooleanSupplier connected, Duration timeout, PrintStream fallback) {
-    this(followed, connected, timeout, fallback, System::nanoTime);
-  }
-
-  EventLog(
       boolean followed,
       BooleanSupplier connected,
       Duration timeout,

@@ -1,6 +1,5 @@
 package dev.bobbin.job.internal.yarn;
 
-import dev.bobbin.executor.internal.ContainerMemory;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.job.JobMain;
 import dev.bobbin.job.StageFailedException;
@@ -10,6 +9,7 @@ import dev.bobbin.job.internal.driver.JobOutput;
 import dev.bobbin.job.internal.driver.LineageSession;
 import dev.bobbin.job.internal.driver.PrintedOutput;
 import dev.bobbin.job.internal.driver.RunningJob;
+import dev.bobbin.job.internal.executor.ContainerMemory;
 import dev.bobbin.job.internal.executor.ExecutorMain;
 import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.executor.StackTraces;
@@ -78,7 +78,11 @@ public final class ApplicationMaster {
     this.plan = plan;
     events =
         new EventLog(
-            !plan.detached(), this::hasFollower, Settings.NETWORK_TIMEOUT.get(conf), System.out);
+            !plan.detached(),
+            this::hasFollower,
+            Settings.NETWORK_TIMEOUT.get(conf),
+            System.out,
+            System::nanoTime);
     master = new MasterServer(ContainerEnvironment.ofDriver(), conf, events);
     master.history().nameApplication(plan.mainClass());
     page = StoragePage.ofThisContainer(master, conf);

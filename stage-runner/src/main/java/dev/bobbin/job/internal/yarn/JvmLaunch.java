@@ -3,7 +3,7 @@ package dev.bobbin.job.internal.yarn;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
-import dev.bobbin.executor.internal.ContainerMemory;
+import dev.bobbin.job.internal.executor.ContainerMemory;
 import dev.bobbin.job.internal.executor.ExecutorMain;
 import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.protocol.internal.settings.Settings;

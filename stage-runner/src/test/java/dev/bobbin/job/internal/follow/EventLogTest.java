@@ -42,7 +42,9 @@ class EventLogTest {
 
   @Test
   void aNoticeAfterTheEndDoesNotKeepTheDriverWaiting() throws Exception {
-    EventLog log = new EventLog(true, () -> true, Duration.ZERO, new PrintStream(containerLog));
+    EventLog log =
+        new EventLog(
+            true, () -> true, Duration.ZERO, new PrintStream(containerLog), System::nanoTime);
     CompletableFuture<Void> driver = CompletableFuture.runAsync(() -> log.end(END));
     await().until(() -> follow(log, 0).get().getJobEvents().getEventsCount() == 1);
 
@@ -60,7 +62,9 @@ class EventLogTest {
 
   @Test
   void aSlowFollowerGetsEveryByteOnceThoughItsConnectionBreaks() throws Exception {
-    EventLog log = new EventLog(true, () -> true, Duration.ZERO, new PrintStream(containerLog));
+    EventLog log =
+        new EventLog(
+            true, () -> true, Duration.ZERO, new PrintStream(containerLog), System::nanoTime);
     Secret secret = Secret.random();
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
     try (Transport transport = new Transport("test", 1);
@@ -120,7 +124,9 @@ class EventLogTest {
 
   @Test
   void outputGoesToTheContainersLogOnceTheFollowerIsGone() {
-    EventLog log = new EventLog(true, () -> false, Duration.ZERO, new PrintStream(containerLog));
+    EventLog log =
+        new EventLog(
+            true, () -> false, Duration.ZERO, new PrintStream(containerLog), System::nanoTime);
     log.print(OUTPUT);
     log.end(END);
     assertThat(containerLog.toByteArray()).isEqualTo(OUTPUT);

@@ -1,4 +1,4 @@
-package dev.bobbin.executor.internal;
+package dev.bobbin.job.internal.executor;
 
 import dev.bobbin.protocol.internal.settings.Settings;
 import org.apache.hadoop.conf.Configuration;

@@ -1,4 +1,4 @@
-package dev.bobbin.executor.internal;
+package dev.bobbin.job.internal.executor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
