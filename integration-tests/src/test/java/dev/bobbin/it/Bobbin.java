@@ -30,7 +30,7 @@ record Bobbin(Path home, Map<String, String> environment) {
   static final Path CHECKOUT = Path.of(System.getProperty("bobbin.checkout"));
   static final Home HOME = new Home(CHECKOUT.resolve("cli/target/home"));
   static final String TEST_JAR = System.getProperty("bobbin.test.jar");
-  private static final Duration PATIENCE = Duration.ofMinutes(10);
+  private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
   /** A command that was started. Its two streams go to files. */
   record Run(Process process, Path stdout, Path stderr) {
@@ -47,7 +47,7 @@ record Bobbin(Path home, Map<String, String> environment) {
     }
 
     Run exitsWith(int status) throws InterruptedException {
-      if (!process.waitFor(PATIENCE.toSeconds(), SECONDS)) {
+      if (!process.waitFor(TIMEOUT.toSeconds(), SECONDS)) {
         process.destroy();
         throw new AssertionError("Still running:\n" + err());
       }

@@ -18,7 +18,7 @@ import org.apache.hadoop.fs.FileSystem;
 
 /** One {@link GatedJob} on a real cluster, as a test steers it. */
 final class GatedRun {
-  private static final Duration PATIENCE = Duration.ofMinutes(3);
+  private static final Duration TIMEOUT = Duration.ofMinutes(3);
 
   private final RealCluster cluster;
   private final String out = "out-" + UUID.randomUUID();
@@ -33,6 +33,11 @@ final class GatedRun {
 
   /** The job's first stage waits for this many executors. */
   GatedRun(RealCluster cluster, int executors, Path folder, Object... options) throws IOException {
+    this(cluster, cluster.bobbin(), executors, folder, options);
+  }
+
+  GatedRun(RealCluster cluster, Bobbin command, int executors, Path folder, Object... options)
+      throws IOException {
     this.cluster = cluster;
     this.folder = Files.createTempDirectory(Daemons.openToAll(folder), "job");
     gates = new Gates(Daemons.openToAll(this.folder).toString());
@@ -47,7 +52,7 @@ final class GatedRun {
     }
     arguments.addAll(List.of("--out", out, "--report", this.folder.resolve("report.json")));
     arguments.addAll(List.of("--", gates.folder(), executors));
-    run = cluster.bobbin().submit(GatedJob.class, arguments.toArray());
+    run = command.submit(GatedJob.class, arguments.toArray());
   }
 
   /** Opens the gates before this one, and returns once this many have come to it. */
@@ -58,7 +63,7 @@ final class GatedRun {
       }
     }
     return await(gate.name())
-        .atMost(PATIENCE)
+        .atMost(TIMEOUT)
         .failFast(() -> assertThat(run.process().isAlive()).as(run::err).isTrue())
         .until(() -> visits(gate), visits -> visits.size() >= visitors);
   }
@@ -88,7 +93,7 @@ final class GatedRun {
   }
 
   void awaitNotice(String text) {
-    await().atMost(PATIENCE).untilAsserted(() -> assertThat(run.err()).contains(text));
+    await().atMost(TIMEOUT).untilAsserted(() -> assertThat(run.err()).contains(text));
   }
 
   /** Returns the rest of the first line of the command's that starts so. */

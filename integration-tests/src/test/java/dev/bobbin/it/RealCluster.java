@@ -72,7 +72,7 @@ final class RealCluster implements AutoCloseable {
 
   /**
    * Gives tests one cluster of three nodes, whose service is named {@code spark_shuffle} and serves
-   * Spark too, and mends it after each.
+   * Spark too, and repairs it after each.
    */
   static final class Shared implements ParameterResolver, AfterEachCallback {
     @Override
@@ -105,7 +105,7 @@ final class RealCluster implements AutoCloseable {
 
     @Override
     public void afterEach(ExtensionContext context) throws IOException, YarnException {
-      storeOf(context).get(RealCluster.class, RealCluster.class).mend();
+      storeOf(context).get(RealCluster.class, RealCluster.class).repair();
     }
 
     private static ExtensionContext.Store storeOf(ExtensionContext context) {
@@ -234,7 +234,7 @@ final class RealCluster implements AutoCloseable {
     }
   }
 
-  /** Each setting is {@code key=value}, and holds until the cluster is mended. */
+  /** Each setting is {@code key=value}, and holds until the cluster is repaired. */
   void startNode(int node, String... settings) throws IOException {
     launchNode(node, settings);
     awaitNode(node);
@@ -311,7 +311,7 @@ final class RealCluster implements AutoCloseable {
   }
 
   /** Ends what is running, and returns once every node is up again and holds nothing. */
-  void mend() throws IOException, YarnException {
+  void repair() throws IOException, YarnException {
     if (!daemons.isRunning("rm")) {
       startResourceManager("rm");
     }

@@ -83,7 +83,7 @@ class SparkIT {
     }
   }
 
-  /** Any wait for a merge would outlast the test's patience. */
+  /** Any wait for a merge would outlast the test's timeout. */
   @Tag("heavy")
   @Test
   void aJobWithPushBasedShuffleWaitsForNothing() throws Exception {

@@ -24,7 +24,7 @@ public final class BroadcastJob implements JobMain {
 
   @Override
   public void run(Job job, List<String> arguments) {
-    Gathering.awaitExecutors(job, 2);
+    ExecutorWait.awaitExecutors(job, 2);
     byte[] value = new byte[BYTES];
     new Random(1).nextBytes(value);
     int hash = Arrays.hashCode(value);

@@ -34,7 +34,7 @@ public final class GatedJob implements JobMain {
     Gates gates = new Gates(arguments.get(0));
     job.print(GREETING);
     gates.pass(Gate.START, 0, 0);
-    Gathering.awaitExecutors(job, Integer.parseInt(arguments.get(1)));
+    ExecutorWait.awaitExecutors(job, Integer.parseInt(arguments.get(1)));
     Cache<Long> numbers =
         job.stage("load", MAPS)
             .cache(

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 public final class IdentityKeysJob implements JobMain {
   @Override
   public void run(Job job, List<String> arguments) {
-    Gathering.awaitExecutors(job, 2);
+    ExecutorWait.awaitExecutors(job, 2);
     Shuffle<byte[], String> byBytes = job.shuffle("bytes", Codecs.BYTES, Codecs.STRING);
     Shuffle<DayOfWeek, String> byEnum = job.shuffle("enums", Codecs.kryo(), Codecs.STRING);
     job.stage("write", 6)

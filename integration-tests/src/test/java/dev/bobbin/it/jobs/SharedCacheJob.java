@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
 public final class SharedCacheJob implements JobMain {
   @Override
   public void run(Job job, List<String> arguments) {
-    Gathering.awaitExecutors(job, 2);
+    ExecutorWait.awaitExecutors(job, 2);
     Cache<Pair<String, String>> cache =
         job.stage("cache", 4)
             .cache(

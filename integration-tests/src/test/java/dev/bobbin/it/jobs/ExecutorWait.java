@@ -8,8 +8,8 @@ import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 
 /** On a slow machine, a job's first stage may start before its last executor has. */
-final class Gathering {
-  private Gathering() {}
+final class ExecutorWait {
+  private ExecutorWait() {}
 
   /** Returns once this many executors take tasks. */
   static void awaitExecutors(Job job, int count) {
