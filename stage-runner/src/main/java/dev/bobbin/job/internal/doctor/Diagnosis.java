@@ -3,6 +3,7 @@ package dev.bobbin.job.internal.doctor;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -10,49 +11,52 @@ import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** What was found on all nodes. */
+/** Collects the findings of all nodes, and formats them as a report. */
 final class Diagnosis {
-  /** YARN keeps only so much of an application's last words. */
+  /** The report is bounded because YARN truncates an application's diagnostics. */
   private static final int NODES_NAMED = 20;
 
   private static final int FINDINGS_SHOWN = 40;
 
+  @GuardedBy("this")
   private final Map<Finding, SortedSet<String>> nodesWith =
       new TreeMap<>(comparing(Finding::problem).thenComparing(Finding::fix));
+
+  @GuardedBy("this")
   private int nodes;
-  private int well;
+
+  @GuardedBy("this")
+  private int healthy;
 
   synchronized void add(String node, List<Finding> findings) {
     nodes++;
-    well += findings.isEmpty() ? 1 : 0;
-    findings.forEach(
-        finding -> nodesWith.computeIfAbsent(finding, same -> new TreeSet<>()).add(node));
+    healthy += findings.isEmpty() ? 1 : 0;
+    for (Finding finding : findings) {
+      nodesWith.computeIfAbsent(finding, key -> new TreeSet<>()).add(node);
+    }
   }
 
   synchronized int nodes() {
     return nodes;
   }
 
-  synchronized boolean allAreWell() {
-    return well == nodes;
+  synchronized boolean allAreHealthy() {
+    return healthy == nodes;
   }
 
   synchronized String text() {
     return nodesWith.entrySet().stream()
             .limit(FINDINGS_SHOWN)
-            .map(
-                entry ->
-                    "%s%n  On:  %s%n  Fix: %s%n%n"
-                        .formatted(
-                            entry.getKey().problem(),
-                            names(entry.getValue()),
-                            entry.getKey().fix()))
+            .map(entry -> format(entry.getKey(), entry.getValue()))
             .collect(joining())
-        + "%d of %d running nodes are well.".formatted(well, nodes);
+        + "%d of %d running nodes are well.".formatted(healthy, nodes);
   }
 
-  private static String names(Set<String> nodes) {
-    return nodes.stream().limit(NODES_NAMED).collect(joining(", "))
-        + (nodes.size() > NODES_NAMED ? " and " + (nodes.size() - NODES_NAMED) + " more" : "");
+  private static String format(Finding finding, Set<String> nodes) {
+    String names = nodes.stream().limit(NODES_NAMED).collect(joining(", "));
+    String more =
+        nodes.size() > NODES_NAMED ? " and " + (nodes.size() - NODES_NAMED) + " more" : "";
+    return "%s%n  On:  %s%s%n  Fix: %s%n%n"
+        .formatted(finding.problem(), names, more, finding.fix());
   }
 }

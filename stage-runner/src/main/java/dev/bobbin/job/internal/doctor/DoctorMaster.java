@@ -1,5 +1,8 @@
 package dev.bobbin.job.internal.doctor;
 
+import static org.apache.hadoop.yarn.api.records.FinalApplicationStatus.FAILED;
+import static org.apache.hadoop.yarn.api.records.FinalApplicationStatus.SUCCEEDED;
+
 import dev.bobbin.job.internal.executor.ExecutorMain;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
 import dev.bobbin.master.internal.LaunchContexts;
@@ -18,13 +21,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
+import java.util.function.LongSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.CommonConfigurationKeys;
 import org.apache.hadoop.yarn.api.ApplicationConstants;
 import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
-import org.apache.hadoop.yarn.api.records.FinalApplicationStatus;
 import org.apache.hadoop.yarn.api.records.NodeId;
 import org.apache.hadoop.yarn.api.records.Priority;
 import org.apache.hadoop.yarn.api.records.Resource;
@@ -46,6 +49,7 @@ public final class DoctorMaster {
   private static final Resource SMALLEST = Resource.newInstance(128, 1);
 
   private final Configuration conf;
+  private final LongSupplier nanoClock;
   private final Secret secret = Secret.random();
   private final NodeCheck check;
   private final Diagnosis diagnosis = new Diagnosis();
@@ -53,35 +57,31 @@ public final class DoctorMaster {
   private final NMClient nodeManagers = NMClient.createNMClient();
   private final ExecutorService checks = Threads.pool("check", CHECKS_AT_ONCE);
 
-  private DoctorMaster(Configuration conf) {
+  private DoctorMaster(Configuration conf, LongSupplier nanoClock) {
     this.conf = conf;
-    Identity self =
-        Identity.of(
-            ContainerId.fromString(
-                System.getenv(ApplicationConstants.Environment.CONTAINER_ID.key())));
-    check =
-        new NodeCheck(
-            new RpcClient(new Transport("doctor", 1, conf), self, secret, CALL_TIMEOUT),
-            Settings.SERVICE_NAME.get(conf));
+    this.nanoClock = nanoClock;
+    String container = System.getenv(ApplicationConstants.Environment.CONTAINER_ID.key());
+    Identity self = Identity.of(ContainerId.fromString(container));
+    RpcClient client = new RpcClient(new Transport("doctor", 1, conf), self, secret, CALL_TIMEOUT);
+    check = new NodeCheck(client, Settings.SERVICE_NAME.get(conf));
     resourceManager.init(Racks.withLoadableMapping(conf, System.err::println));
-    // Hadoop would try a NodeManager that is out of reach for many minutes.
-    Configuration impatient = new Configuration(conf);
-    impatient.setLong(YarnConfiguration.CLIENT_NM_CONNECT_MAX_WAIT_MS, 2000);
-    impatient.setLong(YarnConfiguration.CLIENT_NM_CONNECT_RETRY_INTERVAL_MS, 1000);
-    impatient.setLong(CommonConfigurationKeys.IPC_CLIENT_RPC_TIMEOUT_KEY, CALL_TIMEOUT.toMillis());
-    nodeManagers.init(impatient);
+    // Shorten the timeouts, or Hadoop would retry an unreachable NodeManager for many minutes.
+    Configuration quick = new Configuration(conf);
+    quick.setLong(YarnConfiguration.CLIENT_NM_CONNECT_MAX_WAIT_MS, 2000);
+    quick.setLong(YarnConfiguration.CLIENT_NM_CONNECT_RETRY_INTERVAL_MS, 1000);
+    quick.setLong(CommonConfigurationKeys.IPC_CLIENT_RPC_TIMEOUT_KEY, CALL_TIMEOUT.toMillis());
+    nodeManagers.init(quick);
   }
 
   public static void main(String[] args) throws IOException, YarnException, InterruptedException {
     List<String> arguments = LaunchPlan.read().arguments();
-    new DoctorMaster(ExecutorMain.jobConfiguration())
-        .run(
-            Duration.ofSeconds(Long.parseLong(arguments.get(0))),
-            arguments.subList(1, arguments.size()));
+    Duration timeout = Duration.ofSeconds(Long.parseLong(arguments.get(0)));
+    new DoctorMaster(ExecutorMain.jobConfiguration(), System::nanoTime)
+        .run(timeout, arguments.subList(1, arguments.size()));
     System.exit(0);
   }
 
-  private void run(Duration patience, List<String> nodes)
+  private void run(Duration timeout, List<String> nodes)
       throws IOException, YarnException, InterruptedException {
     resourceManager.start();
     nodeManagers.start();
@@ -89,39 +89,33 @@ public final class DoctorMaster {
     Map<String, ContainerRequest> wanted = new HashMap<>();
     nodes.forEach(node -> wanted.put(node, request(NodeId.fromString(node), wanted.size() + 1)));
     wanted.values().forEach(resourceManager::addContainerRequest);
-    long deadline = System.nanoTime() + patience.toNanos();
-    PollInterval backoff = new PollInterval(System::nanoTime);
+    long deadline = nanoClock.getAsLong() + timeout.toNanos();
+    PollInterval pollInterval = new PollInterval(nanoClock);
     while (diagnosis.nodes() < nodes.size()) {
       for (Container container : resourceManager.allocate(0).getAllocatedContainers()) {
-        ContainerRequest met = wanted.remove(container.getNodeId().toString());
-        if (met == null) {
+        String node = container.getNodeId().toString();
+        ContainerRequest request = wanted.remove(node);
+        if (request == null) {
           resourceManager.releaseAssignedContainer(container.getId());
         } else {
-          resourceManager.removeContainerRequest(met);
-          checks.execute(() -> diagnosis.add(container.getNodeId().toString(), examine(container)));
+          resourceManager.removeContainerRequest(request);
+          checks.execute(() -> diagnosis.add(node, checkNode(container)));
         }
       }
-      if (System.nanoTime() - deadline > 0) {
-        wanted
-            .keySet()
-            .forEach(
-                node ->
-                    diagnosis.add(
-                        node,
-                        List.of(
-                            new Finding(
-                                "Not checked: YARN gave no container there within "
-                                    + patience.toSeconds()
-                                    + " s.",
-                                "The node may be full, or outside the queue's partition. Try a longer --wait, or another --queue."))));
+      if (nanoClock.getAsLong() - deadline > 0) {
+        wanted.keySet().forEach(node -> diagnosis.add(node, List.of(notChecked(timeout))));
         wanted.clear();
       }
-      Thread.sleep(backoff.pause().toMillis());
+      Thread.sleep(pollInterval.pause().toMillis());
     }
     resourceManager.unregisterApplicationMaster(
-        diagnosis.allAreWell() ? FinalApplicationStatus.SUCCEEDED : FinalApplicationStatus.FAILED,
-        diagnosis.text(),
-        "");
+        diagnosis.allAreHealthy() ? SUCCEEDED : FAILED, diagnosis.text(), "");
+  }
+
+  private static Finding notChecked(Duration timeout) {
+    return new Finding(
+        "Not checked: YARN gave no container there within " + timeout.toSeconds() + " s.",
+        "The node may be full, or outside the queue's partition. Try a longer --wait, or another --queue.");
   }
 
   private ContainerRequest request(NodeId node, int number) {
@@ -137,7 +131,7 @@ public final class DoctorMaster {
         .build();
   }
 
-  private List<Finding> examine(Container container) {
+  private List<Finding> checkNode(Container container) {
     ContainerLaunchContext idle =
         ContainerLaunchContext.newInstance(
             Map.of(), Map.of(), List.of("sleep 600"), Map.of(), null, Map.of());
@@ -150,11 +144,8 @@ public final class DoctorMaster {
     } catch (InvalidAuxServiceException e) {
       return List.of(check.missing());
     } catch (IOException | YarnException | RuntimeException | Error e) {
-      return List.of(
-          new Finding(
-              "A container could not be started: "
-                  + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
-              "See the NodeManager's log."));
+      String cause = String.valueOf(e.getMessage()).lines().findFirst().orElse("");
+      return List.of(new Finding("A container could not be started: " + cause, NodeCheck.SEE_LOG));
     } finally {
       resourceManager.releaseAssignedContainer(container.getId());
     }

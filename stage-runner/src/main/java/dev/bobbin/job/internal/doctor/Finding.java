@@ -1,7 +1,4 @@
 package dev.bobbin.job.internal.doctor;
 
-/**
- * Something that is wrong with a node. It does not name the node, so that all with the same trouble
- * are listed together.
- */
+/** A problem and its fix. It names no node, so that all nodes that have it are listed together. */
 record Finding(String problem, String fix) {}

@@ -18,20 +18,20 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
-/** Uses a node's service as a job would, and says what stands in the way. */
+/** Uses a node's service as a job would, and reports the problems that it finds. */
 record NodeCheck(RpcClient client, String serviceName) {
+  static final String SEE_LOG = "See the NodeManager's log.";
   private static final String UPGRADE =
       "Use one release for bobbin-aux-service.jar and for clients. docs/operations.md says how to upgrade.";
 
   Finding missing() {
     return new Finding(
         "The NodeManager has no aux service named '" + serviceName + "'.",
-        "Copy bobbin-aux-service.jar to the node, add the lines of conf/yarn-site.xml and restart the NodeManager. If it is installed under another name, set "
-            + Settings.SERVICE_NAME.key()
-            + ".");
+        "Copy bobbin-aux-service.jar to the node, add the lines of conf/yarn-site.xml and restart the NodeManager. If it is installed under another name, set %s."
+            .formatted(Settings.SERVICE_NAME.key()));
   }
 
-  /** The metadata is what YARN gave out for the service when it started a container there. */
+  /** Checks a node, given the service's metadata that YARN returned on starting a container. */
   List<Finding> of(String host, ByteBuffer metadata) {
     ServiceMetadata service;
     try {
@@ -42,19 +42,16 @@ record NodeCheck(RpcClient client, String serviceName) {
               ? new Finding("Version mismatch: " + e.getMessage() + ".", UPGRADE)
               : new Finding(
                   "The aux service named '" + serviceName + "' is not Bobbin.",
-                  "Set "
-                      + YarnConfiguration.NM_AUX_SERVICE_FMT.formatted(serviceName)
-                      + " as conf/yarn-site.xml does, and restart the NodeManager."));
+                  "Set %s as conf/yarn-site.xml does, and restart the NodeManager."
+                      .formatted(YarnConfiguration.NM_AUX_SERVICE_FMT.formatted(serviceName))));
     }
     Address node = new Address(host, service.port(), service.store());
     List<Finding> findings = new ArrayList<>();
     try {
-      judge(
-          client
-              .call(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()))
-              .getNodeDescription(),
-          findings);
-      storeABlock(node);
+      Request.Builder describe =
+          Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
+      checkDescription(client.call(node, describe).getNodeDescription(), findings);
+      storeTestBlock(node);
     } catch (StatusException e) {
       findings.add(explain(e, node));
     } finally {
@@ -63,7 +60,7 @@ record NodeCheck(RpcClient client, String serviceName) {
     return findings;
   }
 
-  private static void judge(NodeDescription node, List<Finding> findings) {
+  private static void checkDescription(NodeDescription node, List<Finding> findings) {
     if (!node.getRelease().equals(Release.VERSION)) {
       findings.add(
           new Finding(
@@ -75,16 +72,14 @@ record NodeCheck(RpcClient client, String serviceName) {
       findings.add(
           new Finding(
               "Recovery is off, so a restart of the NodeManager loses its blocks and containers.",
-              "Set "
-                  + YarnConfiguration.NM_RECOVERY_ENABLED
-                  + " and the two properties after it as conf/yarn-site.xml does, and restart the NodeManager."));
+              "Set %s and the two properties after it as conf/yarn-site.xml does, and restart the NodeManager."
+                  .formatted(YarnConfiguration.NM_RECOVERY_ENABLED)));
     } else if (!node.getSupervised()) {
       findings.add(
           new Finding(
               "Recovery is not supervised, so a clean stop of the NodeManager ends its applications.",
-              "Set "
-                  + YarnConfiguration.NM_RECOVERY_SUPERVISED
-                  + " to true, and restart the NodeManager."));
+              "Set %s to true, and restart the NodeManager."
+                  .formatted(YarnConfiguration.NM_RECOVERY_SUPERVISED)));
     }
     for (String dir : node.getUnwellDirsList()) {
       findings.add(
@@ -94,7 +89,7 @@ record NodeCheck(RpcClient client, String serviceName) {
     }
   }
 
-  private void storeABlock(Address node) {
+  private void storeTestBlock(Address node) {
     PutBlock.Builder put = PutBlock.newBuilder().setBlock(new BlockId.Partition(0, 0).name());
     try (Upload upload = client.upload(node, Request.newBuilder().setPutBlock(put))) {
       upload.write(0);
@@ -108,20 +103,16 @@ record NodeCheck(RpcClient client, String serviceName) {
       case UNAVAILABLE, DEADLINE_EXCEEDED ->
           new Finding(
               "Port " + node.port() + " cannot be reached from within the cluster.",
-              "Open it between all nodes, or choose another with "
-                  + Settings.SERVICE_PORT.key()
-                  + ". The service listens on "
-                  + YarnConfiguration.NM_BIND_HOST
-                  + ".");
+              "Open it between all nodes, or choose another with %s. The service listens on %s."
+                  .formatted(Settings.SERVICE_PORT.key(), YarnConfiguration.NM_BIND_HOST));
       case UNSUPPORTED_VERSION -> new Finding("Version mismatch. " + cause + ".", UPGRADE);
       case UNAUTHENTICATED ->
           new Finding(
               cause,
-              "Give the nodes and clients the same "
-                  + Settings.TLS.key()
-                  + ", and keys that they trust; see docs/security.md.");
+              "Give the nodes and clients the same %s, and keys that they trust; see docs/security.md."
+                  .formatted(Settings.TLS.key()));
       case NO_ROOM -> new Finding(cause, "Free space in " + YarnConfiguration.NM_LOCAL_DIRS + ".");
-      default -> new Finding("A block could not be stored: " + cause, "See the NodeManager's log.");
+      default -> new Finding("A block could not be stored: " + cause, SEE_LOG);
     };
   }
 }

@@ -12,14 +12,15 @@ import dev.bobbin.task.Cache;
 import dev.bobbin.task.Task;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
 /**
- * What has been declared of a stage so far.
+ * The declarations made of a stage so far.
  *
- * @param promised whether {@link #deterministic} has been called since a stage was last run. All
- *     declarations that stem from one {@code job.stage} share it.
+ * @param deterministicCalled whether {@link #deterministic} was called since a stage last ran. All
+ *     copies that derive from one {@code job.stage} share it.
  */
 record DeclaredStage(
     RunningJob job,
@@ -29,7 +30,7 @@ record DeclaredStage(
     List<Shuffle<?, ?>> shuffles,
     boolean output,
     boolean repeatable,
-    AtomicBoolean promised)
+    AtomicBoolean deterministicCalled)
     implements Stage {
   DeclaredStage(RunningJob job, String name, int tasks) {
     this(job, name, tasks, List.of(), List.of(), false, false, new AtomicBoolean());
@@ -54,13 +55,14 @@ record DeclaredStage(
 
   @Override
   public Stage deterministic() {
-    promised.set(true);
+    deterministicCalled.set(true);
     return derive(inputs, shuffles, output, true);
   }
 
   private Stage derive(
-      List<Handle> reads, List<Shuffle<?, ?>> writes, boolean toOutput, boolean same) {
-    return new DeclaredStage(job, name, tasks, reads, writes, toOutput, same, promised);
+      List<Handle> reads, List<Shuffle<?, ?>> writes, boolean toOutput, boolean isRepeatable) {
+    return new DeclaredStage(
+        job, name, tasks, reads, writes, toOutput, isRepeatable, deterministicCalled);
   }
 
   @Override
@@ -70,38 +72,33 @@ record DeclaredStage(
 
   @Override
   public void run(Task.Action action) {
-    job.run(
-        this,
-        task -> {
-          action.run(task);
+    Task<Boolean> task =
+        context -> {
+          action.run(context);
           return true;
-        },
-        false);
+        };
+    job.run(this, task, false);
   }
 
   @Override
   public <T> Cache<T> cache(
       Codec<T> codec, StorageLevel level, Task<? extends Iterator<T>> recipe) {
-    // Every cache is taken to be deterministic, so the promise was for this one.
-    promised.set(false);
+    // Caches are always treated as deterministic. Do not let the call carry over to a stage.
+    deterministicCalled.set(false);
     return job.cache(this, codec, level, recipe);
   }
 
   /**
-   * Returns whether the stage that is about to run was declared deterministic, even by a call whose
-   * result was dropped. Digests catch a promise that is false. Any other dropped declaration fails
-   * the task that needs it.
+   * Returns whether the stage about to run was declared deterministic, even by a call whose result
+   * was discarded. Digests catch a false declaration. Any other discarded declaration fails the
+   * task that needs it.
    */
-  boolean takePromise() {
-    return promised.getAndSet(false) || repeatable;
+  boolean takeDeterministic() {
+    return deterministicCalled.getAndSet(false) || repeatable;
   }
 
   <R> Recipe<R> recipe(Task<R> task) {
-    return new Recipe<>(
-        name,
-        tasks,
-        inputs.stream().map(Handle::id).collect(toUnmodifiableSet()),
-        job.changedSettings(),
-        task);
+    Set<Integer> reads = inputs.stream().map(Handle::id).collect(toUnmodifiableSet());
+    return new Recipe<>(name, tasks, reads, job.changedSettings(), task);
   }
 }

@@ -7,7 +7,7 @@ import dev.bobbin.protocol.internal.wire.CheckDigest;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 
-/** Answers what tasks ask about the caches that they compute. */
+/** Serves tasks' requests for the recipes of caches, and checks the digests of their partitions. */
 public record LineageSession(Lineage lineage) implements Session {
   @Override
   public Reply serve(Request request) {
@@ -19,7 +19,7 @@ public record LineageSession(Lineage lineage) implements Session {
               response.setRecipe(lineage.recipeOf(request.getGetRecipe().getCache()));
           case CHECK_DIGEST ->
               response.setSameDigest(
-                  lineage.isAsBefore(check.getCache(), check.getPartition(), check.getDigest()));
+                  lineage.matchesDigest(check.getCache(), check.getPartition(), check.getDigest()));
           default -> throw Session.unsupported(request);
         });
   }

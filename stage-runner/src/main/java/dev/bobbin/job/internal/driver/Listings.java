@@ -40,12 +40,8 @@ final class Listings {
   static List<FileStatus> matches(FileSystem fileSystem, Path pattern) throws IOException {
     List<FileStatus> matches = new ArrayList<>();
     for (String flat : GlobExpander.expand(pattern.toUri().getPath())) {
-      Path root = new Path(pattern, "/");
-      match(
-          fileSystem,
-          root,
-          Arrays.stream(flat.split("/")).filter(part -> !part.isEmpty()).toList(),
-          matches);
+      List<String> parts = Arrays.stream(flat.split("/")).filter(part -> !part.isEmpty()).toList();
+      match(fileSystem, new Path(pattern, "/"), parts, matches);
     }
     return matches;
   }

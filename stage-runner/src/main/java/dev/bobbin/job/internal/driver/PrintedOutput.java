@@ -25,8 +25,8 @@ public record PrintedOutput(Configuration conf, Path folder, Consumer<byte[]> te
   @Override
   public void accept(OutputParts parts, IntUnaryOperator attemptOfPart) throws IOException {
     for (int part = 0; part < parts.parts(); part++) {
-      try (InputStream in =
-          FileSystems.of(folder, conf).open(parts.file(part, attemptOfPart.applyAsInt(part)))) {
+      Path file = parts.file(part, attemptOfPart.applyAsInt(part));
+      try (InputStream in = FileSystems.of(folder, conf).open(file)) {
         for (byte[] chunk = in.readNBytes(CHUNK_BYTES);
             chunk.length > 0;
             chunk = in.readNBytes(CHUNK_BYTES)) {

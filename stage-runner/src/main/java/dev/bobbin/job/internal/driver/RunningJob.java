@@ -14,6 +14,7 @@ import dev.bobbin.job.internal.executor.ContainerMemory;
 import dev.bobbin.job.internal.executor.OutputParts;
 import dev.bobbin.job.internal.executor.StageCode;
 import dev.bobbin.job.internal.executor.TextHandle;
+import dev.bobbin.job.internal.executor.TextSplit;
 import dev.bobbin.job.internal.schedule.Lineage;
 import dev.bobbin.job.internal.schedule.LineageNode;
 import dev.bobbin.job.internal.schedule.StagePlan;
@@ -38,14 +39,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the driver's calls into lineage, and has the {@link StageRunner} run it. */
+/** Turns the driver's calls into lineage, and runs its stages on the {@link StageRunner}. */
 public final class RunningJob implements Job {
   private static final int TASKS_PER_CORE = 2;
   private static final long TEXT_BYTES_PER_PARTITION = 32 << 20;
 
-  /** A split is small enough for an executor to cache a few. */
+  /** Caps the size of a split, so that an executor can cache a few. */
   private static final int SPLITS_PER_HEAP = 8;
 
   private final Thread owner = Thread.currentThread();
@@ -90,11 +92,8 @@ public final class RunningJob implements Job {
   public int partitions() {
     checkThread();
     if (partitions == 0) {
-      partitions =
-          (int)
-              Math.min(
-                  ProtocolLimits.MAX_PARTITIONS,
-                  Math.max(tasksToFillCores(), textBytes / TEXT_BYTES_PER_PARTITION));
+      long wanted = Math.max(tasksToFillCores(), textBytes / TEXT_BYTES_PER_PARTITION);
+      partitions = (int) Math.min(ProtocolLimits.MAX_PARTITIONS, wanted);
     }
     return partitions;
   }
@@ -116,26 +115,16 @@ public final class RunningJob implements Job {
   @Override
   public TextInput text(List<String> paths) {
     int id = nextId();
-    List<TextFiles.Split> splits =
-        TextFiles.split(
-            conf,
-            paths,
-            Math.max(Settings.PARTITIONS.get(conf), tasksToFillCores()),
-            ((long) ContainerMemory.ofExecutor(conf).heap() << 20) / SPLITS_PER_HEAP);
+    int wanted = Math.max(Settings.PARTITIONS.get(conf), tasksToFillCores());
+    long maxBytes = ((long) ContainerMemory.ofExecutor(conf).heap() << 20) / SPLITS_PER_HEAP;
+    List<TextFiles.Split> splits = TextFiles.split(conf, paths, wanted, maxBytes);
+    List<TextSplit> ranges = splits.stream().map(TextFiles.Split::range).toList();
     if (output instanceof CommittedOutput folder) {
-      Io.run(
-          () ->
-              folder.checkNotOverwritten(
-                  splits.stream()
-                      .map(split -> new org.apache.hadoop.fs.Path(split.range().file()))
-                      .distinct()
-                      .toList()));
+      List<Path> files = ranges.stream().map(range -> new Path(range.file())).distinct().toList();
+      Io.run(() -> folder.checkNotOverwritten(files));
     }
-    textBytes += splits.stream().mapToLong(split -> split.range().length()).sum();
-    broadcasts.write(
-        id,
-        TextHandle.pages(splits.stream().map(TextFiles.Split::range).toList()),
-        TextHandle.PAGES);
+    textBytes += ranges.stream().mapToLong(TextSplit::length).sum();
+    broadcasts.write(id, TextHandle.pages(ranges), TextHandle.PAGES);
     master.history().name(BlockGroup.broadcast(id), "splits of " + String.join(" ", paths));
     lineage.addBroadcast(
         () -> broadcasts.publish(id), splits.stream().map(TextFiles.Split::hosts).toList());
@@ -170,7 +159,7 @@ public final class RunningJob implements Job {
 
   @Override
   public void free(Handle handle) {
-    LineageNode freed = dataOf(handle);
+    LineageNode freed = nodeOf(handle);
     runner.free(freed);
     if (!freed.mayBeReadAgain()) {
       broadcasts.delete(handle.id());
@@ -179,7 +168,7 @@ public final class RunningJob implements Job {
 
   @Override
   public long[] partitionBytes(Shuffle<?, ?> shuffle) {
-    return runner.inspect(dataOf(shuffle), () -> master.partitionBytes(shuffle));
+    return runner.inspect(nodeOf(shuffle), () -> master.partitionBytes(shuffle));
   }
 
   @Override
@@ -194,16 +183,13 @@ public final class RunningJob implements Job {
     terminal.accept(ended);
   }
 
-  /** {@code collected} says whether the job's own code gets the results. */
+  /** Runs a stage. {@code collected} says whether the job's own code gets the results. */
   @SuppressWarnings("unchecked") // The task's type says what its results are.
   <R> List<R> run(DeclaredStage stage, Task<R> task, boolean collected) {
     if (stage.output() && outputStage != null) {
       throw new IllegalStateException(
-          "'"
-              + stage.name()
-              + "' writes the job's output, which '"
-              + outputStage
-              + "' has written already");
+          "'%s' writes the job's output, which '%s' has written already"
+              .formatted(stage.name(), outputStage));
     }
     OutputParts parts = stage.output() ? Io.call(() -> output.open(stage.tasks())) : null;
     ByteString code = new StageCode(stage.recipe(task), stage.shuffles(), parts).serialize();
@@ -211,9 +197,9 @@ public final class RunningJob implements Job {
         lineage.addStage(
             stage.name(),
             stage.tasks(),
-            dataOf(stage.inputs()),
-            dataOf(stage.shuffles()),
-            stage.takePromise(),
+            nodesOf(stage.inputs()),
+            nodesOf(stage.shuffles()),
+            stage.takeDeterministic(),
             stage.output() ? Returns.OUTPUT : collected ? Returns.RESULTS : Returns.NOTHING,
             code);
     List<StageRunner.Result> results = runner.run(plan);
@@ -228,16 +214,13 @@ public final class RunningJob implements Job {
       DeclaredStage stage, Codec<T> codec, StorageLevel level, Task<? extends Iterator<T>> recipe) {
     if (stage.output() || !stage.shuffles().isEmpty()) {
       throw new IllegalArgumentException(
-          "The cache '"
-              + stage.name()
-              + "' declares writes, which a recipe cannot make: it may run any number of times");
+          "The cache '%s' declares writes, which a recipe cannot make: it may run any number of times"
+              .formatted(stage.name()));
     }
     CacheHandle<T> cache = new CacheHandle<>(nextId(), stage.name(), stage.tasks(), codec, level);
-    lineage.addCache(
-        stage.name(),
-        stage.tasks(),
-        dataOf(stage.inputs()),
-        new CacheCode<>(cache, stage.recipe(recipe)).serialize());
+    List<LineageNode> reads = nodesOf(stage.inputs());
+    ByteString code = new CacheCode<>(cache, stage.recipe(recipe)).serialize();
+    lineage.addCache(stage.name(), stage.tasks(), reads, code);
     master.history().declare(cache.id(), stage.name(), level, stage.tasks());
     return cache;
   }
@@ -251,19 +234,18 @@ public final class RunningJob implements Job {
     return lineage.nextId();
   }
 
-  private List<LineageNode> dataOf(List<? extends Handle> handles) {
+  private List<LineageNode> nodesOf(List<? extends Handle> handles) {
     checkThread();
-    return handles.stream().map(this::dataOf).distinct().toList();
+    return handles.stream().map(this::nodeOf).distinct().toList();
   }
 
-  private LineageNode dataOf(Handle handle) {
+  private LineageNode nodeOf(Handle handle) {
     if (handle.id() < 0
         || handle.id() >= nextId()
         || (handle instanceof Shuffle) != lineage.get(handle.id()).is(GroupKind.SHUFFLE)) {
       throw new IllegalArgumentException(
-          "Data number "
-              + handle.id()
-              + " was not made by this job. Declare shuffles with job.shuffle.");
+          "Data number %d was not made by this job. Declare shuffles with job.shuffle."
+              .formatted(handle.id()));
     }
     return lineage.get(handle.id());
   }

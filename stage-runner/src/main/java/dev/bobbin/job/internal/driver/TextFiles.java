@@ -9,6 +9,7 @@ import dev.bobbin.job.internal.executor.TextSplit;
 import dev.bobbin.protocol.internal.Io;
 import java.io.File;
 import java.io.IOException;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -75,11 +76,9 @@ public final class TextFiles {
     if (fileSystem instanceof RawLocalFileSystem local) {
       File file = local.pathToFile(entry.getPath());
       if (!file.isFile() || !file.canRead()) {
-        throw new IOException(
-            file
-                + (file.isFile()
-                    ? " is not readable"
-                    : " is not a regular file; save it to one first"));
+        String problem =
+            file.isFile() ? "not readable" : "not a regular file; save it to one first";
+        throw new IOException(file + " is " + problem);
       }
     }
     files.add(entry);
@@ -117,15 +116,11 @@ public final class TextFiles {
     for (InputSplit split : Io.call(() -> format.getSplits(jobConf, wanted))) {
       FileSplit range = (FileSplit) split;
       FileStatus file = requireNonNull(listed.get(range.getPath()));
-      splits.add(
-          new Split(
-              new TextSplit(
-                  range.getPath().toUri(),
-                  range.getStart(),
-                  range.getLength(),
-                  file.getLen(),
-                  file.getModificationTime()),
-              List.of(Io.call(range::getLocations))));
+      URI uri = range.getPath().toUri();
+      long modified = file.getModificationTime();
+      TextSplit lines =
+          new TextSplit(uri, range.getStart(), range.getLength(), file.getLen(), modified);
+      splits.add(new Split(lines, List.of(Io.call(range::getLocations))));
     }
     return splits;
   }

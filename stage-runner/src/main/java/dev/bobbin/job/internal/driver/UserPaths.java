@@ -31,10 +31,9 @@ public final class UserPaths {
         withScheme(text)
             .orElseGet(() -> new Path(null, null, text.startsWith("/") ? text : "./" + text));
     Path absolute =
-        WorkingDirectory.of(conf)
-            .filter(base -> !path.isAbsolute())
-            .map(base -> new Path(base, path))
-            .orElse(path);
+        path.isAbsolute()
+            ? path
+            : WorkingDirectory.of(conf).map(base -> new Path(base, path)).orElse(path);
     try {
       return absolute.getFileSystem(conf).makeQualified(absolute);
     } catch (RuntimeException | UnsupportedFileSystemException | LinkageError e) {
@@ -57,14 +56,12 @@ public final class UserPaths {
         failure instanceof UnsupportedFileSystemException
             || failure instanceof LinkageError
             || failure.getCause() instanceof ClassNotFoundException;
+    Object cause = failure instanceof LinkageError ? failure : failure.getMessage();
     return new IllegalArgumentException(
         connectorMissing
             ? "Cannot load the file system of %s (%s). Add its connector's JARs to %s, with the libraries that they use."
-                .formatted(
-                    path,
-                    failure instanceof LinkageError ? failure : failure.getMessage(),
-                    FileSystems.classPathToFix(conf))
-            : "Cannot use " + path + ": " + failure.getMessage(),
+                .formatted(path, cause, FileSystems.classPathToFix(conf))
+            : "Cannot use " + path + ": " + cause,
         failure);
   }
 }

@@ -3,5 +3,5 @@ package dev.bobbin.job.internal.executor;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.task.Broadcast;
 
-/** Names a broadcast, and says how to decode it. */
+/** Identifies a broadcast, and holds its codec. */
 public record BroadcastHandle<T>(int id, Codec<T> codec) implements Broadcast<T> {}

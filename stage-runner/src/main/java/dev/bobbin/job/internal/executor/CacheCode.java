@@ -8,21 +8,17 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 
-/** The recipe of a cache. Run as a task, it has the partition of that number stored. */
+/**
+ * The recipe of a cache. When run as a task, it stores the partition that has the task's number.
+ */
 public record CacheCode<T>(CacheHandle<T> cache, Recipe<? extends Iterator<T>> recipe)
     implements Task<Boolean> {
   /** Returns the stage that fills the cache. */
   public ByteString serialize() {
-    return new StageCode(
-            new Recipe<>(
-                cache.name(),
-                cache.partitions(),
-                Set.of(cache.id()),
-                ConfigurationChanges.NONE,
-                this),
-            List.of(),
-            null)
-        .serialize();
+    Set<Integer> reads = Set.of(cache.id());
+    Recipe<Boolean> fill =
+        new Recipe<>(cache.name(), cache.partitions(), reads, ConfigurationChanges.NONE, this);
+    return new StageCode(fill, List.of(), null).serialize();
   }
 
   @SuppressWarnings("unchecked") // An id has one type of record.

@@ -5,8 +5,8 @@ import dev.bobbin.codec.Codec;
 import dev.bobbin.task.Cache;
 
 /**
- * Names a cache. A task that misses a partition gets the recipe from the driver, so that a task's
- * size does not grow with the lineage behind it.
+ * Identifies a cache. A task that misses a partition gets the recipe from the driver, so that a
+ * task's size does not grow with the lineage behind it.
  */
 public record CacheHandle<T>(
     int id, String name, int partitions, Codec<T> codec, StorageLevel level) implements Cache<T> {}

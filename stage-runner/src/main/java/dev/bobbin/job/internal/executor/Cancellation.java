@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.executor;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
@@ -7,27 +8,40 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stops one attempt of a task. Its code may ignore the interrupt and run on for any time, so it
- * stores a cached block or creates a file of the output only between {@link #beginPublishing} and
- * {@link #endPublishing}. A cancellation waits for such a step to end, and lets no other begin. A
- * map output needs no such care: it is read only if the driver chooses it.
+ * Cancels one attempt of a task. The task may ignore the interrupt and keep running, so it stores a
+ * cached block or creates an output file only between {@link #beginPublishing} and {@link
+ * #endPublishing}. A cancellation waits for such a step to end, and lets no other begin. Map
+ * outputs need no such guard, since they are read only if the driver chooses them.
  */
 final class Cancellation {
+  /** ACTIVE becomes CANCELLING on {@link #cancel}, and then STOPPED once no step is publishing. */
+  private enum State {
+    ACTIVE,
+    CANCELLING,
+    STOPPED
+  }
+
   private final CompletableFuture<Void> stopped = new CompletableFuture<>();
 
-  // Guarded by this.
+  @GuardedBy("this")
   private final Set<Runnable> releases = new HashSet<>();
-  private @Nullable Thread thread;
-  private int publishing;
-  private boolean cancelled;
 
-  /** Names the calling thread as the one to interrupt. */
+  @GuardedBy("this")
+  private @Nullable Thread thread;
+
+  @GuardedBy("this")
+  private int publishing;
+
+  @GuardedBy("this")
+  private State state = State.ACTIVE;
+
+  /** Makes the calling thread the one to interrupt. */
   synchronized void start() {
     check();
     thread = Thread.currentThread();
   }
 
-  /** Ends interrupts, so that the thread can clean up and serve another task. */
+  /** Prevents further interrupts, so that the thread can clean up and run another task. */
   synchronized void finish() {
     thread = null;
     Thread.interrupted();
@@ -43,39 +57,45 @@ final class Cancellation {
     stopIfDue();
   }
 
-  /** Has a cancellation give up something that other tasks wait for. */
-  synchronized void hold(Runnable release) {
+  /** Adds an action that a cancellation runs, to release something that other tasks wait for. */
+  synchronized void addReleaseAction(Runnable release) {
     releases.add(release);
     check();
   }
 
-  synchronized void unhold(Runnable release) {
+  synchronized void removeReleaseAction(Runnable release) {
     releases.remove(release);
   }
 
-  /** The result completes once the attempt can publish nothing more. */
+  /** Cancels the attempt. The result completes once it can publish nothing more. */
   synchronized CompletableFuture<Void> cancel() {
-    cancelled = true;
+    if (state == State.ACTIVE) {
+      state = State.CANCELLING;
+    }
     stopIfDue();
     return stopped;
   }
 
   synchronized boolean isCancelled() {
-    return cancelled;
+    return state != State.ACTIVE;
   }
 
+  @GuardedBy("this")
   private void check() {
-    if (cancelled) {
+    if (state != State.ACTIVE) {
       throw new CancellationException("The driver has cancelled this attempt");
     }
   }
 
+  @GuardedBy("this")
   private void stopIfDue() {
-    if (cancelled && publishing == 0 && !stopped.isDone()) {
+    if (state == State.CANCELLING && publishing == 0) {
+
       releases.forEach(Runnable::run);
       if (thread != null) {
         thread.interrupt();
       }
+      state = State.STOPPED;
       stopped.complete(null);
     }
   }

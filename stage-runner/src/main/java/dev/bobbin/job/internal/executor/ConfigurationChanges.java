@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.hadoop.conf.Configuration;
 
-/** What a driver has changed in the configuration that every container has a copy of. */
+/** The driver's changes to the submitted configuration, of which every container has a copy. */
 public record ConfigurationChanges(Map<String, String> set, Set<String> unset)
     implements Serializable {
   public static final ConfigurationChanges NONE = new ConfigurationChanges(Map.of(), Set.of());

@@ -5,8 +5,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /**
- * How the memory of a job's container is divided, in MiB. What the three parts leave is the JVM's
- * own.
+ * How the memory of a job's container is divided, in MiB. The rest is the JVM's overhead.
  *
  * @param network direct memory for sockets
  * @param offHeap direct memory for {@code OFF_HEAP} blocks
@@ -25,8 +24,8 @@ public record ContainerMemory(int container, int heap, int network, int offHeap)
   private static final int FAIR_INCREMENT_MB = 1024;
 
   /**
-   * Sizes a driver's container as YARN will. Its JVM's options are fixed before YARN has answered,
-   * so the rounding is done here, from the client's files.
+   * Divides the container that YARN will grant the driver. The JVM's options are fixed before YARN
+   * answers, so this repeats YARN's rounding, using the client's configuration.
    */
   public static ContainerMemory ofDriver(Configuration conf) {
     int asked = megabytes(Settings.DRIVER_MEMORY.get(conf));
@@ -57,8 +56,8 @@ public record ContainerMemory(int container, int heap, int network, int offHeap)
   }
 
   /**
-   * Divides the container that YARN has granted. A heap never gives pages back in time, so the
-   * off-heap part has to be set aside from the start.
+   * Divides the container that YARN has granted. The heap does not return pages promptly, so the
+   * off-heap part is reserved from the start.
    */
   public static ContainerMemory ofExecutor(Configuration conf, int granted) {
     ContainerMemory whole = onHeap(granted);
@@ -70,15 +69,10 @@ public record ContainerMemory(int container, int heap, int network, int offHeap)
     int cores = Settings.EXECUTOR_CORES.get(conf);
     int needed = Math.max(MIN_HEAP, MIN_HEAP_PER_CORE * cores);
     if (heap < needed) {
+      String key = Settings.OFF_HEAP_MEMORY.key();
       throw new IllegalArgumentException(
           "An executor of %dm, with %dm off the heap, has %dm of heap, and needs %dm for %d cores. Raise --executor-memory, or lower --executor-cores or %s."
-              .formatted(
-                  whole.container,
-                  offHeap,
-                  Math.max(0, heap),
-                  needed,
-                  cores,
-                  Settings.OFF_HEAP_MEMORY.key()));
+              .formatted(granted, offHeap, Math.max(0, heap), needed, cores, key));
     }
     return new ContainerMemory(whole.container, heap, whole.network, offHeap);
   }

@@ -37,20 +37,16 @@ public final class ExecutorMain {
     try {
       Configuration conf = jobConfiguration();
       ContainerEnvironment self = ContainerEnvironment.ofThisContainer(conf);
+      long offHeap = ContainerMemory.ofExecutor(conf, Integer.parseInt(args[0])).offHeapBytes();
       ContainerStorage storage =
-          ContainerStorage.open(
-              self,
-              ContainerEnvironment.masterOfThisContainer(),
-              conf,
-              ContainerMemory.ofExecutor(conf, Integer.parseInt(args[0])).offHeapBytes());
+          ContainerStorage.open(self, ContainerEnvironment.masterOfThisContainer(), conf, offHeap);
       int slots = Settings.EXECUTOR_CORES.get(conf);
       Membership membership =
           storage.join(slots, taskRunner(self.executor(), storage, conf, slots));
+      long budget = storage.memory().budget().total();
+      String transport = storage.transport().kind();
       LOG.info(
-          "Running {} tasks at once, with a budget of {} bytes, over {}",
-          slots,
-          storage.memory().budget().total(),
-          storage.transport().kind());
+          "Running {} tasks at once, with a budget of {} bytes, over {}", slots, budget, transport);
       // Ordinarily YARN ends the process, when the container is released.
       LOG.error("Stopping: {}", membership.awaitFenced());
     } catch (IOException | RuntimeException | Error e) {
@@ -63,10 +59,8 @@ public final class ExecutorMain {
   static TaskRunner taskRunner(
       ExecutorId self, ContainerStorage storage, Configuration conf, int slots) {
     LineageClient lineage = new LineageClient(storage.master());
-    return new TaskRunner(
-        new TaskStorage(self, storage.cache(), storage.broadcasts(), storage.shuffles(), lineage),
-        storage.reporter(),
-        conf,
-        slots);
+    TaskStorage parts =
+        new TaskStorage(self, storage.cache(), storage.broadcasts(), storage.shuffles(), lineage);
+    return new TaskRunner(parts, storage.reporter(), conf, slots);
   }
 }

@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.executor;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.net.URI;
@@ -13,22 +14,22 @@ import org.apache.hadoop.security.UserGroupInformation;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The file systems that Bobbin itself uses for a job. They are not the instances that Hadoop shares
- * within a JVM, which a job's code may close while other tasks read and write.
+ * Keeps Bobbin's own file system instances. It avoids those that Hadoop shares within a JVM, since
+ * a job's code may close them while other tasks read and write.
  */
 public final class FileSystems {
   private record Key(
       @Nullable String scheme, @Nullable String authority, UserGroupInformation user) {}
 
   /** Hadoop closes them when the JVM exits. */
+  @GuardedBy("FileSystems.class")
   private static final Map<Key, FileSystem> OPEN = new HashMap<>();
 
   private FileSystems() {}
 
   /**
-   * Returns the file system of a qualified path. The local one does without {@code .crc} files:
-   * their code fails on a name with a colon, and one beside a result would make Hadoop refuse it
-   * once its owner edits it.
+   * Returns the file system of a qualified path. The local one uses no {@code .crc} files: their
+   * code fails on names with a colon, and they make Hadoop refuse a result that its owner edits.
    */
   public static synchronized FileSystem of(Path path, Configuration conf) throws IOException {
     URI uri = path.toUri();
@@ -48,14 +49,14 @@ public final class FileSystems {
     return fileSystem instanceof LocalFileSystem local ? local.getRawFileSystem() : fileSystem;
   }
 
-  /** Names where a user puts a library that a job lacks. */
+  /** Returns, for an error message, where the user should add a missing library. */
   public static String classPathToFix(Configuration conf) {
     return Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()
         ? "HADOOP_CLASSPATH or --jars"
         : "both HADOOP_CLASSPATH and " + Settings.CLASS_PATH_ON_NODES.key() + ", or to --jars";
   }
 
-  /** Returns the same path, for code of Hadoop's that asks a path for its file system. */
+  /** Returns a path whose {@code getFileSystem} gives the instance from {@link #of}. */
   static Path pinned(URI file) {
     return new Path(file) {
       private static final long serialVersionUID = 1;

@@ -7,12 +7,12 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads Hadoop's {@code .lz4} and {@code .snappy} files: blocks of a plain length and then
- * compressed chunks, each after its own length. Hadoop's reader allocates any length that it finds,
- * and takes a cut or a failed read for the end of the file.
+ * Reads Hadoop's {@code .lz4} and {@code .snappy} files. Each block is its uncompressed length and
+ * then length-prefixed chunks. Hadoop's own reader allocates any length that it finds, and treats
+ * truncation or a failed read as the end of the file.
  */
 final class HadoopBlockStream extends InputStream {
-  /** Decodes a chunk into an array, and returns the plain length. Fails if that does not fit. */
+  /** Decodes a chunk into an array and returns its length, or fails if it does not fit. */
   @FunctionalInterface
   interface ChunkDecoder {
     int decode(byte[] chunk, byte[] plain) throws IOException;
@@ -25,7 +25,7 @@ final class HadoopBlockStream extends InputStream {
   private final ByteBuffer plain;
   private int leftInBlock;
 
-  /** {@code command} names the tool that gives files of another format the same ending. */
+  /** {@code command} names the tool that uses the same extension for another format. */
   HadoopBlockStream(
       InputStream in, ChunkDecoder decoder, int maxChunkBytes, String limitKey, String command) {
     this.in = in;
@@ -79,7 +79,7 @@ final class HadoopBlockStream extends InputStream {
     }
     byte[] chunk = new byte[length];
     if (in.readNBytes(chunk, 0, length) < length) {
-      throw cut();
+      throw truncated();
     }
     try {
       plain.clear().limit(decoder.decode(chunk, plain.array()));
@@ -94,7 +94,7 @@ final class HadoopBlockStream extends InputStream {
 
   private int length(byte[] bytes) throws IOException {
     if (bytes.length < Integer.BYTES) {
-      throw cut();
+      throw truncated();
     }
     int length = ByteBuffer.wrap(bytes).getInt();
     if (length < 0) {
@@ -103,7 +103,7 @@ final class HadoopBlockStream extends InputStream {
     return length;
   }
 
-  private static IOException cut() {
+  private static IOException truncated() {
     return new EOFException("it ends in the middle of a block");
   }
 

@@ -9,27 +9,18 @@ import dev.bobbin.protocol.internal.wire.GetRecipe;
 import dev.bobbin.protocol.internal.wire.Request;
 
 /** Asks a job's driver about the caches that a task computes. */
-final class LineageClient {
-  private final MasterClient master;
-
-  LineageClient(MasterClient master) {
-    this.master = master;
-  }
+record LineageClient(MasterClient master) {
 
   /** Returns the serialized code of a cache. */
   ByteString recipe(int cache) {
-    return master
-        .call(Request.newBuilder().setGetRecipe(GetRecipe.newBuilder().setCache(cache)))
-        .getRecipe();
+    GetRecipe.Builder get = GetRecipe.newBuilder().setCache(cache);
+    return master.call(Request.newBuilder().setGetRecipe(get)).getRecipe();
   }
 
   /** Returns whether a partition has the same records as when it was first computed. */
-  boolean isAsBefore(BlockId.Partition block, Digest digest) {
-    CheckDigest.Builder check =
-        CheckDigest.newBuilder()
-            .setCache(block.dataset())
-            .setPartition(block.partition())
-            .setDigest(digest);
+  boolean matchesDigest(BlockId.Partition block, Digest digest) {
+    CheckDigest.Builder check = CheckDigest.newBuilder().setDigest(digest);
+    check.setCache(block.dataset()).setPartition(block.partition());
     return master.call(Request.newBuilder().setCheckDigest(check)).getSameDigest();
   }
 }

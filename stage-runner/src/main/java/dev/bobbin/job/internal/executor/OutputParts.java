@@ -9,8 +9,8 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 
 /**
- * Where the tasks of a stage write the job's output: each attempt to a file of its own, of which
- * the driver takes one for each task.
+ * Names the files of a stage's output. Each attempt writes its own, and the driver takes one for
+ * each task.
  */
 public record OutputParts(URI folder, int parts) implements Serializable {
   private static final int MIN_DIGITS = 5;

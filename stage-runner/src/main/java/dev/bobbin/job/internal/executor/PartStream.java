@@ -6,8 +6,8 @@ import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A task's part of the output. The task may close its view, or wrap it in a stream that swallows
- * errors; the part counts only if {@link #finish} sees that every byte was written.
+ * Buffers a task's part of the output. The task may close its stream, or wrap it in one that
+ * swallows errors, so the part counts only if {@link #finish} confirms that all was written.
  */
 final class PartStream implements Closeable {
   private static final int BUFFER_BYTES = 64 << 10;

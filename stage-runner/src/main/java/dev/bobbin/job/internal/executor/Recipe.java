@@ -5,9 +5,9 @@ import java.io.Serializable;
 import java.util.Set;
 
 /**
- * The code that makes each partition of a stage or a cache.
+ * The code that computes each partition of a stage or a cache.
  *
- * @param reads the ids of what it declared; a job numbers all its data from one sequence
+ * @param reads the ids of its declared inputs, which are unique across all kinds of data
  */
 public record Recipe<R>(
     String name, int partitions, Set<Integer> reads, ConfigurationChanges settings, Task<R> task)

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 
-/** Stack traces as text for a user's terminal. */
+/** Formats stack traces for a user's terminal, with limits on their size. */
 public final class StackTraces {
   private static final int MAX_LINE_CHARS = 4 << 10;
   private static final int MAX_LINES = 400;

@@ -33,20 +33,14 @@ public record StageCode(Recipe<?> recipe, List<Shuffle<?, ?>> writes, @Nullable 
       out.writeObject(this);
     } catch (NotSerializableException e) {
       throw new IllegalArgumentException(
-          "The code of '"
-              + recipe.name()
-              + "' captures a "
-              + e.getMessage()
-              + ", which is not serializable."
-              + " Copy what the task needs into local variables first, or broadcast it.",
+          "The code of '%s' captures a %s, which is not serializable. Copy what the task needs into local variables first, or broadcast it."
+              .formatted(recipe.name(), e.getMessage()),
           e);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return withinLimit(
-        bytes,
-        "What the code of '" + recipe.name() + "' captures",
-        "Broadcast large values instead.");
+    String what = "What the code of '" + recipe.name() + "' captures";
+    return withinLimit(bytes, what, "Broadcast large values instead.");
   }
 
   static StageCode deserialize(ByteString bytes) throws IOException, ClassNotFoundException {

@@ -19,17 +19,14 @@ import org.apache.hadoop.io.compress.DefaultCodec;
 import org.apache.hadoop.io.compress.PassthroughCodec;
 import org.xerial.snappy.Snappy;
 
-/** Codecs for text input that read a file whole or fail. They replace Hadoop's, except for gzip. */
+/** Replaces Hadoop's codecs, except gzip, with ones that fail on damage instead of skipping it. */
 final class StrictCodecs {
   static final List<Class<?>> ALL =
       List.of(Bzip2.class, Deflate.class, HadoopLz4.class, HadoopSnappy.class, Zstd.class);
 
   private StrictCodecs() {}
 
-  /**
-   * Hadoop's codec searches for the next block, which lets it split a file, and also makes it skip
-   * whatever is damaged.
-   */
+  /** Hadoop's codec searches for the next block in order to split files, and so skips damage. */
   static final class Bzip2 extends PassthroughCodec {
     @Override
     public String getDefaultExtension() {
@@ -39,14 +36,13 @@ final class StrictCodecs {
     @Override
     public CompressionInputStream createInputStream(InputStream in, Decompressor unused)
         throws IOException {
+      InputStream buffered = new BufferedInputStream(in);
       return super.createInputStream(
-          new BZip2CompressorInputStream(
-              new BufferedInputStream(in), /* decompressConcatenated= */ true),
-          unused);
+          new BZip2CompressorInputStream(buffered, /* decompressConcatenated= */ true), unused);
     }
   }
 
-  /** Hadoop takes a header that asks for a dictionary for the end. The text "80" is such a one. */
+  /** Hadoop treats a header that needs a dictionary, such as the text "80", as the file's end. */
   static final class Deflate extends DefaultCodec {
     @Override
     public CompressionInputStream createInputStream(InputStream in, Decompressor inflater)

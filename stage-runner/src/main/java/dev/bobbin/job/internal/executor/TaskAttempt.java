@@ -26,13 +26,14 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import org.apache.hadoop.conf.Configuration;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One run of one task. It owns all that the task opens, and gives it back however the task ends.
- */
+/** One run of one task. It owns all that the task opens, and closes it however the task ends. */
 final class TaskAttempt implements AutoCloseable {
+  private record Write(Shuffle<?, ?> declared, MapWriter<?, ?> writer, DigestEncoder digest) {}
+
   private final TaskStorage storage;
   private final Configuration conf;
   private final TextFormat textAsSubmitted;
@@ -43,7 +44,7 @@ final class TaskAttempt implements AutoCloseable {
   private final TaskReads reads = new TaskReads();
   private final TaskCaches caches;
   private final Map<Integer, Broadcasts.Pinned<?>> broadcasts = new HashMap<>();
-  private final Map<Integer, MapWriter<?, ?>> writers = new HashMap<>();
+  private final Map<Integer, Write> writes = new LinkedHashMap<>();
   private @Nullable PartStream output;
 
   TaskAttempt(
@@ -60,25 +61,21 @@ final class TaskAttempt implements AutoCloseable {
     this.cancellation = cancellation;
     partition = request.getPartition();
     attempt = request.getAttempt();
-    caches =
-        new TaskCaches(
-            storage,
-            reads,
-            cancellation,
-            request.getSpeculative(),
-            (recipe, wanted) -> new Context(recipe, wanted, false));
+    BiFunction<Recipe<?>, Integer, TaskContext> contexts =
+        (recipe, wanted) -> new Context(recipe, wanted, false);
+    caches = new TaskCaches(storage, reads, cancellation, request.getSpeculative(), contexts);
   }
 
   TaskSuccess run() throws Exception {
-    Map<Integer, DigestEncoder> digests = new LinkedHashMap<>();
+
     for (Shuffle<?, ?> shuffle : stage.writes()) {
       DigestEncoder digest = new DigestEncoder(false);
-      digests.put(shuffle.id(), digest);
-      writers.put(
-          shuffle.id(), new MapWriter<>(storage.shuffles(), shuffle, partition, attempt, digest));
+      MapWriter<?, ?> writer =
+          new MapWriter<>(storage.shuffles(), shuffle, partition, attempt, digest);
+      writes.put(shuffle.id(), new Write(shuffle, writer, digest));
     }
     if (stage.output() != null) {
-      // Creating the file creates its folders, which must not come back after the commit.
+      // Creating the file also creates its folders, which must not reappear after the commit.
       cancellation.beginPublishing();
       try {
         output = new PartStream(stage.output().create(conf, partition, attempt));
@@ -92,12 +89,10 @@ final class TaskAttempt implements AutoCloseable {
     if (output != null) {
       output.finish();
     }
-    digests.forEach(
-        (shuffle, digest) ->
-            success
-                .addMapOutputs(requireNonNull(writers.get(shuffle)).finish())
-                .addOutputDigests(digest.digest()));
-    if (!writers.isEmpty()) {
+    for (Write write : writes.values()) {
+      success.addMapOutputs(write.writer.finish()).addOutputDigests(write.digest.digest());
+    }
+    if (!writes.isEmpty()) {
       success.setResultDigest(StageCode.digestOfResult(result));
     }
     return success.build();
@@ -109,16 +104,16 @@ final class TaskAttempt implements AutoCloseable {
     try (PartStream part = output) {
       reads.close();
       broadcasts.values().forEach(Broadcasts.Pinned::close);
-      writers.values().forEach(MapWriter::close);
+      writes.values().forEach(write -> write.writer.close());
     }
   }
 
   private @Nullable Object runCode() throws Exception {
-    Object result;
     try {
-      result = stage.recipe().task().run(new Context(stage.recipe(), partition, true));
+      Object result = stage.recipe().task().run(new Context(stage.recipe(), partition, true));
       reads.check();
       caches.finish();
+      return result;
     } catch (Exception e) {
       // The task may have caught a loss, and thrown something else in its place.
       Optional<Throwable> loss = reads.failure().filter(read -> Losses.behind(read).isPresent());
@@ -127,10 +122,11 @@ final class TaskAttempt implements AutoCloseable {
       }
       throw e;
     }
-    return result;
   }
 
-  /** Pinned until the task ends, so that the budget counts a value for as long as it is in use. */
+  /**
+   * Returns a broadcast's value, pinned until the task ends so that the memory budget counts it.
+   */
   @SuppressWarnings("unchecked") // An id has one codec.
   private <T> T pin(int broadcast, Codec<T> codec) {
     return (T)
@@ -140,7 +136,7 @@ final class TaskAttempt implements AutoCloseable {
             .value();
   }
 
-  /** The view of the stage's own code, or of a cache's recipe that runs within it. */
+  /** The context of the stage's own code, or of a cache's recipe that runs within it. */
   private final class Context implements TaskContext {
     private final Recipe<?> recipe;
     private final int partition;
@@ -216,29 +212,21 @@ final class TaskAttempt implements AutoCloseable {
     @Override
     public <K, V> ShuffleReader<K, V> reader(Shuffle<K, V> shuffle) {
       checkDeclared(shuffle, "shuffle");
-      return new ReduceReader<>(
-          storage.shuffles(),
-          shuffle,
-          partition,
-          reads,
-          () -> checkCovers(shuffle.partitions(), "a shuffle"));
+      Runnable check = () -> checkCovers(shuffle.partitions(), "a shuffle");
+      return new ReduceReader<>(storage.shuffles(), shuffle, partition, reads, check);
     }
 
     @Override
     @SuppressWarnings("unchecked") // An id has one pair of codecs.
     public <K, V> ShuffleWriter<K, V> writer(Shuffle<K, V> shuffle) {
-      MapWriter<?, ?> writer = writers.get(shuffle.id());
-      if (writer == null || !mayWrite) {
+      Write write = writes.get(shuffle.id());
+      if (write == null || !mayWrite) {
         throw undeclared("writes a shuffle", "writes(...)");
+      } else if (write.declared.partitions() != shuffle.partitions()
+          || write.declared.combiner().isPresent() != shuffle.combiner().isPresent()) {
+        throw undeclared("writes a form of a shuffle", "writes(...)");
       }
-      for (Shuffle<?, ?> declared : stage.writes()) {
-        if (declared.id() == shuffle.id()
-            && (declared.partitions() != shuffle.partitions()
-                || declared.combiner().isPresent() != shuffle.combiner().isPresent())) {
-          throw undeclared("writes a form of a shuffle", "writes(...)");
-        }
-      }
-      return (ShuffleWriter<K, V>) writer;
+      return (ShuffleWriter<K, V>) write.writer;
     }
 
     @Override
@@ -249,8 +237,8 @@ final class TaskAttempt implements AutoCloseable {
       return output.forTask();
     }
 
-    private void checkDeclared(Handle data, String kind) {
-      if (!recipe.reads().contains(data.id())) {
+    private void checkDeclared(Handle input, String kind) {
+      if (!recipe.reads().contains(input.id())) {
         throw undeclared("reads a " + kind, "reads(...)");
       }
     }
@@ -260,9 +248,7 @@ final class TaskAttempt implements AutoCloseable {
           "'" + recipe.name() + "' " + action + " that it did not declare with " + declaration);
     }
 
-    /**
-     * For a read of the task's own partition, which leaves those beyond the last task to nobody.
-     */
+    /** Refuses an input with more partitions than there are tasks, as none would read the rest. */
     private void checkCovers(int partitions, String what) {
       if (partitions > recipe.partitions()) {
         RuntimeException refusal =
@@ -277,13 +263,8 @@ final class TaskAttempt implements AutoCloseable {
     private void checkPartition(int wanted, int partitions, String what) {
       if (wanted < 0 || wanted >= partitions) {
         throw new IllegalArgumentException(
-            what
-                + " has "
-                + partitions
-                + " partitions, and '"
-                + recipe.name()
-                + "' asks for number "
-                + wanted);
+            "%s has %d partitions, and '%s' asks for number %d"
+                .formatted(what, partitions, recipe.name(), wanted));
       }
     }
   }

@@ -24,10 +24,20 @@ import org.jspecify.annotations.Nullable;
  */
 final class TaskCaches {
   /**
-   * How deep recipes may run within each other, on one stack. The driver keeps well below that,
-   * unless blocks are evicted under the task.
+   * How deeply recipes may nest on one stack. The driver plans for far less, but blocks may be
+   * evicted while the task runs.
    */
   private static final int MAX_DEPTH = 200;
+
+  /**
+   * A computation is STORING while the cache reads it, and PUBLISHING once its records end there.
+   * Either becomes RETURNED when {@link #read} ends. The task then reads whatever did not fit.
+   */
+  private enum State {
+    STORING,
+    PUBLISHING,
+    RETURNED
+  }
 
   private final TaskStorage storage;
   private final TaskReads reads;
@@ -40,7 +50,7 @@ final class TaskCaches {
 
   private int depth;
 
-  /** {@code contexts} gives the view that a recipe has of the task, for a partition. */
+  /** {@code contexts} creates the context in which a recipe computes a partition. */
   TaskCaches(
       TaskStorage storage,
       TaskReads reads,
@@ -72,10 +82,10 @@ final class TaskCaches {
     }
   }
 
-  /** Computes the rest of what the task has read only in part, since a digest needs all of it. */
+  /** Computes the rest of each partly read partition, since its digest needs all records. */
   void finish() {
     while (!unfinished.isEmpty()) {
-      // The one that started last comes first, since it may be reading the others.
+      // Finish the latest first, since it may be reading the others.
       List.copyOf(unfinished).get(unfinished.size() - 1).forEachRemaining(record -> {});
     }
   }
@@ -85,23 +95,24 @@ final class TaskCaches {
     private final CacheHandle<T> cache;
     private final BlockId.Partition block;
     private final Runnable abandon;
+
+    /** Null before the recipe has run, and after the digest has been checked. */
     private @Nullable DigestEncoder digest;
+
     private Iterator<T> records = Collections.emptyIterator();
-    private boolean storing = true;
-    private boolean publishing;
+    private State state = State.STORING;
 
     Computation(CacheHandle<T> cache, int partition) {
       this.cache = cache;
-      BlockId.Partition id = new BlockId.Partition(cache.id(), partition);
-      block = id;
-      abandon = () -> storage.cache().abandon(id);
+      block = new BlockId.Partition(cache.id(), partition);
+      abandon = () -> storage.cache().abandon(block);
     }
 
     Iterator<T> start() {
       if (depth > MAX_DEPTH) {
         throw lost("is stored nowhere, and lies more than " + MAX_DEPTH + " recipes back");
       } else if (!speculative) {
-        cancellation.hold(abandon);
+        cancellation.addReleaseAction(abandon);
       }
       Iterator<T> made;
       try {
@@ -111,11 +122,10 @@ final class TaskCaches {
       } catch (RuntimeException e) {
         throw e;
       } catch (Exception e) {
-        throw new StorageException(
-            "Cannot compute partition " + block.partition() + " of '" + cache.name() + "': " + e,
-            e);
+        String what = "partition " + block.partition() + " of '" + cache.name() + "'";
+        throw new StorageException("Cannot compute " + what + ": " + e, e);
       }
-      // This refuses records that the recipe has used up.
+      // Records.iterator() refuses records that the recipe has already consumed.
       records = made instanceof Records<T> read ? read.iterator() : made;
       digest = new DigestEncoder(cache.level().keepsObjects());
       unfinished.add(this);
@@ -132,14 +142,15 @@ final class TaskCaches {
       // A partition is stored as soon as its records end, so a caught failure must stop it here.
       reads.check();
       cancellation.beginPublishing();
-      publishing = true;
       try {
-        if (!storage.lineage().isAsBefore(block, digest.digest())) {
+        if (!storage.lineage().matchesDigest(block, digest.digest())) {
           throw lost("has other records than when it was first computed");
         }
       } finally {
-        if (!storing) {
-          endStoring();
+        if (state == State.STORING) {
+          state = State.PUBLISHING;
+        } else {
+          cancellation.endPublishing();
         }
       }
       digest = null;
@@ -156,19 +167,16 @@ final class TaskCaches {
     }
 
     void endStoring() {
-      storing = false;
-      cancellation.unhold(abandon);
-      if (publishing) {
-        publishing = false;
+      cancellation.removeReleaseAction(abandon);
+      if (state == State.PUBLISHING) {
         cancellation.endPublishing();
       }
+      state = State.RETURNED;
     }
 
     private RuntimeException lost(String problem) {
-      return Losses.of(
-          BlockGroup.dataset(cache.id()),
-          "Partition " + block.partition() + " of the cache '" + cache.name() + "' " + problem,
-          null);
+      String what = "Partition " + block.partition() + " of the cache '" + cache.name() + "' ";
+      return Losses.of(BlockGroup.dataset(cache.id()), what + problem, null);
     }
   }
 }

@@ -12,8 +12,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that one task attempt reads. A read that has failed gave only part of its data, so the
- * attempt fails with it, whatever the task did with the exception.
+ * Tracks all reads of one task attempt. A failed read gave only part of its data, so it fails the
+ * attempt even if the task catches the exception.
  */
 final class TaskReads implements ReadObserver {
   private static final int FIRST_PRUNE = 64;
@@ -31,7 +31,7 @@ final class TaskReads implements ReadObserver {
   @Override
   public void opened(Records<?> records) {
     if (open.size() == nextPrune) {
-      noteFailures();
+      recordFailures();
       open.removeIf(LazyRecords::isClosed);
       nextPrune = Math.max(FIRST_PRUNE, 2 * open.size());
     }
@@ -40,22 +40,22 @@ final class TaskReads implements ReadObserver {
 
   @Override
   public void failed(RuntimeException cause) {
-    note(cause);
+    record(cause);
   }
 
-  /** A loss comes before any other failure, since the driver can mend it. */
-  private void note(Throwable cause) {
+  /** Keeps the first failure, but prefers a loss, since the driver can recover from that. */
+  private void record(Throwable cause) {
     if (failure == null || (Losses.behind(failure).isEmpty() && Losses.behind(cause).isPresent())) {
       failure = cause;
     }
   }
 
-  private void noteFailures() {
-    open.forEach(records -> LazyRecords.failureOf(records).ifPresent(this::note));
+  private void recordFailures() {
+    open.forEach(records -> LazyRecords.failureOf(records).ifPresent(this::record));
   }
 
   Optional<Throwable> failure() {
-    noteFailures();
+    recordFailures();
     return Optional.ofNullable(failure);
   }
 

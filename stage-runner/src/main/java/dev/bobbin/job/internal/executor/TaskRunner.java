@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.executor;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.protocol.internal.Threads;
@@ -20,7 +21,7 @@ import org.apache.hadoop.conf.Configuration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs the driver's tasks, each on a thread of its own, and answers with what became of them. */
+/** Runs the driver's tasks, each on its own thread, and answers with their outcomes. */
 final class TaskRunner implements Session {
   private static final Logger LOG = LoggerFactory.getLogger(TaskRunner.class);
 
@@ -32,10 +33,11 @@ final class TaskRunner implements Session {
   private final TextFormat text;
   private final ExecutorService threads;
 
-  // Guarded by this.
+  @GuardedBy("this")
   private final Map<Long, Cancellation> running = new HashMap<>();
 
   /** Launches that were cancelled while not running: a cancellation may overtake its task. */
+  @GuardedBy("this")
   private final Set<Long> cancelledEarly = new LinkedHashSet<>();
 
   TaskRunner(TaskStorage storage, BlockReporter reporter, Configuration conf, int slots) {
@@ -59,7 +61,7 @@ final class TaskRunner implements Session {
         });
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // Neither cancelling nor forgetting can fail.
+  @SuppressWarnings("FutureReturnValueIgnored") // Neither cancelling nor removing can fail.
   private synchronized CompletableFuture<Response.Builder> start(RunTask request) {
     Cancellation cancellation = new Cancellation();
     running.put(request.getLaunch(), cancellation);
@@ -75,12 +77,12 @@ final class TaskRunner implements Session {
           if (failure != null) {
             cancellation.cancel();
           }
-          forget(request.getLaunch());
+          remove(request.getLaunch());
         });
     return response;
   }
 
-  private synchronized void forget(long launch) {
+  private synchronized void remove(long launch) {
     running.remove(launch);
   }
 
@@ -112,7 +114,7 @@ final class TaskRunner implements Session {
         outcome.setSuccess(attempt.run());
       } finally {
         cancellation.finish();
-        // The next stage must find this task's blocks.
+        // Report before answering, so that the next stage finds this task's blocks.
         reporter.heartbeat();
       }
     } catch (Throwable e) {

@@ -14,21 +14,21 @@ import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.util.ReflectionUtils;
 
 /**
- * How a job's text files are split and read. Hadoop reads no file at all if one codec in {@code
- * io.compression.codecs} cannot be loaded; here that costs only the files with its ending.
+ * Chooses the codecs with which a job's text files are split and read. Hadoop reads no file if any
+ * codec in {@code io.compression.codecs} cannot be loaded. Here only that codec's files fail.
  */
 public final class TextFormat {
   private static final String CODECS_KEY = CommonConfigurationKeys.IO_COMPRESSION_CODECS_KEY;
 
-  /** Where the command lists its codecs, as {@code ending=class}. It is not a setting. */
+  /** The key under which the command lists its codecs, as {@code extension=class}. */
   private static final String EXPECTED_KEY = "bobbin-internal.codec-endings";
 
-  /** No text file is named so, whatever a site lists. */
+  /** These extensions never mean plain text, even if the site lists no codec for them. */
   private static final List<String> ALWAYS_COMPRESSED =
       List.of(".lzo", ".lzo_deflate", ".4mc", ".4mz", ".xz");
 
-  /** The endings of codecs, by their class's name, where they differ from that name. */
-  private static final Map<String, List<String>> ENDINGS =
+  /** The extensions of codecs, by their class's short name, where they differ from that name. */
+  private static final Map<String, List<String>> EXTENSIONS =
       Map.of(
           "lzo", List.of(".lzo_deflate", ".lzo"),
           "lzop", List.of(".lzo"),
@@ -43,13 +43,13 @@ public final class TextFormat {
   private final JobConf conf;
   private final CompressionCodecFactory codecs;
 
-  /** For each ending of a codec that cannot be loaded, the reason. */
+  /** The missing codec for each extension that cannot be read, as text for an error message. */
   private final Map<String, String> unreadable = new HashMap<>();
 
   public TextFormat(Configuration job) {
     conf = new JobConf(job);
     ALWAYS_COMPRESSED.forEach(
-        ending -> unreadable.put(ending, "a codec for " + ending + " in " + CODECS_KEY));
+        extension -> unreadable.put(extension, "a codec for " + extension + " in " + CODECS_KEY));
     for (String expected : job.getTrimmedStringCollection(EXPECTED_KEY)) {
       String[] parts = expected.split("=", 2);
       unreadable.put(parts[0], "the codec " + parts[1] + ", which only the command has");
@@ -62,39 +62,36 @@ public final class TextFormat {
         usable.add(name);
       } catch (ClassNotFoundException | LinkageError | RuntimeException e) {
         String reason = "the codec " + name + ", which cannot be loaded (" + e + ")";
-        endingsOf(name).forEach(ending -> unreadable.put(ending, reason));
+        extensionsOf(name).forEach(extension -> unreadable.put(extension, reason));
       }
     }
-    // Of two codecs for one ending, Hadoop takes the later.
+    // Of two codecs for one extension, Hadoop takes the later.
     StrictCodecs.ALL.forEach(codec -> usable.add(codec.getName()));
     conf.set(CODECS_KEY, String.join(",", usable));
     codecs = new CompressionCodecFactory(conf);
   }
 
-  /** Only the missing class knows its ending for certain. Its name nearly always tells. */
-  private static List<String> endingsOf(String codecClass) {
+  /** Guesses a codec's extensions from its name, since its class cannot be loaded to ask. */
+  private static List<String> extensionsOf(String codecClass) {
     String name =
         codecClass
             .replaceFirst(".*[.$]", "")
             .toLowerCase(Locale.ROOT)
             .replaceFirst("(medium|high|ultra)?(compression)?codec$", "");
-    return ENDINGS.getOrDefault(name, List.of("." + name));
+    return EXTENSIONS.getOrDefault(name, List.of("." + name));
   }
 
   /**
-   * Notes this process's codecs in a job's configuration. A codec may register itself and be listed
-   * nowhere, and a container that lacks it would then not know that it does.
+   * Records this process's codecs in a job's configuration. A codec may register itself without
+   * being listed, and a container that lacks it could otherwise not tell.
    */
   public void recordCodecsIn(Configuration job) {
-    job.setStrings(
-        EXPECTED_KEY,
-        CompressionCodecFactory.getCodecClasses(conf).stream()
-            .map(
-                type ->
-                    ReflectionUtils.newInstance(type, conf).getDefaultExtension()
-                        + "="
-                        + type.getName())
-            .toArray(String[]::new));
+    List<String> entries = new ArrayList<>();
+    for (Class<? extends CompressionCodec> type : CompressionCodecFactory.getCodecClasses(conf)) {
+      String extension = ReflectionUtils.newInstance(type, conf).getDefaultExtension();
+      entries.add(extension + "=" + type.getName());
+    }
+    job.setStrings(EXPECTED_KEY, entries.toArray(String[]::new));
   }
 
   /** Returns the configuration for Hadoop's {@code TextInputFormat}. */
@@ -109,8 +106,8 @@ public final class TextFormat {
   /** Refuses a file whose codec is missing, which Hadoop would take for plain text. */
   public void checkReadable(Path file) {
     unreadable.forEach(
-        (ending, reason) -> {
-          if (file.getName().endsWith(ending) && codecs.getCodec(file) == null) {
+        (extension, reason) -> {
+          if (file.getName().endsWith(extension) && codecs.getCodec(file) == null) {
             throw new IllegalArgumentException(
                 "Cannot read %s: it needs %s. Add the codec's JAR to %s."
                     .formatted(file, reason, FileSystems.classPathToFix(conf)));

@@ -13,8 +13,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Names text input. Its list of splits travels as the broadcast with the same id, and not with
- * every task. That is kept as compressed pages, a few bytes per split, of which a task decodes one.
+ * Identifies text input. Its splits travel as the broadcast with the same id, not with every task.
+ * They are kept in compressed pages, a few bytes per split, and a task decodes only one page.
  */
 public record TextHandle(int id, int partitions) implements TextInput {
   public static final Codec<List<byte[]>> PAGES = Codecs.list(Codecs.BYTES);

@@ -33,28 +33,9 @@ import org.jspecify.annotations.Nullable;
  * @param modified its modification time then, in milliseconds
  */
 public record TextSplit(URI file, long start, long length, long fileLength, long modified) {
-  /** Stores what follows the range, which is mostly zero and so compresses well. */
   static final Codec<TextSplit> CODEC =
       Codecs.converted(
-          Codecs.pair(Codecs.STRING, Codecs.list(Codecs.LONG)),
-          split ->
-              new Pair<>(
-                  split.file.toString(),
-                  List.of(
-                      split.start,
-                      split.length,
-                      split.fileLength - split.start - split.length,
-                      split.modified)),
-          stored -> {
-            long start = stored.value().get(0);
-            long length = stored.value().get(1);
-            return new TextSplit(
-                URI.create(stored.key()),
-                start,
-                length,
-                start + length + stored.value().get(2),
-                stored.value().get(3));
-          });
+          Codecs.pair(Codecs.STRING, Codecs.list(Codecs.LONG)), TextSplit::toPair, TextSplit::of);
 
   /** A line's number is known only in the split that starts its file. */
   @SuppressWarnings(
@@ -73,8 +54,24 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
     }
   }
 
-  /** What it takes to read a split, apart from the open file, which a line must not keep alive. */
+  /**
+   * What a line needs to read its file again. It omits the open file, which must not stay alive.
+   */
   private record Source(TextSplit split, TextFormat text, int maxLineBytes) {}
+
+  /** Stores the bytes after the range instead of the file's length: zeros compress well. */
+  private Pair<String, List<Long>> toPair() {
+    return new Pair<>(
+        file.toString(), List.of(start, length, fileLength - start - length, modified));
+  }
+
+  private static TextSplit of(Pair<String, List<Long>> stored) {
+    long start = stored.value().get(0);
+    long length = stored.value().get(1);
+    long fileLength = start + length + stored.value().get(2);
+    return new TextSplit(
+        URI.create(stored.key()), start, length, fileLength, stored.value().get(3));
+  }
 
   public Records<Line> read(TextFormat text, int maxLineBytes) {
     Path path = FileSystems.pinned(file);
@@ -103,7 +100,7 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
     private long index;
     private boolean hasUtf16Mark;
 
-    /** Hadoop's own limit drops a long line without a word, and with none it fills the heap. */
+    /** This enforces the line limit. Hadoop's own drops long lines silently, or fills the heap. */
     private final Text line =
         new Text() {
           @Override
@@ -137,7 +134,9 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
       }
     }
 
-    /** Other data may start like the mark. In UTF-16, every line end also has a zero byte. */
+    /**
+     * Refuses UTF-16 and UTF-32. Other data may start like their mark, so a zero byte must follow.
+     */
     private void checkEncoding(byte[] bytes) throws IOException {
       if (start == 0 && index == 0) {
         String head = new String(bytes, 0, Math.min(bytes.length, 4), ISO_8859_1);
@@ -149,7 +148,10 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
     }
   }
 
-  /** A plain file may grow, as a log does. Hadoop would stop anywhere in a compressed one. */
+  /**
+   * Refuses a file that changed since it was listed. A plain one may grow, as a log does. A
+   * compressed one may not, since Hadoop would stop reading at an arbitrary point.
+   */
   private void checkUnchanged(Path path, TextFormat text) throws IOException {
     FileStatus status = path.getFileSystem(text.conf()).getFileStatus(path);
     long now = status.getLen();
@@ -157,7 +159,7 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
       throw new IOException(
           "it had %d bytes when the job listed it, and now has %d".formatted(fileLength, now));
     }
-    // An object store gives one file's time in whole seconds, and may round a listing's otherwise.
+    // Allow a second: an object store may round a file's time differently in a listing.
     long time = status.getModificationTime();
     if (now == fileLength && Math.abs(time - modified) > (time % 1000 == 0 ? 1000 : 0)) {
       throw new IOException(

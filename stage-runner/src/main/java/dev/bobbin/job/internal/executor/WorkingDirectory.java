@@ -13,12 +13,11 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.local.LocalFs;
 
 /**
- * Where relative paths start: the default file system's working directory, as the command saw it.
- * On HDFS that is the user's home everywhere, but a container's local one is a folder that YARN
- * deletes.
+ * Makes relative paths in containers start from the command's working directory. On HDFS that is
+ * the user's home everywhere, but a container's local one is a folder that YARN deletes.
  */
 public final class WorkingDirectory {
-  /** Where the command line records it. It is not a setting. */
+  /** The key under which the command records the directory. It is not a setting. */
   private static final String KEY = "bobbin-internal.working-directory";
 
   private static final String LOCAL_FILE_SYSTEM_KEY = "fs.file.impl";
@@ -26,7 +25,7 @@ public final class WorkingDirectory {
 
   private WorkingDirectory() {}
 
-  /** Records this process's, for it and for those that get the configuration. */
+  /** Records this process's working directory in a configuration. */
   public static void record(Configuration conf) throws IOException {
     // Encoded, because a configuration expands ${...} in its values.
     conf.set(KEY, FileSystem.get(conf).getWorkingDirectory().toUri().toString());
@@ -36,7 +35,7 @@ public final class WorkingDirectory {
     return Optional.ofNullable(conf.getRaw(KEY)).map(uri -> new Path(URI.create(uri)));
   }
 
-  /** Has this container's local file system start from the recorded folder, if that is local. */
+  /** Makes this container's local file system start from the recorded folder, if that is local. */
   static void enter(Configuration conf) throws IOException {
     if (of(conf).filter(folder -> "file".equals(folder.toUri().getScheme())).isPresent()) {
       conf.setClass(LOCAL_FILE_SYSTEM_KEY, LocalFiles.class, FileSystem.class);
@@ -46,7 +45,7 @@ public final class WorkingDirectory {
     }
   }
 
-  /** The local file system. Each instance starts there, also one made after another was closed. */
+  /** A local file system that starts in the recorded folder, even if it replaces a closed one. */
   static final class LocalFiles extends LocalFileSystem {
     @Override
     public void initialize(URI name, Configuration conf) throws IOException {

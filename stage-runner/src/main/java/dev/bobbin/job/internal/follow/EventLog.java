@@ -120,14 +120,9 @@ public final class EventLog implements Session, Progress {
       return;
     }
     lastProgress = now;
-    addIfRoom(
-        JobEvent.newBuilder()
-            .setProgress(
-                StageProgress.newBuilder()
-                    .setStage(stage)
-                    .setDone(done)
-                    .setTasks(tasks)
-                    .setMillis(elapsed.toMillis())));
+    StageProgress.Builder progress = StageProgress.newBuilder().setStage(stage);
+    progress.setDone(done).setTasks(tasks).setMillis(elapsed.toMillis());
+    addIfRoom(JobEvent.newBuilder().setProgress(progress));
   }
 
   @Override
@@ -157,14 +152,9 @@ public final class EventLog implements Session, Progress {
   public synchronized void end(Follower.End end) {
     if (state != State.DETACHED) {
       state = State.ENDED;
-      add(
-          JobEvent.newBuilder()
-              .setEnd(
-                  JobEnd.newBuilder()
-                      .setFailure(end.failure())
-                      .putAllCounters(end.counters())
-                      .addAllAdvice(end.advice())
-                      .setPage(end.page())));
+      JobEnd.Builder outcome = JobEnd.newBuilder().setFailure(end.failure());
+      outcome.putAllCounters(end.counters()).addAllAdvice(end.advice()).setPage(end.page());
+      add(JobEvent.newBuilder().setEnd(outcome));
       awaitBacklogBelow(1);
     }
     fallback.flush();

@@ -47,12 +47,8 @@ public final class Follower implements AutoCloseable {
 
   public Follower(ApplicationId application, Secret secret, Configuration conf) {
     transport = new Transport("follow", 1, conf);
-    client =
-        new RpcClient(
-            transport,
-            Identity.outsideClient(application),
-            secret,
-            Settings.NETWORK_TIMEOUT.get(conf));
+    Identity self = Identity.outsideClient(application);
+    client = new RpcClient(transport, self, secret, Settings.NETWORK_TIMEOUT.get(conf));
   }
 
   /**
@@ -66,11 +62,8 @@ public final class Follower implements AutoCloseable {
       switch (event.getEventCase()) {
         case PROGRESS -> {
           StageProgress stage = event.getProgress();
-          progress.tasksDone(
-              stage.getStage(),
-              stage.getDone(),
-              stage.getTasks(),
-              Duration.ofMillis(stage.getMillis()));
+          Duration elapsed = Duration.ofMillis(stage.getMillis());
+          progress.tasksDone(stage.getStage(), stage.getDone(), stage.getTasks(), elapsed);
         }
         case PRINTED -> event.getPrinted().writeTo(printed);
         case NOTICE -> progress.notice(event.getNotice());
@@ -100,11 +93,8 @@ public final class Follower implements AutoCloseable {
   }
 
   private JobEvents fetchEvents(Address master) {
-    return client
-        .call(
-            master,
-            Request.newBuilder().setFollowJob(FollowJob.newBuilder().setNextEvent(nextEvent)))
-        .getJobEvents();
+    FollowJob.Builder follow = FollowJob.newBuilder().setNextEvent(nextEvent);
+    return client.call(master, Request.newBuilder().setFollowJob(follow)).getJobEvents();
   }
 
   @Override

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What the stage runner acts on. It is the seam at which a simulation stands in for YARN. */
+/** The executors and storage that the stage runner drives. Tests replace it with a simulation. */
 public interface Cluster {
   /** One attempt of one task. */
   record Launch(Member executor, RunTask task) {
@@ -21,7 +21,7 @@ public interface Cluster {
     }
   }
 
-  /** The end of a launch. An executor's death is a failure too. */
+  /** The end of a launch. If its executor died, the outcome is a failure. */
   record Ended(Launch launch, TaskOutcome outcome, Source source) {}
 
   /** Where an outcome comes from. */
@@ -39,10 +39,10 @@ public interface Cluster {
   /** Returns the executors that take tasks now. */
   List<Member> executors();
 
-  /** Says how many of the coming tasks have their data on each host, so that executors go there. */
+  /** Sets how many upcoming tasks have their input on each host, so that executors start there. */
   void prefer(Map<String, Integer> tasksByHost);
 
-  /** Says how many tasks are waiting or running, so that there are executors for them. */
+  /** Sets how many tasks are waiting or running, so that enough executors are requested. */
   void want(int tasks);
 
   /** Starts a task, unless its executor has just left. Each launch ends exactly once. */
@@ -58,26 +58,23 @@ public interface Cluster {
   boolean hasSeveralNodes();
 
   /**
-   * Asks for one more executor, even beyond the job's limit, on another node than this one if there
-   * are several. Returns false if the job is beyond its limit already.
+   * Requests one more executor, even beyond the job's limit, and on another node if there is one.
+   * Returns false if the job already exceeds its limit.
    */
   boolean addSpare(NodeId node);
 
-  /** Gives an executor no more tasks, and exchanges it once only cancelled ones are left on it. */
+  /** Gives an executor no more tasks, and replaces it once only cancelled ones are left on it. */
   void replace(Member executor, String reason);
 
-  /** Replaces a node's executors by some elsewhere. It still serves its blocks. */
+  /** Replaces a node's executors with new ones elsewhere. The node still serves its blocks. */
   void exclude(NodeId node, String reason);
 
-  /**
-   * Waits for a launch to end. It returns nothing when the time is up or the executors have
-   * changed.
-   */
+  /** Waits for a launch to end. Returns empty on a timeout, or when executors come or go. */
   Optional<Ended> await(Duration time);
 
   /** Removes a group's blocks everywhere, and from the master's tables. */
   void remove(BlockGroup group);
 
-  /** Deletes a map output that another has displaced. */
+  /** Deletes the output of a map attempt that is not used. */
   void discard(StoredOutput output);
 }

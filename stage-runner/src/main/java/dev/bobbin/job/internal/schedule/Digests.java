@@ -1,19 +1,23 @@
 package dev.bobbin.job.internal.schedule;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.executor.internal.format.DigestEncoder;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.wire.Digest;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 
-/** The digest that each partition of some data had when it was first computed. */
+/** The digest that each partition of a shuffle, cache or result had when first computed. */
 final class Digests {
-  /** Whether there is one, and then its three numbers. */
+  /** A slot holds a byte that says whether it is set, then the hash, sum and tolerance. */
   private static final int SLOT_BYTES = 1 + 3 * Long.BYTES;
 
   private static final long NONE = -1;
 
   private final LineageFile file;
   private final int partitions;
+
+  @GuardedBy("this")
   private long offset = NONE;
 
   Digests(LineageFile file, int partitions) {
@@ -21,40 +25,34 @@ final class Digests {
     this.partitions = partitions;
   }
 
-  /** Returns whether this is the partition's digest. If it has none yet, this becomes it. */
+  /** Returns whether a digest equals the recorded one. The first for a partition is recorded. */
   synchronized boolean matches(int partition, Digest digest) {
-    ByteBuffer slot = ByteBuffer.wrap(file.read(slotOf(partition), SLOT_BYTES));
+    long position = slotOf(partition);
+    ByteBuffer slot = ByteBuffer.wrap(Io.call(() -> file.read(position, SLOT_BYTES)));
     if (slot.get() == 0) {
       put(partition, digest);
       return true;
     }
-    return DigestEncoder.same(
-        Digest.newBuilder()
-            .setHash(slot.getLong())
-            .setSum(slot.getDouble())
-            .setTolerance(slot.getDouble())
-            .build(),
-        digest);
+    Digest.Builder recorded = Digest.newBuilder().setHash(slot.getLong());
+    recorded.setSum(slot.getDouble()).setTolerance(slot.getDouble());
+    return DigestEncoder.same(recorded.build(), digest);
   }
 
   synchronized void put(int partition, Digest digest) {
-    file.write(
-        slotOf(partition),
-        ByteBuffer.allocate(SLOT_BYTES)
-            .put((byte) 1)
-            .putLong(digest.getHash())
-            .putDouble(digest.getSum())
-            .putDouble(digest.getTolerance())
-            .array());
+    long position = slotOf(partition);
+    ByteBuffer slot = ByteBuffer.allocate(SLOT_BYTES).put((byte) 1);
+    slot.putLong(digest.getHash()).putDouble(digest.getSum()).putDouble(digest.getTolerance());
+    Io.run(() -> file.write(position, slot.array()));
   }
 
   synchronized void clear() {
     offset = NONE;
   }
 
+  @GuardedBy("this")
   private long slotOf(int partition) {
     if (offset == NONE) {
-      offset = file.allocate((long) partitions * SLOT_BYTES);
+      offset = Io.call(() -> file.allocate((long) partitions * SLOT_BYTES));
     }
     return offset + (long) Objects.checkIndex(partition, partitions) * SLOT_BYTES;
   }

@@ -6,7 +6,7 @@ import dev.bobbin.protocol.internal.ExecutorId;
  * Why an executor is gone.
  *
  * @param details YARN's diagnostics, which quote the end of the container's standard error
- * @param blameless whether its tasks had no part in it
+ * @param blameless whether its tasks cannot have caused this, so that it costs them no try
  */
 public record ExecutorEnd(String summary, String details, boolean blameless) {
   static final ExecutorEnd RETIRED = new ExecutorEnd("The executor was idle", "", true);
@@ -16,17 +16,15 @@ public record ExecutorEnd(String summary, String details, boolean blameless) {
   }
 
   static ExecutorEnd drained(ExecutorId executor) {
-    return new ExecutorEnd(
-        "Executor " + executor + " was released, because YARN is decommissioning its node",
-        "",
-        true);
+    String why = " was released, because YARN is decommissioning its node";
+    return new ExecutorEnd("Executor " + executor + why, "", true);
   }
 
   static ExecutorEnd replaced(ExecutorId executor, String reason) {
     return new ExecutorEnd("Executor " + executor + " was replaced, because " + reason, "", true);
   }
 
-  static ExecutorEnd silence(ExecutorId executor) {
+  static ExecutorEnd unresponsive(ExecutorId executor) {
     return new ExecutorEnd("Executor " + executor + " stopped answering", "", false);
   }
 

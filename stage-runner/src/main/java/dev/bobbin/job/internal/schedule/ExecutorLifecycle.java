@@ -24,8 +24,8 @@ import java.util.Set;
 import java.util.function.LongSupplier;
 
 /**
- * Decides what becomes of a job's executors, from registration to release, and how the tasks on
- * them end. It has no thread, lock or socket, and reads the time from the clock that it is given.
+ * Tracks a job's executors from registration to release, and decides how their tasks end. It has no
+ * thread, lock or socket, so that the simulation can drive it.
  */
 public final class ExecutorLifecycle {
   /** How long YARN gets to say why an executor has vanished, before its container is released. */
@@ -73,7 +73,7 @@ public final class ExecutorLifecycle {
     final Set<Long> running = new HashSet<>();
 
     /** The launches whose call has failed, which end when the reason is known. */
-    final List<Launch> broken = new ArrayList<>();
+    final List<Launch> failedCalls = new ArrayList<>();
 
     State state = State.ACTIVE;
     ExecutorEnd reason = ExecutorEnd.RETIRED;
@@ -123,7 +123,6 @@ public final class ExecutorLifecycle {
     executors.put(member.id(), new Executor(member, nanoClock.getAsLong()));
   }
 
-  /** Notes that the master has fenced an executor. */
   public void fenced(ExecutorId id, boolean nodeIsLost) {
     Executor executor = executors.get(id);
     if (executor == null) {
@@ -138,7 +137,7 @@ public final class ExecutorLifecycle {
     }
   }
 
-  /** Notes that YARN has reported the end of a container. */
+  /** Handles YARN's report that an executor's container has ended. */
   public void exited(ExecutorId id, ExecutorEnd reason) {
     Executor executor = executors.get(id);
     if (executor != null) {
@@ -149,7 +148,7 @@ public final class ExecutorLifecycle {
   /** Drains an executor, so that another takes its place. */
   public void replace(ExecutorId id, String reason) {
     Executor executor = executors.get(id);
-    // A running task may hang and keep this executor, so the replacement is asked for now.
+    // Request the replacement now: a running task may hang, and keep this executor for ever.
     if (executor != null
         && drain(executor, ExecutorEnd.replaced(id, reason))
         && !executor.running.isEmpty()) {
@@ -169,15 +168,15 @@ public final class ExecutorLifecycle {
   }
 
   /**
-   * Acts on the timeouts that have passed. Returns the executors that start to retire: the caller
-   * has each save its blocks, and then has the master fence it.
+   * Applies expired timeouts, and returns the executors that now retire. The caller must have each
+   * save its blocks, and then have the master fence it.
    */
   public List<Member> tick() {
     List<Member> retiring = new ArrayList<>();
     for (Executor executor : List.copyOf(executors.values())) {
       long elapsed = nanoClock.getAsLong() - executor.since;
       if (executor.state == State.LOST && elapsed >= DIAGNOSIS_TIMEOUT.toNanos()) {
-        end(executor, ExecutorEnd.silence(executor.member.id()));
+        end(executor, ExecutorEnd.unresponsive(executor.member.id()));
       } else if (executor.running.isEmpty()
           && (executor.state == State.DRAINING
               || (executor.state == State.ACTIVE && elapsed >= idleTimeout.toNanos()))) {
@@ -189,8 +188,8 @@ public final class ExecutorLifecycle {
   }
 
   /**
-   * Notes a launch, unless its executor takes no more tasks. The caller makes the call, and reports
-   * its end with {@link #answered} or {@link #callFailed}.
+   * Records a launch, or returns false if its executor takes no more tasks. The caller makes the
+   * call, and reports its end with {@link #answered} or {@link #callFailed}.
    */
   public boolean launch(Launch launch) {
     Executor executor = executors.get(launch.executor().id());
@@ -202,27 +201,27 @@ public final class ExecutorLifecycle {
     return true;
   }
 
-  /** Stops a launch from keeping its executor. Returns whether it is still to be interrupted. */
+  /** Stops a launch from keeping its executor busy. Returns whether it needs an interrupt. */
   public boolean cancel(Launch launch) {
     Executor executor = calls.get(launch.number());
-    return executor != null && executor.state != State.ENDED && stopCounting(executor, launch);
+    return executor != null && executor.state != State.ENDED && removeRunning(executor, launch);
   }
 
   /** Ends a launch with its executor's answer. Returns false if it had been cancelled. */
   public boolean answered(Launch launch, TaskOutcome outcome) {
     ended.add(new Ended(launch, outcome, Source.TASK));
-    return stopCounting(requireNonNull(calls.remove(launch.number())), launch);
+    return removeRunning(requireNonNull(calls.remove(launch.number())), launch);
   }
 
   /**
-   * Notes that the call of a launch has failed, and that the master has fenced its executor. The
-   * launch ends when it is known why, since a preemption must not count against the task.
+   * Records that a launch's call has failed and its executor is fenced. The launch ends only once
+   * the cause is known, since a preemption must not count against the task.
    */
   public void callFailed(Launch launch) {
     Executor executor = requireNonNull(calls.remove(launch.number()));
-    executor.broken.add(launch);
+    executor.failedCalls.add(launch);
     if (executor.state == State.ENDED) {
-      endBrokenLaunches(executor);
+      endFailedCalls(executor);
     }
   }
 
@@ -250,7 +249,7 @@ public final class ExecutorLifecycle {
     return true;
   }
 
-  private boolean stopCounting(Executor executor, Launch launch) {
+  private boolean removeRunning(Executor executor, Launch launch) {
     if (executor.state == State.ACTIVE) {
       executor.since = nanoClock.getAsLong();
     }
@@ -266,16 +265,16 @@ public final class ExecutorLifecycle {
     if (stillWanted) {
       progress.notice(reason.summary());
     }
-    endBrokenLaunches(executor);
+    endFailedCalls(executor);
   }
 
-  private void endBrokenLaunches(Executor executor) {
+  private void endFailedCalls(Executor executor) {
     TaskOutcome outcome =
         TaskOutcome.newBuilder()
             .setFailure(TaskFailure.newBuilder().setStackTrace(executor.reason.text()))
             .build();
     Source source = executor.reason.blameless() ? Source.WITHDRAWAL : Source.DEATH;
-    executor.broken.forEach(launch -> ended.add(new Ended(launch, outcome, source)));
-    executor.broken.clear();
+    executor.failedCalls.forEach(launch -> ended.add(new Ended(launch, outcome, source)));
+    executor.failedCalls.clear();
   }
 }

@@ -12,22 +12,15 @@ import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.OptionalInt;
-import java.util.OptionalLong;
 import java.util.Set;
 
 /**
- * The tasks of one round that have failed, and where each may be tried again: on a node where it
- * has not failed, or else on such an executor, or else anywhere.
+ * Holds the failed tasks of one round, and decides where each is retried: preferably on a node
+ * where it has not failed, else on an executor where it has not, else anywhere.
  */
 final class FailedTasks {
-  /** How long a task with tries to spare waits for another node, whose executors may be busy. */
+  /** How long a task with several tries left waits for a free slot on another node. */
   private static final Duration ELSEWHERE_WAIT = Duration.ofSeconds(30);
-
-  /** How long last tries wait for an executor that was asked for on their behalf. */
-  private static final Duration SPARE_WAIT = Duration.ofSeconds(30);
-
-  /** How long after that no other is asked for. */
-  private static final Duration SPARE_PAUSE = Duration.ofMinutes(5);
 
   private static final class History {
     final String firstCause;
@@ -44,31 +37,28 @@ final class FailedTasks {
   private final RunnerContext context;
   private final Cluster cluster;
   private final ExecutorHealth health;
+  private final SpareRequest spare;
   private final String stage;
   private final Map<Integer, History> histories = new HashMap<>();
   private final Set<Integer> waiting = new LinkedHashSet<>();
-  private OptionalLong spareDeadline = OptionalLong.empty();
 
-  FailedTasks(RunnerContext context, ExecutorHealth health, String stage) {
+  FailedTasks(RunnerContext context, ExecutorHealth health, SpareRequest spare, String stage) {
     this.context = context;
     this.cluster = context.cluster();
     this.health = health;
+    this.spare = spare;
     this.stage = stage;
   }
 
-  void blame(int task, Member executor, String stackTrace) {
-    History history = histories.computeIfAbsent(task, same -> new History(stackTrace));
+  void recordFailure(int task, Member executor, String stackTrace) {
+    History history = histories.computeIfAbsent(task, key -> new History(stackTrace));
     history.failures++;
     history.lastFailure = cluster.nanoTime();
     history.executors.add(executor);
     history.nodes.add(executor.node());
     if (histories.size() == 1 && history.failures == 1 && hasTriesLeft(task)) {
-      context
-          .progress()
-          .notice(
-              failed(task)
-                  + ", and will be tried again: "
-                  + stackTrace.lines().findFirst().orElse(""));
+      String cause = stackTrace.lines().findFirst().orElse("");
+      context.progress().notice(failed(task) + ", and will be tried again: " + cause);
     }
   }
 
@@ -83,7 +73,7 @@ final class FailedTasks {
   }
 
   /**
-   * Has a task wait here if it has ever failed, and returns whether so.
+   * Queues a task for a retry. Returns false if it has never failed.
    *
    * @throws StageFailedException if it has used up its tries
    */
@@ -92,12 +82,9 @@ final class FailedTasks {
     if (history == null) {
       return false;
     } else if (!hasTriesLeft(task)) {
-      throw new StageFailedException(
-          failed(task)
-              + (history.failures == 1
-                  ? ":\n"
-                  : " " + history.failures + " times. The first cause:\n")
-              + history.firstCause);
+      String times =
+          history.failures == 1 ? "" : " " + history.failures + " times. The first cause";
+      throw new StageFailedException(failed(task) + times + ":\n" + history.firstCause);
     }
     waiting.add(task);
     return true;
@@ -105,11 +92,6 @@ final class FailedTasks {
 
   int size() {
     return waiting.size();
-  }
-
-  /** Returns whether an executor was asked for lately, since tasks fail on all that there are. */
-  boolean awaitsSpare() {
-    return spareDeadline.isPresent() && cluster.nanoTime() - spareDeadline.getAsLong() < 0;
   }
 
   OptionalInt takeFor(Member executor) {
@@ -133,24 +115,16 @@ final class FailedTasks {
       return false;
     }
     boolean untriedExists = health.anyUsable(other -> !history.executors.contains(other));
-    // The job must not fail for having all its executors on one bad node, or one bad executor.
+    // Hold the last try for a spare, so that one bad node or executor cannot fail the job.
     if (triesLeft == 1
         && !health.anyUsable(other -> !other.node().equals(executor.node()))
         && (cluster.hasSeveralNodes() || (history.executors.size() == 1 && !untriedExists))) {
-      askForSpare(executor.node());
-      if (awaitsSpare()) {
+      spare.request(executor.node());
+      if (spare.isPending()) {
         return false;
       }
     }
     return !untriedExists || !history.executors.contains(executor);
-  }
-
-  /** Asks for another executor, unless one was asked for lately. */
-  void askForSpare(NodeId notOn) {
-    long now = cluster.nanoTime();
-    if (spareDeadline.isEmpty() || now - spareDeadline.getAsLong() >= SPARE_PAUSE.toNanos()) {
-      spareDeadline = OptionalLong.of(now + (cluster.addSpare(notOn) ? SPARE_WAIT.toNanos() : 0));
-    }
   }
 
   private String failed(int task) {

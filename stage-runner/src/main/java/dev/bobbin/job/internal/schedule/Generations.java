@@ -2,23 +2,26 @@ package dev.bobbin.job.internal.schedule;
 
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.schedule.StagePlan.Returns;
+import dev.bobbin.protocol.internal.wire.Digest;
 import dev.bobbin.protocol.internal.wire.TaskSuccess;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Deque;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps two generations of data from meeting, when a task that runs again writes other records.
+ * Keeps old and new records from being mixed when a task runs again and writes other records.
  *
- * <p>Everything made from the earlier generation is dropped, the finished tasks of the stage that
- * is running included. For a stage that is not declared deterministic that happens before it runs
- * again, and for any other, or a cache, once a digest shows a change. What the driver has been
- * given cannot be dropped, so a change to anything that it came from fails the stage.
+ * <p>Everything derived from the old records is dropped, including finished tasks of the running
+ * stage. If the stage is not declared deterministic, that happens before it runs again. For other
+ * stages and for caches, it happens when a digest shows a change. What the driver has received
+ * cannot be dropped, so a change to any of its sources fails the stage.
  */
 final class Generations {
   private static final String ADVICE =
@@ -33,7 +36,9 @@ final class Generations {
     this.progress = progress;
   }
 
-  /** Notes that a stage's call returns. */
+  /**
+   * Records that the driver has received a stage's results, and so has observed all its sources.
+   */
   void returned(StagePlan stage) {
     stage.returned = true;
     Deque<LineageNode> inputs =
@@ -46,30 +51,33 @@ final class Generations {
     }
   }
 
-  /** Drops what these steps might contradict. Returns whether they must then be planned anew. */
-  boolean makeWayFor(List<RecoveryPlan.Step> steps) {
-    List<LineageNode> doubtful = new ArrayList<>();
+  /**
+   * Drops all that derives from nondeterministic tasks which these steps run again. Returns whether
+   * there were any, in which case the plan is out of date.
+   */
+  boolean invalidateForRerun(List<RecoveryPlan.Step> steps) {
+    List<LineageNode> mayChange = new ArrayList<>();
     for (RecoveryPlan.Step step : steps) {
       StagePlan stage = step.stage();
       if (!stage.deterministic && step.tasks().intersects(stage.finished)) {
         stage.finished.andNot(step.tasks());
-        doubtful.addAll(stage.writes);
+        mayChange.addAll(stage.writes);
       }
     }
-    downstreamOf(doubtful).forEach(this::drop);
-    return !doubtful.isEmpty();
+    downstreamOf(mayChange).forEach(this::drop);
+    return !mayChange.isEmpty();
   }
 
   /**
-   * Compares a task's map outputs with its earlier ones, and returns those that have changed.
+   * Compares a task's map outputs with its earlier ones, and returns the shuffles that changed.
    *
-   * @throws StageFailedException if the driver was given something that they contradict
+   * @throws StageFailedException if the driver has received something derived from the old ones
    */
-  List<LineageNode> changesIn(StagePlan stage, int partition, TaskSuccess success) {
-    List<LineageNode> changed = new ArrayList<>();
+  Set<LineageNode> changesIn(StagePlan stage, int partition, TaskSuccess success) {
+    Map<LineageNode, Digest> changed = new LinkedHashMap<>();
     for (int i = 0; i < stage.shuffles().size(); i++) {
       if (!stage.shuffles().get(i).digests().matches(partition, success.getOutputDigests(i))) {
-        changed.add(stage.shuffles().get(i));
+        changed.put(stage.shuffles().get(i), success.getOutputDigests(i));
       }
     }
     if (stage.returns == Returns.RESULTS && !stage.returned && !stage.writes.isEmpty()) {
@@ -77,8 +85,8 @@ final class Generations {
     }
     String what =
         "Task " + partition + " of '" + stage.name + "' wrote other records when it ran again";
-    changed.forEach(shuffle -> requireUnobserved(what, shuffle.observedBy));
-    // A result that comes out the same, such as a count, holds for the new records too.
+    changed.keySet().forEach(shuffle -> requireUnobserved(what, shuffle.observedBy));
+    // An unchanged result, such as a count, is valid for the new records too.
     if (!changed.isEmpty()
         && stage.returned
         && stage.returns != Returns.NOTHING
@@ -86,15 +94,11 @@ final class Generations {
             || !stage.resultDigests.matches(partition, success.getResultDigest()))) {
       requireUnobserved(what, stage.name);
     }
-    for (int i = 0; i < stage.shuffles().size(); i++) {
-      if (changed.contains(stage.shuffles().get(i))) {
-        stage.shuffles().get(i).digests().put(partition, success.getOutputDigests(i));
-      }
-    }
-    return changed;
+    changed.forEach((shuffle, digest) -> shuffle.digests().put(partition, digest));
+    return changed.keySet();
   }
 
-  /** Drops all that was made from shuffles that {@link #changesIn} has named. */
+  /** Drops all that derives from the shuffles that {@link #changesIn} has returned. */
   void shufflesChanged(StagePlan stage, Collection<LineageNode> shuffles) {
     if (stage.deterministic) {
       stage.deterministic = false;
@@ -102,32 +106,35 @@ final class Generations {
           "'%s' is declared deterministic, but wrote other records when it ran again. All that was made from it will be made again."
               .formatted(stage.name));
     }
-    startAnew(shuffles);
+    invalidateDownstream(shuffles);
   }
 
   /**
-   * Drops a cache of which a partition has changed, and all that was made from it.
+   * Drops a cache in which a partition has changed, and all that derives from it.
    *
-   * @param tooOften whether making it again has been tried often enough
-   * @throws StageFailedException if so, or if the driver was given something that came from it
+   * @throws StageFailedException if the driver has received something derived from it
    */
-  void cacheChanged(LineageNode cache, boolean tooOften) {
+  void cacheChanged(LineageNode cache) {
     cache.changed = false;
-    String what = "The cache '" + cache.name + "' had other records when it was computed again";
-    requireUnobserved(what, cache.observedBy);
-    if (tooOften) {
-      throw new StageFailedException(
-          what
-              + ", time after time. Give it a level that uses the disk, so that it is computed once. "
-              + ADVICE);
-    }
-    progress.notice(what + ". It will be made again, with all that was made from it.");
+    requireUnobserved(changeOf(cache), cache.observedBy);
+    progress.notice(changeOf(cache) + ". It will be made again, with all that was made from it.");
     storage.drop(cache);
     cache.digests().clear();
-    startAnew(List.of(cache));
+    invalidateDownstream(List.of(cache));
   }
 
-  private void startAnew(Collection<LineageNode> changed) {
+  /** Returns the failure for a cache that changes every time that it is computed. */
+  static StageFailedException keepsChanging(LineageNode cache) {
+    return new StageFailedException(
+        "%s, time after time. Give it a level that uses the disk, so that it is computed once. %s"
+            .formatted(changeOf(cache), ADVICE));
+  }
+
+  private static String changeOf(LineageNode cache) {
+    return "The cache '" + cache.name + "' had other records when it was computed again";
+  }
+
+  private void invalidateDownstream(Collection<LineageNode> changed) {
     for (StagePlan reader : downstreamOf(changed)) {
       drop(reader);
       reader.writes.forEach(output -> output.digests().clear());
@@ -150,8 +157,8 @@ final class Generations {
   private static Set<StagePlan> downstreamOf(Collection<LineageNode> origins) {
     Set<StagePlan> readers = new LinkedHashSet<>();
     Deque<LineageNode> next = new ArrayDeque<>(origins);
-    for (LineageNode data; (data = next.poll()) != null; ) {
-      for (StagePlan reader : data.readers) {
+    for (LineageNode node; (node = next.poll()) != null; ) {
+      for (StagePlan reader : node.readers) {
         if (readers.add(reader)) {
           next.addAll(reader.writes);
         }

@@ -17,14 +17,14 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * The task attempts that occupy executors' slots. One that is cancelled keeps its slot until its
- * thread ends, which may be stages later.
+ * Tracks the task attempts that occupy executors' slots. A cancelled attempt keeps its slot until
+ * its thread ends, which may be stages later.
  */
 final class Launches {
   /** How long cancelled attempts may hold all the slots of an executor, while tasks wait. */
-  private static final Duration ALL_SLOTS_STUCK = Duration.ofSeconds(10);
+  private static final Duration SHORT_STUCK_TIMEOUT = Duration.ofSeconds(10);
 
-  private static final Duration SOME_SLOTS_STUCK = Duration.ofMinutes(1);
+  private static final Duration LONG_STUCK_TIMEOUT = Duration.ofMinutes(1);
 
   private record Cancelled(Member executor, long time) {}
 
@@ -32,17 +32,17 @@ final class Launches {
   private final Map<Member, Integer> busySlots = new HashMap<>();
   private final Map<Long, Cancelled> cancelled = new LinkedHashMap<>();
 
-  /** The executors with a free slot, so that a task's end costs the same however many there are. */
+  /** The executors with a free slot. With this, a task's end needs no scan of all executors. */
   private final Set<Member> free = new LinkedHashSet<>();
 
-  private long launches;
+  private long lastNumber;
+  private int occupiedSlots;
 
   Launches(Cluster cluster) {
     this.cluster = cluster;
   }
 
-  /** Catches up with the executors that have come and gone. */
-  void listExecutors() {
+  void refreshExecutors() {
     free.clear();
     cluster.executors().stream()
         .filter(executor -> busySlots.getOrDefault(executor, 0) < executor.slots())
@@ -53,8 +53,8 @@ final class Launches {
     return List.copyOf(free);
   }
 
-  int cancelledCount() {
-    return cancelled.size();
+  int occupiedSlots() {
+    return occupiedSlots;
   }
 
   /** Returns whether a cancelled attempt holds a slot of an executor that still takes tasks. */
@@ -64,13 +64,14 @@ final class Launches {
         .anyMatch(cluster.executors()::contains);
   }
 
-  /** Returns nothing if the executor has just left. */
+  /** Starts an attempt, or returns empty if the executor has just left. */
   Optional<Launch> start(Member executor, RunTask.Builder task) {
-    Launch launch = new Launch(executor, task.setLaunch(++launches).build());
+    Launch launch = new Launch(executor, task.setLaunch(++lastNumber).build());
     boolean started = cluster.launch(launch);
     if (!started || busySlots.merge(executor, 1, Integer::sum) == executor.slots()) {
       free.remove(executor);
     }
+    occupiedSlots += started ? 1 : 0;
     return started ? Optional.of(launch) : Optional.empty();
   }
 
@@ -79,30 +80,30 @@ final class Launches {
     cluster.cancel(launch);
   }
 
-  /** Waits for the end of an attempt that was not cancelled. It may return early with nothing. */
+  /** Waits for the end of an attempt that was not cancelled. May return empty before the time. */
   Optional<Ended> await(Duration time) {
     return cluster.await(time).filter(this::release);
   }
 
   private boolean release(Ended ended) {
     Member executor = ended.launch().executor();
-    busySlots.computeIfPresent(executor, (same, busy) -> busy == 1 ? null : busy - 1);
+    busySlots.computeIfPresent(executor, (key, busy) -> busy == 1 ? null : busy - 1);
+    occupiedSlots--;
     free.add(executor);
     if (cancelled.remove(ended.launch().number()) == null) {
       return true;
     }
     for (MapOutput output : ended.outcome().getSuccess().getMapOutputsList()) {
-      cluster.discard(
-          new StoredOutput(
-              executor.node(),
-              new BlockId.ShuffleData(output.getShuffle(), output.getMap(), output.getAttempt())));
+      BlockId.ShuffleData block =
+          new BlockId.ShuffleData(output.getShuffle(), output.getMap(), output.getAttempt());
+      cluster.discard(new StoredOutput(executor.node(), block));
     }
     return false;
   }
 
   /**
    * Replaces executors whose slots are held by cancelled attempts, since a thread cannot be killed.
-   * It waits less if no slot of the executor is left, or a straggler needs one.
+   * The timeout is shorter if all slots are held, or a straggler needs one.
    */
   void replaceStuckExecutors(boolean forStraggler) {
     long now = cluster.nanoTime();
@@ -110,8 +111,8 @@ final class Launches {
     for (Cancelled attempt : cancelled.values()) {
       Member executor = attempt.executor();
       long age = now - attempt.time();
-      if (age >= (forStraggler ? ALL_SLOTS_STUCK : SOME_SLOTS_STUCK).toNanos()
-          || (age >= ALL_SLOTS_STUCK.toNanos()
+      if (age >= (forStraggler ? SHORT_STUCK_TIMEOUT : LONG_STUCK_TIMEOUT).toNanos()
+          || (age >= SHORT_STUCK_TIMEOUT.toNanos()
               && stuckSlots.merge(executor, 1, Integer::sum) == executor.slots())) {
         cluster.replace(executor, "a task that was cancelled does not end");
       }

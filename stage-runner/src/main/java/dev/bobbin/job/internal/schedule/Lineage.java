@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.schedule;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.protobuf.ByteString;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.Digest;
@@ -12,30 +13,32 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * All the data of a job, numbered from one sequence, and the stages that lead from one to another.
- * The driver's thread builds it. Tasks ask it for the recipes of caches and have it check what they
- * computed, on the master's threads.
+ * The graph of a job's shuffles, caches and broadcasts, and of the stages between them. The
+ * driver's thread builds it. The master's threads use it to serve recipes and check digests.
  */
 public final class Lineage implements Closeable {
   private final LineageFile file;
 
-  // Guarded by this.
-  private final List<LineageNode> data = new ArrayList<>();
+  @GuardedBy("this")
+  private final List<LineageNode> nodes = new ArrayList<>();
+
+  @GuardedBy("this")
   private final Set<LineageNode> computed = new HashSet<>();
+
+  @GuardedBy("this")
   private int stages;
 
-  /** It keeps code and digests in this file. */
   public Lineage(Path path) throws IOException {
     file = new LineageFile(path);
   }
 
-  /** Returns the id that the next data will get. */
+  /** Returns the id of the next node. All kinds of data are numbered from one sequence. */
   public synchronized int nextId() {
-    return data.size();
+    return nodes.size();
   }
 
   public synchronized LineageNode get(int id) {
-    return data.get(id);
+    return nodes.get(id);
   }
 
   public synchronized LineageNode addShuffle(String name) {
@@ -50,8 +53,10 @@ public final class Lineage implements Closeable {
   }
 
   /**
-   * {@code upload} runs before the first stage that reads it, and again after a loss. Text is a
-   * broadcast of its list of splits, and only text has {@code splitHosts}.
+   * Adds a broadcast, or text input, which is a broadcast of its splits.
+   *
+   * @param upload runs before the first stage that reads it, and again after a loss
+   * @param splitHosts empty except for text input
    */
   public synchronized LineageNode addBroadcast(Runnable upload, List<List<String>> splitHosts) {
     LineageNode broadcast = new LineageNode(BlockGroup.broadcast(nextId()), "");
@@ -60,8 +65,9 @@ public final class Lineage implements Closeable {
     return add(broadcast);
   }
 
+  @GuardedBy("this")
   private LineageNode add(LineageNode next) {
-    data.add(next);
+    nodes.add(next);
     return next;
   }
 
@@ -76,26 +82,14 @@ public final class Lineage implements Closeable {
     reads.forEach(input -> input.checkReadable("'" + name + "'"));
     for (LineageNode output : writes) {
       if (output.producer != null) {
+        String verb = output.producer.returned ? "written already" : "tried to write";
         throw new IllegalArgumentException(
             "'%s' writes %s, which '%s' has %s. Declare a new shuffle."
-                .formatted(
-                    name,
-                    output,
-                    output.producer.name,
-                    output.producer.returned ? "written already" : "tried to write"));
+                .formatted(name, output, output.producer.name, verb));
       }
     }
     StagePlan stage =
-        new StagePlan(
-            stages++,
-            name,
-            tasks,
-            reads,
-            writes,
-            deterministic,
-            returns,
-            writes.isEmpty() ? () -> code : file.keep(code),
-            new Digests(file, tasks));
+        new StagePlan(stages++, name, tasks, reads, writes, deterministic, returns, code, file);
     reads.forEach(input -> input.readers.add(stage));
     for (LineageNode output : writes) {
       output.producer = stage;
@@ -110,7 +104,7 @@ public final class Lineage implements Closeable {
   }
 
   /** Returns whether a partition has the digest that it had when it was first computed. */
-  public boolean isAsBefore(int cache, int partition, Digest digest) {
+  public boolean matchesDigest(int cache, int partition, Digest digest) {
     boolean same = get(cache).digests().matches(partition, digest);
     if (!same) {
       get(cache).changed = true;

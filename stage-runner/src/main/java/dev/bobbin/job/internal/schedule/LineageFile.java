@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.schedule;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.bobbin.protocol.internal.Io;
@@ -10,50 +11,42 @@ import java.nio.file.Path;
 import java.util.function.Supplier;
 
 /**
- * The bulk of a job's lineage: stages' code and partitions' digests. It is on the driver's disk, so
- * that a long job does not fill its heap.
+ * Keeps stages' code and partitions' digests on disk, so that a long job does not fill the heap.
  */
 final class LineageFile implements Closeable {
-  /** Not a channel, which an interrupt of the job's own thread would close. */
+  /** This is not a FileChannel, which an interrupt of the job's thread would close. */
+  @GuardedBy("this")
   private final RandomAccessFile file;
-
-  private long end;
 
   LineageFile(Path path) throws IOException {
     file = new RandomAccessFile(path.toFile(), "rw");
     file.setLength(0);
   }
 
-  /** Returns the offset of this many new bytes, which are zero. */
-  synchronized long allocate(long bytes) {
-    end += bytes;
-    Io.run(() -> file.setLength(end));
-    return end - bytes;
+  /** Appends this many zero bytes, and returns their offset. */
+  synchronized long allocate(long bytes) throws IOException {
+    long offset = file.length();
+    file.setLength(offset + bytes);
+    return offset;
   }
 
-  /** Stores some bytes, and returns what reads them back. */
-  Supplier<ByteString> keep(ByteString bytes) {
+  /** Stores bytes, and returns a supplier that reads them back. */
+  Supplier<ByteString> store(ByteString bytes) throws IOException {
     int length = bytes.size();
     long offset = allocate(length);
     write(offset, bytes.toByteArray());
-    return () -> UnsafeByteOperations.unsafeWrap(read(offset, length));
+    return () -> UnsafeByteOperations.unsafeWrap(Io.call(() -> read(offset, length)));
   }
 
-  synchronized void write(long offset, byte[] bytes) {
-    Io.run(
-        () -> {
-          file.seek(offset);
-          file.write(bytes);
-        });
+  synchronized void write(long offset, byte[] bytes) throws IOException {
+    file.seek(offset);
+    file.write(bytes);
   }
 
-  synchronized byte[] read(long offset, int length) {
+  synchronized byte[] read(long offset, int length) throws IOException {
     byte[] bytes = new byte[length];
-    Io.run(
-        () -> {
-          file.seek(offset);
-          file.readFully(bytes);
-        });
+    file.seek(offset);
+    file.readFully(bytes);
     return bytes;
   }
 

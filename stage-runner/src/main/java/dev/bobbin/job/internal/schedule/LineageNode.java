@@ -17,24 +17,24 @@ public final class LineageNode {
   /** The stage that writes a shuffle, or a cache's recipe. */
   @Nullable StagePlan producer;
 
-  /** Of a shuffle's maps, or a cache's partitions. */
+  /** The digests of a shuffle's maps, or of a cache's partitions. */
   @Nullable Digests digests;
 
   /** Stores a broadcast's pieces. */
   @Nullable Runnable upload;
 
-  /** For text: the machines that hold each split. */
+  /** The hosts of each split, if this is text input. */
   List<List<String>> splitHosts = List.of();
 
-  /** Whether any bytes may exist. */
+  /** Whether any of its blocks may exist. */
   boolean stored;
 
   boolean freed;
 
-  /** The first stage whose results or output came from this, however indirectly. */
+  /** The first stage that gave the driver results or output derived from this. */
   @Nullable String observedBy;
 
-  /** Whether a task has computed other records for a partition of this cache than it had. */
+  /** Whether a task has recomputed a partition of this cache, and got other records. */
   volatile boolean changed;
 
   LineageNode(BlockGroup group, String name) {
@@ -53,12 +53,8 @@ public final class LineageNode {
 
   void checkReadable(String reader) {
     if (freed || (is(GroupKind.SHUFFLE) && producer == null)) {
-      throw new IllegalArgumentException(
-          reader
-              + " reads "
-              + this
-              + ", which "
-              + (freed ? "was freed" : "no earlier stage writes"));
+      String why = freed ? "was freed" : "no earlier stage writes";
+      throw new IllegalArgumentException(reader + " reads " + this + ", which " + why);
     }
   }
 

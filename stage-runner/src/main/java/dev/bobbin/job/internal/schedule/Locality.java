@@ -11,9 +11,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Finds where the data of a stage's tasks lies. */
+/** Finds where the input of a stage's tasks is stored. */
 record Locality(MasterState master, StagePlan stage) {
-  /** Returns where the first cache or text that a task reads has its partition. */
+  /** Returns the locations of a task's partition in the first cache or text input that has any. */
   List<Preference> preferencesOf(int task) {
     return preferencesOf(stage, task, new HashSet<>());
   }

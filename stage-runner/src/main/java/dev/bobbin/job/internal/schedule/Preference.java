@@ -4,7 +4,7 @@ import dev.bobbin.master.internal.Member;
 import dev.bobbin.protocol.internal.Location;
 import java.util.List;
 
-/** Where a task would best run, because its input is there. */
+/** A place where a task prefers to run, because its input is there. */
 sealed interface Preference {
   /** A copy of a cached partition. */
   record Cached(Location location) implements Preference {

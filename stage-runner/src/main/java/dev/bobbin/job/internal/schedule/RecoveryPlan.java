@@ -19,20 +19,20 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What must run before a stage can, from the nearest data that exists. Each earlier stage is in it
- * at most once, with all the tasks that later ones need of it.
+ * Lists what must run before a stage can, starting from the nearest data that exists. Each earlier
+ * stage appears at most once, with all the tasks that later ones need.
  */
 final class RecoveryPlan {
   /**
-   * How many recipes may run within each other in one task. In a longer chain of absent caches,
-   * every so many is filled by a stage of its own.
+   * How deeply recipes may nest in one task. In a longer chain of absent caches, one at each such
+   * interval is filled by a stage of its own, which bounds the stack.
    */
   static final int MAX_NESTED_RECIPES = 32;
 
   /**
    * Some tasks of a stage.
    *
-   * @param nested whether it is a recipe that is left to the tasks that read its cache
+   * @param nested whether the stage is a recipe that runs inside the tasks that read its cache
    */
   record Step(StagePlan stage, BitSet tasks, List<LineageNode> inputs, boolean nested) {}
 
@@ -40,7 +40,7 @@ final class RecoveryPlan {
   private static final class Need {
     final BitSet tasks = new BitSet();
 
-    /** For a recipe: how many recipes it would run within, itself included. */
+    /** For a recipe: how deeply it would be nested, counting itself. */
     int depth;
 
     /** For a recipe: the number of the last stage that it would run within. */
@@ -53,11 +53,12 @@ final class RecoveryPlan {
   private final Deque<Step> steps = new ArrayDeque<>();
   private final Map<LineageNode, Integer> lastReaders = new HashMap<>();
 
-  /** {@code missed} gives what a stage's tasks were seen to lack beyond what it declares. */
-  RecoveryPlan(MasterState master, StagePlan goal, Function<StagePlan, Set<LineageNode>> missed) {
+  /** {@code indirectInputs} gives the data that a stage's tasks lacked but do not declare. */
+  RecoveryPlan(
+      MasterState master, StagePlan goal, Function<StagePlan, Set<LineageNode>> indirectInputs) {
     this.master = master;
     needOf(goal).tasks.or(goal.unfinished());
-    // Latest first, so that all that is needed of a stage is known when its turn comes.
+    // Go latest first, so that all needs of a stage are known when it is reached.
     for (Map.Entry<StagePlan, Need> next; (next = needs.pollLastEntry()) != null; ) {
       StagePlan stage = next.getKey();
       Need need = next.getValue();
@@ -66,10 +67,10 @@ final class RecoveryPlan {
       List<LineageNode> inputs = new ArrayList<>(stage.reads);
       for (LineageNode input : stage.reads) {
         boolean aligned = input.is(GroupKind.DATASET) && input.producer().tasks == stage.tasks;
-        // A task that reads another partition than its own reports what that lacks.
+        // Assume that a task reads its own partition. If it reads another, it reports any loss.
         require(input, aligned ? need.tasks : null, reader, nested ? need.depth + 1 : 1);
       }
-      for (LineageNode input : missed.apply(stage)) {
+      for (LineageNode input : indirectInputs.apply(stage)) {
         inputs.add(input);
         require(input, null, reader, MAX_NESTED_RECIPES + 1);
       }
@@ -82,12 +83,11 @@ final class RecoveryPlan {
     return List.copyOf(steps);
   }
 
-  /** Returns whether a step after this one reads some data. */
-  boolean isNeededAfter(Step step, LineageNode data) {
-    return lastReaders.getOrDefault(data, -1) > step.stage().number;
+  boolean isNeededAfter(Step step, LineageNode input) {
+    return lastReaders.getOrDefault(input, -1) > step.stage().number;
   }
 
-  /** Without {@code partitions}, all are read. */
+  /** Adds the absent partitions of an input to the needs. Null stands for all partitions. */
   private void require(LineageNode input, @Nullable BitSet partitions, int reader, int depth) {
     lastReaders.merge(input, reader, Math::max);
     if (input.is(GroupKind.BROADCAST)) {
@@ -105,21 +105,19 @@ final class RecoveryPlan {
   }
 
   /** Returns which of these maps of a shuffle, or partitions of a cache, are stored nowhere. */
-  static BitSet absent(MasterState master, LineageNode data, BitSet partitions) {
+  static BitSet absent(MasterState master, LineageNode input, BitSet partitions) {
     BitSet absent = (BitSet) partitions.clone();
-    if (data.is(GroupKind.DATASET)) {
+    if (input.is(GroupKind.DATASET)) {
       partitions.stream()
-          .filter(
-              partition ->
-                  !master.locationsOf(new BlockId.Partition(data.group.id(), partition)).isEmpty())
+          .filter(i -> !master.locationsOf(new BlockId.Partition(input.group.id(), i)).isEmpty())
           .forEach(absent::clear);
-    } else if (data.stored) {
-      absent.and(master.missingMaps(data.group.id()));
+    } else if (input.stored) {
+      absent.and(master.missingMaps(input.group.id()));
     }
     return absent;
   }
 
   private Need needOf(StagePlan stage) {
-    return needs.computeIfAbsent(stage, same -> new Need());
+    return needs.computeIfAbsent(stage, key -> new Need());
   }
 }

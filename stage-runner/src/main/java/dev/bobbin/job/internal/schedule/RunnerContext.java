@@ -5,13 +5,12 @@ import dev.bobbin.master.internal.MasterState;
 import java.time.Duration;
 
 /**
- * What the stage runner works with.
+ * The stage runner's collaborators and settings.
  *
  * @param tries how often a task may fail
  * @param localityWait how long an executor stays idle before it takes tasks whose data is elsewhere
- * @param speculationDelay how long a task runs at least before it counts as a straggler; zero for
- *     never
- * @param maxResultBytes what the results of one stage may take together, encoded
+ * @param speculationDelay the least time before a task counts as a straggler; zero for never
+ * @param maxResultBytes the limit on the encoded results of one stage together
  */
 public record RunnerContext(
     Cluster cluster,

@@ -1,6 +1,7 @@
 package dev.bobbin.job.internal.schedule;
 
 import com.google.protobuf.ByteString;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -9,7 +10,7 @@ import java.util.function.Supplier;
 
 /** A stage, or a cache's recipe, as a node of the job's {@link Lineage}. */
 public final class StagePlan {
-  /** What leaves a stage other than through its shuffles, and so cannot be taken back. */
+  /** What a stage produces besides shuffles. Unlike those, it cannot be withdrawn. */
   public enum Returns {
     NOTHING,
     RESULTS,
@@ -30,10 +31,10 @@ public final class StagePlan {
   /** As declared, until a task is seen to write other records than before. */
   boolean deterministic;
 
-  /** Whether the driver's call has ended, with the stage's results. */
+  /** Whether the driver has received the stage's results. */
   boolean returned;
 
-  /** The tasks whose present generation of output has been seen. */
+  /** The tasks that have succeeded since their inputs last changed. */
   final BitSet finished = new BitSet();
 
   /** How often each task was started, or a single count for all. */
@@ -47,8 +48,8 @@ public final class StagePlan {
       List<LineageNode> writes,
       boolean deterministic,
       Returns returns,
-      Supplier<ByteString> code,
-      Digests resultDigests) {
+      ByteString code,
+      LineageFile file) {
     this.number = number;
     this.name = name;
     this.tasks = tasks;
@@ -56,8 +57,8 @@ public final class StagePlan {
     this.writes = List.copyOf(writes);
     this.deterministic = deterministic;
     this.returns = returns;
-    this.code = code;
-    this.resultDigests = resultDigests;
+    this.code = writes.isEmpty() ? () -> code : Io.call(() -> file.store(code));
+    resultDigests = new Digests(file, tasks);
   }
 
   boolean isRecipe() {
@@ -68,8 +69,8 @@ public final class StagePlan {
     return isRecipe() ? List.of() : writes;
   }
 
-  /** A stage that writes no shuffle never runs again, so it need not be kept. */
-  void leaveLineageUnlessNeeded() {
+  /** Unlinks a stage that writes no shuffle from its inputs, since it never runs again. */
+  void unlinkUnlessNeeded() {
     if (writes.isEmpty()) {
       reads.forEach(input -> input.readers.remove(input.readers.lastIndexOf(this)));
     }
@@ -88,7 +89,7 @@ public final class StagePlan {
     attempts[partition]++;
   }
 
-  /** Keeps one count in place of one for each task, if they are equal. */
+  /** Replaces equal counts with a single one, to keep the lineage of a long job small. */
   void compactAttempts() {
     int first = attempts[0];
     if (Arrays.stream(attempts).allMatch(count -> count == first)) {

@@ -1,7 +1,10 @@
 package dev.bobbin.job.internal.schedule;
 
+import static dev.bobbin.job.internal.schedule.StagePlan.Returns.NOTHING;
+
 import com.google.protobuf.ByteString;
 import dev.bobbin.job.StageFailedException;
+import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.job.internal.schedule.RecoveryPlan.Step;
 import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -9,51 +12,33 @@ import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.TaskSuccess;
 import dev.bobbin.storage.DataLostException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
 
 /**
- * Runs one stage at a time, and first makes again whatever it needs that is lost or freed. It
- * follows a {@link RecoveryPlan} until a task finds more data lost, and then plans anew.
+ * Runs one stage at a time, after recomputing any of its inputs that were lost or freed. It follows
+ * a {@link RecoveryPlan} until a task finds more data lost, and then plans again.
  */
 public final class StageRunner {
-  /** The encoded result of the attempt of a task that counts. */
+  /** The encoded result of a task's successful attempt. */
   public record Result(int attempt, ByteString value) {}
-
-  /** How one stage has fared during the driver's present call. */
-  private static final class Setbacks {
-    /** What its tasks found lost that the stage itself does not read, but some recipe does. */
-    final Set<LineageNode> missed = new LinkedHashSet<>();
-
-    final Set<LineageNode> changed = new HashSet<>();
-    final Map<LineageNode, BitSet> lostPartitions = new HashMap<>();
-    int fewestLeft = Integer.MAX_VALUE;
-    int fruitlessRounds;
-
-    /** Returns whether any of these partitions is lost for the first time. */
-    boolean addLost(LineageNode data, BitSet partitions) {
-      BitSet known = lostPartitions.computeIfAbsent(data, same -> new BitSet());
-      int before = known.cardinality();
-      known.or(partitions);
-      return known.cardinality() > before;
-    }
-  }
 
   private final RunnerContext context;
   private final Launches launches;
   private final ExecutorHealth health;
   private final StoredData storage;
   private final Generations generations;
-  private final Map<StagePlan, Setbacks> setbacks = new HashMap<>();
+  private final Map<StagePlan, StageLosses> losses = new HashMap<>();
 
   public StageRunner(RunnerContext context) {
     this.context = context;
@@ -66,11 +51,10 @@ public final class StageRunner {
   public List<Result> run(StagePlan stage) {
     Result[] results = new Result[stage.tasks];
     long[] bytes = {0};
-    ObjIntConsumer<Result> keep =
+    ObjIntConsumer<Result> collector =
         (result, partition) -> {
-          bytes[0] +=
-              result.value().size()
-                  - (results[partition] == null ? 0 : results[partition].value().size());
+          Result replaced = results[partition];
+          bytes[0] += result.value().size() - (replaced == null ? 0 : replaced.value().size());
           if (bytes[0] > context.maxResultBytes()) {
             throw new StageFailedException(
                 "The results of '%s' take more than the driver's limit of %,d bytes. Write them to the output, or raise %s."
@@ -80,7 +64,7 @@ public final class StageRunner {
         };
     try {
       while (!stage.unfinished().isEmpty()) {
-        runRound(restoreInputs(stage), keep);
+        runRound(restoreInputs(stage), collector);
       }
       generations.returned(stage);
     } finally {
@@ -89,25 +73,17 @@ public final class StageRunner {
     return List.of(results);
   }
 
-  /** Looks at a shuffle from the driver, having made again whatever of it is lost. */
-  public <T> T inspect(LineageNode shuffle, Supplier<T> look) {
+  /** Runs a query of the driver on a shuffle, after recomputing its lost maps. */
+  public <T> T inspect(LineageNode shuffle, Supplier<T> query) {
     shuffle.checkReadable("The driver");
+    Lineage lineage = context.lineage();
     StagePlan reader =
-        context
-            .lineage()
-            .addStage(
-                "driver",
-                1,
-                List.of(shuffle),
-                List.of(),
-                true,
-                StagePlan.Returns.NOTHING,
-                ByteString.EMPTY);
+        lineage.addStage("driver", 1, List.of(shuffle), List.of(), true, NOTHING, ByteString.EMPTY);
     try {
       for (int tries = 1; ; tries++) {
         restoreInputs(reader);
         try {
-          return look.get();
+          return query.get();
         } catch (DataLostException e) {
           if (tries >= context.tries()) {
             throw e;
@@ -119,27 +95,23 @@ public final class StageRunner {
     }
   }
 
-  public void free(LineageNode data) {
-    data.freed = true;
-    storage.drop(data);
+  public void free(LineageNode node) {
+    node.freed = true;
+    storage.drop(node);
   }
 
   private void endCall(StagePlan stage) {
-    stage.leaveLineageUnlessNeeded();
-    setbacks.clear();
-    health.dropSuspicions();
-    storage.dropRevived(data -> false);
+    stage.unlinkUnlessNeeded();
+    losses.clear();
+    health.dropUnconfirmedFailures();
+    storage.dropRestored(node -> false);
   }
 
-  /** Runs all that a stage's unfinished tasks need, and returns those. */
+  /** Restores the inputs of a stage's unfinished tasks, and returns those tasks. */
   private Step restoreInputs(StagePlan goal) {
     while (true) {
-      RecoveryPlan plan =
-          new RecoveryPlan(
-              context.master(),
-              goal,
-              stage -> setbacks.containsKey(stage) ? setbacksOf(stage).missed : Set.of());
-      if (generations.makeWayFor(plan.steps())) {
+      RecoveryPlan plan = new RecoveryPlan(context.master(), goal, this::indirectInputsOf);
+      if (generations.invalidateForRerun(plan.steps())) {
         continue;
       }
       for (Step step : plan.steps()) {
@@ -152,41 +124,35 @@ public final class StageRunner {
           if (!runRound(step, (result, partition) -> {})) {
             break;
           }
-          storage.dropRevived(data -> plan.isNeededAfter(step, data));
+          storage.dropRestored(node -> plan.isNeededAfter(step, node));
         }
       }
     }
   }
 
-  /** Returns whether the plan still holds. */
+  /** Runs a step's tasks, and returns whether the rest of the plan is still valid. */
   private boolean runRound(Step step, ObjIntConsumer<Result> results) {
     StagePlan stage = step.stage();
     stage.shuffles().forEach(storage::open);
     if (step.tasks().isEmpty()) {
       return true;
     }
-    // The plan has allowed for a change only if the stage is not deterministic.
-    boolean trusted = stage.deterministic;
+    // The plan allows for changed records only if the stage is not deterministic.
+    boolean assumedDeterministic = stage.deterministic;
     BitSet left = (BitSet) step.tasks().clone();
     Set<LineageNode> changed = new LinkedHashSet<>();
+    BiConsumer<Launch, TaskSuccess> onSuccess =
+        (launch, success) -> {
+          int partition = launch.task().getPartition();
+          changed.addAll(generations.changesIn(stage, partition, success));
+          commit(launch.executor().node(), success.getMapOutputsList());
+          stage.finished.set(partition);
+          left.clear(partition);
+          results.accept(new Result(launch.task().getAttempt(), success.getResult()), partition);
+        };
     Map<BlockGroup, String> lost;
     try {
-      lost =
-          new TaskRound(
-                  context,
-                  launches,
-                  health,
-                  stage,
-                  (launch, success) -> {
-                    int partition = launch.task().getPartition();
-                    changed.addAll(generations.changesIn(stage, partition, success));
-                    commit(launch.executor().node(), success.getMapOutputsList());
-                    stage.finished.set(partition);
-                    left.clear(partition);
-                    results.accept(
-                        new Result(launch.task().getAttempt(), success.getResult()), partition);
-                  })
-              .run(step.tasks());
+      lost = new TaskRound(context, launches, health, step, onSuccess).run();
     } finally {
       stage.compactAttempts();
       if (!changed.isEmpty()) {
@@ -194,11 +160,13 @@ public final class StageRunner {
       }
     }
     if (left.isEmpty()) {
-      setbacks.remove(stage);
+      losses.remove(stage);
     } else {
-      noteLosses(stage, left.cardinality(), lost);
+      losses
+          .computeIfAbsent(stage, key -> new StageLosses(context, storage, generations, stage))
+          .record(left.cardinality(), lost);
     }
-    return left.isEmpty() && (changed.isEmpty() || !trusted);
+    return left.isEmpty() && (changed.isEmpty() || !assumedDeterministic);
   }
 
   /**
@@ -214,60 +182,7 @@ public final class StageRunner {
     earlier.forEach(context.cluster()::discard);
   }
 
-  private void noteLosses(StagePlan stage, int tasksLeft, Map<BlockGroup, String> lost) {
-    Setbacks soFar = setbacksOf(stage);
-    boolean progress = tasksLeft < soFar.fewestLeft;
-    soFar.fewestLeft = Math.min(tasksLeft, soFar.fewestLeft);
-    for (BlockGroup group : lost.keySet()) {
-      LineageNode data = inputOf(stage, group, lost);
-      if (data.changed) {
-        boolean first = soFar.changed.add(data);
-        generations.cacheChanged(
-            data, !first && !progress && soFar.fruitlessRounds + 1 >= context.tries());
-        progress |= first;
-        continue;
-      }
-      context
-          .progress()
-          .notice("'" + stage.name + "' lacks part of " + data + ", which will be made again");
-      progress |=
-          !stage.reads.contains(data) && !stage.writes.contains(data) && soFar.missed.add(data);
-      if (data.is(GroupKind.BROADCAST)) {
-        storage.drop(data);
-      } else {
-        // A task finds only one damaged block at a time, so each new one is a step forward.
-        progress |=
-            soFar.addLost(
-                data, RecoveryPlan.absent(context.master(), data, data.producer().allTasks()));
-      }
-    }
-    soFar.fruitlessRounds = progress ? 0 : soFar.fruitlessRounds + 1;
-    if (soFar.fruitlessRounds >= context.tries()) {
-      throw new StageFailedException(
-          "'"
-              + stage.name
-              + "' keeps losing the data that it needs. "
-              + String.join("", lost.values()));
-    }
-  }
-
-  /** A task's own code can throw a {@link DataLostException} about anything. */
-  private LineageNode inputOf(StagePlan stage, BlockGroup group, Map<BlockGroup, String> lost) {
-    if (group.id() >= 0 && group.id() < context.lineage().nextId()) {
-      LineageNode data = context.lineage().get(group.id());
-      if (data.group.equals(group)
-          && (data.producer == null
-              ? data.upload != null
-              : data.producer.number < stage.number
-                  || (stage.isRecipe() && stage.writes.contains(data)))) {
-        return data;
-      }
-    }
-    throw new StageFailedException(
-        "'" + stage.name + "' lacks data that no earlier stage made. " + lost.get(group));
-  }
-
-  private Setbacks setbacksOf(StagePlan stage) {
-    return setbacks.computeIfAbsent(stage, same -> new Setbacks());
+  private Set<LineageNode> indirectInputsOf(StagePlan stage) {
+    return losses.containsKey(stage) ? losses.get(stage).indirectInputs : Set.of();
   }
 }

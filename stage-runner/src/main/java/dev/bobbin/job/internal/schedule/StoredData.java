@@ -7,48 +7,48 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.Predicate;
 
-/** Puts a job's data into storage and takes it out, and keeps {@link LineageNode#stored} true. */
+/** Adds a job's data to storage and removes it, keeping {@link LineageNode#stored} up to date. */
 final class StoredData {
   private final RunnerContext context;
 
-  /** Data that was freed, and that a recovery has brought back. */
-  private final Set<LineageNode> revived = new LinkedHashSet<>();
+  /** The freed data that a recovery has recomputed. */
+  private final Set<LineageNode> restored = new LinkedHashSet<>();
 
   StoredData(RunnerContext context) {
     this.context = context;
   }
 
   /** Uploads a broadcast, or registers a shuffle, unless it is stored. */
-  void open(LineageNode data) {
-    if (data.stored) {
+  void open(LineageNode node) {
+    if (node.stored) {
       return;
-    } else if (data.is(GroupKind.BROADCAST)) {
-      requireNonNull(data.upload).run();
+    } else if (node.is(GroupKind.BROADCAST)) {
+      requireNonNull(node.upload).run();
     } else {
-      context.master().registerShuffle(data.group.id(), data.producer().tasks);
+      context.master().registerShuffle(node.group.id(), node.producer().tasks);
     }
-    markStored(data);
+    markStored(node);
   }
 
-  void drop(LineageNode data) {
+  void drop(LineageNode node) {
     context.lineage().takeComputed().forEach(this::markStored);
-    revived.remove(data);
-    if (data.stored) {
-      data.stored = false;
-      context.cluster().remove(data.group);
+    restored.remove(node);
+    if (node.stored) {
+      node.stored = false;
+      context.cluster().remove(node.group);
     }
   }
 
-  /** Frees again what was brought back, unless it is still needed. */
-  void dropRevived(Predicate<LineageNode> needed) {
+  /** Frees recomputed data again, unless it is still needed. */
+  void dropRestored(Predicate<LineageNode> needed) {
     context.lineage().takeComputed().forEach(this::markStored);
-    revived.stream().filter(needed.negate()).toList().forEach(this::drop);
+    restored.stream().filter(needed.negate()).toList().forEach(this::drop);
   }
 
-  private void markStored(LineageNode data) {
-    data.stored = true;
-    if (data.freed) {
-      revived.add(data);
+  private void markStored(LineageNode node) {
+    node.stored = true;
+    if (node.freed) {
+      restored.add(node);
     }
   }
 }

@@ -4,9 +4,8 @@ import java.time.Duration;
 import java.util.Arrays;
 
 /**
- * Says when a task has run for so much longer than the others of its round that a second attempt is
- * worth a slot. The fewer have finished, the less is known of what is usual, and the longer it
- * waits.
+ * Decides when a task is so much slower than the others of its round that it gets a second attempt.
+ * The threshold is higher while few have finished, as the median is then unreliable.
  */
 final class Stragglers {
   private static final int TIMES_THE_MEDIAN = 3;

@@ -10,8 +10,8 @@ import java.util.OptionalInt;
 import java.util.Queue;
 
 /**
- * The tasks that wait to run, found by where their data is. A task may be listed in several places,
- * and is taken once.
+ * The waiting tasks, indexed by their input's locations. A task may be listed under several, and is
+ * taken once.
  */
 final class TaskQueue {
   private final BitSet waiting = new BitSet();
@@ -25,8 +25,7 @@ final class TaskQueue {
     if (preferred.isEmpty()) {
       anywhere.add(task);
     }
-    preferred.forEach(
-        place -> byPlace.computeIfAbsent(place, same -> new ArrayDeque<>()).add(task));
+    preferred.forEach(place -> byPlace.computeIfAbsent(place, key -> new ArrayDeque<>()).add(task));
   }
 
   int size() {
@@ -45,7 +44,7 @@ final class TaskQueue {
     return takeFrom(anywhere);
   }
 
-  /** Takes the last task, which those near its data would reach last. */
+  /** Takes the highest task, which the executors near its data would reach last. */
   OptionalInt takeAny() {
     return size == 0 ? OptionalInt.empty() : take(waiting.length() - 1);
   }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.protobuf.ByteString;
 import dev.bobbin.executor.internal.cluster.Counter;
+import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.job.internal.schedule.Cluster.Ended;
 import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.master.internal.Member;
@@ -33,11 +34,11 @@ import java.util.stream.Stream;
  * Runs some tasks of one stage, near their data, with retries, and with a second attempt for
  * stragglers. The first attempt of a task to succeed counts, and the other is cancelled.
  *
- * <p>Once a task reports lost data, it starts no more, and waits for the running ones, so that one
- * recovery covers all that they find. It does not wait for stragglers.
+ * <p>Once a task reports lost data, the round starts no more tasks. It waits for the running ones,
+ * except stragglers, so that one recovery covers all the losses that they find.
  */
 final class TaskRound {
-  /** How often it looks for new executors, stragglers and stuck slots. */
+  /** How often to check for new executors, stragglers and stuck slots. */
   private static final Duration TICK = Duration.ofMillis(100);
 
   private record Attempt(Launch launch, long started) {}
@@ -47,10 +48,13 @@ final class TaskRound {
   private final Launches launches;
   private final ExecutorHealth health;
   private final StagePlan stage;
+  private final BitSet tasks;
   private final ByteString code;
-  private final BiConsumer<Launch, TaskSuccess> successes;
+  private final BiConsumer<Launch, TaskSuccess> onSuccess;
   private final TaskQueue queue = new TaskQueue();
   private final FailedTasks failed;
+  private final Stragglers stragglers;
+  private final SpareRequest spare;
   private final Map<Member, Long> withoutNearTaskSince = new HashMap<>();
   private final Map<BlockGroup, String> lost = new LinkedHashMap<>();
 
@@ -58,9 +62,8 @@ final class TaskRound {
   private final Map<Integer, List<Attempt>> running = new LinkedHashMap<>();
 
   /** The tasks of which a second attempt has reported a cache as lost. */
-  private final Set<Integer> clashed = new HashSet<>();
+  private final Set<Integer> racedTasks = new HashSet<>();
 
-  private int secondAttempts;
   private int stragglersWithoutSlot;
   private long lostSince;
 
@@ -68,30 +71,30 @@ final class TaskRound {
       RunnerContext context,
       Launches launches,
       ExecutorHealth health,
-      StagePlan stage,
-      BiConsumer<Launch, TaskSuccess> successes) {
+      RecoveryPlan.Step step,
+      BiConsumer<Launch, TaskSuccess> onSuccess) {
     this.context = context;
     this.cluster = context.cluster();
     this.launches = launches;
     this.health = health;
-    this.stage = stage;
-    this.successes = successes;
+    this.onSuccess = onSuccess;
+    stage = step.stage();
+    tasks = step.tasks();
     code = stage.code.get();
-    failed = new FailedTasks(context, health, stage.name);
+    spare = new SpareRequest(cluster);
+    failed = new FailedTasks(context, health, spare, stage.name);
+    stragglers = new Stragglers(context.speculationDelay(), tasks.cardinality());
   }
 
-  /** Returns the data that was found lost, with the first stack trace about each. */
-  Map<BlockGroup, String> run(BitSet tasks) {
+  /** Runs the tasks, and returns the data that they found lost, with a stack trace for each. */
+  Map<BlockGroup, String> run() {
     int total = tasks.cardinality();
-    enqueue(tasks);
-    Stragglers stragglers = new Stragglers(context.speculationDelay(), total);
+    enqueue();
     long start = cluster.nanoTime();
-    String label =
-        tasks.stream().anyMatch(task -> stage.attemptsOf(task) > 0)
-            ? stage.name + " (again)"
-            : stage.name;
+    boolean again = tasks.stream().anyMatch(task -> stage.attemptsOf(task) > 0);
+    String label = again ? stage.name + " (again)" : stage.name;
     context.progress().tasksDone(label, 0, total, Duration.ZERO);
-    launches.listExecutors();
+    launches.refreshExecutors();
     long lastTick = start;
     int done = 0;
     try {
@@ -99,25 +102,19 @@ final class TaskRound {
           ? !running.isEmpty() || waiting() > 0
           : !running.isEmpty() && cluster.nanoTime() - lostSince < stragglers.threshold()) {
         if (lost.isEmpty()) {
-          cluster.want(
-              running.size()
-                  + secondAttempts
-                  + stragglersWithoutSlot
-                  + waiting()
-                  + launches.cancelledCount());
+          cluster.want(launches.occupiedSlots() + stragglersWithoutSlot + waiting());
           fillSlots();
           if (cluster.nanoTime() - lastTick >= TICK.toNanos()) {
             lastTick = cluster.nanoTime();
-            tick(stragglers);
+            tick();
           }
         }
         Optional<Ended> ended = launches.await(TICK);
         if (ended.isEmpty()) {
-          launches.listExecutors();
-        } else if (record(ended.get(), stragglers)) {
-          context
-              .progress()
-              .tasksDone(label, ++done, total, Duration.ofNanos(cluster.nanoTime() - start));
+          launches.refreshExecutors();
+        } else if (record(ended.get())) {
+          Duration elapsed = Duration.ofNanos(cluster.nanoTime() - start);
+          context.progress().tasksDone(label, ++done, total, elapsed);
         }
       }
     } finally {
@@ -127,7 +124,7 @@ final class TaskRound {
     return lost;
   }
 
-  private void enqueue(BitSet tasks) {
+  private void enqueue() {
     List<List<Preference>> places =
         tasks.stream().mapToObj(new Locality(context.master(), stage)::preferencesOf).toList();
     cluster.prefer(Locality.tasksByHost(places));
@@ -135,16 +132,16 @@ final class TaskRound {
     Set<Preference> reachable =
         cluster.executors().stream().map(Preference::metBy).flatMap(List::stream).collect(toSet());
     Iterator<List<Preference>> next = places.iterator();
-    tasks.stream()
-        .forEach(
-            task -> queue.add(task, next.next().stream().filter(reachable::contains).toList()));
+    for (int task : tasks.stream().toArray()) {
+      queue.add(task, next.next().stream().filter(reachable::contains).toList());
+    }
   }
 
   private int waiting() {
     return queue.size() + failed.size();
   }
 
-  /** Gives each executor one task per pass, which spreads a small stage. */
+  /** Fills free slots, one per executor in each pass, so that a small stage is spread out. */
   private void fillSlots() {
     for (boolean launched = true; launched && waiting() > 0; ) {
       launched = false;
@@ -166,8 +163,8 @@ final class TaskRound {
       return OptionalInt.empty();
     }
     OptionalInt retry = failed.takeFor(executor);
-    // More tasks would only use up their tries here.
-    if (retry.isPresent() || (failed.awaitsSpare() && health.isSuspended(executor))) {
+    // While a spare is on its way, new tasks would only use up their tries on a suspended executor.
+    if (retry.isPresent() || (spare.isPending() && health.isSuspended(executor))) {
       return retry;
     }
     OptionalInt near = queue.takeNear(executor);
@@ -176,112 +173,103 @@ final class TaskRound {
       return near;
     }
     long now = cluster.nanoTime();
-    long waited = now - withoutNearTaskSince.computeIfAbsent(executor, same -> now);
+    long waited = now - withoutNearTaskSince.computeIfAbsent(executor, key -> now);
     return waited >= context.localityWait().toNanos() ? queue.takeAny() : near;
   }
 
-  private void tick(Stragglers stragglers) {
-    launches.listExecutors();
+  private void tick() {
+    launches.refreshExecutors();
     stragglersWithoutSlot = 0;
     if (queue.size() == 0) {
-      speculate(stragglers);
+      speculate();
     }
     if (waiting() + stragglersWithoutSlot > 0) {
-      askForSpareIfStalled(stragglers);
+      requestSpareIfStalled();
       launches.replaceStuckExecutors(stragglersWithoutSlot > 0);
     }
   }
 
-  /** Work is waiting, and if every attempt that runs is a straggler, no slot may ever come free. */
-  private void askForSpareIfStalled(Stragglers stragglers) {
+  /** Requests a spare if all running attempts are stragglers, as no slot may ever come free. */
+  private void requestSpareIfStalled() {
     long now = cluster.nanoTime();
     long threshold = stragglers.threshold();
     List<Attempt> attempts = running.values().stream().flatMap(List::stream).toList();
     if (!attempts.isEmpty()
         && !launches.mayRegainSlots()
         && attempts.stream().allMatch(attempt -> now - attempt.started() >= threshold)) {
-      failed.askForSpare(attempts.get(0).launch().executor().node());
+      spare.request(attempts.get(0).launch().executor().node());
     }
   }
 
-  private void speculate(Stragglers stragglers) {
+  private void speculate() {
     long threshold = stragglers.threshold();
     long now = cluster.nanoTime();
+    long room =
+        stragglers.limit()
+            - running.values().stream().filter(attempts -> attempts.size() > 1).count();
     for (List<Attempt> attempts : running.values()) {
-      Launch first = attempts.get(0).launch();
-      int task = first.task().getPartition();
-      if (secondAttempts + stragglersWithoutSlot < stragglers.limit()
+      Attempt first = attempts.get(0);
+      int task = first.launch().task().getPartition();
+      if (room > 0
           && attempts.size() == 1
-          && now - attempts.get(0).started() >= threshold
-          && failed.hasTriesLeft(task)
-          && !secondExecutor(task, first.executor())
-              .map(executor -> launch(executor, task))
-              .orElse(false)) {
-        stragglersWithoutSlot++;
+          && now - first.started() >= threshold
+          && failed.hasTriesLeft(task)) {
+        room--;
+        Optional<Member> executor = secondExecutor(task, first.launch().executor());
+        if (executor.isEmpty() || !launch(executor.get(), task)) {
+          stragglersWithoutSlot++;
+        }
       }
     }
   }
 
   /**
-   * The first attempt's node or executor may be what is slow, so each serves only if there is no
-   * other.
+   * Picks a free executor for a second attempt. The first attempt's node or executor may be what is
+   * slow, so each is used only if there is no other.
    */
   private Optional<Member> secondExecutor(int task, Member first) {
     Predicate<Member> otherExecutor =
         executor -> !executor.equals(first) && !failed.hasFailedOn(task, executor);
     Predicate<Member> otherNode =
         otherExecutor.and(executor -> !executor.node().equals(first.node()));
-    return launches.freeExecutors().stream()
-        .filter(
-            Stream.of(otherNode, otherExecutor)
-                .filter(health::anyUsable)
-                .findFirst()
-                .orElse(first::equals))
-        .filter(health::isUsable)
-        .findFirst();
+    Predicate<Member> best =
+        Stream.of(otherNode, otherExecutor)
+            .filter(health::anyUsable)
+            .findFirst()
+            .orElse(first::equals);
+    return launches.freeExecutors().stream().filter(best.and(health::isUsable)).findFirst();
   }
 
   private boolean launch(Member executor, int partition) {
     boolean second = running.containsKey(partition);
     int attempt = stage.attemptsOf(partition);
-    Optional<Launch> launch =
-        launches.start(
-            executor,
-            RunTask.newBuilder()
-                .setStage(code)
-                .setPartition(partition)
-                .setAttempt(attempt)
-                .setSpeculative(second)
-                .setEpoch(context.master().epoch()));
-    if (launch.isPresent()) {
-      stage.countAttempt(partition);
-      running
-          .computeIfAbsent(partition, same -> new ArrayList<>(2))
-          .add(new Attempt(launch.get(), cluster.nanoTime()));
-      secondAttempts += second ? 1 : 0;
-      if (second && context.counters().get(Counter.TASKS_SPECULATED) == 0) {
-        context
-            .progress()
-            .notice(
-                "Task %d of '%s' is slow, and gets a second attempt, as later stragglers will"
-                    .formatted(partition, stage.name));
-      }
-      context.counters().add(Counter.TASKS_RUN, 1);
-      context
-          .counters()
-          .add(second ? Counter.TASKS_SPECULATED : Counter.TASKS_RERUN, attempt > 0 ? 1 : 0);
+    RunTask.Builder task = RunTask.newBuilder().setStage(code).setEpoch(context.master().epoch());
+    task.setPartition(partition).setAttempt(attempt).setSpeculative(second);
+    Optional<Launch> launch = launches.start(executor, task);
+    if (launch.isEmpty()) {
+      return false;
     }
-    return launch.isPresent();
+    stage.countAttempt(partition);
+    Attempt started = new Attempt(launch.get(), cluster.nanoTime());
+    running.computeIfAbsent(partition, key -> new ArrayList<>(2)).add(started);
+    Counters counters = context.counters();
+    if (second && counters.get(Counter.TASKS_SPECULATED) == 0) {
+      String slow = "Task " + partition + " of '" + stage.name + "' is slow";
+      context.progress().notice(slow + ", and gets a second attempt, as later stragglers will");
+    }
+    counters.add(Counter.TASKS_RUN, 1);
+    counters.add(second ? Counter.TASKS_SPECULATED : Counter.TASKS_RERUN, attempt > 0 ? 1 : 0);
+    return true;
   }
 
-  /** Returns whether the task succeeded. */
-  private boolean record(Ended ended, Stragglers stragglers) {
+  /** Handles the end of an attempt, and returns whether it succeeded. */
+  private boolean record(Ended ended) {
     Launch launch = ended.launch();
     int partition = launch.task().getPartition();
     List<Attempt> others = requireNonNull(running.get(partition));
     boolean older = others.get(0).launch().number() == launch.number();
     Attempt attempt = others.remove(older ? 0 : 1);
-    secondAttempts -= others.size();
+
     if (others.isEmpty() || ended.outcome().hasSuccess()) {
       running.remove(partition);
     }
@@ -289,23 +277,23 @@ final class TaskRound {
       cancel(others);
       stragglers.finishedIn(cluster.nanoTime() - attempt.started());
       if (!older) {
-        health.suspect(stage, others.get(0).launch());
+        health.recordFailure(stage, others.get(0).launch());
       }
       health.succeeded(stage, launch);
-      successes.accept(launch, ended.outcome().getSuccess());
+      onSuccess.accept(launch, ended.outcome().getSuccess());
       return true;
     }
     TaskFailure failure = ended.outcome().getFailure();
     if (!failure.hasLost()) {
       if (ended.source() != Cluster.Source.WITHDRAWAL) {
-        failed.blame(partition, launch.executor(), failure.getStackTrace());
+        failed.recordFailure(partition, launch.executor(), failure.getStackTrace());
         health.failed(stage, ended);
       }
       if (others.isEmpty()) {
         requeue(partition);
       }
-    } else if (others.isEmpty() || (!older && !mayBeClash(partition, failure))) {
-      // A straggler's loss is left to the newer attempt, which may have got past it.
+    } else if (others.isEmpty() || (!older && !mayBeRace(partition, failure))) {
+      // A straggler's report is ignored while a newer attempt runs, which may not hit that loss.
       lostSince = lost.isEmpty() ? cluster.nanoTime() : lostSince;
       lost.putIfAbsent(BlockGroup.of(failure.getLost()), failure.getStackTrace());
     }
@@ -313,11 +301,12 @@ final class TaskRound {
   }
 
   /**
-   * Two attempts may both compute a partition whose records vary, and the later digest is then
-   * refused. The next attempt finds the partition stored, so only a repeated report is a loss.
+   * Returns whether a reported loss may come from a race. Two attempts may both compute a partition
+   * whose records vary, and the later digest is then refused. The next attempt finds the partition
+   * stored, so only a repeated report is a real loss.
    */
-  private boolean mayBeClash(int task, TaskFailure failure) {
-    return failure.getLost().getKind() == GroupKind.DATASET && clashed.add(task);
+  private boolean mayBeRace(int task, TaskFailure failure) {
+    return failure.getLost().getKind() == GroupKind.DATASET && racedTasks.add(task);
   }
 
   private void requeue(int task) {

@@ -1,6 +1,5 @@
 /**
- * Decides which task runs where, and what to make again after a loss. It has no thread and no
- * socket.
+ * Decides which task runs where, and what to recompute after a loss. It has no thread or socket.
  */
 @NullMarked
 package dev.bobbin.job.internal.schedule;

@@ -1,6 +1,8 @@
 package dev.bobbin.job.internal.yarn;
 
+import dev.bobbin.executor.internal.broadcast.PieceFiles;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
+import dev.bobbin.job.Job;
 import dev.bobbin.job.JobMain;
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.job.internal.driver.AttemptLedger;
@@ -56,13 +58,13 @@ public final class ApplicationMaster {
   private static final Logger LOG = LoggerFactory.getLogger(ApplicationMaster.class);
 
   /**
-   * Codecs recurse as deeply as a user's objects are nested. Only what is used of a stack costs
-   * memory, but YARN's virtual-memory check counts all of it.
+   * The driver's stack is large because codecs recurse as deeply as a user's objects are nested. It
+   * is capped because YARN's virtual-memory check counts even the unused part.
    */
   private static final long DRIVER_STACK_BYTES =
       Math.min(64 << 20, Runtime.getRuntime().maxMemory() / 6);
 
-  /** Hadoop would look for a ResourceManager that is restarting only every 40 s. */
+  /** How often to retry a restarting ResourceManager. By default Hadoop does so only every 40 s. */
   private static final long RECONNECT_MILLIS = 2000;
 
   private final Configuration conf;
@@ -118,14 +120,13 @@ public final class ApplicationMaster {
             master.address().host(), master.address().port(), page.url());
     page.allow(registered.getApplicationACLs());
     String failure;
-    // The allocator's heartbeats keep the attempt alive, so it spans a long commit and a slow
-    // reader
-    // too.
+    // Keep the cluster open through the commit and the last event: its heartbeats keep this attempt
+    // alive.
     try (YarnCluster cluster = startCluster()) {
       failure = runAttempt(cluster, ledger, registered.getMaximumResourceCapability());
       if (!failure.isEmpty()
           && (ShutdownHookManager.get().isShutdownInProgress() || !ledger.isCurrent())) {
-        stepDown("This attempt was stopped. " + failure);
+        abandonAttempt("This attempt was stopped. " + failure);
       }
       LOG.info("The job {}", failure.isEmpty() ? "has succeeded" : "has failed: " + failure);
       master.storage().reporter().heartbeat();
@@ -151,10 +152,10 @@ public final class ApplicationMaster {
     try (EarlierAttempts earlier =
         new EarlierAttempts(ledger, master, Settings.NETWORK_TIMEOUT.get(conf))) {
       ledger.fenceEarlier();
+      Path printed = new Path(plan.staging(), "output-" + attempt.getAttemptId());
       JobOutput output =
           plan.output() == null
-              ? new PrintedOutput(
-                  conf, new Path(plan.staging(), "output-" + attempt.getAttemptId()), events::print)
+              ? new PrintedOutput(conf, printed, events::print)
               : new CommittedOutput(conf, plan.output(), plan.overwrite(), attempt, ledger);
       if (output instanceof CommittedOutput folder && folder.takeOver()) {
         events.notice("An earlier attempt had done the job, and its output is committed");
@@ -164,8 +165,8 @@ public final class ApplicationMaster {
       }
       return "";
     } catch (CommittedOutput.UnsettledException e) {
-      // Ending the application would leave the output as it is now.
-      stepDown(StackTraces.of(e));
+      // Leave the half-replaced output to the next attempt, which unregistering would prevent.
+      abandonAttempt(StackTraces.of(e));
       throw new AssertionError(e);
     } catch (StageFailedException e) {
       return String.valueOf(e.getMessage());
@@ -183,14 +184,14 @@ public final class ApplicationMaster {
       return new Follower.End(
           failure, counters, last.advice(), plan.savePage() ? page.save(last) : "");
     } catch (RuntimeException | OutOfMemoryError e) {
-      // The output may be committed by now, so this must not decide the job's fate.
+      // The output may be committed by now, so this must not fail the job.
       LOG.warn("Ending without advice or a page", e);
       return new Follower.End(failure, counters, List.of(), "");
     }
   }
 
-  /** Ends this attempt without a verdict on the job, which a later attempt may still finish. */
-  private static void stepDown(String reason) {
+  /** Exits without unregistering, so that a later attempt may still finish the job. */
+  private static void abandonAttempt(String reason) {
     System.err.println(reason);
     Runtime.getRuntime().halt(1);
   }
@@ -205,79 +206,59 @@ public final class ApplicationMaster {
     if (size.getMemorySize() > largest.getMemorySize()
         || size.getVirtualCores() > largest.getVirtualCores()) {
       throw new StageFailedException(
-          "An executor needs "
-              + size
-              + ", but the queue's largest container is "
-              + largest
-              + ". Lower --executor-memory or --executor-cores.");
+          "An executor needs %s, but the queue's largest container is %s. Lower --executor-memory or --executor-cores."
+              .formatted(size, largest));
     }
   }
 
   private YarnCluster startCluster() throws IOException {
-    Credentials credentials = UserGroupInformation.getCurrentUser().getCredentials();
-    // Executors must not be able to speak for the ApplicationMaster.
-    Credentials forExecutors = new Credentials();
-    credentials
-        .getTokenMap()
-        .forEach(
-            (alias, token) -> {
-              if (!token.getKind().equals(AMRMTokenIdentifier.KIND_NAME)) {
-                forExecutors.addToken(alias, token);
-              }
-            });
-    credentials.getSecretKeyMap().forEach(forExecutors::addSecretKey);
+    // This is a copy. Without its token, executors cannot act as the ApplicationMaster.
+    Credentials tokens = UserGroupInformation.getCurrentUser().getCredentials();
+    tokens.getAllTokens().removeIf(token -> token.getKind().equals(AMRMTokenIdentifier.KIND_NAME));
     Function<Resource, ContainerLaunchContext> context =
         granted -> {
           ContainerMemory memory =
               ContainerMemory.ofExecutor(conf, Math.toIntExact(granted.getMemorySize()));
           ContainerLaunchContext launch =
-              JvmLaunch.context(ExecutorMain.class, memory, plan.files(), forExecutors, conf);
+              JvmLaunch.context(ExecutorMain.class, memory, plan.files(), tokens, conf);
           master.prepareContainer(launch);
           return launch;
         };
-    YarnAllocator allocator =
-        new YarnAllocator(
-            conf,
-            resourceManager,
-            executorSize(),
-            plan.partitionNodes(),
-            context,
-            System::nanoTime);
-    return YarnCluster.start(conf, master, events, ApplicationMaster::stepDown, allocator);
+    Resource size = executorSize();
+    int nodes = plan.partitionNodes();
+    Function<YarnAllocator.Listener, YarnAllocator> allocator =
+        listener ->
+            new YarnAllocator(
+                conf, resourceManager, size, nodes, context, listener, System::nanoTime);
+    return YarnCluster.start(conf, master, events, allocator, ApplicationMaster::abandonAttempt);
   }
 
   private void runJob(YarnCluster cluster, JobOutput output) throws Exception {
     JobMain main =
         Class.forName(plan.mainClass()).asSubclass(JobMain.class).getConstructor().newInstance();
+    java.nio.file.Path folder = master.environment().localDirs().get(0);
     try (output;
         Lineage lineage =
-            new Lineage(
-                Files.createDirectories(master.environment().localDirs().get(0))
-                    .resolve("__bobbin_lineage__"))) {
+            new Lineage(Files.createDirectories(folder).resolve("__bobbin_lineage__"))) {
       master.serveTasks(new LineageSession(lineage));
-      StageRunner runner =
-          new StageRunner(
-              new RunnerContext(
-                  cluster,
-                  master.state(),
-                  lineage,
-                  new RecordedProgress(master.history(), events),
-                  master.storage().counters(),
-                  Settings.TASK_TRIES.get(conf),
-                  Settings.LOCALITY_WAIT.get(conf),
-                  Settings.SPECULATION_DELAY.get(conf),
-                  Runtime.getRuntime().maxMemory() / 8));
-      main.run(
-          new RunningJob(
-              new Configuration(conf),
-              master,
-              master.storage().pieceFiles(),
+      RunnerContext context =
+          new RunnerContext(
+              cluster,
+              master.state(),
               lineage,
-              runner,
-              output,
-              events::print),
-          plan.arguments());
-      // An attempt that only finishes this commit prints nothing.
+              cluster,
+              master.storage().counters(),
+              Settings.TASK_TRIES.get(conf),
+              Settings.LOCALITY_WAIT.get(conf),
+              Settings.SPECULATION_DELAY.get(conf),
+              Runtime.getRuntime().maxMemory() / 8);
+      StageRunner runner = new StageRunner(context);
+      PieceFiles pieces = master.storage().pieceFiles();
+      Job job =
+          new RunningJob(
+              new Configuration(conf), master, pieces, lineage, runner, output, events::print);
+      main.run(job, plan.arguments());
+      // Deliver what was printed first: a later attempt that finishes this commit prints nothing.
       events.flush();
       output.commit();
     }

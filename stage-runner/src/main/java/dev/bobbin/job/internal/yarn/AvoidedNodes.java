@@ -1,5 +1,6 @@
 package dev.bobbin.job.internal.yarn;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import java.time.Duration;
@@ -12,8 +13,8 @@ import java.util.stream.Stream;
 import org.apache.hadoop.yarn.api.records.NodeId;
 
 /**
- * The nodes on which a job wants no container: for good if they lack the service, and for a while
- * if a container did not start there or tasks fail there. It has no thread and no lock.
+ * The nodes on which a job wants no container: permanently if they lack the service, and for a
+ * while if containers do not start or tasks fail there. It is not thread-safe.
  */
 final class AvoidedNodes {
   private static final Duration FIRST_PAUSE = Duration.ofMinutes(1);
@@ -39,8 +40,8 @@ final class AvoidedNodes {
     this.nanoClock = nanoClock;
   }
 
-  /** The largest count holds, since a ResourceManager that has restarted counts up from zero. */
-  void sawClusterSize(int nodes) {
+  /** Keeps the largest count, since a restarted ResourceManager counts up from zero. */
+  void updateClusterSize(int nodes) {
     clusterSize = Math.max(clusterSize, nodes);
   }
 
@@ -48,7 +49,7 @@ final class AvoidedNodes {
     return partitionNodes > 0 ? partitionNodes : clusterSize;
   }
 
-  /** Returns whether it is the first node that lacks the service. */
+  /** Avoids a node that lacks the service, and returns whether it is the first such node. */
   boolean lacksService(NodeId node) {
     return withoutService.add(node) && withoutService.size() == 1;
   }
@@ -59,14 +60,14 @@ final class AvoidedNodes {
 
   /** Avoids a node on which tasks fail. */
   void exclude(NodeId node, Duration time) {
-    excludedUntil.merge(
-        node,
-        nanoClock.getAsLong() + time.toNanos(),
-        (one, other) -> one - other > 0 ? one : other);
+    long end = nanoClock.getAsLong() + time.toNanos();
+    excludedUntil.merge(node, end, (one, other) -> one - other > 0 ? one : other);
   }
 
-  /** Says whether the job has no container and wants one. After a while, any node will do. */
-  void sawWaiting(boolean withoutContainer) {
+  /**
+   * Records whether the job is waiting for its only container. A long wait lifts all exclusions.
+   */
+  void updateWaiting(boolean withoutContainer) {
     long now = nanoClock.getAsLong();
     waitingSince = waiting ? waitingSince : now;
     waiting = withoutContainer;
@@ -80,8 +81,8 @@ final class AvoidedNodes {
   }
 
   /**
-   * Avoids a node twice as long as the last time. Returns false if it is avoided already, as when
-   * several containers that it was given at once all fail.
+   * Avoids a node for twice as long as the last time. Returns false if it is avoided already, as
+   * when several containers of one allocation all fail.
    */
   boolean failedToStart(NodeId node) {
     if (all().contains(node)) {
@@ -97,7 +98,7 @@ final class AvoidedNodes {
     paused.remove(node);
   }
 
-  /** Ends the pauses if no node is left to try. */
+  /** Lifts all pauses and exclusions if no node is left to try. */
   void resumeIfNoneIsLeft() {
     if (all().size() >= usableNodes()) {
       paused.clear();
@@ -110,16 +111,13 @@ final class AvoidedNodes {
     long now = nanoClock.getAsLong();
     excludedUntil.values().removeIf(end -> end - now <= 0);
     all.addAll(excludedUntil.keySet());
-    paused.forEach(
-        (node, pause) -> {
-          if (pause.end() - now > 0) {
-            all.add(node);
-          }
-        });
+    paused.keySet().stream()
+        .filter(node -> requireNonNull(paused.get(node)).end() - now > 0)
+        .forEach(all::add);
     return all;
   }
 
-  /** The scheduler knows a node by its host, or where the site says so by its host and port. */
+  /** Returns each node as host and as host:port, since the scheduler may be set to use either. */
   Set<String> schedulerNames() {
     return all().stream()
         .flatMap(node -> Stream.of(node.getHost(), node.toString()))

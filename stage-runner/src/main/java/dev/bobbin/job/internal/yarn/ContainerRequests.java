@@ -23,11 +23,11 @@ import org.apache.hadoop.yarn.client.api.AMRMClient;
 import org.apache.hadoop.yarn.client.api.AMRMClient.ContainerRequest;
 
 /**
- * What a job has asked of the ResourceManager and not yet got: containers, near the data that its
- * tasks will read, and off the nodes that it avoids. It has no thread and no lock.
+ * A job's outstanding container requests: near its tasks' input, and off the nodes that it avoids.
+ * It is not thread-safe.
  *
- * <p>A request insists on its hosts at first, and then takes any. If it took any from the start,
- * the Capacity Scheduler would give a small job the first node that reports in.
+ * <p>A request first insists on its hosts, and later accepts any. If it accepted any from the
+ * start, the Capacity Scheduler would give a small job the first node that reports in.
  */
 final class ContainerRequests {
   /** YARN does not let the two kinds of request share a priority. */
@@ -35,14 +35,14 @@ final class ContainerRequests {
 
   private static final Priority RELAXED = Priority.newInstance(2);
 
-  /** As many as a block of HDFS has replicas, by default. */
+  /** The default number of replicas in HDFS. */
   private static final int HOSTS_PER_REQUEST = 3;
 
   private final AMRMClient<ContainerRequest> resourceManager;
   private final Resource size;
   private final Duration strictTime;
 
-  /** With the time at which each was made. */
+  /** The outstanding requests, with the time at which each was made. */
   private final Map<ContainerRequest, Long> open = new LinkedHashMap<>();
 
   private Map<String, Integer> tasksByHost = Map.of();
@@ -55,29 +55,28 @@ final class ContainerRequests {
     this.strictTime = strictTime;
   }
 
-  /** Says how many tasks have their data on each host, for the requests to come. */
+  /** Sets how many tasks have their input on each host. This affects only later requests. */
   void prefer(Map<String, Integer> hosts) {
     tasksByHost = hosts;
   }
 
   void avoid(Set<String> nodes) {
-    // Hadoop changes the first list.
+    // Hadoop modifies the first list, so it must be mutable.
     resourceManager.updateBlacklist(
         nodes.stream().filter(not(blacklist::contains)).collect(toCollection(ArrayList::new)),
         blacklist.stream().filter(not(nodes::contains)).toList());
     blacklist = nodes;
   }
 
-  /** Keeps this many open. {@code held} names the host of each container that the job has. */
+  /** Keeps this many requests open. {@code held} has the host of each of the job's containers. */
   void keepOpen(int count, List<String> held, long now) {
-    Map.copyOf(open)
-        .forEach(
-            (request, made) -> {
-              if (!request.getRelaxLocality() && now - made >= strictTime.toNanos()) {
-                close(request);
-                add(hostsOf(request), RELAXED, now);
-              }
-            });
+    for (Map.Entry<ContainerRequest, Long> made : Map.copyOf(open).entrySet()) {
+      ContainerRequest request = made.getKey();
+      if (!request.getRelaxLocality() && now - made.getValue() >= strictTime.toNanos()) {
+        close(request);
+        add(hostsOf(request), RELAXED, now);
+      }
+    }
     if (open.size() >= count) {
       return;
     }
@@ -103,8 +102,8 @@ final class ContainerRequests {
   }
 
   /**
-   * Returns the hosts to ask for, for each of {@code count} containers: first the one with the most
-   * tasks for each container that it would then have, and then the next best.
+   * Returns the hosts to request for each of {@code count} containers. Hosts are ranked by how many
+   * tasks they would have per container if they got this one.
    */
   static List<List<String>> spread(
       int count, Map<String, Integer> tasksByHost, int cores, List<String> taken) {
@@ -112,13 +111,10 @@ final class ContainerRequests {
     taken.forEach(host -> containers.merge(host, 1, Integer::sum));
     Predicate<String> needsMore =
         host -> tasksByHost.getOrDefault(host, 0) > containers.getOrDefault(host, 0) * cores;
-    NavigableSet<String> hosts =
-        new TreeSet<>(
-            Comparator.<String>comparingDouble(
-                    host ->
-                        -tasksByHost.getOrDefault(host, 0)
-                            / (containers.getOrDefault(host, 0) + 1.0))
-                .thenComparing(Comparator.naturalOrder()));
+    Comparator<String> busiestFirst =
+        Comparator.comparingDouble(
+            host -> -tasksByHost.getOrDefault(host, 0) / (containers.getOrDefault(host, 0) + 1.0));
+    NavigableSet<String> hosts = new TreeSet<>(busiestFirst.thenComparing(host -> host));
     tasksByHost.keySet().stream().filter(needsMore).forEach(hosts::add);
     List<List<String>> requests = new ArrayList<>();
     while (requests.size() < count) {
@@ -135,20 +131,20 @@ final class ContainerRequests {
   }
 
   /** Closes the request that a container meets best. Returns false if none is open. */
-  boolean met(Container container) {
-    // The ResourceManager has counted it against its own priority, so that kind comes first.
+  boolean closeBestMatch(Container container) {
+    // The ResourceManager has counted the container against a request of the same priority.
+    Comparator<ContainerRequest> samePriorityFirst =
+        Comparator.comparing(request -> !request.getPriority().equals(container.getPriority()));
     Optional<ContainerRequest> best =
         open.keySet().stream()
-            .min(
-                Comparator.<ContainerRequest, Boolean>comparing(
-                        request -> !request.getPriority().equals(container.getPriority()))
-                    .thenComparingInt(
-                        request -> {
-                          int place = hostsOf(request).indexOf(container.getNodeId().getHost());
-                          return place >= 0 ? place : HOSTS_PER_REQUEST + hostsOf(request).size();
-                        }));
+            .min(samePriorityFirst.thenComparingInt(request -> distance(request, container)));
     best.ifPresent(this::close);
     return best.isPresent();
+  }
+
+  private static int distance(ContainerRequest request, Container container) {
+    int place = hostsOf(request).indexOf(container.getNodeId().getHost());
+    return place >= 0 ? place : HOSTS_PER_REQUEST + hostsOf(request).size();
   }
 
   private static List<String> hostsOf(ContainerRequest request) {

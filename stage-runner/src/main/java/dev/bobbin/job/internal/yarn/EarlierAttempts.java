@@ -10,39 +10,38 @@ import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.Request;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.Set;
-import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadPoolExecutor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Clears what earlier attempts stored, and leaves a later one the list of nodes with which to do
- * the same.
+ * Clears the blocks of earlier attempts, and records this attempt's nodes so that a later one can
+ * do the same.
  */
 final class EarlierAttempts implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(EarlierAttempts.class);
 
   private final AttemptLedger ledger;
-  private final ExecutorService writer = Threads.pool("ledger", 1);
-  private final Set<Address> noted = new HashSet<>();
+  private final ThreadPoolExecutor writer = Threads.pool("ledger", 1);
+  private final Set<Address> recorded = ConcurrentHashMap.newKeySet();
 
-  /** A node deletes an attempt's blocks as soon as a later attempt connects to it. */
-  @SuppressWarnings(
-      "FutureReturnValueIgnored") // A node that is away deletes them when the application ends.
+  /** Connects to the recorded nodes, which makes each delete the blocks of earlier attempts. */
+  @SuppressWarnings("FutureReturnValueIgnored") // A node that is down clears them at the end.
   EarlierAttempts(AttemptLedger ledger, MasterServer master, Duration timeout) throws IOException {
     this.ledger = ledger;
     for (Address node : ledger.nodes()) {
-      master
-          .client()
-          .send(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()))
-          .orTimeout(timeout.toMillis(), MILLISECONDS);
+      Request.Builder any = Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
+      master.client().send(node, any).orTimeout(timeout.toMillis(), MILLISECONDS);
     }
-    master.watch((member, joined) -> note(member.node().address()));
+    // Executors may still register after close().
+    writer.setRejectedExecutionHandler(new ThreadPoolExecutor.DiscardPolicy());
+    master.watch((member, joined) -> record(member.node().address()));
   }
 
-  private synchronized void note(Address node) {
-    if (!writer.isShutdown() && noted.add(node)) {
+  private void record(Address node) {
+    if (recorded.add(node)) {
       writer.execute(
           () -> {
             try {
@@ -56,9 +55,7 @@ final class EarlierAttempts implements AutoCloseable {
 
   @Override
   public void close() {
-    synchronized (this) {
-      writer.shutdown();
-    }
+
     Threads.drain(writer);
   }
 }

@@ -11,31 +11,22 @@ final class ExitStatuses {
   private ExitStatuses() {}
 
   static ExecutorEnd explain(ExecutorId id, int exitStatus, String diagnostics) {
-    String executor = "Executor " + id;
-    return switch (exitStatus) {
-      case ContainerExitStatus.PREEMPTED ->
-          new ExecutorEnd(executor + " was preempted", diagnostics, true);
-      case ContainerExitStatus.ABORTED, ContainerExitStatus.DISKS_FAILED ->
-          ExecutorEnd.nodeLost(id, diagnostics);
-      case ContainerExitStatus.KILLED_EXCEEDED_PMEM ->
-          new ExecutorEnd(
-              executor + " was killed by YARN for using more than --executor-memory",
-              diagnostics,
-              false);
-      case ContainerExitStatus.KILLED_EXCEEDED_VMEM ->
-          new ExecutorEnd(
-              executor
-                  + " was killed by YARN's virtual-memory check. Raise --executor-memory, or start fewer threads and processes in tasks",
-              diagnostics,
-              false);
-      case SIGKILL_STATUS ->
-          new ExecutorEnd(
-              executor
-                  + " ended with exit status 137: it was killed, by a user or by the kernel for using more than --executor-memory",
-              diagnostics,
-              false);
-      default ->
-          new ExecutorEnd(executor + " ended with exit status " + exitStatus, diagnostics, false);
-    };
+    if (exitStatus == ContainerExitStatus.ABORTED
+        || exitStatus == ContainerExitStatus.DISKS_FAILED) {
+      return ExecutorEnd.nodeLost(id, diagnostics);
+    }
+    String what =
+        switch (exitStatus) {
+          case ContainerExitStatus.PREEMPTED -> "was preempted";
+          case ContainerExitStatus.KILLED_EXCEEDED_PMEM ->
+              "was killed by YARN for using more than --executor-memory";
+          case ContainerExitStatus.KILLED_EXCEEDED_VMEM ->
+              "was killed by YARN's virtual-memory check. Raise --executor-memory, or start fewer threads and processes in tasks";
+          case SIGKILL_STATUS ->
+              "ended with exit status 137: it was killed, by a user or by the kernel for using more than --executor-memory";
+          default -> "ended with exit status " + exitStatus;
+        };
+    boolean blameless = exitStatus == ContainerExitStatus.PREEMPTED;
+    return new ExecutorEnd("Executor " + id + " " + what, diagnostics, blameless);
   }
 }

@@ -16,7 +16,7 @@ import org.apache.hadoop.yarn.api.ApplicationConstants;
 import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 
-/** How a job's containers start their JVM. */
+/** Builds the command and environment with which a job's containers start their JVM. */
 public final class JvmLaunch {
   /** The user's options, as a Java argument file, which no shell reads. */
   public static final String ARGUMENTS_FILE = "__bobbin__/java-arguments";
@@ -26,15 +26,15 @@ public final class JvmLaunch {
   /** The folder of the JARs, which go on the class path in the order in which they are shipped. */
   public static final String JARS = "__bobbin__/lib/";
 
-  /** The same, for the JARs of {@code HADOOP_CLASSPATH}. */
+  /** The folder of the JARs from {@code HADOOP_CLASSPATH}. */
   public static final String SITE_JARS = "__bobbin__/site/";
 
-  /** The address space for classes, and as much again for compiled code. */
+  /** The least address space reserved for classes, and again for compiled code. */
   private static final int MIN_RESERVE_MB = 32;
 
   private static final int MAX_RESERVE_MB = 256;
 
-  /** Below this, stacks and the C heap have to save address space too. */
+  /** Below this size, stacks and the C heap are limited too, to save address space. */
   private static final int SMALL_CONTAINER_MB = 512;
 
   /** Below this the serial collector is as fast as any, and needs the least memory of its own. */
@@ -42,32 +42,24 @@ public final class JvmLaunch {
 
   private JvmLaunch() {}
 
-  /** The main class gets the container's size, in MiB, as its argument. */
+  /** Returns a launch context. The main class gets the container's size in MiB as its argument. */
   public static ContainerLaunchContext context(
       Class<?> main,
       ContainerMemory memory,
       List<LaunchPlan.Shipped> files,
       Credentials credentials,
       Configuration conf) {
-    Map<String, String> environment =
-        Map.of(
-            "CLASSPATH",
-            classPath(files, conf),
-            "LC_ALL",
-            "C.UTF-8",
-            // Without Kerberos, Hadoop would take the account that runs the container for the user.
-            // The NodeManager sets USER to the one who submitted the application.
-            "HADOOP_USER_NAME",
-            ApplicationConstants.Environment.USER.$$());
+    // Without Kerberos, Hadoop would take the account that runs the container for the user.
+    // The NodeManager sets USER to the one who submitted the application.
+    String user = ApplicationConstants.Environment.USER.$$();
+    String viewers = Settings.VIEW_USERS.get(conf) + " " + Settings.VIEW_GROUPS.get(conf);
     return ContainerLaunchContext.newInstance(
         files.stream().collect(toMap(LaunchPlan.Shipped::link, LaunchPlan.Shipped::toResource)),
-        environment,
+        Map.of("CLASSPATH", classPath(files, conf), "LC_ALL", "C.UTF-8", "HADOOP_USER_NAME", user),
         command(main, memory),
         Map.of(),
         LaunchContexts.encode(credentials),
-        Map.of(
-            ApplicationAccessType.VIEW_APP,
-            Settings.VIEW_USERS.get(conf) + " " + Settings.VIEW_GROUPS.get(conf)));
+        Map.of(ApplicationAccessType.VIEW_APP, viewers));
   }
 
   private static List<String> command(Class<?> main, ContainerMemory memory) {
@@ -80,7 +72,8 @@ public final class JvmLaunch {
         "MALLOC_ARENA_MAX=" + (small ? 1 : 2),
         // YARN puts the command between double quotes, hence the backslashes.
         "exec \\\"$JAVA_HOME/bin/java\\\"",
-        // A heap grows by full collections, and the container is paid for anyway.
+        // Start with the full heap: growing takes full collections, and the memory is reserved
+        // anyway.
         "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
         "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
         // By default these two reserve 1.2 GiB, which YARN's virtual-memory check counts.
@@ -91,11 +84,11 @@ public final class JvmLaunch {
         // would hide the user's typos too.
         "$(grep -Eqs '^JAVA_VERSION=.(1[7-9]|2[0-4])' \"$JAVA_HOME/release\""
             + " && echo -XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100)",
-        // For Kryo, which then takes the classes there that are not serializable.
+        // This lets Kryo encode the classes of java.util that are not serializable.
         "--add-opens=java.base/java.util=ALL-UNNAMED",
         // Java 24 and later warn of what Netty, Kryo and the compression libraries do.
         "--enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow",
-        // Tasks recurse through caches' recipes and deep objects. A driver mostly waits, and
+        // Tasks need deep stacks for nested recipes and objects. A driver mostly waits, and
         // optimizing its start-up code took half of its CPU time.
         main == ExecutorMain.class ? (small ? "-Xss2m" : "-Xss4m") : "-XX:TieredStopAtLevel=1",
         "-XX:-UsePerfData -Djava.io.tmpdir=tmp",

@@ -15,8 +15,8 @@ import org.apache.hadoop.yarn.api.records.LocalResourceVisibility;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the command line leaves for the ApplicationMaster. It travels as a file, so nothing that a
- * user typed passes through a shell.
+ * The command line's instructions to the ApplicationMaster. They travel as a file, so nothing that
+ * a user typed passes through a shell.
  *
  * @param output null if the output is to be printed
  * @param partitionNodes how many nodes the job's label lets it use, or zero for the whole cluster
@@ -59,14 +59,10 @@ public record LaunchPlan(
             .setPartitionNodes(partitionNodes)
             .setRelease(Release.VERSION)
             .setStaging(staging.toUri().toString());
-    files.forEach(
-        file ->
-            plan.addFiles(
-                ShippedFile.newBuilder()
-                    .setLink(file.link())
-                    .setUri(file.file().toUri().toString())
-                    .setSize(file.size())
-                    .setModified(file.modified())));
+    for (Shipped file : files) {
+      ShippedFile.Builder entry = ShippedFile.newBuilder().setUri(file.file().toUri().toString());
+      plan.addFiles(entry.setLink(file.link()).setSize(file.size()).setModified(file.modified()));
+    }
     return plan.build().toByteArray();
   }
 
@@ -87,12 +83,11 @@ public record LaunchPlan(
         plan.getSavePage(),
         plan.getPartitionNodes(),
         path(plan.getStaging()),
-        plan.getFilesList().stream()
-            .map(
-                file ->
-                    new Shipped(
-                        file.getLink(), path(file.getUri()), file.getSize(), file.getModified()))
-            .toList());
+        plan.getFilesList().stream().map(LaunchPlan::shipped).toList());
+  }
+
+  private static Shipped shipped(ShippedFile file) {
+    return new Shipped(file.getLink(), path(file.getUri()), file.getSize(), file.getModified());
   }
 
   private static Path path(String uri) {

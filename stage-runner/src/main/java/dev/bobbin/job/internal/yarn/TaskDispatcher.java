@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
 final class TaskDispatcher {
   private static final Logger LOG = LoggerFactory.getLogger(TaskDispatcher.class);
 
-  /** How long an executor has to confirm a cancellation, before it is given up. */
+  /** How long an executor has to confirm a cancellation before it is fenced. */
   private static final Duration CANCEL_TIMEOUT = Duration.ofSeconds(15);
 
   private final RpcClient client;
@@ -43,19 +43,17 @@ final class TaskDispatcher {
 
   /** Starts a task. The result is empty if the call has failed. */
   CompletableFuture<Optional<TaskOutcome>> run(Launch launch) {
-    return fenceOnFailure(
-            launch.executor(),
-            send(launch.executor(), Request.newBuilder().setRunTask(launch.task())))
+    Member executor = launch.executor();
+    return fenceOnFailure(executor, send(executor, Request.newBuilder().setRunTask(launch.task())))
         .thenApply(answer -> answer.map(Response::getTaskOutcome));
   }
 
   void cancel(Launch launch) {
     CancelTask.Builder cancel = CancelTask.newBuilder().setLaunch(launch.number());
+    CompletableFuture<Response> call =
+        send(launch.executor(), Request.newBuilder().setCancelTask(cancel));
     cancellations.add(
-        fenceOnFailure(
-            launch.executor(),
-            send(launch.executor(), Request.newBuilder().setCancelTask(cancel))
-                .orTimeout(CANCEL_TIMEOUT.toMillis(), MILLISECONDS)));
+        fenceOnFailure(launch.executor(), call.orTimeout(CANCEL_TIMEOUT.toMillis(), MILLISECONDS)));
   }
 
   /** Has an executor save its cached blocks to its node, and then fences it. */

@@ -5,9 +5,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.LongSupplier;
 
-/**
- * Decides when a wait has lasted long enough to be shown: after 15 s, and then ever more seldom.
- */
+/** Decides when to tell the user about a wait: after 15 s, and then at growing intervals. */
 public final class WaitNotices {
   private static final Duration FIRST = Duration.ofSeconds(15);
   private static final Duration LONGEST_GAP = Duration.ofMinutes(5);
@@ -20,7 +18,7 @@ public final class WaitNotices {
     this.nanoClock = nanoClock;
   }
 
-  /** Notes that the wait goes on, and returns how long it has lasted if a notice is due. */
+  /** Records that the wait continues, and returns its length so far if a notice is due. */
   public Optional<Duration> stillWaiting() {
     long now = nanoClock.getAsLong();
     if (since.isEmpty()) {

@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.apache.hadoop.conf.Configuration;
@@ -40,32 +41,29 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps as many executor containers as are wanted, on nodes where they start. One thread does all
- * the talking to the ResourceManager, whose heartbeat that is too.
+ * Keeps the wanted number of executor containers running, and avoids nodes where they do not start.
+ * One thread makes all calls to the ResourceManager, which double as heartbeats.
  */
 final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(YarnAllocator.class);
   private static final int LAUNCH_THREADS = 8;
 
-  /** For a container to fetch its files and report to the master. */
+  /** How long a container has to fetch its files and register with the master. */
   private static final Duration START_TIMEOUT = Duration.ofMinutes(10);
 
-  /** Hears of containers that were not released, on threads that must not be held up. */
+  /** Receives events about nodes and about containers that are still held. It must not block. */
   interface Listener {
-    /** The address is that of its NodeManager's pages. */
+    /** Reports a container's launch, with the address of its NodeManager's web pages. */
     void starting(ExecutorId executor, Address logs);
 
     void ended(ExecutorId executor, ExecutorEnd end);
 
-    void warn(String text);
+    void notice(String text);
 
-    /** No more executors can be had. */
+    /** Reports that no more executors can be started. */
     void failed(String reason);
 
     void nodeChanged(NodeReport report);
-
-    /** The ResourceManager has ended this attempt, or cannot be reached. */
-    void dismissed(String reason);
   }
 
   private final AMRMClient<ContainerRequest> resourceManager;
@@ -76,6 +74,7 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
   private final int maxContainers;
   private final int maxFailedStarts;
   private final Function<Resource, ContainerLaunchContext> context;
+  private final Listener listener;
   private final LongSupplier nanoClock;
   private final AtomicBoolean warnedOfFailedStart = new AtomicBoolean();
 
@@ -100,8 +99,7 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
   @GuardedBy("this")
   private int failedStarts;
 
-  @GuardedBy("this")
-  private boolean closed;
+  private volatile boolean closed;
 
   /** {@code context} says how to start an executor in a container of the size that was granted. */
   YarnAllocator(
@@ -110,28 +108,29 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
       Resource size,
       int partitionNodes,
       Function<Resource, ContainerLaunchContext> context,
+      Listener listener,
       LongSupplier nanoClock) {
     this.resourceManager = resourceManager;
     this.context = context;
-    avoided = new AvoidedNodes(nanoClock, partitionNodes);
+    this.listener = listener;
     this.nanoClock = nanoClock;
+    avoided = new AvoidedNodes(nanoClock, partitionNodes);
     pollInterval = new PollInterval(nanoClock);
     serviceName = Settings.SERVICE_NAME.get(conf);
     maxContainers = Settings.EXECUTORS.get(conf);
     maxFailedStarts = maxContainers + Settings.TASK_TRIES.get(conf);
-    // By default that is two heartbeats of every node.
-    requests =
-        new ContainerRequests(
-            resourceManager, size, Settings.LOCALITY_WAIT.get(conf).multipliedBy(2));
+    // By default, requests insist on their hosts for two heartbeats of every node.
+    Duration strictTime = Settings.LOCALITY_WAIT.get(conf).multipliedBy(2);
+    requests = new ContainerRequests(resourceManager, size, strictTime);
     nodeManagers.init(conf);
     nodeManagers.start();
-    // The ResourceManager ends them all when the application does.
+    // The ResourceManager stops all containers when the application ends.
     nodeManagers.cleanupRunningContainersOnStop(false);
   }
 
-  /** Starts the heartbeats. */
-  void start(Listener listener) {
-    heartbeats.execute(() -> run(listener));
+  /** Starts the heartbeats. If they end before {@link #close}, the callback gets the reason. */
+  void start(Consumer<String> onHeartbeatFailure) {
+    heartbeats.execute(() -> run(onHeartbeatFailure));
   }
 
   private static ExecutorId idOf(ContainerId container) {
@@ -142,13 +141,13 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
   synchronized void keepAtLeast(int containers) {
     if (containers > target) {
       target = containers;
-      changed();
+      wakeHeartbeat();
     }
   }
 
   /**
-   * Has one more container on its way, which may be one beyond the limit. Returns false if that one
-   * has started already.
+   * Requests one more container, up to one beyond the limit. Returns false if the job already runs
+   * that many.
    */
   @Override
   public synchronized boolean addSpare() {
@@ -162,10 +161,9 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
 
   synchronized void exclude(NodeId node, Duration time) {
     avoided.exclude(node, time);
-    changed();
+    wakeHeartbeat();
   }
 
-  /** Says how many tasks have their data on each host. */
   synchronized void prefer(Map<String, Integer> tasksByHost) {
     requests.prefer(tasksByHost);
   }
@@ -174,7 +172,7 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     return avoided.all().size();
   }
 
-  /** Notes that an executor has registered, and returns its container if that is still held. */
+  /** Records an executor's registration, and returns its container if that is still held. */
   synchronized Optional<Container> started(ExecutorId executor) {
     startingSince.remove(executor);
     failedStarts = 0;
@@ -185,7 +183,6 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     return Optional.ofNullable(container);
   }
 
-  /** Gives a container back, and with {@code replace} asks for another, within the limit. */
   @Override
   public synchronized void release(ExecutorId executor, boolean replace) {
     startingSince.remove(executor);
@@ -193,45 +190,38 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     if (released != null) {
       resourceManager.releaseAssignedContainer(released.getId());
       target -= replace && target <= maxContainers ? 0 : 1;
-      changed();
+      wakeHeartbeat();
     }
   }
 
-  private synchronized void changed() {
+  private synchronized void wakeHeartbeat() {
     pollInterval.reset();
     notifyAll();
   }
 
-  private void run(Listener listener) {
+  private void run(Consumer<String> onHeartbeatFailure) {
     try {
-      while (awaitNextBeat()) {
+      while (awaitNextHeartbeat()) {
         AllocateResponse response = resourceManager.allocate(0);
         synchronized (this) {
-          avoided.sawClusterSize(response.getNumClusterNodes());
-          response.getAllocatedContainers().forEach(granted -> allocated(granted, listener));
+          avoided.updateClusterSize(response.getNumClusterNodes());
+          response.getAllocatedContainers().forEach(this::allocated);
         }
         response.getUpdatedNodes().forEach(listener::nodeChanged);
         String late = "It had not started after " + START_TIMEOUT.toMinutes() + " minutes";
-        overdue().forEach(id -> ended(listener, id, ExecutorEnd.notStarted(id, late)));
+        overdue().forEach(id -> ended(id, ExecutorEnd.notStarted(id, late)));
         for (ContainerStatus status : response.getCompletedContainersStatuses()) {
           ExecutorId id = idOf(status.getContainerId());
-          ended(
-              listener,
-              id,
-              ExitStatuses.explain(id, status.getExitStatus(), status.getDiagnostics()));
+          ended(id, ExitStatuses.explain(id, status.getExitStatus(), status.getDiagnostics()));
         }
       }
     } catch (IOException | YarnException | InterruptedException | RuntimeException | Error e) {
-      if (!isClosed()) {
+      if (!closed) {
         LOG.error("Heartbeats have ended", e);
-        listener.dismissed(
+        onHeartbeatFailure.accept(
             "The ResourceManager does not serve this attempt any more: " + e.getMessage());
       }
     }
-  }
-
-  private synchronized boolean isClosed() {
-    return closed;
   }
 
   private synchronized List<ExecutorId> overdue() {
@@ -241,12 +231,12 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
         .toList();
   }
 
-  private synchronized boolean awaitNextBeat() throws InterruptedException {
+  private synchronized boolean awaitNextHeartbeat() throws InterruptedException {
     if (!closed) {
       MILLISECONDS.timedWait(
           this, (held.size() < target ? pollInterval.pause() : PollInterval.LONGEST).toMillis());
     }
-    avoided.sawWaiting(held.isEmpty() && target > 0);
+    avoided.updateWaiting(held.isEmpty() && target > 0);
     requests.avoid(avoided.schedulerNames());
     requests.keepOpen(
         target - held.size(),
@@ -255,57 +245,55 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     return !closed;
   }
 
-  private synchronized void allocated(Container container, Listener listener) {
+  private synchronized void allocated(Container container) {
     NodeId node = container.getNodeId();
-    if (!requests.met(container) || closed || avoided.all().contains(node)) {
+    if (!requests.closeBestMatch(container) || closed || avoided.all().contains(node)) {
       resourceManager.releaseAssignedContainer(container.getId());
       return;
     }
     held.put(idOf(container.getId()), container);
     startingSince.put(idOf(container.getId()), nanoClock.getAsLong());
     pollInterval.reset();
-    launches.execute(() -> launch(container, listener));
+    launches.execute(() -> launch(container));
   }
 
-  private void launch(Container container, Listener listener) {
+  private void launch(Container container) {
     ExecutorId id = idOf(container.getId());
     try {
       listener.starting(id, Address.parse(container.getNodeHttpAddress()));
       nodeManagers.startContainer(container, context.apply(container.getResource()));
       LOG.info("Started {} on {}", id, container.getNodeId());
     } catch (InvalidAuxServiceException e) {
-      lacksService(container, listener);
+      lacksService(container);
     } catch (InvalidContainerException e) {
       LOG.info("Replacing {}, which an earlier ResourceManager granted", id);
       release(id, true);
     } catch (IOException | YarnException | RuntimeException | Error e) {
-      ended(listener, id, ExecutorEnd.notStarted(id, String.valueOf(e.getMessage())));
+      ended(id, ExecutorEnd.notStarted(id, String.valueOf(e.getMessage())));
     }
   }
 
-  private void lacksService(Container container, Listener listener) {
+  private void lacksService(Container container) {
+    NodeId node = container.getNodeId();
     boolean first;
     boolean all;
     synchronized (this) {
-      first = avoided.lacksService(container.getNodeId());
+      first = avoided.lacksService(node);
       all = avoided.allLackService();
       release(idOf(container.getId()), true);
     }
-    String trouble =
-        ContainerEnvironment.serviceMissing(container.getNodeId().toString(), serviceName);
     if (all) {
-      listener.failed("No node can run an executor. " + trouble);
+      String cause = ContainerEnvironment.serviceMissing(node.toString(), serviceName);
+      listener.failed("No node can run an executor. " + cause);
     } else if (first) {
-      listener.warn(
-          "Avoiding nodes that lack the service, such as "
-              + container.getNodeId()
-              + ". 'bobbin doctor' lists them.");
+      listener.notice(
+          "Avoiding nodes that lack the service, such as %s. 'bobbin doctor' lists them."
+              .formatted(node));
     }
-    LOG.info(
-        "Avoiding {}, which has no aux service named '{}'", container.getNodeId(), serviceName);
+    LOG.info("Avoiding {}, which has no aux service named '{}'", node, serviceName);
   }
 
-  private void ended(Listener listener, ExecutorId id, ExecutorEnd end) {
+  private void ended(ExecutorId id, ExecutorEnd end) {
     Container container;
     boolean failedToStart;
     synchronized (this) {
@@ -320,16 +308,15 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     }
     listener.ended(id, end);
     if (failedToStart) {
-      afterFailedStart(listener, container.getNodeId(), end);
+      afterFailedStart(container.getNodeId(), end);
     }
   }
 
-  private void afterFailedStart(Listener listener, NodeId node, ExecutorEnd end) {
+  private void afterFailedStart(NodeId node, ExecutorEnd end) {
     int failures;
     synchronized (this) {
-      // While an executor runs, the job gets on, and the fault is not its own.
-      boolean noneRuns = held.size() == startingSince.size();
-      if (noneRuns) {
+      // Count failures only while no executor runs. One that does shows that the job can start.
+      if (held.size() == startingSince.size()) {
         avoided.resumeIfNoneIsLeft();
       } else {
         failedStarts = 0;
@@ -340,21 +327,16 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     if (failures >= maxFailedStarts) {
       listener.failed(failures + " executors in a row failed to start. " + end.text());
     } else if (!warnedOfFailedStart.getAndSet(true)) {
-      listener.warn(
-          "Avoiding nodes on which executors do not start, such as "
-              + node
-              + ". "
-              + end.summary()
-              + "; the storage page and the driver's log say why.");
+      listener.notice(
+          "Avoiding nodes on which executors do not start, such as %s. %s; the storage page and the driver's log say why."
+              .formatted(node, end.summary()));
     }
   }
 
   @Override
   public void close() {
-    synchronized (this) {
-      closed = true;
-      notifyAll();
-    }
+    closed = true;
+    wakeHeartbeat();
     launches.shutdownNow();
     heartbeats.shutdown();
     try {

@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configuration;
@@ -38,14 +39,14 @@ import org.apache.hadoop.yarn.api.records.NodeState;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The {@link Cluster} of a real job. It owns the lock and the timer of an {@link
- * ExecutorLifecycle}, passes it the events of the master, of YARN and of tasks' calls, and carries
- * out what it decides. All executors are asked for at the first stage, when it is known where the
- * input lies.
+ * The {@link Cluster} of a real job. It locks and ticks an {@link ExecutorLifecycle}, passes it the
+ * events of the master, of YARN and of tasks' calls, and carries out its decisions. It also records
+ * the job's progress for the storage page. All executors are requested at the first stage, when the
+ * input's locations are known.
  *
- * <p>This object's lock comes after the master's and before the allocator's.
+ * <p>Lock order: the master's, then this object's, then the allocator's.
  */
-final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseable {
+final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, AutoCloseable {
   private static final Duration TICK = Duration.ofMillis(250);
 
   /** How long the first executor waits for the others, so that it does not get all cached data. */
@@ -54,12 +55,12 @@ final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseabl
   /** How long a node on which tasks fail gets no executor. */
   private static final Duration EXCLUSION = Duration.ofMinutes(30);
 
-  /** How long a node gets no executor, so that a spare one starts on another. */
+  /** How long a node gets no executor after a spare is requested, so that it starts elsewhere. */
   private static final Duration SPARE_SEARCH = Duration.ofSeconds(30);
 
   private final MasterServer master;
   private final Progress progress;
-  private final Consumer<String> onDismissal;
+
   private final LongSupplier nanoClock;
   private final int maxExecutors;
   private final int cores;
@@ -86,14 +87,12 @@ final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseabl
       Configuration conf,
       MasterServer master,
       Progress progress,
-      Consumer<String> onDismissal,
-      YarnAllocator allocator,
+      Function<YarnAllocator.Listener, YarnAllocator> allocators,
       LongSupplier nanoClock) {
     this.master = master;
     this.progress = progress;
-    this.onDismissal = onDismissal;
-    this.allocator = allocator;
     this.nanoClock = nanoClock;
+    allocator = allocators.apply(this);
     maxExecutors = Settings.EXECUTORS.get(conf);
     cores = Settings.EXECUTOR_CORES.get(conf);
     dispatcher =
@@ -104,21 +103,16 @@ final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseabl
     timer = Threads.repeat("executors", TICK, () -> tick().forEach(dispatcher::retire));
   }
 
-  /**
-   * Starts an allocator's heartbeats, and takes it over.
-   *
-   * @param onDismissal gets the reason if the ResourceManager ends this attempt
-   */
+  /** Creates a cluster and starts its heartbeats; see {@link YarnAllocator#start}. */
   static YarnCluster start(
       Configuration conf,
       MasterServer master,
       Progress progress,
-      Consumer<String> onDismissal,
-      YarnAllocator allocator) {
-    YarnCluster cluster =
-        new YarnCluster(conf, master, progress, onDismissal, allocator, System::nanoTime);
+      Function<YarnAllocator.Listener, YarnAllocator> allocators,
+      Consumer<String> onHeartbeatFailure) {
+    YarnCluster cluster = new YarnCluster(conf, master, progress, allocators, System::nanoTime);
     master.watch(cluster::memberChanged);
-    allocator.start(cluster);
+    cluster.allocator.start(onHeartbeatFailure);
     return cluster;
   }
 
@@ -158,19 +152,14 @@ final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseabl
       waits.ended();
       return;
     }
-    waits
-        .stillWaiting()
-        .ifPresent(
-            time -> {
-              int avoided = allocator.avoidedNodes();
-              progress.notice(
-                  "Waiting for YARN to start executors, for %d s now: %d of %d run. Is there room in the queue?%s"
-                      .formatted(
-                          time.toSeconds(),
-                          running,
-                          needed,
-                          avoided == 0 ? "" : " Nodes that the job avoids: " + avoided + "."));
-            });
+    Optional<Duration> waited = waits.stillWaiting();
+    if (waited.isPresent()) {
+      int avoided = allocator.avoidedNodes();
+      String hint = avoided == 0 ? "" : " Nodes that the job avoids: " + avoided + ".";
+      progress.notice(
+          "Waiting for YARN to start executors, for %d s now: %d of %d run. Is there room in the queue?%s"
+              .formatted(waited.get().toSeconds(), running, needed, hint));
+    }
   }
 
   @Override
@@ -288,7 +277,7 @@ final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseabl
     notifyAll();
   }
 
-  /** An executor that has begun to drain stays so, even if its node is recommissioned. */
+  /** Marks a node. Executors that have begun to drain continue even if it is recommissioned. */
   @GuardedBy("this")
   private void setDraining(NodeId node, boolean draining) {
     master.state().setDraining(node, draining);
@@ -329,7 +318,13 @@ final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseabl
   }
 
   @Override
-  public void warn(String text) {
+  public void tasksDone(String stage, int done, int tasks, Duration elapsed) {
+    master.history().tasksDone(stage, done, tasks, elapsed);
+    progress.tasksDone(stage, done, tasks, elapsed);
+  }
+
+  @Override
+  public void notice(String text) {
     progress.notice(text);
   }
 
@@ -337,11 +332,6 @@ final class YarnCluster implements Cluster, YarnAllocator.Listener, AutoCloseabl
   public synchronized void failed(String reason) {
     failure = requireNonNullElse(failure, reason);
     notifyAll();
-  }
-
-  @Override
-  public void dismissed(String reason) {
-    onDismissal.accept(reason);
   }
 
   @Override

@@ -34,7 +34,7 @@ class NodeCheckTest {
       new LocalApplication(Map.of(YarnConfiguration.NM_RECOVERY_SUPERVISED, "true"));
 
   @Test
-  void aNodeThatIsWellHasNoFindingUntilItsPortIsClosed() {
+  void aHealthyNodeHasNoFindingUntilItsPortIsClosed() {
     application.executor(1);
     Address node = application.address(1);
     assertThat(check(node)).isEmpty();

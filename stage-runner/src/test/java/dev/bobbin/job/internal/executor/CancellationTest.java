@@ -15,7 +15,7 @@ class CancellationTest {
   void aCancellationWaitsForPublishingAndThenAllowsNoMore() {
     AtomicInteger released = new AtomicInteger();
     cancellation.start();
-    cancellation.hold(released::incrementAndGet);
+    cancellation.addReleaseAction(released::incrementAndGet);
     cancellation.beginPublishing();
 
     CompletableFuture<Void> stopped = cancellation.cancel();

@@ -78,7 +78,7 @@ class ExecutorLifecycleTest implements ExecutorLifecycle.Allocator, Progress {
   }
 
   @Test
-  void aBrokenLaunchWaitsForYarnToSayThatItsExecutorWasPreempted() {
+  void aFailedCallWaitsForYarnToSayThatItsExecutorWasPreempted() {
     lifecycle.launch(LAUNCH);
     lifecycle.fenced(EXECUTOR.id(), false);
     lifecycle.callFailed(LAUNCH);
@@ -91,7 +91,7 @@ class ExecutorLifecycleTest implements ExecutorLifecycle.Allocator, Progress {
   }
 
   @Test
-  void aBrokenLaunchCountsAgainstItsTaskIfYarnSaysNothing() {
+  void aFailedCallCountsAgainstItsTaskIfYarnSaysNothing() {
     lifecycle.launch(LAUNCH);
     now += IDLE.toNanos();
     lifecycle.fenced(EXECUTOR.id(), false);

@@ -64,7 +64,7 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
 
   final Set<StoredOutput> committed = new LinkedHashSet<>();
 
-  /** The launches whose end the runner has not yet heard of. */
+  /** The launches whose end the runner has not yet received. */
   final List<Launch> running = new ArrayList<>();
 
   final Set<Launch> cancelled = new HashSet<>();
@@ -543,7 +543,7 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
   public void notice(String text) {
     changes += text.contains("other records") ? 1 : 0;
     if (text.contains("made again")) {
-      invariants.startsAnew();
+      invariants.reset();
     }
   }
 

@@ -35,10 +35,10 @@ final class FaultyNetwork {
   <T> T call(Supplier<T> request) {
     switch (random.nextInt(12)) {
       case 0 -> {}
-      case 1 -> later(() -> unheard(request));
-      case 2 -> unheard(request);
+      case 1 -> later(() -> sendUnanswered(request));
+      case 2 -> sendUnanswered(request);
       case 3 -> {
-        later(() -> unheard(request));
+        later(() -> sendUnanswered(request));
         return request.get();
       }
       default -> {
@@ -62,7 +62,7 @@ final class FaultyNetwork {
     }
   }
 
-  private static void unheard(Supplier<?> request) {
+  private static void sendUnanswered(Supplier<?> request) {
     try {
       Object unused = request.get();
     } catch (StatusException e) {

@@ -21,7 +21,7 @@ class GenerationsTest {
   private final AtomicLong dice = new AtomicLong();
 
   @BeforeEach
-  void letOneStageThrowDice() {
+  void makeOneStageRandom() {
     cluster.records = run -> run.stage().equals("random") ? dice.incrementAndGet() : 0;
   }
 
@@ -102,7 +102,7 @@ class GenerationsTest {
   }
 
   @Test
-  void aFalsePromiseOfDeterminismIsFoundOutAndMended() {
+  void aFalseDeclarationOfDeterminismIsDetectedAndRecoveredFrom() {
     LineageNode random = cluster.shuffle("random", 3, true);
     LineageNode derived = cluster.shuffle("derived", 1, true, random);
     cluster.killNode(2);

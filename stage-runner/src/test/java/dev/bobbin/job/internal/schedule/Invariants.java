@@ -91,7 +91,7 @@ final class Invariants {
         launch);
     Long failed = failedOnBadNodeAt.get(Task.of(launch));
     holds(
-        "a task goes back to a bad node only after a wait, while the others are well",
+        "a task goes back to a bad node only after a wait, while the others are healthy",
         failed == null
             || launch.task().getSpeculative()
             || !launch.executor().node().equals(cluster.badNode)
@@ -154,12 +154,12 @@ final class Invariants {
   void excluding(NodeId node) {
     holds(
         "a node is excluded only after several tasks have failed or straggled there",
-        failuresByNode.getOrDefault(node, 0) >= ExecutorHealth.SEVERAL,
+        failuresByNode.getOrDefault(node, 0) >= ExecutorHealth.FAILURE_LIMIT,
         node);
   }
 
   /** After a loss or a change, and in the driver's next call, tasks may run again. */
-  void startsAnew() {
+  void reset() {
     succeeded.clear();
     failedOnBadNodeAt.clear();
   }
@@ -175,7 +175,7 @@ final class Invariants {
       boolean held = data.stored || master.count(view -> view.holdingOf(data.group)).blocks() > 0;
       holds("what was freed and brought back is freed again", !data.freed || !held, data);
     }
-    startsAnew();
+    reset();
   }
 
   private void checkPlaces(LineageNode cache, BlockId block, List<Member> members) {

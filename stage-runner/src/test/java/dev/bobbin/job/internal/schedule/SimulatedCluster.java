@@ -296,7 +296,7 @@ final class SimulatedCluster implements Cluster, Progress {
                     Optional.of(cache.group)
                         .filter(
                             group ->
-                                !lineage.isAsBefore(
+                                !lineage.matchesDigest(
                                     group.id(),
                                     run.partition(),
                                     Lineages.digest(records.applyAsLong(recipe)))));

@@ -69,7 +69,7 @@ final class SimulatedExecutor {
   }
 
   void remove(BlockGroup group) {
-    memory.keySet().stream().filter(group::contains).toList().forEach(this::forget);
+    memory.keySet().stream().filter(group::contains).toList().forEach(this::dropFromMemory);
     flush();
   }
 
@@ -140,7 +140,7 @@ final class SimulatedExecutor {
             cluster.read(
                 NodeId.of(node.getNode()),
                 new BlockId.ShuffleData(shuffle.id(), node.getMaps(i), node.getAttempts(i)));
-        // Now and then a node that is well cannot be reached.
+        // Now and then a healthy node cannot be reached.
         if (output == null || cluster.strikes(300)) {
           withdraw(shuffle, node);
           throw new Lost(shuffle);
@@ -174,7 +174,7 @@ final class SimulatedExecutor {
           compute(
               cluster.stages.get(cluster.lineage.recipeOf(cache.group.id()).toStringUtf8()),
               partition);
-      if (!cluster.lineage.isAsBefore(cache.group.id(), partition, value.toWire())) {
+      if (!cluster.lineage.matchesDigest(cache.group.id(), partition, value.toWire())) {
         throw new Lost(cache.group, "'" + cache.name + "' had other records");
       }
       memory.put(block, value);
@@ -207,10 +207,10 @@ final class SimulatedExecutor {
       cluster.store(member, block, memory.get(block));
       reporter.onDisk(block, member.node(), 1);
     }
-    forget(block);
+    dropFromMemory(block);
   }
 
-  private void forget(BlockId block) {
+  private void dropFromMemory(BlockId block) {
     memory.remove(block);
     reporter.notInMemory(block);
     reported = false;

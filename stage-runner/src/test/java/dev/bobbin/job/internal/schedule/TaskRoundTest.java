@@ -50,7 +50,7 @@ class TaskRoundTest {
     assertThat(cluster.excluded).extracting(NodeId::host).containsExactly("host0");
     assertThat(cluster.launched)
         .filteredOn(TaskRoundTest::onHostZero)
-        .hasSizeLessThanOrEqualTo(ExecutorHealth.SEVERAL + 1);
+        .hasSizeLessThanOrEqualTo(ExecutorHealth.FAILURE_LIMIT + 1);
   }
 
   @Test
@@ -59,7 +59,7 @@ class TaskRoundTest {
     IntStream.range(0, 10).forEach(stage -> cluster.run("work", 1));
     assertThat(cluster.launched)
         .filteredOn(TaskRoundTest::onHostZero)
-        .hasSize(ExecutorHealth.SEVERAL);
+        .hasSize(ExecutorHealth.FAILURE_LIMIT);
     assertThat(cluster.excluded).hasSize(1);
   }
 
@@ -186,7 +186,7 @@ class TaskRoundTest {
     cluster.records = run -> run.attempt() == 1 ? 1 : 0;
     cluster.duration =
         run -> run.partition() == 0 && run.attempt() == 0 ? Duration.ofSeconds(15) : QUICK;
-    cluster.lineage.isAsBefore(cache.group.id(), 0, Lineages.digest(0));
+    cluster.lineage.matchesDigest(cache.group.id(), 0, Lineages.digest(0));
 
     assertThat(cluster.run("work", 6, cache)).containsExactly(2, 0, 0, 0, 0, 0);
 

@@ -21,10 +21,10 @@ class AvoidedNodesTest {
     assertThat(secondsUntilFree()).isEqualTo(1800);
 
     avoided.exclude(A, Duration.ofMinutes(30));
-    avoided.sawWaiting(true);
+    avoided.updateWaiting(true);
     assertThat(avoided.all()).containsExactly(A);
     now += Duration.ofSeconds(30).toNanos();
-    avoided.sawWaiting(true);
+    avoided.updateWaiting(true);
     assertThat(avoided.all()).isEmpty();
   }
 
@@ -45,7 +45,7 @@ class AvoidedNodesTest {
 
   @Test
   void whenNoNodeIsLeftAllThatHaveTheServiceAreTriedAgain() {
-    avoided.sawClusterSize(2);
+    avoided.updateClusterSize(2);
     avoided.failedToStart(A);
     avoided.resumeIfNoneIsLeft();
     assertThat(avoided.all()).containsExactly(A);
@@ -57,9 +57,9 @@ class AvoidedNodesTest {
 
   @Test
   void aResourceManagerThatKnowsFewNodesAfterARestartDoesNotEndTheJob() {
-    avoided.sawClusterSize(2);
+    avoided.updateClusterSize(2);
     assertThat(avoided.lacksService(A)).isTrue();
-    avoided.sawClusterSize(1);
+    avoided.updateClusterSize(1);
     assertThat(avoided.allLackService()).isFalse();
 
     assertThat(avoided.lacksService(B)).as("only the first is worth a warning").isFalse();
