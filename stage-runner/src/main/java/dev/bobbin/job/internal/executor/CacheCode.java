@@ -8,9 +8,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
 
-/**
- * The recipe of a cache. When run as a task, it stores the partition that has the task's number.
- */
+/** The recipe of a cache. Run as a task, it stores the partition with the task's number. */
 public record CacheCode<T>(CacheHandle<T> cache, Recipe<? extends Iterator<T>> recipe)
     implements Task<Boolean> {
   /** Returns the stage that fills the cache. */

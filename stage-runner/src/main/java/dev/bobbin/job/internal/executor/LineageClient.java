@@ -19,8 +19,11 @@ record LineageClient(MasterClient master) {
 
   /** Returns whether a partition has the same records as when it was first computed. */
   boolean matchesDigest(BlockId.Partition block, Digest digest) {
-    CheckDigest.Builder check = CheckDigest.newBuilder().setDigest(digest);
-    check.setCache(block.dataset()).setPartition(block.partition());
+    CheckDigest.Builder check =
+        CheckDigest.newBuilder()
+            .setCache(block.dataset())
+            .setPartition(block.partition())
+            .setDigest(digest);
     return master.call(Request.newBuilder().setCheckDigest(check)).getSameDigest();
   }
 }

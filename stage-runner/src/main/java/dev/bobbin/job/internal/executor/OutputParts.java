@@ -8,10 +8,7 @@ import java.util.Locale;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 
-/**
- * Names the files of a stage's output. Each attempt writes its own, and the driver takes one for
- * each task.
- */
+/** Names a stage's output files. Each attempt writes its own, and the driver picks one per task. */
 public record OutputParts(URI folder, int parts) implements Serializable {
   private static final int MIN_DIGITS = 5;
 

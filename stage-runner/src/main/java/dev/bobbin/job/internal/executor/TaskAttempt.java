@@ -51,14 +51,14 @@ final class TaskAttempt implements AutoCloseable {
       TaskStorage storage,
       Configuration conf,
       TextFormat textAsSubmitted,
-      StageCode stage,
       RunTask request,
-      Cancellation cancellation) {
+      Cancellation cancellation)
+      throws IOException, ClassNotFoundException {
     this.storage = storage;
     this.conf = conf;
     this.textAsSubmitted = textAsSubmitted;
-    this.stage = stage;
     this.cancellation = cancellation;
+    stage = StageCode.deserialize(request.getStage());
     partition = request.getPartition();
     attempt = request.getAttempt();
     BiFunction<Recipe<?>, Integer, TaskContext> contexts =
@@ -124,9 +124,7 @@ final class TaskAttempt implements AutoCloseable {
     }
   }
 
-  /**
-   * Returns a broadcast's value, pinned until the task ends so that the memory budget counts it.
-   */
+  /** Pins a broadcast until the task ends, so that the memory budget counts it while in use. */
   @SuppressWarnings("unchecked") // An id has one codec.
   private <T> T pin(int broadcast, Codec<T> codec) {
     return (T)

@@ -103,14 +103,7 @@ final class TaskRunner implements Session {
     TaskOutcome.Builder outcome = TaskOutcome.newBuilder();
     try {
       cancellation.start();
-      try (TaskAttempt attempt =
-          new TaskAttempt(
-              storage,
-              conf,
-              text,
-              StageCode.deserialize(request.getStage()),
-              request,
-              cancellation)) {
+      try (TaskAttempt attempt = new TaskAttempt(storage, conf, text, request, cancellation)) {
         outcome.setSuccess(attempt.run());
       } finally {
         cancellation.finish();

@@ -105,13 +105,12 @@ public final class TextFormat {
 
   /** Refuses a file whose codec is missing, which Hadoop would take for plain text. */
   public void checkReadable(Path file) {
-    unreadable.forEach(
-        (extension, reason) -> {
-          if (file.getName().endsWith(extension) && codecs.getCodec(file) == null) {
-            throw new IllegalArgumentException(
-                "Cannot read %s: it needs %s. Add the codec's JAR to %s."
-                    .formatted(file, reason, FileSystems.classPathToFix(conf)));
-          }
-        });
+    for (Map.Entry<String, String> missing : unreadable.entrySet()) {
+      if (file.getName().endsWith(missing.getKey()) && !isCompressed(file)) {
+        throw new IllegalArgumentException(
+            "Cannot read %s: it needs %s. Add the codec's JAR to %s."
+                .formatted(file, missing.getValue(), FileSystems.classPathToFix(conf)));
+      }
+    }
   }
 }

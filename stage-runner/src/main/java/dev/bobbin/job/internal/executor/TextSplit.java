@@ -54,9 +54,7 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
     }
   }
 
-  /**
-   * What a line needs to read its file again. It omits the open file, which must not stay alive.
-   */
+  /** What a line needs to read its file again, without keeping the open file alive. */
   private record Source(TextSplit split, TextFormat text, int maxLineBytes) {}
 
   /** Stores the bytes after the range instead of the file's length: zeros compress well. */
@@ -134,9 +132,7 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
       }
     }
 
-    /**
-     * Refuses UTF-16 and UTF-32. Other data may start like their mark, so a zero byte must follow.
-     */
+    /** Refuses UTF-16 and UTF-32: a byte order mark, confirmed by the zero byte of a line end. */
     private void checkEncoding(byte[] bytes) throws IOException {
       if (start == 0 && index == 0) {
         String head = new String(bytes, 0, Math.min(bytes.length, 4), ISO_8859_1);

@@ -33,8 +33,11 @@ final class Digests {
       put(partition, digest);
       return true;
     }
-    Digest.Builder recorded = Digest.newBuilder().setHash(slot.getLong());
-    recorded.setSum(slot.getDouble()).setTolerance(slot.getDouble());
+    Digest.Builder recorded =
+        Digest.newBuilder()
+            .setHash(slot.getLong())
+            .setSum(slot.getDouble())
+            .setTolerance(slot.getDouble());
     return DigestEncoder.same(recorded.build(), digest);
   }
 

@@ -269,10 +269,8 @@ public final class ExecutorLifecycle {
   }
 
   private void endFailedCalls(Executor executor) {
-    TaskOutcome outcome =
-        TaskOutcome.newBuilder()
-            .setFailure(TaskFailure.newBuilder().setStackTrace(executor.reason.text()))
-            .build();
+    TaskFailure.Builder failure = TaskFailure.newBuilder().setStackTrace(executor.reason.text());
+    TaskOutcome outcome = TaskOutcome.newBuilder().setFailure(failure).build();
     Source source = executor.reason.blameless() ? Source.WITHDRAWAL : Source.DEATH;
     executor.failedCalls.forEach(launch -> ended.add(new Ended(launch, outcome, source)));
     executor.failedCalls.clear();

@@ -36,9 +36,7 @@ final class Generations {
     this.progress = progress;
   }
 
-  /**
-   * Records that the driver has received a stage's results, and so has observed all its sources.
-   */
+  /** Records that the driver has a stage's results, and so has observed all its sources. */
   void returned(StagePlan stage) {
     stage.returned = true;
     Deque<LineageNode> inputs =
@@ -83,12 +81,14 @@ final class Generations {
     if (stage.returns == Returns.RESULTS && !stage.returned && !stage.writes.isEmpty()) {
       stage.resultDigests.put(partition, success.getResultDigest());
     }
+    if (changed.isEmpty()) {
+      return Set.of();
+    }
     String what =
         "Task " + partition + " of '" + stage.name + "' wrote other records when it ran again";
     changed.keySet().forEach(shuffle -> requireUnobserved(what, shuffle.observedBy));
     // An unchanged result, such as a count, is valid for the new records too.
-    if (!changed.isEmpty()
-        && stage.returned
+    if (stage.returned
         && stage.returns != Returns.NOTHING
         && (stage.returns == Returns.OUTPUT
             || !stage.resultDigests.matches(partition, success.getResultDigest()))) {

@@ -10,9 +10,7 @@ import java.io.RandomAccessFile;
 import java.nio.file.Path;
 import java.util.function.Supplier;
 
-/**
- * Keeps stages' code and partitions' digests on disk, so that a long job does not fill the heap.
- */
+/** Keeps stages' code and digests on disk, so that a long job does not fill the driver's heap. */
 final class LineageFile implements Closeable {
   /** This is not a FileChannel, which an interrupt of the job's thread would close. */
   @GuardedBy("this")

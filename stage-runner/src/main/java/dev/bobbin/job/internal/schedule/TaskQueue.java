@@ -9,10 +9,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.Queue;
 
-/**
- * The waiting tasks, indexed by their input's locations. A task may be listed under several, and is
- * taken once.
- */
+/** The waiting tasks, listed under each location of their input. Each task is taken only once. */
 final class TaskQueue {
   private final BitSet waiting = new BitSet();
   private final Map<Preference, Queue<Integer>> byPlace = new HashMap<>();

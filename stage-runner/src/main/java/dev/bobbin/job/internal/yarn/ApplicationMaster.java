@@ -50,10 +50,7 @@ import org.apache.hadoop.yarn.security.AMRMTokenIdentifier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The main class of a job's first container: it starts the master and the executors, and runs the
- * job's driver.
- */
+/** The main class of a job's first container. It runs the master and the job's driver. */
 public final class ApplicationMaster {
   private static final Logger LOG = LoggerFactory.getLogger(ApplicationMaster.class);
 
@@ -120,8 +117,8 @@ public final class ApplicationMaster {
             master.address().host(), master.address().port(), page.url());
     page.allow(registered.getApplicationACLs());
     String failure;
-    // Keep the cluster open through the commit and the last event: its heartbeats keep this attempt
-    // alive.
+    // Keep the cluster open through the commit and the last event, either of which may take long.
+    // Its heartbeats keep this attempt alive.
     try (YarnCluster cluster = startCluster()) {
       failure = runAttempt(cluster, ledger, registered.getMaximumResourceCapability());
       if (!failure.isEmpty()
@@ -230,7 +227,9 @@ public final class ApplicationMaster {
         listener ->
             new YarnAllocator(
                 conf, resourceManager, size, nodes, context, listener, System::nanoTime);
-    return YarnCluster.start(conf, master, events, allocator, ApplicationMaster::abandonAttempt);
+    YarnCluster cluster = new YarnCluster(conf, master, events, allocator, System::nanoTime);
+    cluster.start(ApplicationMaster::abandonAttempt);
+    return cluster;
   }
 
   private void runJob(YarnCluster cluster, JobOutput output) throws Exception {

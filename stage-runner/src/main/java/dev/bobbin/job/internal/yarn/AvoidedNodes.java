@@ -64,9 +64,7 @@ final class AvoidedNodes {
     excludedUntil.merge(node, end, (one, other) -> one - other > 0 ? one : other);
   }
 
-  /**
-   * Records whether the job is waiting for its only container. A long wait lifts all exclusions.
-   */
+  /** Records whether the job has no container and wants one. A long wait lifts all exclusions. */
   void updateWaiting(boolean withoutContainer) {
     long now = nanoClock.getAsLong();
     waitingSince = waiting ? waitingSince : now;

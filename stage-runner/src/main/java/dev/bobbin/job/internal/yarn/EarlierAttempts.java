@@ -16,10 +16,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Clears the blocks of earlier attempts, and records this attempt's nodes so that a later one can
- * do the same.
- */
+/** Clears earlier attempts' blocks, and records this attempt's nodes for later ones to clear. */
 final class EarlierAttempts implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(EarlierAttempts.class);
 

@@ -72,8 +72,7 @@ public final class JvmLaunch {
         "MALLOC_ARENA_MAX=" + (small ? 1 : 2),
         // YARN puts the command between double quotes, hence the backslashes.
         "exec \\\"$JAVA_HOME/bin/java\\\"",
-        // Start with the full heap: growing takes full collections, and the memory is reserved
-        // anyway.
+        // Start with the full heap: growing it takes full collections, and saves no memory.
         "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
         "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
         // By default these two reserve 1.2 GiB, which YARN's virtual-memory check counts.

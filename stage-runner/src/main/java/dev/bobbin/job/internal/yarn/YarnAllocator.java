@@ -146,8 +146,8 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
   }
 
   /**
-   * Requests one more container, up to one beyond the limit. Returns false if the job already runs
-   * that many.
+   * Requests one more container, even one beyond the limit. Returns false if more executors than
+   * the limit run already.
    */
   @Override
   public synchronized boolean addSpare() {

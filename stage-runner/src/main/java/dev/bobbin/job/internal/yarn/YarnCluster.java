@@ -83,7 +83,7 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
   @GuardedBy("this")
   private boolean firstStage = true;
 
-  private YarnCluster(
+  YarnCluster(
       Configuration conf,
       MasterServer master,
       Progress progress,
@@ -103,17 +103,10 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
     timer = Threads.repeat("executors", TICK, () -> tick().forEach(dispatcher::retire));
   }
 
-  /** Creates a cluster and starts its heartbeats; see {@link YarnAllocator#start}. */
-  static YarnCluster start(
-      Configuration conf,
-      MasterServer master,
-      Progress progress,
-      Function<YarnAllocator.Listener, YarnAllocator> allocators,
-      Consumer<String> onHeartbeatFailure) {
-    YarnCluster cluster = new YarnCluster(conf, master, progress, allocators, System::nanoTime);
-    master.watch(cluster::memberChanged);
-    cluster.allocator.start(onHeartbeatFailure);
-    return cluster;
+  /** Starts to receive events from the master and from YARN; see {@link YarnAllocator#start}. */
+  void start(Consumer<String> onHeartbeatFailure) {
+    master.watch(this::memberChanged);
+    allocator.start(onHeartbeatFailure);
   }
 
   @Override
