@@ -9,10 +9,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.Queue;
 
-/**
- * The tasks that wait to run, found by where their data is. A task may be listed in several places,
- * and is taken once.
- */
+/** The waiting tasks, listed under each location of their input. Each task is taken only once. */
 final class TaskQueue {
   private final BitSet waiting = new BitSet();
   private final Map<Preference, Queue<Integer>> byPlace = new HashMap<>();
@@ -25,8 +22,7 @@ final class TaskQueue {
     if (preferred.isEmpty()) {
       anywhere.add(task);
     }
-    preferred.forEach(
-        place -> byPlace.computeIfAbsent(place, same -> new ArrayDeque<>()).add(task));
+    preferred.forEach(place -> byPlace.computeIfAbsent(place, key -> new ArrayDeque<>()).add(task));
   }
 
   int size() {
@@ -45,7 +41,7 @@ final class TaskQueue {
     return takeFrom(anywhere);
   }
 
-  /** Takes the last task, which those near its data would reach last. */
+  /** Takes the highest task, which the executors near its data would reach last. */
   OptionalInt takeAny() {
     return size == 0 ? OptionalInt.empty() : take(waiting.length() - 1);
   }
