@@ -89,12 +89,10 @@ final class Application implements AutoCloseable {
   /** Sleeps until the next poll. During a long wait, it tells the user the reason now and then. */
   void pause(ApplicationReport report, String lastError) throws InterruptedException {
     if (waitNotices.stillWaiting().isPresent()) {
+      String reason = lastError.isEmpty() ? report.getDiagnostics().strip() : lastError;
       terminal.notice(
           "Waiting for %s, which is %s. %s"
-              .formatted(
-                  id,
-                  report.getYarnApplicationState(),
-                  lastError.isEmpty() ? report.getDiagnostics().strip() : lastError));
+              .formatted(id, report.getYarnApplicationState(), reason));
     }
     Thread.sleep(pollInterval.pause().toMillis());
   }
@@ -126,10 +124,8 @@ final class Application implements AutoCloseable {
     } catch (IOException e) {
       staging.keep();
       terminal.notice(
-          "The ResourceManager does not answer, so the job may still run, and its files are left. To stop it: yarn application -kill "
-              + id
-              + ". Then delete "
-              + staging.folder);
+          "The ResourceManager does not answer, so the job may still run, and its files are left. To stop it: yarn application -kill %s. Then delete %s"
+              .formatted(id, staging.folder));
     }
   }
 

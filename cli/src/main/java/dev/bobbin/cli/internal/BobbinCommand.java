@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import dev.bobbin.protocol.internal.Release;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import java.io.PrintWriter;
 import org.apache.hadoop.util.VersionInfo;
 import picocli.AutoComplete;
 import picocli.CommandLine;
@@ -13,7 +14,6 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "bobbin",
     subcommands = {RunCommand.class, SubmitCommand.class, StatusCommand.class, DoctorCommand.class},
-    versionProvider = BobbinCommand.Version.class,
     synopsisSubcommandLabel = "COMMAND",
     description = "Runs jobs on YARN, with Bobbin's cache, shuffle and broadcast.",
     footer =
@@ -32,16 +32,6 @@ public final class BobbinCommand {
       description = "Show the version.")
   boolean version;
 
-  static final class Version implements CommandLine.IVersionProvider {
-    @Override
-    public String[] getVersion() {
-      return new String[] {
-        "bobbin %s (protocol %d, Hadoop %s)"
-            .formatted(Release.VERSION, Transport.VERSION, VersionInfo.getVersion())
-      };
-    }
-  }
-
   private BobbinCommand() {}
 
   @Command(
@@ -52,18 +42,21 @@ public final class BobbinCommand {
   }
 
   public static CommandLine commandLine() {
-    return new CommandLine(new BobbinCommand())
-        // A leading @ is part of a file's name, not a file of arguments.
-        .setExpandAtFiles(false)
+    CommandLine root = new CommandLine(new BobbinCommand());
+    String version =
+        "bobbin %s (protocol %d, Hadoop %s)"
+            .formatted(Release.VERSION, Transport.VERSION, VersionInfo.getVersion());
+    root.getCommandSpec().version(version);
+    // A leading @ is part of a file's name, not a file of arguments.
+    return root.setExpandAtFiles(false)
         .setUsageHelpLongOptionsMaxWidth(24)
         .setParameterExceptionHandler(
             (problem, args) -> {
               CommandLine command = problem.getCommandLine();
-              command.getErr().println("bobbin: " + problem.getMessage());
-              CommandLine.UnmatchedArgumentException.printSuggestions(problem, command.getErr());
-              command
-                  .getErr()
-                  .println("Try '" + command.getCommandSpec().qualifiedName() + " --help'.");
+              PrintWriter err = command.getErr();
+              err.println("bobbin: " + problem.getMessage());
+              CommandLine.UnmatchedArgumentException.printSuggestions(problem, err);
+              err.println("Try '" + command.getCommandSpec().qualifiedName() + " --help'.");
               return CommandLine.ExitCode.USAGE;
             });
   }

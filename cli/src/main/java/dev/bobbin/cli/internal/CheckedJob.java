@@ -24,31 +24,30 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A job that has passed every check that needs no cluster.
- *
- * @param embedded whether it runs on the embedded cluster
- * @param output null if the output is to be printed
- */
-record CheckedJob(
-    Home home,
-    SiteLibraries libraries,
-    JobSpec spec,
-    JobOptions options,
-    Configuration conf,
-    boolean embedded,
-    org.apache.hadoop.fs.@Nullable Path output) {
+/** A job that has passed every check that needs no cluster. */
+final class CheckedJob {
   /** The file names that are safe between double quotes in YARN's launch script. */
   private static final Pattern SAFE_LINK = Pattern.compile("[^$`\"\\\\\\p{Cntrl}]+");
 
   private static final Set<String> RESERVED_LINKS =
       Set.of("__bobbin__", "tmp", "container_tokens", "launch_container.sh");
 
+  final Site site;
+  final JobSpec spec;
+  final JobOptions options;
+  final Configuration conf;
+  final List<Path> jars;
+
+  /** Null if the output is to be printed. */
+  final org.apache.hadoop.fs.@Nullable Path output;
+
   /** Checks a job, and throws {@link IllegalArgumentException} for what the user must fix. */
-  static CheckedJob of(Site site, JobSpec spec, JobOptions options, Terminal terminal)
-      throws IOException {
-    Configuration conf = site.conf();
-    List<Path> jars = jarsOf(spec, options);
+  CheckedJob(Site site, JobSpec spec, JobOptions options, Terminal terminal) throws IOException {
+    this.site = site;
+    this.spec = spec;
+    this.options = options;
+    conf = site.conf();
+    jars = Stream.concat(Stream.of(spec.jar()), options.jars.stream()).toList();
     checkShippedFiles(jars, options.files);
     checkAreJars(jars);
     site.libraries().loadInto(conf, jars);
@@ -59,28 +58,11 @@ record CheckedJob(
     }
     options.applyTo(conf, terminal);
     UserPaths.recordWorkingDirectory(conf);
-    CheckedJob job =
-        new CheckedJob(
-            site.home(),
-            site.libraries(),
-            spec,
-            options,
-            conf,
-            site.embedded(),
-            options.out == null ? null : OutputChecks.resolve(conf, options.out));
-    job.checkOptions();
-    job.checkMainClass();
-    job.checkStaging();
-    job.checkInputAndOutput();
-    return job;
-  }
-
-  List<Path> jars() {
-    return jarsOf(spec, options);
-  }
-
-  private static List<Path> jarsOf(JobSpec spec, JobOptions options) {
-    return Stream.concat(Stream.of(spec.jar()), options.jars.stream()).toList();
+    output = options.out == null ? null : OutputChecks.resolve(conf, options.out);
+    checkOptions();
+    checkMainClass();
+    checkStaging();
+    checkInputAndOutput();
   }
 
   /** Returns the paths on Hadoop's file systems that the job is known to read or write. */
@@ -93,9 +75,8 @@ record CheckedJob(
   }
 
   private void checkOptions() {
-
     require(
-        !embedded || Settings.NODE_LABEL.get(conf).isEmpty(),
+        !site.embedded() || Settings.NODE_LABEL.get(conf).isEmpty(),
         "--node-label needs HADOOP_CONF_DIR: the embedded cluster has no labels");
     int ports = Settings.PORTS.get(conf).size();
     require(
@@ -104,10 +85,10 @@ record CheckedJob(
             + " needs four ports at least: three for the driver, and one for each executor");
     require(!options.overwrite || output != null, "--overwrite needs --out");
     require(
-        !options.detach || !embedded,
+        !options.detach || !site.embedded(),
         "--detach needs HADOOP_CONF_DIR: the embedded cluster ends with this command");
     require(
-        !embedded || options.queue.matches("[\\w-]+"),
+        !site.embedded() || options.queue.matches("[\\w-]+"),
         "On the embedded cluster, --queue takes letters, digits, _ and -");
     if (options.report != null) {
       require(
@@ -173,11 +154,9 @@ record CheckedJob(
 
   private void checkStaging() throws IOException {
     // By default the embedded cluster stages in a local folder, which needs no check.
-    if (!embedded || !Settings.STAGING_DIR.get(conf).isEmpty()) {
-      AtomicRename.require(
-          conf,
-          StagingArea.rootOf(conf),
-          "Set " + Settings.STAGING_DIR.key() + " to a folder on HDFS.");
+    if (!site.embedded() || !Settings.STAGING_DIR.get(conf).isEmpty()) {
+      String remedy = "Set " + Settings.STAGING_DIR.key() + " to a folder on HDFS.";
+      AtomicRename.require(conf, StagingArea.rootOf(conf), remedy);
     }
   }
 
@@ -199,7 +178,7 @@ record CheckedJob(
       List<org.apache.hadoop.fs.Path> needed =
           new ArrayList<>(List.of(UserPaths.resolve(conf, ".")));
       inputs.forEach(input -> needed.add(input.getPath()));
-      Stream.concat(jars().stream(), options.files.stream())
+      Stream.concat(jars.stream(), options.files.stream())
           .forEach(file -> needed.add(new org.apache.hadoop.fs.Path(file.toUri())));
       OutputChecks.checkNotOverwritten(conf, output, needed);
     }

@@ -19,12 +19,10 @@ public final class ClassPathJar {
 
   public static byte[] of(List<Path> entries) throws IOException {
     Manifest manifest = new Manifest();
+    String classPath =
+        entries.stream().map(entry -> entry.toUri().toASCIIString()).collect(joining(" "));
     manifest.getMainAttributes().put(Attributes.Name.MANIFEST_VERSION, "1.0");
-    manifest
-        .getMainAttributes()
-        .put(
-            Attributes.Name.CLASS_PATH,
-            entries.stream().map(entry -> entry.toUri().toASCIIString()).collect(joining(" ")));
+    manifest.getMainAttributes().put(Attributes.Name.CLASS_PATH, classPath);
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     new JarOutputStream(bytes, manifest).close();
     return bytes.toByteArray();

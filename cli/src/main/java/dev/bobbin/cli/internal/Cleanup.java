@@ -12,7 +12,6 @@ import org.apache.hadoop.util.ShutdownHookManager;
 
 /** Closes a command's resources in reverse order, when it returns or the JVM gets a signal. */
 final class Cleanup implements AutoCloseable {
-
   private final Terminal terminal;
   private final Runnable hook = this::onExit;
   private volatile boolean signalled;

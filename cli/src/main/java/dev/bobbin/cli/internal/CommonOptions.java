@@ -6,9 +6,11 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** The options of every command that talks to YARN. */
+/** The options of every command that talks to YARN. Such a command's help is not sorted. */
+@Command(sortOptions = false)
 final class CommonOptions {
   @Option(
       names = "--conf",

@@ -30,7 +30,6 @@ import picocli.CommandLine.Option;
 /** Submits the {@link DoctorMaster}, and prints what it finds. */
 @Command(
     name = "doctor",
-    sortOptions = false,
     description = "Try the service on every node, and say how to fix what is wrong.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class DoctorCommand implements Callable<Integer> {
@@ -76,10 +75,8 @@ final class DoctorCommand implements Callable<Integer> {
                           requireNonNullElse(node.getHealthReport(), ""),
                           node.getNodeId()));
             }
-            return await(submit(yarn, site, wait, cleanup, terminal), terminal)
-                    && unhealthy.isEmpty()
-                ? ExitCode.OK
-                : ExitCode.SOFTWARE;
+            boolean passed = await(submit(yarn, site, wait, cleanup, terminal), terminal);
+            return passed && unhealthy.isEmpty() ? ExitCode.OK : ExitCode.SOFTWARE;
           };
         });
   }
@@ -97,7 +94,6 @@ final class DoctorCommand implements Callable<Integer> {
       ResourceManagerClient yarn, Site site, Duration wait, Cleanup cleanup, Terminal terminal)
       throws Exception {
     Configuration conf = site.conf();
-
     List<String> nodes =
         nodes(yarn, NodeState.RUNNING).stream().map(node -> node.getNodeId().toString()).toList();
     String label = Settings.NODE_LABEL.get(conf);
@@ -118,21 +114,18 @@ final class DoctorCommand implements Callable<Integer> {
           staging.shipLibraries(site.libraries(), false, terminal);
           List<String> arguments =
               Stream.concat(Stream.of(Long.toString(wait.toSeconds())), nodes.stream()).toList();
-          ContainerLaunchContext master =
-              staging.shipPlan(
-                  DoctorMaster.class,
-                  List.of(),
-                  shipped ->
-                      new LaunchPlan(
-                          DoctorMaster.class.getName(),
-                          arguments,
-                          null,
-                          false,
-                          false,
-                          false,
-                          0,
-                          staging.folder,
-                          shipped));
+          LaunchPlan plan =
+              new LaunchPlan(
+                  DoctorMaster.class.getName(),
+                  arguments,
+                  null,
+                  false,
+                  false,
+                  false,
+                  0,
+                  staging.folder,
+                  staging.shipped());
+          ContainerLaunchContext master = staging.shipPlan(DoctorMaster.class, List.of(), plan);
           return new Application(yarn, submission, master, staging, terminal, System::nanoTime);
         });
   }

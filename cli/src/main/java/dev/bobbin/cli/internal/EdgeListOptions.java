@@ -1,9 +1,9 @@
 package dev.bobbin.cli.internal;
 
 import dev.bobbin.protocol.internal.settings.Setting;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -47,31 +47,29 @@ final class EdgeListOptions {
 
   /** Checks the options that were given, and returns them for the job. */
   List<String> arguments() {
-    return Stream.of(
-            checked(
-                "--separator",
-                separator,
-                "tab|comma|semicolon|blank|any|[\\p{Punct}\\t &&[^\"]]",
-                "tab, comma, semicolon, blank, any, or a sign such as |"),
-            checked("--header", header, "yes|no", "yes or no"),
-            checked("--footer", footer, "yes|no", "yes or no"),
-            checked("--comments", comments, "#%?|%#?|none", "#, %, #% or none"),
-            checked("--direction", direction, "forward|both", "forward or both"),
-            skipLines == null
-                ? List.<String>of()
-                : List.of(
-                    "--skip-lines", JobOptions.number("--skip-lines", skipLines, 0, 1_000_000)))
-        .flatMap(List::stream)
-        .toList();
+    List<String> given = new ArrayList<>();
+    add(
+        given,
+        "--separator",
+        separator,
+        "tab|comma|semicolon|blank|any|[\\p{Punct}\\t &&[^\"]]",
+        "tab, comma, semicolon, blank, any, or a sign such as |");
+    add(given, "--header", header, "yes|no", "yes or no");
+    add(given, "--footer", footer, "yes|no", "yes or no");
+    add(given, "--comments", comments, "#%?|%#?|none", "#, %, #% or none");
+    add(given, "--direction", direction, "forward|both", "forward or both");
+    if (skipLines != null) {
+      given.add("--skip-lines");
+      given.add(JobOptions.number("--skip-lines", skipLines, 0, 1_000_000));
+    }
+    return given;
   }
 
-  private static List<String> checked(
-      String option, @Nullable String value, String pattern, String expected) {
-    return value == null
-        ? List.of()
-        : List.of(
-            option,
-            Setting.text(option, "", expected, pattern)
-                .parse(option, value.toLowerCase(Locale.ROOT)));
+  private static void add(
+      List<String> given, String option, @Nullable String value, String pattern, String expected) {
+    if (value != null) {
+      Setting<String> format = Setting.text(option, "", expected, pattern);
+      given.addAll(List.of(option, format.parse(option, value.toLowerCase(Locale.ROOT))));
+    }
   }
 }

@@ -30,24 +30,19 @@ public final class EmbeddedCluster implements AutoCloseable {
     /** Returns the smallest shape that fits a job, so that its executors spread over the nodes. */
     static Shape forJob(Configuration conf, int nodes, String queue) {
       int executorsPerNode = (Settings.EXECUTORS.get(conf) + nodes - 1) / nodes;
-      return new Shape(
-          nodes,
-          Math.toIntExact(
-              executorsPerNode * rounded(ContainerMemory.ofExecutor(conf))
-                  + rounded(ContainerMemory.ofDriver(conf))),
-          queue);
+      long executors = executorsPerNode * rounded(ContainerMemory.ofExecutor(conf));
+      long driver = rounded(ContainerMemory.ofDriver(conf));
+      return new Shape(nodes, Math.toIntExact(executors + driver), queue);
     }
 
     private static long rounded(ContainerMemory memory) {
-      return (memory.container() + ALLOCATION_STEP_MB - 1L)
-          / ALLOCATION_STEP_MB
-          * ALLOCATION_STEP_MB;
+      long steps = (memory.container() + ALLOCATION_STEP_MB - 1L) / ALLOCATION_STEP_MB;
+      return steps * ALLOCATION_STEP_MB;
     }
   }
 
   private final WorkFolder work = new WorkFolder();
   private final Path folder = work.path();
-
   private final MiniYARNCluster cluster;
 
   /** Starts the cluster. What a user has set in {@code base} overrides this class's settings. */

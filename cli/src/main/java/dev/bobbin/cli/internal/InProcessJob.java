@@ -2,10 +2,9 @@ package dev.bobbin.cli.internal;
 
 import java.io.OutputStream;
 import java.io.PrintStream;
-import java.util.List;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicReference;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
 import picocli.CommandLine;
@@ -17,26 +16,24 @@ public final class InProcessJob {
 
   /** Runs a job, and returns its counters if it succeeds. A failure is printed to {@code err}. */
   public static Optional<Map<String, Long>> run(
-      Home home, Configuration cluster, List<String> arguments, OutputStream out, PrintStream err) {
-    AtomicReference<Map<String, Long>> counters = new AtomicReference<>(Map.of());
+      Home home, Configuration cluster, String[] arguments, OutputStream out, PrintStream err) {
+    Map<String, Long> counters = new HashMap<>();
     Invocation.Checks checks =
         terminal -> {
           SubmitCommand command = new SubmitCommand();
-          new CommandLine(command)
-              .setExpandAtFiles(false)
-              .parseArgs(arguments.toArray(String[]::new));
+          new CommandLine(command).setExpandAtFiles(false).parseArgs(arguments);
           Site site = new Site(home, cluster, SiteLibraries.NONE, false);
-          CheckedJob job = CheckedJob.of(site, command.spec(), command.options, terminal);
+          CheckedJob job = new CheckedJob(site, command.spec(), command.options, terminal);
           return cleanup ->
               new JobRun(job, terminal, cleanup)
                   .run(
                       ApplicationReport::getOriginalTrackingUrl,
-                      end -> counters.set(end.counters()));
+                      end -> counters.putAll(end.counters()));
         };
     ClassLoader original = Thread.currentThread().getContextClassLoader();
     try {
       int status = Invocation.execute(new Terminal(out, err, false), checks);
-      return status == ExitCode.OK ? Optional.ofNullable(counters.get()) : Optional.empty();
+      return status == ExitCode.OK ? Optional.of(counters) : Optional.empty();
     } finally {
       // The checks install a context class loader that has the job's JARs.
       Thread.currentThread().setContextClassLoader(original);

@@ -27,10 +27,8 @@ final class Invocation {
   /** Sets up this process's logging, and runs a command on its standard streams. */
   static int execute(CommonOptions options, Checks checks) {
     LogManager.getRootLogger().setLevel(options.verbose ? Level.INFO : Level.OFF);
-    LogManager.getRootLogger()
-        .addAppender(
-            new ConsoleAppender(
-                new PatternLayout("%d{ABSOLUTE} %-5p %c{1}: %m%n"), ConsoleAppender.SYSTEM_ERR));
+    PatternLayout layout = new PatternLayout("%d{ABSOLUTE} %-5p %c{1}: %m%n");
+    LogManager.getRootLogger().addAppender(new ConsoleAppender(layout, ConsoleAppender.SYSTEM_ERR));
     return execute(Terminal.ofThisProcess(), checks);
   }
 

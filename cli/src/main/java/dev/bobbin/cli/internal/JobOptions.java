@@ -1,8 +1,9 @@
 package dev.bobbin.cli.internal;
 
+import static dev.bobbin.protocol.internal.ProtocolLimits.MAX_PARTITIONS;
+
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.job.internal.executor.ContainerMemory;
-import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.nio.file.Path;
@@ -13,10 +14,12 @@ import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options that every job takes. Most of them are settings under a shorter name. */
+@Command(abbreviateSynopsis = true)
 final class JobOptions {
   private static final Setting<Integer> NODES = Setting.number("--nodes", 3, 1, 32);
 
@@ -128,13 +131,9 @@ final class JobOptions {
   /** Writes the options into a configuration, and checks every setting of Bobbin's in it. */
   void applyTo(Configuration conf, Terminal terminal) {
     common.applyTo(conf, terminal);
-    apply(
-        conf,
-        Settings.PARTITIONS,
-        "--partitions",
-        partitions == null
-            ? null
-            : number("--partitions", partitions, 1, ProtocolLimits.MAX_PARTITIONS));
+    if (partitions != null) {
+      conf.set(Settings.PARTITIONS.key(), number("--partitions", partitions, 1, MAX_PARTITIONS));
+    }
     apply(conf, Settings.LEVEL, "--level", level);
     apply(conf, Settings.EXECUTORS, "--executors", executors);
     apply(conf, Settings.EXECUTOR_MEMORY, "--executor-memory", executorMemory);

@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bobbin.cli.internal.EmbeddedCluster.Shape;
 import dev.bobbin.job.internal.driver.CommittedOutput;
 import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.follow.Follower;
@@ -25,18 +26,14 @@ import picocli.CommandLine.ExitCode;
 
 /** Submits a checked job, follows it to its end, and prints its summary. */
 final class JobRun {
-
   private final CheckedJob job;
   private final Terminal terminal;
   private final Cleanup cleanup;
   private final Secret secret = Secret.random();
   private final long start = System.nanoTime();
 
-  /** Null until there is an application that could have written to the output. */
-  private volatile @Nullable Submitted submitted;
-
-  /** An application and its staging area, which is kept only if the application may still run. */
-  private record Submitted(ApplicationId id, StagingArea staging) {}
+  /** The application's staging area. Null until there is one that could have written the output. */
+  private volatile @Nullable StagingArea submitted;
 
   JobRun(CheckedJob job, Terminal terminal, Cleanup cleanup) {
     this.job = job;
@@ -50,15 +47,13 @@ final class JobRun {
         options.common,
         terminal -> {
           Site site = Site.ofThisProcess();
-          CheckedJob job = CheckedJob.of(site, spec.apply(site.home()), options, terminal);
+          CheckedJob job = new CheckedJob(site, spec.apply(site.home()), options, terminal);
           // The embedded cluster has no web proxy.
-          return cleanup ->
-              new JobRun(job, terminal, cleanup)
-                  .run(
-                      job.embedded()
-                          ? ApplicationReport::getOriginalTrackingUrl
-                          : ApplicationReport::getTrackingUrl,
-                      end -> {});
+          Function<ApplicationReport, String> pageUrl =
+              site.embedded()
+                  ? ApplicationReport::getOriginalTrackingUrl
+                  : ApplicationReport::getTrackingUrl;
+          return cleanup -> new JobRun(job, terminal, cleanup).run(pageUrl, end -> {});
         });
   }
 
@@ -66,86 +61,75 @@ final class JobRun {
   int run(Function<ApplicationReport, String> pageUrl, Consumer<Follower.End> onEnd)
       throws Exception {
     recoverOutputOnClose();
-    Configuration conf = job.embedded() ? startCluster() : job.conf();
+    Configuration conf = job.site.embedded() ? startCluster() : job.conf;
     ResourceManagerClient yarn =
         cleanup.open(() -> new ResourceManagerClient(conf, terminal, System::nanoTime));
     ApplicationSubmissionContext submission =
         yarn.client().createApplication().getApplicationSubmissionContext();
     ApplicationId id = submission.getApplicationId();
     StagingArea staging = cleanup.open(() -> new StagingArea(conf, id));
-    submitted = new Submitted(id, staging);
-    submission.setApplicationName(job.spec().name());
-    submission.setQueue(job.options().queue);
-    int partitionNodes = yarn.nodesInPartition(job.options().queue);
+    submitted = staging;
+    submission.setApplicationName(job.spec.name());
+    submission.setQueue(job.options.queue);
+    int partitionNodes = yarn.nodesInPartition(job.options.queue);
     Application application =
         cleanup.open(
-            () ->
-                new Application(
-                    yarn,
-                    submission,
-                    stage(staging, partitionNodes),
-                    staging,
-                    terminal,
-                    System::nanoTime));
-    if (job.options().detach) {
+            () -> {
+              ContainerLaunchContext master = stage(staging, partitionNodes);
+              return new Application(yarn, submission, master, staging, terminal, System::nanoTime);
+            });
+    if (job.options.detach) {
       cleanup.dismiss();
       terminal.print(id.toString());
       return ExitCode.OK;
     }
     terminal.notice("Submitted " + id);
     Follower.End end =
-        new JobFollower(application, secret, conf, terminal, pageUrl, job.output() != null)
-            .follow();
+        new JobFollower(application, secret, conf, terminal, pageUrl, job.output != null).follow();
     onEnd.accept(end);
     if (cleanup.wasSignalled()) {
       return ExitCode.SOFTWARE;
     }
     Report report = new Report(id.toString(), end, Duration.ofNanos(System.nanoTime() - start));
     terminal.notice(report.summary());
-    if (job.options().report != null) {
-      Files.write(
-          job.options().report,
-          (job.options().reportsPage() ? report.page() : report.json()).getBytes(UTF_8));
+    if (job.options.report != null) {
+      String text = job.options.reportsPage() ? report.page() : report.json();
+      Files.write(job.options.report, text.getBytes(UTF_8));
     }
     return report.succeeded() ? ExitCode.OK : ExitCode.SOFTWARE;
   }
 
   /** Uploads all that the job's containers need, and returns how its ApplicationMaster starts. */
   private ContainerLaunchContext stage(StagingArea staging, int partitionNodes) throws IOException {
-    JobOptions options = job.options();
-    staging.shipBobbin(job.home());
-    staging.shipJars(job.jars());
-    staging.shipLibraries(job.libraries(), job.embedded(), terminal);
+    JobOptions options = job.options;
+    staging.shipBobbin(job.site.home());
+    staging.shipJars(job.jars);
+    staging.shipLibraries(job.site.libraries(), job.site.embedded(), terminal);
     staging.shipFiles(options.files);
-    ContainerLaunchContext launch =
-        staging.shipPlan(
-            ApplicationMaster.class,
-            job.paths(),
-            shipped ->
-                new LaunchPlan(
-                    job.spec().mainClass(),
-                    job.spec().arguments(),
-                    job.output(),
-                    options.overwrite,
-                    options.detach,
-                    options.reportsPage(),
-                    partitionNodes,
-                    staging.folder,
-                    shipped));
+    LaunchPlan plan =
+        new LaunchPlan(
+            job.spec.mainClass(),
+            job.spec.arguments(),
+            job.output,
+            options.overwrite,
+            options.detach,
+            options.reportsPage(),
+            partitionNodes,
+            staging.folder,
+            staging.shipped());
+    ContainerLaunchContext launch = staging.shipPlan(ApplicationMaster.class, job.paths(), plan);
     LaunchContexts.addSecret(launch, secret);
     return launch;
   }
 
   private Configuration startCluster() throws Exception {
-    int nodes = job.options().nodeCount();
+    int nodes = job.options.nodeCount();
     terminal.notice("Starting an embedded cluster of " + nodes + (nodes == 1 ? " node" : " nodes"));
-    EmbeddedCluster.Shape shape =
-        EmbeddedCluster.Shape.forJob(job.conf(), nodes, job.options().queue);
+    Shape shape = Shape.forJob(job.conf, nodes, job.options.queue);
+    Home home = job.site.home();
     Configuration conf =
-        cleanup
-            .open(() -> new EmbeddedCluster(job.home(), job.conf(), shape))
-            .clientConfiguration();
-    conf.set(Settings.HOME_ON_NODES.key(), job.home().root().toString());
+        cleanup.open(() -> new EmbeddedCluster(home, job.conf, shape)).clientConfiguration();
+    conf.set(Settings.HOME_ON_NODES.key(), home.root().toString());
     return conf;
   }
 
@@ -154,21 +138,22 @@ final class JobRun {
    * the driver in mid-commit, and then no later attempt is left to do so.
    */
   private void recoverOutputOnClose() throws Exception {
-    org.apache.hadoop.fs.Path output = job.output();
+    org.apache.hadoop.fs.Path output = job.output;
     if (output == null) {
       return;
     }
-    boolean existed = FileSystems.of(output, job.conf()).exists(output);
-    cleanup.<AutoCloseable>open(
-        () ->
-            () -> {
-              Submitted application = submitted;
-              if (application != null
-                  && !application.staging().isKept()
-                  && CommittedOutput.recoverAfter(job.conf(), output, application.id(), !existed)) {
-                terminal.notice(
-                    "The job had come as far as its commit, so " + output + " has the new output");
-              }
-            });
+    boolean existed = FileSystems.of(output, job.conf).exists(output);
+    AutoCloseable recovery =
+        () -> {
+          // A staging area is kept only if its application may still run.
+          StagingArea staging = submitted;
+          if (staging != null
+              && !staging.isKept()
+              && CommittedOutput.recoverAfter(job.conf, output, staging.application, !existed)) {
+            terminal.notice(
+                "The job had come as far as its commit, so " + output + " has the new output");
+          }
+        };
+    cleanup.open(() -> recovery);
   }
 }

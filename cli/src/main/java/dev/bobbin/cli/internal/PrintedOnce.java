@@ -1,11 +1,14 @@
 package dev.bobbin.cli.internal;
 
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
 import java.util.function.Consumer;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedOutputStream;
@@ -32,11 +35,7 @@ final class PrintedOnce extends OutputStream {
     close();
     if (shown > 0) {
       held =
-          FileChannel.open(
-              Files.createTempFile("bobbin-", ".out"),
-              StandardOpenOption.READ,
-              StandardOpenOption.WRITE,
-              StandardOpenOption.DELETE_ON_CLOSE);
+          FileChannel.open(Files.createTempFile("bobbin-", ".out"), READ, WRITE, DELETE_ON_CLOSE);
     }
   }
 

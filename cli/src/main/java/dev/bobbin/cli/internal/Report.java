@@ -14,7 +14,6 @@ import java.util.Map;
 
 /** A job's outcome, formatted for the closing summary and for {@code --report}. */
 record Report(String application, Follower.End end, Duration elapsed) {
-
   boolean succeeded() {
     return end.failure().isEmpty();
   }

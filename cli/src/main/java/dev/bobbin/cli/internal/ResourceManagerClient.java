@@ -47,7 +47,6 @@ final class ResourceManagerClient implements AutoCloseable {
 
   private final YarnClient client = YarnClient.createYarnClient();
   private final Terminal terminal;
-
   private final LongSupplier nanoClock;
   private final Duration outageTimeout;
 

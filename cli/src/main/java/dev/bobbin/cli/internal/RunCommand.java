@@ -19,8 +19,6 @@ final class RunCommand {
 
   @Command(
       name = "pagerank",
-      sortOptions = false,
-      abbreviateSynopsis = true,
       description = "Rank the vertices of a graph. Without --out, print the top ten.")
   int pageRank(
       @Parameters(
@@ -41,32 +39,20 @@ final class RunCommand {
       @Mixin JobOptions options) {
     return JobRun.execute(
         options,
-        home ->
-            example(
-                home,
-                "PageRank",
-                concat(
-                    List.of(JobOptions.number("--iterations", iterations, 0, 100_000)),
-                    layout.arguments()),
-                edges));
+        home -> {
+          String rounds = JobOptions.number("--iterations", iterations, 0, 100_000);
+          return example(home, "PageRank", concat(List.of(rounds), layout.arguments()), edges);
+        });
   }
 
-  @Command(
-      name = "sort",
-      sortOptions = false,
-      abbreviateSynopsis = true,
-      description = "Sort lines by their bytes. Without --out, print them.")
+  @Command(name = "sort", description = "Sort lines by their bytes. Without --out, print them.")
   int sort(
       @Parameters(paramLabel = "FILES", arity = "1..*", description = INPUTS) List<String> files,
       @Mixin JobOptions options) {
     return JobRun.execute(options, home -> example(home, "Sort", List.of(), files));
   }
 
-  @Command(
-      name = "wordcount",
-      sortOptions = false,
-      abbreviateSynopsis = true,
-      description = "Count words. Without --out, print the top ten.")
+  @Command(name = "wordcount", description = "Count words. Without --out, print the top ten.")
   int wordCount(
       @Parameters(paramLabel = "FILES", arity = "1..*", description = INPUTS) List<String> files,
       @Option(
@@ -75,13 +61,9 @@ final class RunCommand {
               description = "Words to leave out, split by white space.")
           @Nullable String stopWords,
       @Mixin JobOptions options) {
-    return JobRun.execute(
-        options,
-        home ->
-            stopWords == null
-                ? example(home, "WordCount", List.of(), files)
-                : example(
-                    home, "WordCount", List.of("--stop-words"), concat(List.of(stopWords), files)));
+    List<String> flags = stopWords == null ? List.of() : List.of("--stop-words");
+    List<String> inputs = stopWords == null ? files : concat(List.of(stopWords), files);
+    return JobRun.execute(options, home -> example(home, "WordCount", flags, inputs));
   }
 
   private static JobSpec example(

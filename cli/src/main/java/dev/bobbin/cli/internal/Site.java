@@ -27,17 +27,13 @@ record Site(Home home, Configuration conf, SiteLibraries libraries, boolean embe
     if (!hadoopConfDir.isEmpty()) {
       if (!Files.isRegularFile(Path.of(hadoopConfDir, "yarn-site.xml"))) {
         throw new IllegalArgumentException(
-            "HADOOP_CONF_DIR is "
-                + hadoopConfDir
-                + ", which has no yarn-site.xml. Unset it to use the embedded cluster.");
+            "HADOOP_CONF_DIR is %s, which has no yarn-site.xml. Unset it to use the embedded cluster."
+                .formatted(hadoopConfDir));
       }
       conf.addResource("bobbin-site.xml");
     }
-    return new Site(
-        home,
-        conf,
-        SiteLibraries.of(System.getenv().getOrDefault("HADOOP_CLASSPATH", "")),
-        hadoopConfDir.isEmpty());
+    String classPath = System.getenv().getOrDefault("HADOOP_CLASSPATH", "");
+    return new Site(home, conf, SiteLibraries.of(classPath), hadoopConfDir.isEmpty());
   }
 
   /** Returns the site for a command that needs an existing cluster, with its options applied. */

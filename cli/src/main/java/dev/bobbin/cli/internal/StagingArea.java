@@ -8,6 +8,7 @@ import dev.bobbin.job.internal.executor.ExecutorMain;
 import dev.bobbin.job.internal.executor.FileSystems;
 import dev.bobbin.job.internal.yarn.JvmLaunch;
 import dev.bobbin.job.internal.yarn.LaunchPlan;
+import dev.bobbin.job.internal.yarn.LaunchPlan.Shipped;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -20,7 +21,6 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
@@ -34,7 +34,6 @@ import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 /** The owner-only folder from which YARN fetches a job's files. Closing deletes the folder. */
 final class StagingArea implements AutoCloseable {
   private static final FsPermission OWNER_ONLY = new FsPermission("700");
-
   private static final int UPLOAD_THREADS = 16;
   private static final long LARGE_LIBRARIES_BYTES = 100 << 20;
 
@@ -42,16 +41,17 @@ final class StagingArea implements AutoCloseable {
     void writeTo(OutputStream out) throws IOException;
   }
 
+  final ApplicationId application;
   final Path folder;
 
   private final Configuration conf;
   private final FileSystem fileSystem;
-
-  private final List<LaunchPlan.Shipped> shipped = new ArrayList<>();
+  private final List<Shipped> shipped = new ArrayList<>();
   private volatile boolean kept;
 
   StagingArea(Configuration conf, ApplicationId application) throws IOException {
     this.conf = conf;
+    this.application = application;
     Path root = rootOf(conf);
     fileSystem = FileSystems.of(root, conf);
     folder = new Path(root, application.toString());
@@ -90,9 +90,8 @@ final class StagingArea implements AutoCloseable {
       ship(nextJar(), out -> out.write(ClassPathJar.of(jars)));
     }
     ship(JvmLaunch.LOGGING_FILE, out -> Files.copy(home.conf("log4j.properties"), out));
-    ship(
-        JvmLaunch.ARGUMENTS_FILE,
-        out -> out.write((Settings.JAVA_OPTIONS.get(conf) + "\n").getBytes(UTF_8)));
+    String javaOptions = Settings.JAVA_OPTIONS.get(conf) + "\n";
+    ship(JvmLaunch.ARGUMENTS_FILE, out -> out.write(javaOptions.getBytes(UTF_8)));
     ship(ExecutorMain.CONFIGURATION_FILE, conf::writeXml);
   }
 
@@ -112,7 +111,7 @@ final class StagingArea implements AutoCloseable {
     if (!sameMachine && !Settings.CLASS_PATH_ON_NODES.get(conf).isEmpty()) {
       return;
     }
-    List<Callable<LaunchPlan.Shipped>> uploads = new ArrayList<>();
+    List<Callable<Shipped>> uploads = new ArrayList<>();
     for (java.nio.file.Path entry : libraries.entries()) {
       // Pack a folder even for the embedded cluster, so that a job sees the same files there.
       Contents contents =
@@ -122,9 +121,9 @@ final class StagingArea implements AutoCloseable {
       int number = shipped.size() + uploads.size();
       uploads.add(() -> upload(number, JvmLaunch.SITE_JARS + number + ".jar", contents));
     }
-    List<LaunchPlan.Shipped> uploaded = uploadInParallel(uploads);
+    List<Shipped> uploaded = uploadInParallel(uploads);
     shipped.addAll(uploaded);
-    long bytes = uploaded.stream().mapToLong(LaunchPlan.Shipped::size).sum();
+    long bytes = uploaded.stream().mapToLong(Shipped::size).sum();
     if (bytes > LARGE_LIBRARIES_BYTES) {
       terminal.notice(
           "Uploaded %d MiB from HADOOP_CLASSPATH. If the nodes have those files, set %s."
@@ -133,12 +132,12 @@ final class StagingArea implements AutoCloseable {
   }
 
   /** Runs uploads in parallel: HDFS can take 400 ms to close a file, and there may be hundreds. */
-  private static List<LaunchPlan.Shipped> uploadInParallel(
-      List<Callable<LaunchPlan.Shipped>> uploads) throws IOException {
+  private static List<Shipped> uploadInParallel(List<Callable<Shipped>> uploads)
+      throws IOException {
     ExecutorService threads = Threads.pool("upload", UPLOAD_THREADS);
     try {
-      List<LaunchPlan.Shipped> uploaded = new ArrayList<>();
-      for (Future<LaunchPlan.Shipped> upload : threads.invokeAll(uploads)) {
+      List<Shipped> uploaded = new ArrayList<>();
+      for (Future<Shipped> upload : threads.invokeAll(uploads)) {
         uploaded.add(upload.get());
       }
       return uploaded;
@@ -161,16 +160,19 @@ final class StagingArea implements AutoCloseable {
     }
   }
 
+  /** Returns the files that were uploaded so far, for the plan. */
+  List<Shipped> shipped() {
+    return List.copyOf(shipped);
+  }
+
   /**
-   * Uploads the plan, which lists the files so far, and returns how to launch the
-   * ApplicationMaster.
+   * Uploads the plan, and returns how to launch the ApplicationMaster.
    *
    * @param paths the paths whose file systems the containers need tokens for
    */
-  ContainerLaunchContext shipPlan(
-      Class<?> master, List<Path> paths, Function<List<LaunchPlan.Shipped>, LaunchPlan> plan)
+  ContainerLaunchContext shipPlan(Class<?> master, List<Path> paths, LaunchPlan plan)
       throws IOException {
-    ship(LaunchPlan.FILE, out -> out.write(plan.apply(List.copyOf(shipped)).encode()));
+    ship(LaunchPlan.FILE, out -> out.write(plan.encode()));
     Credentials tokens =
         DelegationTokens.obtain(conf, Stream.concat(Stream.of(folder), paths.stream()).toList());
     return JvmLaunch.context(master, ContainerMemory.ofDriver(conf), shipped, tokens, conf);
@@ -181,13 +183,13 @@ final class StagingArea implements AutoCloseable {
   }
 
   /** Uploads a file under a number, because YARN puts staged names into a shell script. */
-  private LaunchPlan.Shipped upload(int number, String link, Contents contents) throws IOException {
+  private Shipped upload(int number, String link, Contents contents) throws IOException {
     Path file = new Path(folder, number + (link.endsWith(".jar") ? ".jar" : ".file"));
     try (OutputStream out = fileSystem.create(file)) {
       contents.writeTo(out);
     }
     FileStatus status = fileSystem.getFileStatus(file);
-    return new LaunchPlan.Shipped(link, file, status.getLen(), status.getModificationTime());
+    return new Shipped(link, file, status.getLen(), status.getModificationTime());
   }
 
   /** Keeps {@link #close} from deleting the folder, because the job may still be running. */

@@ -2,7 +2,6 @@ package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import dev.bobbin.master.internal.page.Overview;
 import dev.bobbin.master.internal.page.StoragePage;
@@ -11,12 +10,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.HttpURLConnection;
 import java.net.URI;
+import java.net.URL;
+import java.net.URLConnection;
 import java.net.URLEncoder;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.web.URLConnectionFactory;
 import org.apache.hadoop.security.UserGroupInformation;
@@ -35,7 +34,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** Reads an application's storage page through YARN's web proxy, so the page's ACLs apply. */
-@Command(name = "status", sortOptions = false, description = "Show what an application holds.")
+@Command(name = "status", description = "Show what an application holds.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class StatusCommand implements Callable<Integer> {
   private static final int MAX_REFUSAL_BYTES = 1000;
@@ -56,19 +55,13 @@ final class StatusCommand implements Callable<Integer> {
           ApplicationId id = ApplicationId.fromString(application);
           Configuration conf = Site.ofRunningCluster(options, terminal).conf();
           return cleanup -> {
-            ApplicationReport report =
-                reportOf(
-                    id,
-                    cleanup
-                        .open(() -> new ResourceManagerClient(conf, terminal, System::nanoTime))
-                        .client());
+            ResourceManagerClient yarn =
+                cleanup.open(() -> new ResourceManagerClient(conf, terminal, System::nanoTime));
+            ApplicationReport report = reportOf(id, yarn.client());
             boolean running = report.getYarnApplicationState() == YarnApplicationState.RUNNING;
             Overview overview = running ? fetch(report, conf) : withoutMaster(report);
-            terminal.print(
-                json
-                    ? overview.toJson()
-                    : StatusText.of(
-                        overview, running ? report.getTrackingUrl() : report.getDiagnostics()));
+            String remark = running ? report.getTrackingUrl() : report.getDiagnostics();
+            terminal.print(json ? overview.toJson() : StatusText.of(overview, remark));
             return ExitCode.OK;
           };
         });
@@ -112,20 +105,15 @@ final class StatusCommand implements Callable<Integer> {
     URLConnectionFactory connections = URLConnectionFactory.newDefaultURLConnectionFactory(conf);
     try {
       // Approve the page in advance: with Kerberos, the proxy shows a warning for another user's.
-      HttpURLConnection connection =
-          (HttpURLConnection)
-              connections.openConnection(
-                  URI.create(page + StoragePage.API + "?proxyapproved=true&user.name=" + user)
-                      .toURL(),
-                  UserGroupInformation.isSecurityEnabled());
+      URL api =
+          URI.create(page + StoragePage.API + "?proxyapproved=true&user.name=" + user).toURL();
+      URLConnection connection =
+          connections.openConnection(api, UserGroupInformation.isSecurityEnabled());
+      String cookies = connection.getRequestProperty("Cookie");
+      String approval = "checked_" + report.getApplicationId() + "=true";
       connection.setRequestProperty(
-          "Cookie",
-          Stream.of(
-                  connection.getRequestProperty("Cookie"),
-                  "checked_" + report.getApplicationId() + "=true")
-              .filter(Objects::nonNull)
-              .collect(joining("; ")));
-      return read(connection, page, report.getApplicationId());
+          "Cookie", cookies == null ? approval : cookies + "; " + approval);
+      return read((HttpURLConnection) connection, page, report.getApplicationId());
     } finally {
       connections.destroy();
     }
@@ -146,12 +134,9 @@ final class StatusCommand implements Callable<Integer> {
       if (status == HttpURLConnection.HTTP_FORBIDDEN) {
         throw new IOException("Refused: " + new String(body.readNBytes(MAX_REFUSAL_BYTES), UTF_8));
       }
+      String notBobbins = "%s has no storage page of Bobbin's at %s (HTTP %s)";
       return Overview.parse(new String(body.readAllBytes(), UTF_8))
-          .orElseThrow(
-              () ->
-                  new IOException(
-                      "%s has no storage page of Bobbin's at %s (HTTP %s)"
-                          .formatted(id, page, status)));
+          .orElseThrow(() -> new IOException(notBobbins.formatted(id, page, status)));
     }
   }
 }

@@ -14,61 +14,34 @@ import java.util.stream.Stream;
 final class StatusText {
   private static final int LATEST = 5;
 
-  private final List<String> lines = new ArrayList<>();
-
   private StatusText() {}
 
   /** Returns the text, with {@code remark} after its first line. */
   static String of(Overview overview, String remark) {
-    StatusText text = new StatusText();
-    Overview.Application application = overview.application();
-    text.lines.add(
-        "%s  %s  %s  %s"
-            .formatted(
-                application.id(),
-                application.name(),
-                application.state(),
-                Terminal.seconds(Duration.ofMillis(application.millis()))));
-    remark.lines().forEach(text.lines::add);
-    text.section("Executors", overview.executors().stream().map(StatusText::executor));
-    text.section("Nodes", overview.nodes().stream().map(StatusText::node));
-    text.section(
-        "Cached datasets",
-        overview.datasets().stream().filter(row -> !row.freed()).map(StatusText::dataset));
-    text.section(
-        "Shuffles",
-        overview.shuffles().stream().filter(row -> !row.freed()).map(StatusText::shuffle));
-    text.section(
-        "Broadcasts",
-        overview.broadcasts().stream()
-            .filter(row -> !row.freed())
-            .map(
-                row ->
-                    "%s: %s in memory, %s on disk"
-                        .formatted(
-                            row.name(), format(row.memoryBytes()), format(row.diskBytes()))));
-    text.section(
-        "Latest stages",
-        latest(overview.stages())
-            .map(row -> "%s: %d/%d tasks".formatted(row.name(), row.tasksDone(), row.tasks())));
-    text.section(
-        "Latest failures",
-        latest(overview.failures())
-            .map(
-                row ->
-                    row.summary()
-                        + ": "
-                        + row.details().lines().findFirst().orElse("")
-                        + "  "
-                        + requireNonNullElse(row.logs(), "")));
-    text.section("Advice", overview.advice().stream());
+    Overview.Application app = overview.application();
+    String elapsed = Terminal.seconds(Duration.ofMillis(app.millis()));
+    List<String> lines = new ArrayList<>();
+    lines.add(String.join("  ", app.id(), app.name(), app.state(), elapsed));
+    remark.lines().forEach(lines::add);
+    Stream<Overview.Dataset> datasets = overview.datasets().stream().filter(row -> !row.freed());
+    Stream<Overview.Shuffle> shuffles = overview.shuffles().stream().filter(row -> !row.freed());
+    Stream<Overview.Broadcast> broadcasts =
+        overview.broadcasts().stream().filter(row -> !row.freed());
+    addSection(lines, "Executors", overview.executors().stream().map(StatusText::executor));
+    addSection(lines, "Nodes", overview.nodes().stream().map(StatusText::node));
+    addSection(lines, "Cached datasets", datasets.map(StatusText::dataset));
+    addSection(lines, "Shuffles", shuffles.map(StatusText::shuffle));
+    addSection(lines, "Broadcasts", broadcasts.map(StatusText::broadcast));
+    addSection(lines, "Latest stages", latest(overview.stages()).map(StatusText::stage));
+    addSection(lines, "Latest failures", latest(overview.failures()).map(StatusText::failure));
+    addSection(lines, "Advice", overview.advice().stream());
     // Names may come from another user, so remove characters that would control the terminal.
-    return text.lines.stream()
+    return lines.stream()
         .map(line -> line.replaceAll("\\p{Cc}", " ").stripTrailing())
         .collect(joining("\n"));
   }
 
-  private void section(String title, Stream<String> rows) {
+  private static void addSection(List<String> lines, String title, Stream<String> rows) {
     List<String> indented = rows.map(row -> "  " + row).toList();
     if (!indented.isEmpty()) {
       lines.addAll(List.of("", title));
@@ -131,5 +104,19 @@ final class StatusText {
                 ? ""
                 : ", %d partitions, median %s, largest %s"
                     .formatted(sizes.count(), format(sizes.median()), format(sizes.largest())));
+  }
+
+  private static String broadcast(Overview.Broadcast row) {
+    return "%s: %s in memory, %s on disk"
+        .formatted(row.name(), format(row.memoryBytes()), format(row.diskBytes()));
+  }
+
+  private static String stage(Overview.Stage row) {
+    return "%s: %d/%d tasks".formatted(row.name(), row.tasksDone(), row.tasks());
+  }
+
+  private static String failure(Overview.Failure row) {
+    String firstLine = row.details().lines().findFirst().orElse("");
+    return row.summary() + ": " + firstLine + "  " + requireNonNullElse(row.logs(), "");
   }
 }

@@ -12,7 +12,6 @@ import picocli.CommandLine.Parameters;
 /** Submits a job from a user's own JAR. */
 @Command(
     name = "submit",
-    sortOptions = false,
     customSynopsis = "bobbin submit JAR --class=NAME [OPTIONS] [-- ARGS...]",
     description = "Run a job of your own.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.

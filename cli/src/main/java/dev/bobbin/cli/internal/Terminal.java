@@ -74,14 +74,9 @@ final class Terminal implements Progress {
 
   @Override
   public synchronized void tasksDone(String stage, int done, int tasks, Duration elapsed) {
+    String name = stage.replaceAll("\\p{Cntrl}", " ");
     String line =
-        String.format(
-            Locale.ROOT,
-            "  %-24s %d/%d tasks  %s",
-            stage.replaceAll("\\p{Cntrl}", " "),
-            done,
-            tasks,
-            seconds(elapsed));
+        String.format(Locale.ROOT, "  %-24s %d/%d tasks  %s", name, done, tasks, seconds(elapsed));
     if (done == tasks || (!interactive && elapsed.minus(lastLogged).compareTo(LOG_INTERVAL) >= 0)) {
       notice(line);
       lastLogged = done == tasks ? Duration.ZERO : elapsed;
@@ -101,17 +96,15 @@ final class Terminal implements Progress {
   /** Prints the message of an expected kind of failure, and the stack trace of any other. */
   void error(Exception failure) {
     boolean expected =
-        failure.getMessage() != null
-            && (failure instanceof IllegalArgumentException
-                || failure instanceof IOException
-                || failure instanceof YarnException
-                || failure instanceof CommandLine.ParameterException
-                || failure instanceof StorageException);
-    notice(
-        "bobbin: "
-            + (expected
-                ? String.valueOf(failure.getMessage()).lines().findFirst().orElse("")
-                : StackTraces.of(failure)));
+        failure instanceof IllegalArgumentException
+            || failure instanceof IOException
+            || failure instanceof YarnException
+            || failure instanceof CommandLine.ParameterException
+            || failure instanceof StorageException;
+    String message = expected ? failure.getMessage() : null;
+    String text =
+        message == null ? StackTraces.of(failure) : message.lines().findFirst().orElse("");
+    notice("bobbin: " + text);
   }
 
   static String seconds(Duration time) {

@@ -13,7 +13,6 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
@@ -68,11 +67,9 @@ public final class BobbinCluster implements AutoCloseable {
   public JobResult run(Class<? extends JobMain> job, Object... arguments) {
     Configuration conf = configuration();
     conf.set(Settings.HOME_ON_NODES.key(), "");
-    List<String> command =
-        Stream.concat(
-                Stream.of(home.classPathJar(), "--class", job.getName()), Stream.of(arguments))
-            .map(String::valueOf)
-            .toList();
+    Stream<Object> submit = Stream.of(home.classPathJar(), "--class", job.getName());
+    String[] command =
+        Stream.concat(submit, Stream.of(arguments)).map(String::valueOf).toArray(String[]::new);
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     ByteArrayOutputStream err = new ByteArrayOutputStream();
     Map<String, Long> counters =

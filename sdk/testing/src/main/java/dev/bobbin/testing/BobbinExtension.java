@@ -28,11 +28,10 @@ public final class BobbinExtension implements ParameterResolver {
   /** Returns the shared cluster, for other extensions. */
   @SuppressWarnings("deprecation") // Its replacement does not exist in JUnit 5.
   public static BobbinCluster cluster(ExtensionContext context) {
+    ExtensionContext.Store store =
+        context.getRoot().getStore(ExtensionContext.Namespace.create(BobbinExtension.class));
     return requireNonNull(
-        context
-            .getRoot()
-            .getStore(ExtensionContext.Namespace.create(BobbinExtension.class))
-            .getOrComputeIfAbsent(
-                BobbinCluster.class, type -> BobbinCluster.start(Map.of()), BobbinCluster.class));
+        store.getOrComputeIfAbsent(
+            BobbinCluster.class, type -> BobbinCluster.start(Map.of()), BobbinCluster.class));
   }
 }

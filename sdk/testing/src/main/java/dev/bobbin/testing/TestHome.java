@@ -10,7 +10,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.hadoop.fs.FileUtil;
 
 /** A temporary folder laid out like a release, from this library's resources and the class path. */
@@ -21,23 +21,16 @@ final class TestHome implements AutoCloseable {
   private final Path root = Files.createTempDirectory("bobbin-home-");
 
   TestHome() throws IOException {
-    for (Path folder :
-        List.of(
-            root.resolve("conf"), hadoopConfDir(), requireNonNull(classPathJar().getParent()))) {
-      Files.createDirectories(folder);
-    }
+    Files.createDirectory(root.resolve("conf"));
+    Files.createDirectory(hadoopConfDir());
+    Files.createDirectories(requireNonNull(classPathJar().getParent()));
     for (String name : RESOURCES) {
       try (InputStream in = TestHome.class.getResourceAsStream(name)) {
         Files.copy(in, root.resolve(name));
       }
     }
-    Files.write(
-        classPathJar(),
-        ClassPathJar.of(
-            Pattern.compile(File.pathSeparator)
-                .splitAsStream(System.getProperty("java.class.path"))
-                .map(Path::of)
-                .toList()));
+    String[] classPath = System.getProperty("java.class.path").split(File.pathSeparator);
+    Files.write(classPathJar(), ClassPathJar.of(Stream.of(classPath).map(Path::of).toList()));
   }
 
   Home home() {
