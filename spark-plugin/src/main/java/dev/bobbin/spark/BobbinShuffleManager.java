@@ -1,5 +1,6 @@
 package dev.bobbin.spark;
 
+import org.apache.spark.MapOutputTracker;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
@@ -54,24 +55,17 @@ public final class BobbinShuffleManager extends SortShuffleManager {
     boolean concatenable =
         shuffle.serializer().supportsRelocationOfSerializedObjects()
             && settings.codecConcatenates();
+    boolean batched =
+        concatenable
+            && settings.allowsBatches
+            && canUseBatchFetch(startPartition, endPartition, context);
+    int id = shuffle.shuffleId();
     ReadContext read =
-        new ReadContext(
-            env,
-            settings,
-            counters,
-            context,
-            metrics,
-            shuffle.shuffleId(),
-            concatenable,
-            concatenable
-                && settings.allowsBatches
-                && canUseBatchFetch(startPartition, endPartition, context));
+        new ReadContext(env, settings, counters, context, metrics, id, concatenable, batched);
+    MapOutputTracker maps = env.mapOutputTracker();
     FetchPlan plan =
         new FetchPlan(
-            read,
-            env.mapOutputTracker()
-                .getMapSizesByExecutorId(
-                    shuffle.shuffleId(), startMap, endMap, startPartition, endPartition));
+            read, maps.getMapSizesByExecutorId(id, startMap, endMap, startPartition, endPartition));
     return new BobbinShuffleReader<>(read, shuffle, plan, client, internals);
   }
 }

@@ -66,13 +66,8 @@ record BobbinShuffleReader<K, C>(
     } catch (InterruptedException e) {
       throw SparkInternals.rethrow(e);
     }
-    return new InterruptibleIterator<>(
-        task.context(),
-        JavaConverters.asScalaIterator(
-            new Records<K, V>(
-                task,
-                fetcher,
-                shuffle.serializer().newInstance(),
-                () -> unfinished.set(BlockStreams.NONE))));
+    Runnable onEnd = () -> unfinished.set(BlockStreams.NONE);
+    Records<K, V> records = new Records<>(task, fetcher, shuffle.serializer().newInstance(), onEnd);
+    return new InterruptibleIterator<>(task.context(), JavaConverters.asScalaIterator(records));
   }
 }

@@ -62,7 +62,6 @@ final class BundleClient {
   private RpcResponseCallback onResponse(
       TransportClient connection, BundleRequest request, CompletableFuture<Bundle> bundle) {
     return new RpcResponseCallback() {
-
       /** Fetches the chunk even for an ended task, since the node keeps the stream until then. */
       @Override
       public void onSuccess(ByteBuffer answer) {
@@ -71,13 +70,7 @@ final class BundleClient {
           if (response.lengths().isEmpty()) {
             throw new IOException("its first block is missing, or larger than the driver knows");
           }
-          connection.fetchChunk(
-              response.stream(),
-              0,
-              new ChunkCallback(
-                  request.ranges().subList(0, response.lengths().size()),
-                  response.lengths(),
-                  bundle));
+          connection.fetchChunk(response.stream(), 0, new ChunkCallback(response, bundle));
         } catch (IOException | RuntimeException | Error e) {
           // Spark has already removed this callback, so nothing else would end the task's wait.
           bundle.completeExceptionally(e);
@@ -99,16 +92,16 @@ final class BundleClient {
     };
   }
 
-  private record ChunkCallback(
-      List<Range> ranges, List<Integer> lengths, CompletableFuture<Bundle> bundle)
+  private record ChunkCallback(BundleRequest.Response response, CompletableFuture<Bundle> bundle)
       implements ChunkReceivedCallback {
     @Override
     public void onSuccess(int chunk, ManagedBuffer bytes) {
       try {
+        List<Integer> lengths = response.lengths();
         long expected = lengths.stream().mapToLong(Integer::longValue).sum();
         if (bytes.size() != expected) {
           onFailure(chunk, new IOException("Got " + bytes.size() + " bytes for " + expected));
-        } else if (!bundle.complete(new Bundle(ranges, lengths, bytes.retain()))) {
+        } else if (!bundle.complete(new Bundle(response.ranges(), lengths, bytes.retain()))) {
           bytes.release();
         }
       } catch (RuntimeException | Error e) {

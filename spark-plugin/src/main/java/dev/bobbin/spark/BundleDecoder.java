@@ -8,6 +8,7 @@ import java.io.SequenceInputStream;
 import java.io.UncheckedIOException;
 import java.util.Enumeration;
 import org.apache.spark.network.util.LimitedInputStream;
+import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.storage.ShuffleBlockId;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class BundleDecoder implements BlockStreams {
   private final ReadContext read;
+  private final SerializerManager serializers;
   private final Bundle bundle;
   private final InputStream bytes;
 
@@ -33,6 +35,7 @@ final class BundleDecoder implements BlockStreams {
   BundleDecoder(ReadContext read, Bundle bundle) throws IOException {
     this.read = read;
     this.bundle = bundle;
+    serializers = read.env().serializerManager();
     bytes = bundle.bytes().createInputStream();
     bytes.mark(Integer.MAX_VALUE);
   }
@@ -123,11 +126,8 @@ final class BundleDecoder implements BlockStreams {
   private InputStream decode(InputStream raw, int first, int end) throws IOException {
     // Spark uses the id only to choose between its compression settings.
     ShuffleBlockId anyBlock = Range.idOf(bundle.ranges().get(first).blocks().get(0));
-    return read.env()
-        .serializerManager()
-        .wrapForCompression(
-            anyBlock,
-            read.env().serializerManager().encryptionEnabled() ? decrypt(raw, first, end) : raw);
+    InputStream decrypted = serializers.encryptionEnabled() ? decrypt(raw, first, end) : raw;
+    return serializers.wrapForCompression(anyBlock, decrypted);
   }
 
   /** Decrypts range by range, since each block has its own initialisation vector. */
@@ -145,10 +145,8 @@ final class BundleDecoder implements BlockStreams {
 
           @Override
           public InputStream nextElement() {
-            return read.env()
-                .serializerManager()
-                .wrapForEncryption(
-                    new LimitedInputStream(raw, bundle.lengths().get(next++), false));
+            int length = bundle.lengths().get(next++);
+            return serializers.wrapForEncryption(new LimitedInputStream(raw, length, false));
           }
         });
   }

@@ -30,13 +30,7 @@ final class BundleFetcher implements BlockStreams {
   private static final long KILL_CHECK_MILLIS = 100;
 
   private record Outcome(
-      BundleRequest request, long millis, @Nullable Bundle bundle, @Nullable Throwable failure) {
-    void discard() {
-      if (bundle != null) {
-        bundle.bytes().release();
-      }
-    }
-  }
+      BundleRequest request, long millis, @Nullable Bundle bundle, @Nullable Throwable failure) {}
 
   private final ReadContext read;
   private final FetchPlan plan;
@@ -213,7 +207,9 @@ final class BundleFetcher implements BlockStreams {
 
   private void discardOutcomes() {
     for (Outcome outcome; (outcome = outcomes.poll()) != null; ) {
-      outcome.discard();
+      if (outcome.bundle() != null) {
+        outcome.bundle().bytes().release();
+      }
     }
   }
 

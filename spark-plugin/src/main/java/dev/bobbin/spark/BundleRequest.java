@@ -18,8 +18,8 @@ record BundleRequest(Node node, int shuffle, List<Range> ranges, long estimate, 
   /** Limits a bundle, so that its files stay open on the node from look-up to sending. */
   private static final int MAX_RANGES = 1024;
 
-  /** The node's answer: the lengths of the first ranges, which chunk 0 of the stream holds. */
-  record Response(long stream, List<Integer> lengths) {}
+  /** The node's answer: the first ranges and their lengths, which chunk 0 of the stream holds. */
+  record Response(long stream, List<Range> ranges, List<Integer> lengths) {}
 
   /** Takes as many ranges as fit one bundle from the head of a node's queue. */
   static BundleRequest take(ReadContext read, Node node, Deque<Range> waiting) {
@@ -76,6 +76,6 @@ record BundleRequest(Node node, int shuffle, List<Range> ranges, long estimate, 
     while (lengths.size() < count) {
       lengths.add(answer.getInt());
     }
-    return new Response(stream, lengths);
+    return new Response(stream, ranges.subList(0, count), lengths);
   }
 }

@@ -21,7 +21,6 @@ final class ReadSettings {
   final boolean detectsDamage;
   final boolean hasChecksums;
   final String checksumAlgorithm;
-
   final boolean allowsBatches;
 
   /** Whether a map that runs again reuses its id, which rules out bundles. */
@@ -45,14 +44,10 @@ final class ReadSettings {
     detectsDamageEarly = isOn(conf, keys.SHUFFLE_DETECT_CORRUPT_MEMORY());
     hasChecksums = isOn(conf, keys.SHUFFLE_CHECKSUM_ENABLED());
     checksumAlgorithm = conf.get(keys.SHUFFLE_CHECKSUM_ALGORITHM());
-
     reusesMapIds = isOn(conf, keys.SHUFFLE_USE_OLD_FETCH_PROTOCOL());
     allowsBatches = !isOn(conf, keys.IO_ENCRYPTION_ENABLED());
-    bundleBytes =
-        (int)
-            Math.min(
-                maxBytesInFlight / REQUESTS_PER_WINDOW,
-                Math.min(maxFetchToMemory, MAX_BUNDLE_BYTES));
+    long maxBundleBytes = Math.min(maxFetchToMemory, MAX_BUNDLE_BYTES);
+    bundleBytes = (int) Math.min(maxBytesInFlight / REQUESTS_PER_WINDOW, maxBundleBytes);
   }
 
   /**

@@ -1,7 +1,8 @@
 package dev.bobbin.spark;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.lang.reflect.Constructor;
-import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,15 +26,17 @@ final class SparkInternals {
   /** The sorter's parameters in every version. Later versions add more, each with a default. */
   private static final int FIRST_SORTER_PARAMETERS = 5;
 
-  private final Field connections;
-  private final Field application;
+  private final VarHandle connections;
+  private final VarHandle application;
   private final Constructor<?> sorter = ExternalSorter.class.getConstructors()[0];
   private final List<Method> sorterDefaults = new ArrayList<>();
 
   SparkInternals() {
     try {
-      connections = clientField("clientFactory");
-      application = clientField("appId");
+      Class<?> client = BlockStoreClient.class;
+      MethodHandles.Lookup lookup = MethodHandles.privateLookupIn(client, MethodHandles.lookup());
+      connections = lookup.findVarHandle(client, "clientFactory", TransportClientFactory.class);
+      application = lookup.findVarHandle(client, "appId", String.class);
       for (int i = FIRST_SORTER_PARAMETERS + 1; i <= sorter.getParameterCount(); i++) {
         sorterDefaults.add(ExternalSorter.class.getMethod("$lessinit$greater$default$" + i));
       }
@@ -54,26 +57,12 @@ final class SparkInternals {
     ShuffleBlockFetcherIterator.class.getConstructor(SparkFetcher.parameterTypes());
   }
 
-  private static Field clientField(String name) throws NoSuchFieldException {
-    Field field = BlockStoreClient.class.getDeclaredField(name);
-    field.setAccessible(true);
-    return field;
-  }
-
   TransportClientFactory connectionsOf(BlockStoreClient client) {
-    return (TransportClientFactory) valueOf(connections, client);
+    return (TransportClientFactory) connections.get(client);
   }
 
   String applicationOf(BlockStoreClient client) {
-    return (String) valueOf(application, client);
-  }
-
-  private static Object valueOf(Field field, BlockStoreClient client) {
-    try {
-      return field.get(client);
-    } catch (IllegalAccessException e) {
-      throw rethrow(e);
-    }
+    return (String) application.get(client);
   }
 
   @SuppressWarnings("unchecked") // Without an aggregator, a sorter keeps the values' type.
