@@ -19,15 +19,7 @@ record Columns(Separator separator, boolean certain) {
   private static final Pattern ENDS_IN_FRACTION = Pattern.compile("\\s[-+]?\\d*+[.,]\\d++\\s*+\\z");
 
   static Columns inferredFrom(List<Row> rows) {
-    List<Separator> shared =
-        TABULAR.stream()
-            .filter(
-                separator ->
-                    !rows.isEmpty()
-                        && rows.stream()
-                            .allMatch(
-                                row -> row.has(separator) && Row.isEdge(separator.cut(row.text()))))
-            .toList();
+    List<Separator> shared = TABULAR.stream().filter(one -> cutsAll(one, rows)).toList();
     Separator separator =
         shared.stream()
             .filter(one -> rows.stream().noneMatch(row -> hasPunctuation(one.cut(row.text()))))
@@ -47,6 +39,12 @@ record Columns(Separator separator, boolean certain) {
             .allMatch(
                 row -> !agrees(row, separator) && ENDS_IN_FRACTION.matcher(row.text()).find());
     return weighted ? MIXED : new Columns(separator, false);
+  }
+
+  private static boolean cutsAll(Separator separator, List<Row> rows) {
+    return !rows.isEmpty()
+        && rows.stream()
+            .allMatch(row -> row.has(separator) && Row.isEdge(separator.cut(row.text())));
   }
 
   /** Returns the row's cells, or refuses it if it can be read as two different edges. */

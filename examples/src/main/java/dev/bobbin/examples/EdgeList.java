@@ -172,13 +172,11 @@ final class EdgeList {
 
   private void checkFirstRow(List<Numbered> sample, Optional<Separator> stated) {
     if (FirstRow.isOutOfPlace(rows(sample), stated)) {
-      Numbered first = sample.get(0);
-      throw first
-          .row()
-          .ambiguous(
-              "does not look like the edges below it",
-              "Give --skip-lines %d if it is a title, --header yes if it names the columns, or --header no if it is an edge."
-                  .formatted(first.number()));
+      Row first = sample.get(0).row();
+      throw first.ambiguous(
+          "does not look like the edges below it",
+          "Give --skip-lines %d if it is a title, --header yes if it names the columns, or --header no if it is an edge."
+              .formatted(sample.get(0).number()));
     }
   }
 

@@ -21,10 +21,9 @@ record GraphFormat(boolean matrix, boolean bothWays) {
         throw comment.refused("only a matrix in coordinate form lists edges", "");
       }
       // Symmetric and Hermitian files store only one triangle, so each edge goes both ways.
-      return Optional.of(
-          new GraphFormat(
-              true,
-              matrix.group(2).contains("symmetric") || matrix.group(2).contains("hermitian")));
+      boolean bothWays =
+          matrix.group(2).contains("symmetric") || matrix.group(2).contains("hermitian");
+      return Optional.of(new GraphFormat(true, bothWays));
     }
     Matcher konect = KONECT.matcher(text);
     if (!konect.matches()) {

@@ -71,9 +71,8 @@ public final class PageRank implements JobMain {
                 if (next.isEmpty() || !next.element().key().equals(vertex.vertex())) {
                   return new Pair<>(vertex, baseRank);
                 }
-                return new Pair<>(
-                    vertex,
-                    baseRank + DAMPING * (vertex.last() ? next.remove() : next.element()).value());
+                double sum = (vertex.last() ? next.remove() : next.element()).value();
+                return new Pair<>(vertex, baseRank + DAMPING * sum);
               });
     }
   }
@@ -85,35 +84,22 @@ public final class PageRank implements JobMain {
     List<String> paths = arguments.subList(1 + options.argumentCount(), arguments.size());
     Cache<Links> links = links(job, job.text(paths), options);
     Shuffle<String, Double> noSums = sums(job, 0);
-    GraphSize size =
-        job
-            .stage("links", job.partitions())
-            .reads(links)
-            .writes(noSums)
-            .deterministic()
-            .collect(task -> GraphSize.of(task.read(links)))
-            .stream()
-            .reduce(GraphSize::add)
-            .orElseThrow();
+    Stage measure =
+        job.stage("links", job.partitions()).reads(links).writes(noSums).deterministic();
+    List<GraphSize> parts = measure.collect(task -> GraphSize.of(task.read(links)));
+    GraphSize size = parts.stream().reduce(GraphSize::add).orElseThrow();
 
     Ranks ranks = new Ranks(links, job.broadcast(1.0 / size.vertices(), Codecs.DOUBLE), noSums);
     for (int round = 1; round <= iterations; round++) {
       Ranks before = ranks;
       Shuffle<String, Double> sums = sums(job, round);
-      double dangling =
-          before
-              .stage(job, "round " + round)
-              .writes(sums)
-              .collect(
-                  task -> spread(before.read(task), size, task.writer(sums), sums.partitions()))
-              .stream()
-              .mapToDouble(Double::doubleValue)
-              .sum();
-      ranks =
-          new Ranks(
-              links,
-              job.broadcast((1 - DAMPING + DAMPING * dangling) / size.vertices(), Codecs.DOUBLE),
-              sums);
+      Stage stage = before.stage(job, "round " + round).writes(sums);
+      List<Double> danglingParts =
+          stage.collect(
+              task -> spread(before.read(task), size, task.writer(sums), sums.partitions()));
+      double dangling = danglingParts.stream().mapToDouble(Double::doubleValue).sum();
+      double base = (1 - DAMPING + DAMPING * dangling) / size.vertices();
+      ranks = new Ranks(links, job.broadcast(base, Codecs.DOUBLE), sums);
       job.free(before.sums());
       job.free(before.base());
     }
@@ -133,6 +119,7 @@ public final class PageRank implements JobMain {
   private static Cache<Links> links(Job job, TextInput text, EdgeOptions options) {
     Shuffle<Pair<String, String>, Boolean> edges =
         job.shuffle("edges", Codecs.pair(Codecs.STRING, Codecs.STRING), Codecs.BOOLEAN);
+    int partitions = edges.partitions();
     job.stage("edges", text.partitions())
         .reads(text)
         .writes(edges)
@@ -141,11 +128,8 @@ public final class PageRank implements JobMain {
             task -> {
               ShuffleWriter<Pair<String, String>, Boolean> out = task.writer(edges);
               BiConsumer<String, String> write =
-                  (source, target) ->
-                      out.write(
-                          partitionOf(source, edges.partitions()),
-                          new Pair<>(source, target),
-                          true);
+                  (from, to) ->
+                      out.write(partitionOf(from, partitions), new Pair<>(from, to), true);
               EdgeList.read(
                   task.read(text),
                   options,

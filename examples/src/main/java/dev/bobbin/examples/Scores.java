@@ -51,11 +51,8 @@ final class Scores {
 
   private static <V extends Comparable<V>> List<Pair<String, V>> top(
       Iterator<Pair<String, V>> rows) {
-    TreeSet<Pair<String, V>> best =
-        new TreeSet<>(
-            Comparator.<Pair<String, V>, V>comparing(Pair::value)
-                .reversed()
-                .thenComparing(Pair::key));
+    Comparator<Pair<String, V>> byScore = Comparator.comparing(Pair::value);
+    TreeSet<Pair<String, V>> best = new TreeSet<>(byScore.reversed().thenComparing(Pair::key));
     while (rows.hasNext()) {
       if (best.add(rows.next()) && best.size() > TOP) {
         best.pollLast();

@@ -41,19 +41,14 @@ public final class Sort implements JobMain {
             .reads(text)
             .cache(Codecs.BYTES, job.level(), task -> task.read(text).map(Line::bytes));
 
-    int perSplit =
-        Math.min(
-            MAX_SAMPLES_PER_SPLIT,
-            1 + SAMPLES_PER_PARTITION * job.partitions() / Math.max(1, splits));
-    List<Sample> samples =
-        job
-            .stage("sample", splits)
+    int wanted = 1 + SAMPLES_PER_PARTITION * job.partitions() / Math.max(1, splits);
+    int perSplit = Math.min(MAX_SAMPLES_PER_SPLIT, wanted);
+    List<List<Sample>> bySplit =
+        job.stage("sample", splits)
             .reads(lines)
-            .collect(task -> sample(task.read(lines), perSplit, new Random(task.partition())))
-            .stream()
-            .flatMap(List::stream)
-            .sorted(comparing(Sample::start))
-            .toList();
+            .collect(task -> sample(task.read(lines), perSplit, new Random(task.partition())));
+    List<Sample> samples =
+        bySplit.stream().flatMap(List::stream).sorted(comparing(Sample::start)).toList();
     Broadcast<List<byte[]>> bounds =
         job.broadcast(bounds(samples, job.partitions()), Codecs.list(Codecs.BYTES));
 

@@ -8,6 +8,7 @@ import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.job.Job;
 import dev.bobbin.job.JobMain;
+import dev.bobbin.job.Stage;
 import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleWriter;
@@ -52,11 +53,8 @@ public final class WordCount implements JobMain {
                     }
                   });
             });
-    Scores.report(
-        job,
-        job.stage("counts", job.partitions()).reads(counts),
-        task -> task.read(counts),
-        String::valueOf);
+    Stage report = job.stage("counts", job.partitions()).reads(counts);
+    Scores.report(job, report, task -> task.read(counts), String::valueOf);
   }
 
   private static Set<String> distinctWords(Job job, String path) {
@@ -75,13 +73,11 @@ public final class WordCount implements JobMain {
                 forEachWord(
                     task.read(text).map(RawText::decode),
                     word -> task.writer(words).write(word, true)));
-    return job
-        .stage("collect stop words", words.partitions())
-        .reads(words)
-        .collect(task -> task.read(words).map(Pair::key).stream().toList())
-        .stream()
-        .flatMap(List::stream)
-        .collect(toSet());
+    List<List<String>> parts =
+        job.stage("collect stop words", words.partitions())
+            .reads(words)
+            .collect(task -> task.read(words).map(Pair::key).stream().toList());
+    return parts.stream().flatMap(List::stream).collect(toSet());
   }
 
   private static void forEachWord(Records<String> lines, Consumer<String> action) {
