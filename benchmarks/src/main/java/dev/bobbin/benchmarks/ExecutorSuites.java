@@ -35,20 +35,12 @@ final class ExecutorSuites {
             "spark.SparkExecutor", "-Dspark.shuffle.sort.bypassMergeThreshold=0"));
     int records = harness.size(1_000_000, 5000);
     long digest = MapRecords.digest(records);
+    ToDoubleFunction<Double> rate = seconds -> records * (MapRecords.BYTES / 1e6) / seconds;
     List<Row> rows = new ArrayList<>();
     for (int partitions : List.of(200, 5000)) {
       String name = "write-" + partitions;
       if (harness.wants(name)) {
-        rows.add(
-            suite.compare(
-                name,
-                "MB/s",
-                1.5,
-                seconds -> records * (MapRecords.BYTES / 1e6) / seconds,
-                digest,
-                "write",
-                records,
-                partitions));
+        rows.add(suite.compare(name, "MB/s", 1.5, rate, digest, "write", records, partitions));
       }
     }
     return rows;
@@ -59,33 +51,20 @@ final class ExecutorSuites {
     List<Row> rows = new ArrayList<>();
     int gets = harness.size(4_000_000, 1000);
     for (int threads : harness.wants("cache-get") ? List.of(1, 2) : List.<Integer>of()) {
-      rows.add(
-          suite.compare(
-              threads == 1 ? "cache-get" : "cache-get-2-threads",
-              "M gets/s",
-              3,
-              seconds -> gets / 1e6 * threads / seconds,
-              threads * CachedRow.digestOfGets(gets),
-              "get",
-              gets,
-              threads));
+      String name = threads == 1 ? "cache-get" : "cache-get-2-threads";
+      ToDoubleFunction<Double> rate = seconds -> gets / 1e6 * threads / seconds;
+      long digest = threads * CachedRow.digestOfGets(gets);
+      rows.add(suite.compare(name, "M gets/s", 3, rate, digest, "get", gets, threads));
     }
     int count = harness.size(1_000_000, 1000);
     long digest = CachedRow.digest(CachedRow.generate(count).iterator());
+    ToDoubleFunction<Double> millis = seconds -> seconds * 1000;
     for (String codec : List.of("typed", "kryo")) {
       for (String action : List.of("put", "read")) {
         boolean typed = codec.equals("typed");
         if (harness.wants("cache-" + action)) {
-          rows.add(
-              suite.compare(
-                  "cache-" + action + (typed ? "" : "-kryo"),
-                  "ms",
-                  typed ? 2 : 0,
-                  seconds -> seconds * 1000,
-                  digest,
-                  action,
-                  count,
-                  codec));
+          String name = "cache-" + action + (typed ? "" : "-kryo");
+          rows.add(suite.compare(name, "ms", typed ? 2 : 0, millis, digest, action, count, codec));
         }
       }
     }

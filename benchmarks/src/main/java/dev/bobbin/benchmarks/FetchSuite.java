@@ -2,6 +2,7 @@ package dev.bobbin.benchmarks;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 
+import dev.bobbin.benchmarks.Harness.Side;
 import dev.bobbin.benchmarks.work.Blocks;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.File;
@@ -15,8 +16,8 @@ import java.util.function.ToDoubleFunction;
 
 /** The rows in which reducers fetch a whole shuffle from one node. */
 final class FetchSuite {
-
   private static final int FLOODING_REDUCERS = 16;
+  private static final String NO_MERGING = Settings.SERVICE_MERGE_RATE.key() + "=0";
 
   private final Harness harness;
   private final Harness.Bobbin unmerged;
@@ -28,7 +29,7 @@ final class FetchSuite {
 
   FetchSuite(Harness harness) throws IOException {
     this.harness = harness;
-    unmerged = harness.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
+    unmerged = harness.bobbin(NO_MERGING);
     spark = new SparkPeer(harness, harness.folder.resolve("spark"));
     bareServer = harness.sparkServer("spark.BareSocket");
     bareClient = harness.sparkExecutor("spark.BareSocket");
@@ -60,16 +61,13 @@ final class FetchSuite {
     unmerged.container().call("store", blocks);
     spark.store(blocks);
     harness.flush();
-    List<List<Pass>> passes =
-        harness.alternate(
-            name,
-            Pass.WARM_UP,
-            5,
-            List.of(
-                bobbin(unmerged, blocks),
-                spark.unchecked(blocks),
-                spark.checked(blocks),
-                Pass.fetch(bareServer, bareClient, blocks, barePort)));
+    List<Side<Pass>> sides =
+        List.of(
+            bobbin(unmerged, blocks),
+            spark.unchecked(blocks),
+            spark.checked(blocks),
+            Pass.fetch(bareServer, bareClient, blocks, barePort));
+    List<List<Pass>> passes = harness.alternate(name, Pass.WARM_UP, 5, sides);
     boolean small = blocks.bytes() <= 1 << 10;
     String unit = small ? "blocks/s" : "MB/s";
     ToDoubleFunction<Pass> rate =
@@ -77,14 +75,13 @@ final class FetchSuite {
     compare(name, unit, passes, rate, target);
     rows.add(Row.of(name + "-bare", unit, passes.get(0), passes.get(3), rate, "a bare socket", 0));
     if (small) {
-
       compare("fetch-cpu", "us/block", passes, pass -> pass.cpuSeconds() * 1e6 / blocks.count(), 8);
     }
   }
 
   private void cold(Blocks blocks) throws Exception {
     Harness.Bobbin merged = harness.bobbin();
-    Harness.Bobbin plain = harness.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
+    Harness.Bobbin plain = harness.bobbin(NO_MERGING);
     Pass storing =
         Pass.measure(plain.node(), () -> plain.container().call("store", blocks)[0] / 1e9);
     Pass merging =
@@ -98,45 +95,36 @@ final class FetchSuite {
             });
     spark.store(blocks);
     harness.flush();
-    List<List<Pass>> passes =
-        harness.alternate(
-            "fetch-cold",
-            Pass.WARM_UP,
-            3,
-            List.of(
-                uncached(merged.localDir(), bobbin(merged, blocks)),
-                uncached(spark.dir, spark.unchecked(blocks)),
-                uncached(spark.dir, spark.checked(blocks)),
-                uncached(plain.localDir(), bobbin(plain, blocks))));
+    List<Side<Pass>> sides =
+        List.of(
+            uncached(merged.localDir(), bobbin(merged, blocks)),
+            uncached(spark.dir, spark.unchecked(blocks)),
+            uncached(spark.dir, spark.checked(blocks)),
+            uncached(plain.localDir(), bobbin(plain, blocks)));
+    List<List<Pass>> passes = harness.alternate("fetch-cold", Pass.WARM_UP, 3, sides);
     ToDoubleFunction<Pass> rate = pass -> blocks.count() * (blocks.bytes() / 1e6) / pass.seconds();
     Row best = compare("fetch-cold", "MB/s", passes, rate, 5);
+    Row.Series plainRate = Row.Series.of(passes.get(3), rate);
+    rows.add(new Row("fetch-cold-unmerged", "MB/s", plainRate, best.peer(), best.against(), 0));
+    String peer = "Bobbin without merging";
     rows.add(
-        new Row(
-            "fetch-cold-unmerged",
-            "MB/s",
-            Row.Series.of(passes.get(3), rate),
-            best.peer(),
-            best.against(),
-            0));
+        Row.of(
+            "fetch-cold-reads", "calls", passes.get(0), passes.get(3), Pass::readCalls, peer, 20));
+    rows.add(Row.of("merge-time", "s", List.of(merging), List.of(storing), Pass::seconds, peer, 0));
     rows.add(
-        againstUnmerged(
-            "fetch-cold-reads", "calls", passes.get(0), passes.get(3), Pass::readCalls, 20));
-    rows.add(
-        againstUnmerged("merge-time", "s", List.of(merging), List.of(storing), Pass::seconds, 0));
-    rows.add(
-        againstUnmerged("merge-cpu", "s", List.of(merging), List.of(storing), Pass::cpuSeconds, 0));
+        Row.of("merge-cpu", "s", List.of(merging), List.of(storing), Pass::cpuSeconds, peer, 0));
   }
 
   /** Times a small job's cold fetch, alone and while another application keeps the disk busy. */
   private void shared(Blocks small, Blocks large) throws Exception {
-    Harness.Bobbin node = harness.bobbin(Settings.SERVICE_MERGE_RATE.key() + "=0");
+    Harness.Bobbin node = harness.bobbin(NO_MERGING);
     Worker neighbour = harness.container(node.port(), 1);
     node.container().call("store", small);
     neighbour.call("store", large);
     harness.flush();
     long digest = large.digest(Blocks.SAMPLED);
-    Harness.Side<Pass> alone = bobbin(node, small);
-    Harness.Side<Pass> contended =
+    Side<Pass> alone = bobbin(node, small);
+    Side<Pass> contended =
         firstRun -> {
           FutureTask<Double> flood =
               new FutureTask<>(() -> neighbour.time(digest, "flood", large, FLOODING_REDUCERS));
@@ -153,26 +141,14 @@ final class FetchSuite {
           flood.get();
           return pass;
         };
+    List<Side<Pass>> sides =
+        List.of(uncached(node.localDir(), contended), uncached(node.localDir(), alone));
     List<List<Pass>> passes =
-        harness.alternate(
-            "fetch-shared",
-            Pass.WARM_UP.dividedBy(2),
-            5,
-            List.of(uncached(node.localDir(), contended), uncached(node.localDir(), alone)));
+        harness.alternate("fetch-shared", Pass.WARM_UP.dividedBy(2), 5, sides);
     ToDoubleFunction<Pass> rate = pass -> small.count() * (small.bytes() / 1e6) / pass.seconds();
     rows.add(
         Row.of(
             "fetch-shared", "MB/s", passes.get(0), passes.get(1), rate, "the same job alone", 0.4));
-  }
-
-  private static Row againstUnmerged(
-      String name,
-      String unit,
-      List<Pass> merged,
-      List<Pass> plain,
-      ToDoubleFunction<Pass> figure,
-      double target) {
-    return Row.of(name, unit, merged, plain, figure, "Bobbin without merging", target);
   }
 
   /** Adds a row against Spark's better setting, which it returns, and one against the other. */
@@ -187,19 +163,16 @@ final class FetchSuite {
     return both.get(0);
   }
 
-  private static Harness.Side<Pass> bobbin(Harness.Bobbin bobbin, Blocks blocks) {
+  private static Side<Pass> bobbin(Harness.Bobbin bobbin, Blocks blocks) {
     return Pass.fetch(bobbin.node(), bobbin.container(), blocks, 0);
   }
 
   /** Drops a folder's files from the page cache before each pass, which needs no privilege. */
-  private Harness.Side<Pass> uncached(Path folder, Harness.Side<Pass> side) {
+  private Side<Pass> uncached(Path folder, Side<Pass> side) {
+    String dropFiles =
+        "set -o pipefail; find . -type f -print0 | xargs -0 -P 2 -I @ dd if=@ iflag=nocache count=0 status=none";
     return firstRun -> {
-      harness.run(
-          new ProcessBuilder(
-                  "bash",
-                  "-c",
-                  "set -o pipefail; find . -type f -print0 | xargs -0 -P 2 -I @ dd if=@ iflag=nocache count=0 status=none")
-              .directory(folder.toFile()));
+      harness.run(new ProcessBuilder("bash", "-c", dropFiles).directory(folder.toFile()));
       return side.run(firstRun);
     };
   }

@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.HexFormat;
 import java.util.List;
@@ -42,7 +43,7 @@ final class Harness implements AutoCloseable {
 
   private static final String CONTAINER_JARS = HOME.root() + "/lib/container/*";
   private static final String SERVER_HEAP = "-Xmx1g";
-  private static final String EXECUTOR_HEAP = "-Xmx2g";
+  private static final List<String> EXECUTOR_OPTIONS = List.of("-Xmx2g", "-XX:+UseParallelGC");
 
   /** One side of a comparison. A run throws if its result is wrong. */
   interface Side<T> {
@@ -109,26 +110,17 @@ final class Harness implements AutoCloseable {
   Node node(Path localDir, String... serviceSettings) throws IOException {
     Worker node =
         start(HOME.serviceJar() + ":" + CONTAINER_JARS, List.of(SERVER_HEAP), "bobbin.BobbinNode");
-    long port =
-        node.call(
-                "start",
-                localDir,
-                HexFormat.of().formatHex(ServiceData.encode(secret).array()),
-                String.join(" ", serviceSettings))[0];
+    String serviceData = HexFormat.of().formatHex(ServiceData.encode(secret).array());
+    long port = node.call("start", localDir, serviceData, String.join(" ", serviceSettings))[0];
     return new Node(node, port);
   }
 
   /** Starts a container of application 0 or 1. */
   Worker container(long nodePort, int application) throws IOException {
-    Worker container =
-        start(
-            CONTAINER_JARS, List.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), "bobbin.BobbinContainer");
+    Worker container = start(CONTAINER_JARS, EXECUTOR_OPTIONS, "bobbin.BobbinContainer");
+    Path workDir = Files.createTempDirectory(folder, "container");
     container.call(
-        "start",
-        Files.createTempDirectory(folder, "container"),
-        HexFormat.of().formatHex(secret.toBytes()),
-        nodePort,
-        application);
+        "start", workDir, HexFormat.of().formatHex(secret.toBytes()), nodePort, application);
     return container;
   }
 
@@ -137,19 +129,15 @@ final class Harness implements AutoCloseable {
   }
 
   Worker sparkExecutor(String main, String... options) throws IOException {
-    return start(
-        SPARK_JARS,
-        Stream.concat(Stream.of(EXECUTOR_HEAP, "-XX:+UseParallelGC"), Stream.of(options)).toList(),
-        main);
+    List<String> all = Stream.concat(EXECUTOR_OPTIONS.stream(), Stream.of(options)).toList();
+    return start(SPARK_JARS, all, main);
   }
 
   Worker sparkDriver(Map<String, String> settings) throws IOException {
     List<String> options = new ArrayList<>(List.of(SERVER_HEAP, "-XX:+UseParallelGC"));
     settings.forEach((key, value) -> options.add("-D" + key + "=" + value));
-    return start(
-        String.join(":", confDir.toString(), SPARK_EXTRAS, SPARK_JARS),
-        options,
-        "spark.SparkDriver");
+    String classPath = String.join(":", confDir.toString(), SPARK_EXTRAS, SPARK_JARS);
+    return start(classPath, options, "spark.SparkDriver");
   }
 
   private Worker start(String classPath, List<String> options, String main) throws IOException {
@@ -164,30 +152,20 @@ final class Harness implements AutoCloseable {
 
   /** Asks Spark's launcher, which is not on this class path, which JVM options Spark needs. */
   static List<String> sparkOptions() throws IOException {
-    try (DirectoryStream<Path> jars =
-            Files.newDirectoryStream(
-                requireNonNull(Path.of(SPARK_JARS).getParent()), "spark-launcher*");
+    Path lib = requireNonNull(Path.of(SPARK_JARS).getParent());
+    try (DirectoryStream<Path> jars = Files.newDirectoryStream(lib, "spark-launcher*");
         URLClassLoader loader =
             new URLClassLoader(new URL[] {jars.iterator().next().toUri().toURL()})) {
-      return List.of(
-          (String[])
-              loader
-                  .loadClass("org.apache.spark.launcher.JavaModuleOptions")
-                  .getMethod("defaultModuleOptionArray")
-                  .invoke(null));
+      Class<?> options = loader.loadClass("org.apache.spark.launcher.JavaModuleOptions");
+      return List.of((String[]) options.getMethod("defaultModuleOptionArray").invoke(null));
     } catch (ReflectiveOperationException e) {
       throw new IOException(e);
     }
   }
 
   ProcessBuilder java(String classPath, List<String> arguments) {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                System.getProperty("java.home") + "/bin/java",
-                "-Djava.io.tmpdir=" + folder,
-                "-cp",
-                classPath));
+    List<String> command = new ArrayList<>(List.of(System.getProperty("java.home") + "/bin/java"));
+    Collections.addAll(command, "-Djava.io.tmpdir=" + folder, "-cp", classPath);
     command.addAll(arguments);
     ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
     builder.environment().putAll(SPARK_ON_LOOPBACK);

@@ -1,5 +1,7 @@
 package dev.bobbin.benchmarks;
 
+import static java.util.Collections.addAll;
+
 import dev.bobbin.benchmarks.work.GraphInput;
 import dev.bobbin.benchmarks.work.JobInput;
 import dev.bobbin.benchmarks.work.SortInput;
@@ -20,7 +22,6 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /** Whole jobs on one YARN cluster, timed from the start of the submitting command to its exit. */
 final class JobSuite {
-
   private static final int DRIVER_MB = 1024;
   private static final int SMALL = 5000;
 
@@ -28,7 +29,6 @@ final class JobSuite {
   private static final String QUICK_START = "-XX:TieredStopAtLevel=1";
 
   private final Harness harness;
-
   private final Path out;
 
   JobSuite(Harness harness) {
@@ -52,15 +52,11 @@ final class JobSuite {
     }
     if (harness.wants("job-pagerank")) {
       int rounds = harness.size(10, 2);
-      rows.add(
-          compare(
-              "pagerank",
-              "SparkPageRank",
-              4,
-              List.of("--iterations", Integer.toString(rounds)),
-              new GraphInput(harness.folder.resolve("few-edges"), SMALL, rounds),
-              new GraphInput(
-                  harness.folder.resolve("edges"), harness.size(5_000_000, SMALL), rounds)));
+      List<String> options = List.of("--iterations", Integer.toString(rounds));
+      JobInput fewEdges = new GraphInput(harness.folder.resolve("few-edges"), SMALL, rounds);
+      JobInput edges =
+          new GraphInput(harness.folder.resolve("edges"), harness.size(5_000_000, SMALL), rounds);
+      rows.add(compare("pagerank", "SparkPageRank", 4, options, fewEdges, edges));
     }
     if (harness.wants("job-merging")) {
       rows.add(costOfMerging(fewLines, lines));
@@ -108,55 +104,30 @@ final class JobSuite {
 
   private double timeBobbin(String job, int partitions, List<String> options, JobInput input)
       throws IOException, InterruptedException {
-    List<String> bobbin =
-        new ArrayList<>(
-            List.of(
-                Harness.HOME.root() + "/bin/bobbin",
-                "run",
-                job,
-                input.file().toString(),
-                "--out",
-                out.toString(),
-                "--partitions",
-                Integer.toString(partitions),
-                "--executors",
-                "2",
-                "--executor-memory",
-                Yarn.EXECUTOR_MB + "m",
-                // Upload no JARs, since Spark's are on the nodes too.
-                "--conf",
-                Settings.HOME_ON_NODES.key() + "=" + Harness.HOME.root(),
-                "--conf",
-                "bobbin.driver.memory=" + DRIVER_MB + "m"));
+    List<String> bobbin = new ArrayList<>(List.of(Harness.HOME.root() + "/bin/bobbin"));
+    addAll(bobbin, "run", job, input.file.toString(), "--out", out.toString());
+    addAll(bobbin, "--partitions", Integer.toString(partitions));
+    addAll(bobbin, "--executors", "2", "--executor-memory", Yarn.EXECUTOR_MB + "m");
+    // Upload no JARs, since Spark's are on the nodes too.
+    addAll(bobbin, "--conf", Settings.HOME_ON_NODES.key() + "=" + Harness.HOME.root());
+    addAll(bobbin, "--conf", "bobbin.driver.memory=" + DRIVER_MB + "m");
     bobbin.addAll(options);
     return time(new ProcessBuilder(bobbin), input);
   }
 
   private double timeSpark(String job, int partitions, List<String> options, JobInput input)
       throws IOException, InterruptedException {
-    List<String> spark = sparkSubmit(job);
-    spark.addAll(List.of(input.file().toString(), out.toString(), Integer.toString(partitions)));
-    spark.addAll(options);
-    return time(harness.java(harness.confDir + ":" + Harness.SPARK_JARS, spark), input);
-  }
-
-  private List<String> sparkSubmit(String job) throws IOException {
     Map<String, String> settings = Yarn.sparkSettings(harness);
     settings.put("spark.driver.extraJavaOptions", QUICK_START);
     settings.put("spark.driver.memory", (DRIVER_MB - Yarn.SPARK_OVERHEAD_MB) + "m");
-    List<String> arguments = new ArrayList<>(Harness.sparkOptions());
-    arguments.addAll(
-        List.of(
-            QUICK_START,
-            "org.apache.spark.deploy.SparkSubmit",
-            "--master",
-            "yarn",
-            "--deploy-mode",
-            "cluster"));
-    settings.forEach((key, value) -> arguments.addAll(List.of("--conf", key + "=" + value)));
-    arguments.addAll(
-        List.of("--class", "dev.bobbin.benchmarks.spark." + job, Harness.JAR.toString()));
-    return arguments;
+    List<String> spark = new ArrayList<>(Harness.sparkOptions());
+    addAll(spark, QUICK_START, "org.apache.spark.deploy.SparkSubmit");
+    addAll(spark, "--master", "yarn", "--deploy-mode", "cluster");
+    settings.forEach((key, value) -> addAll(spark, "--conf", key + "=" + value));
+    addAll(spark, "--class", "dev.bobbin.benchmarks.spark." + job, Harness.JAR.toString());
+    addAll(spark, input.file.toString(), out.toString(), Integer.toString(partitions));
+    spark.addAll(options);
+    return time(harness.java(harness.confDir + ":" + Harness.SPARK_JARS, spark), input);
   }
 
   private double time(ProcessBuilder command, JobInput input)
@@ -167,11 +138,8 @@ final class JobSuite {
     harness.run(command);
     double seconds = (System.nanoTime() - start) / 1e9;
     try (Stream<Path> files = Files.list(out)) {
-      input.check(
-          files
-              .filter(file -> file.getFileName().toString().startsWith("part-"))
-              .sorted()
-              .toList());
+      Stream<Path> parts = files.filter(file -> file.getFileName().toString().startsWith("part-"));
+      input.check(parts.sorted().toList());
     }
     FileUtil.fullyDelete(out.toFile());
     return seconds;

@@ -13,11 +13,8 @@ record Pass(double seconds, double cpuSeconds, long readCalls) {
     long sampled = blocks.digest(Blocks.SAMPLED);
     return firstRun -> {
       long digest = firstRun ? blocks.digest(Blocks.EVERY_BYTE) : sampled;
-      return measure(
-          server,
-          () ->
-              client.time(
-                  digest, "fetch", blocks, firstRun ? Blocks.EVERY_BYTE : Blocks.SAMPLED, port));
+      int stride = firstRun ? Blocks.EVERY_BYTE : Blocks.SAMPLED;
+      return measure(server, () -> client.time(digest, "fetch", blocks, stride, port));
     };
   }
 

@@ -23,9 +23,8 @@ record Row(String name, String unit, Series bobbin, Series peer, String against,
 
     /** Returns half the range, as a share of the median. */
     double spread() {
-      return (rounds.get(rounds.size() - 1) - rounds.get(0))
-          / 2
-          / Math.max(Double.MIN_NORMAL, median());
+      double range = rounds.get(rounds.size() - 1) - rounds.get(0);
+      return range / 2 / Math.max(Double.MIN_NORMAL, median());
     }
   }
 

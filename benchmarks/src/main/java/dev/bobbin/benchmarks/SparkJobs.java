@@ -2,6 +2,7 @@ package dev.bobbin.benchmarks;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.bobbin.benchmarks.Harness.Side;
 import dev.bobbin.cli.internal.EmbeddedCluster;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
@@ -31,17 +32,9 @@ final class SparkJobs implements AutoCloseable {
   private static final int WARM_UP_RUNS = 5;
 
   /** Rows of an id and some hashes. Either kind makes blocks of about 1.5 KB. */
-  private enum Rows {
-    WIDE(11, 15),
-    NARROW(1, 100);
-
-    final int hashes;
-    final int perBlock;
-
-    Rows(int hashes, int perBlock) {
-      this.hashes = hashes;
-      this.perBlock = perBlock;
-    }
+  private record Rows(int hashes, int perBlock) {
+    static final Rows WIDE = new Rows(11, 15);
+    static final Rows NARROW = new Rows(1, 100);
 
     String forEachHash(String template) {
       return IntStream.range(0, hashes)
@@ -91,13 +84,9 @@ final class SparkJobs implements AutoCloseable {
   }
 
   private Row againstStockSpark(String name, Rows shape, boolean readsDisks) throws Exception {
-    List<List<Double>> seconds =
-        repartition(
-            name,
-            shape,
-            driver(port, PLUGIN, readsDisks),
-            driver(stockServer(true), STOCK, readsDisks));
-    return Row.ofSeconds(name, seconds, 1, "Spark", 0);
+    Worker plugin = driver(port, PLUGIN, readsDisks);
+    Worker stock = driver(stockServer(true), STOCK, readsDisks);
+    return Row.ofSeconds(name, repartition(name, shape, plugin, stock), 1, "Spark", 0);
   }
 
   private List<List<Double>> repartition(String name, Rows shape, Worker... sides)
@@ -131,14 +120,9 @@ final class SparkJobs implements AutoCloseable {
     for (String query : QUERIES.subList(0, harness.size(QUERIES.size(), 1))) {
       String name = "spark-tpch-" + query;
       long digest = stock.call("tpch", query)[1];
-
-      rows.add(
-          Row.ofSeconds(
-              name,
-              alternate(name, 15, 1, List.of(plugin, stock), digest, "tpch", query),
-              1,
-              "Spark",
-              0));
+      List<List<Double>> seconds =
+          alternate(name, 15, 1, List.of(plugin, stock), digest, "tpch", query);
+      rows.add(Row.ofSeconds(name, seconds, 1, "Spark", 0));
     }
     Row worst = rows.stream().min(Comparator.comparingDouble(Row::ratio)).orElseThrow();
     rows.add(0, new Row("spark-tpch", "s", worst.bobbin(), worst.peer(), "Spark", 0.95));
@@ -161,13 +145,9 @@ final class SparkJobs implements AutoCloseable {
         side.time(digest, command);
       }
     }
-    return harness.alternate(
-        name,
-        Duration.ZERO,
-        rounds,
-        sides.stream()
-            .<Harness.Side<Double>>map(side -> firstRun -> side.time(digest, command))
-            .toList());
+    List<Side<Double>> timed =
+        sides.stream().<Side<Double>>map(side -> firstRun -> side.time(digest, command)).toList();
+    return harness.alternate(name, Duration.ZERO, rounds, timed);
   }
 
   /** Spark's server runs beside the NodeManager, because inside it would bind every address. */

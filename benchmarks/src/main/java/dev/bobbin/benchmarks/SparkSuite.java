@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.ToDoubleFunction;
 
 /** Spark on Bobbin, against Spark on its own service. */
 final class SparkSuite {
@@ -30,39 +31,22 @@ final class SparkSuite {
     int port = Harness.freePort();
     Path localDir = Files.createDirectory(harness.folder.resolve("node"));
     Worker node = harness.node(localDir, Settings.SPARK_PORT.key() + "=" + port).worker();
-    SparkPeer spark =
-        new SparkPeer(
-            harness,
-            localDir.resolve(
-                "usercache/user/appcache/"
-                    + Blocks.SPARK_APPLICATION
-                    + "/blockmgr-"
-                    + UUID.randomUUID()));
+    Path appDir = localDir.resolve("usercache/user/appcache/" + Blocks.SPARK_APPLICATION);
+    SparkPeer spark = new SparkPeer(harness, appDir.resolve("blockmgr-" + UUID.randomUUID()));
     spark.client.call("register", port, spark.dir);
 
     Blocks blocks = new Blocks(1, harness.size(500, 20), harness.size(400, 10), 1 << 10);
     spark.store(blocks);
     harness.flush();
-    List<List<Pass>> passes =
-        harness.alternate(
-            "spark-server-cpu",
-            Pass.WARM_UP,
-            5,
-            List.of(
-                Pass.fetch(node, spark.client, blocks, port),
-                spark.unchecked(blocks),
-                spark.checked(blocks)));
+    Harness.Side<Pass> bobbin = Pass.fetch(node, spark.client, blocks, port);
+    List<Harness.Side<Pass>> sides =
+        List.of(bobbin, spark.unchecked(blocks), spark.checked(blocks));
+    List<List<Pass>> passes = harness.alternate("spark-server-cpu", Pass.WARM_UP, 5, sides);
+    ToDoubleFunction<Pass> cpu = pass -> pass.cpuSeconds() * 1e6 / blocks.count();
+    ToDoubleFunction<Pass> rate = pass -> blocks.count() / pass.seconds();
     List<Row> rows = new ArrayList<>();
-    rows.addAll(
-        SparkPeer.compare(
-            "spark-server-cpu",
-            "us/block",
-            passes,
-            pass -> pass.cpuSeconds() * 1e6 / blocks.count(),
-            2));
-    rows.addAll(
-        SparkPeer.compare(
-            "spark-fetch", "blocks/s", passes, pass -> blocks.count() / pass.seconds(), 0));
+    rows.addAll(SparkPeer.compare("spark-server-cpu", "us/block", passes, cpu, 2));
+    rows.addAll(SparkPeer.compare("spark-fetch", "blocks/s", passes, rate, 0));
     return rows;
   }
 }

@@ -25,13 +25,8 @@ final class Worker implements AutoCloseable {
   }
 
   long[] call(Object... command) throws IOException {
-    process
-        .getOutputStream()
-        .write(
-            Arrays.stream(command)
-                .map(String::valueOf)
-                .collect(joining("\t", "", "\n"))
-                .getBytes(UTF_8));
+    String request = Arrays.stream(command).map(String::valueOf).collect(joining("\t", "", "\n"));
+    process.getOutputStream().write(request.getBytes(UTF_8));
     process.getOutputStream().flush();
     for (String line; (line = answers.readLine()) != null; ) {
       // Skip other lines, which the JVM or a library may print.

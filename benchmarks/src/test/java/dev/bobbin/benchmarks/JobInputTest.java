@@ -17,10 +17,9 @@ class JobInputTest {
   @Test
   void aSortThatIsOutOfOrderOrLacksALineIsWrong() throws IOException {
     SortInput input = new SortInput(folder.resolve("in"), 10);
-    List<String> sorted = Files.readAllLines(input.file()).stream().sorted().toList();
+    List<String> sorted = Files.readAllLines(input.file).stream().sorted().toList();
     input.check(List.of(Files.write(folder.resolve("right"), sorted)));
-    assertThatThrownBy(() -> input.check(List.of(input.file())))
-        .hasMessageContaining("out of order");
+    assertThatThrownBy(() -> input.check(List.of(input.file))).hasMessageContaining("out of order");
     assertThatThrownBy(
             () -> input.check(List.of(Files.write(folder.resolve("short"), sorted.subList(1, 10)))))
         .hasMessageContaining("does not hold");

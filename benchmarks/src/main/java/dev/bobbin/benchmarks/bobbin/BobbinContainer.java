@@ -1,7 +1,5 @@
 package dev.bobbin.benchmarks.bobbin;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.bobbin.benchmarks.work.Blocks;
 import dev.bobbin.benchmarks.work.CachedRow;
 import dev.bobbin.benchmarks.work.Commands;
@@ -10,6 +8,8 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
+import dev.bobbin.codec.Decoder;
+import dev.bobbin.codec.Encoder;
 import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
@@ -40,9 +40,10 @@ import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.jspecify.annotations.Nullable;
 
 /** A master and an executor of two cores, at default settings, used through the storage API. */
+@SuppressWarnings("NullAway.Init") // The first command, "start", sets the fields.
 final class BobbinContainer implements Commands.Handler {
-  private @Nullable MasterServer master;
-  private @Nullable BlockManager blocks;
+  private MasterServer master;
+  private BlockManager blocks;
   private @Nullable MapRecords records;
   private List<CachedRow> rows = List.of();
   private int lastId = 1000;
@@ -68,13 +69,7 @@ final class BobbinContainer implements Commands.Handler {
       case "flood" -> fetch(Blocks.parse(arguments.get(0)), Blocks.SAMPLED, number.applyAsInt(1));
       case "write" -> write(number.applyAsInt(0), number.applyAsInt(1));
       case "get" -> get(number.applyAsInt(0), number.applyAsInt(1));
-      case "put", "read" ->
-          cache(
-              command.equals("put"),
-              number.applyAsInt(0),
-              arguments.get(1).equals("kryo")
-                  ? Codecs.kryo(CachedRow.class)
-                  : BenchmarkCodecs.Rows.TYPED);
+      case "put", "read" -> cache(command.equals("put"), number.applyAsInt(0), arguments.get(1));
       default -> throw new IllegalArgumentException(command);
     };
   }
@@ -82,15 +77,13 @@ final class BobbinContainer implements Commands.Handler {
   private long[] start(Path folder, Secret secret, int port, ApplicationId application) {
     Configuration conf = new Configuration();
     conf.setInt(Settings.EXECUTOR_CORES.key(), Blocks.THREADS);
+    ApplicationAttemptId attempt = ApplicationAttemptId.newInstance(application, 1);
+    NodeId node = new NodeId(new Address("127.0.0.1", port));
     IntFunction<ContainerEnvironment> environment =
-        container ->
-            new ContainerEnvironment(
-                Identity.of(
-                    ContainerId.newContainerId(
-                        ApplicationAttemptId.newInstance(application, 1), container)),
-                secret,
-                new NodeId(new Address("127.0.0.1", port)),
-                List.of(folder));
+        container -> {
+          Identity self = Identity.of(ContainerId.newContainerId(attempt, container));
+          return new ContainerEnvironment(self, secret, node, List.of(folder));
+        };
     master = new MasterServer(environment.apply(1), conf, request -> Reply.ok());
     blocks =
         new ContainerBlockManager(
@@ -99,15 +92,14 @@ final class BobbinContainer implements Commands.Handler {
   }
 
   private long[] store(Blocks shape) throws Exception {
-    Shuffle<Boolean, ByteBuffer> shuffle =
-        Shuffle.of(shape.shuffle(), shape.reducers(), Codecs.BOOLEAN, new BenchmarkCodecs.Chunks());
-    master().state().registerShuffle(shuffle.id(), shape.maps());
-    int chunk = Math.min(shape.bytes(), BenchmarkCodecs.Chunks.MAX_BYTES);
+    Shuffle<Boolean, ByteBuffer> shuffle = shuffleOf(shape);
+    master.state().registerShuffle(shuffle.id(), shape.maps());
+    int chunk = Math.min(shape.bytes(), Chunks.MAX_BYTES);
     return Commands.timed(
         1,
         shape.maps(),
         map -> {
-          try (MapOutputWriter<Boolean, ByteBuffer> out = blocks().writer(shuffle, map, 0)) {
+          try (MapOutputWriter<Boolean, ByteBuffer> out = blocks.writer(shuffle, map, 0)) {
             for (int reducer = 0; reducer < shape.reducers(); reducer++) {
               for (int offset = 0; offset < shape.bytes(); offset += chunk) {
                 out.write(reducer, true, shape.block(map, reducer).slice(offset, chunk));
@@ -125,19 +117,15 @@ final class BobbinContainer implements Commands.Handler {
         reducer -> {
           long sum = 0;
           for (Pair<Boolean, ByteBuffer> record :
-              blocks()
-                  .reader(
-                      Shuffle.of(
-                          shape.shuffle(),
-                          shape.reducers(),
-                          Codecs.BOOLEAN,
-                          new BenchmarkCodecs.Chunks()),
-                      reducer)
-                  .records()) {
+              blocks.reader(shuffleOf(shape), reducer).records()) {
             sum += Blocks.sum(record.value(), record.value().limit(), stride);
           }
           return Blocks.weight(reducer) * sum;
         });
+  }
+
+  private static Shuffle<Boolean, ByteBuffer> shuffleOf(Blocks shape) {
+    return Shuffle.of(shape.shuffle(), shape.reducers(), Codecs.BOOLEAN, new Chunks());
   }
 
   private long[] write(int count, int partitions) {
@@ -145,9 +133,9 @@ final class BobbinContainer implements Commands.Handler {
       records = new MapRecords(count);
     }
     Shuffle<Long, byte[]> shuffle = Shuffle.of(++lastId, partitions, Codecs.LONG, Codecs.BYTES);
-    master().state().registerShuffle(shuffle.id(), 1);
+    master.state().registerShuffle(shuffle.id(), 1);
     long start = System.nanoTime();
-    try (MapOutputWriter<Long, byte[]> out = blocks().writer(shuffle, 0, 0)) {
+    try (MapOutputWriter<Long, byte[]> out = blocks.writer(shuffle, 0, 0)) {
       for (int i = 0; i < count; i++) {
         out.write(records.keys[i], records.values[i]);
       }
@@ -155,15 +143,15 @@ final class BobbinContainer implements Commands.Handler {
     }
     long nanos = System.nanoTime() - start;
     long digest =
-        blocks().reader(shuffle, 0).partitions(0, partitions).records().stream()
+        blocks.reader(shuffle, 0).partitions(0, partitions).records().stream()
             .mapToLong(record -> MapRecords.digest(record.key(), record.value()))
             .sum();
-    master().remove(BlockGroup.shuffle(shuffle.id()));
+    master.remove(BlockGroup.shuffle(shuffle.id()));
     return new long[] {nanos, digest};
   }
 
   private long[] get(int gets, int threads) throws Exception {
-    BlockManager manager = blocks();
+    BlockManager manager = blocks;
     BlockId.Partition[] ids =
         IntStream.range(0, CachedRow.BLOCKS)
             .mapToObj(partition -> new BlockId.Partition(0, partition))
@@ -187,25 +175,56 @@ final class BobbinContainer implements Commands.Handler {
         });
   }
 
-  private long[] cache(boolean timePut, int count, Codec<CachedRow> codec) {
+  private long[] cache(boolean timePut, int count, String codecName) {
+    Codec<CachedRow> codec = codecName.equals("kryo") ? Codecs.kryo(CachedRow.class) : Rows.TYPED;
     if (rows.isEmpty()) {
       rows = CachedRow.generate(count);
     }
     BlockId.Partition block = new BlockId.Partition(++lastId, 0);
     long start = System.nanoTime();
-    blocks().putValues(block, StorageLevel.MEMORY_ONLY_SER, codec, rows.iterator());
+    blocks.putValues(block, StorageLevel.MEMORY_ONLY_SER, codec, rows.iterator());
     long put = System.nanoTime();
-    long digest = CachedRow.digest(blocks().getValues(block, codec).orElseThrow());
+    long digest = CachedRow.digest(blocks.getValues(block, codec).orElseThrow());
     long read = System.nanoTime();
-    master().remove(BlockGroup.dataset(block.dataset()));
+    master.remove(BlockGroup.dataset(block.dataset()));
     return new long[] {timePut ? put - start : read - put, digest};
   }
 
-  private MasterServer master() {
-    return requireNonNull(master);
+  /** A typed codec, as a job would write it. */
+  private enum Rows implements Codec<CachedRow> {
+    TYPED;
+
+    @Override
+    public void encode(CachedRow row, Encoder out) {
+      out.writeLong(row.id);
+      out.writeString(row.name);
+      out.writeDouble(row.score);
+    }
+
+    @Override
+    public CachedRow decode(Decoder in) {
+      return new CachedRow(in.readLong(), in.readString(), in.readDouble());
+    }
   }
 
-  private BlockManager blocks() {
-    return requireNonNull(blocks);
+  /** Encodes part of a block, for one thread. Decoding copies every byte into one reused buffer. */
+  private static final class Chunks implements Codec<ByteBuffer> {
+    static final int MAX_BYTES = 4 << 10;
+
+    private final byte[] array = new byte[MAX_BYTES];
+
+    @Override
+    public void encode(ByteBuffer chunk, Encoder out) {
+      chunk.get(0, array, 0, chunk.limit());
+      out.writeSize(chunk.limit());
+      out.writeRaw(array, 0, chunk.limit());
+    }
+
+    @Override
+    public ByteBuffer decode(Decoder in) {
+      int length = in.readSize();
+      in.readRaw(array, 0, length);
+      return ByteBuffer.wrap(array, 0, length);
+    }
   }
 }

@@ -22,36 +22,32 @@ final class BobbinNode {
   private BobbinNode() {}
 
   public static void main(String[] args) {
-    Commands.serve(
-        (start, arguments) -> {
-          Configuration conf = new YarnConfiguration();
-          conf.set(YarnConfiguration.NM_LOCAL_DIRS, arguments.get(0));
-          conf.set(YarnConfiguration.NM_BIND_HOST, "127.0.0.1");
-          conf.set("bobbin.service.port", "0");
-          conf.set("bobbin.service.disk-reserve-percent", "0");
-          conf.set(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
-          Arrays.stream(arguments.get(2).split(" "))
-              .filter(setting -> !setting.isEmpty())
-              .map(setting -> setting.split("=", 2))
-              .forEach(setting -> conf.set(setting[0], setting[1]));
-          BobbinService service = new BobbinService();
-          service.init(conf);
-          service.start();
-          for (ApplicationId application : APPLICATIONS) {
-            service.initializeApplication(
-                new ApplicationInitializationContext(
-                    "user",
-                    application,
-                    ByteBuffer.wrap(HexFormat.of().parseHex(arguments.get(1)))));
-          }
-          if (Settings.SPARK_PORT.get(conf).isPresent()) {
-            service.initializeApplication(
-                new ApplicationInitializationContext(
-                    "user",
-                    ApplicationId.fromString(Blocks.SPARK_APPLICATION),
-                    ByteBuffer.allocate(0)));
-          }
-          return new long[] {ServiceMetadata.decode(service.getMetaData()).port()};
-        });
+    Commands.serve((command, arguments) -> start(arguments));
+  }
+
+  private static long[] start(List<String> arguments) {
+    Configuration conf = new YarnConfiguration();
+    conf.set(YarnConfiguration.NM_LOCAL_DIRS, arguments.get(0));
+    conf.set(YarnConfiguration.NM_BIND_HOST, "127.0.0.1");
+    conf.set("bobbin.service.port", "0");
+    conf.set("bobbin.service.disk-reserve-percent", "0");
+    conf.set(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
+    Arrays.stream(arguments.get(2).split(" "))
+        .filter(setting -> !setting.isEmpty())
+        .map(setting -> setting.split("=", 2))
+        .forEach(setting -> conf.set(setting[0], setting[1]));
+    BobbinService service = new BobbinService();
+    service.init(conf);
+    service.start();
+    for (ApplicationId id : APPLICATIONS) {
+      ByteBuffer data = ByteBuffer.wrap(HexFormat.of().parseHex(arguments.get(1)));
+      service.initializeApplication(new ApplicationInitializationContext("user", id, data));
+    }
+    if (Settings.SPARK_PORT.get(conf).isPresent()) {
+      ApplicationId id = ApplicationId.fromString(Blocks.SPARK_APPLICATION);
+      service.initializeApplication(
+          new ApplicationInitializationContext("user", id, ByteBuffer.allocate(0)));
+    }
+    return new long[] {ServiceMetadata.decode(service.getMetaData()).port()};
   }
 }

@@ -16,6 +16,7 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleWriter;
@@ -62,17 +63,12 @@ final class SparkExecutor implements Commands.Handler {
   }
 
   private long[] write(int count, int partitions) {
-    JavaPairRDD<Long, byte[]> shuffled =
-        spark
-            .<Long, byte[]>parallelizePairs(List.of(), 1)
-            .partitionBy(new HashPartitioner(partitions));
+    JavaPairRDD<Long, byte[]> empty = spark.parallelizePairs(List.of(), 1);
+    JavaPairRDD<Long, byte[]> shuffled = empty.partitionBy(new HashPartitioner(partitions));
     ShuffleHandle handle =
         ((ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().head()).shuffleHandle();
-    long[] answer =
-        spark
-            .parallelize(List.of(0), 1)
-            .map(only -> writeInTask(handle, count, partitions))
-            .first();
+    JavaRDD<Integer> oneTask = spark.parallelize(List.of(0), 1);
+    long[] answer = oneTask.map(only -> writeInTask(handle, count, partitions)).first();
     SparkEnv.get().shuffleManager().unregisterShuffle(handle.shuffleId());
     return answer;
   }
@@ -131,11 +127,8 @@ final class SparkExecutor implements Commands.Handler {
           id, id.splitIndex(), StorageLevel.MEMORY_ONLY(), true, ClassTag.apply(Integer.class));
     }
     // Run each thread as its own task, so that they do not contend for Spark's per-task lock list.
-    List<long[]> tasks =
-        spark
-            .parallelize(Collections.nCopies(threads, 0), threads)
-            .map(only -> getInTask(ids, gets))
-            .collect();
+    JavaRDD<Integer> oneEach = spark.parallelize(Collections.nCopies(threads, 0), threads);
+    List<long[]> tasks = oneEach.map(only -> getInTask(ids, gets)).collect();
     return new long[] {
       tasks.stream().mapToLong(task -> task[0]).max().orElseThrow(),
       tasks.stream().mapToLong(task -> task[1]).sum()

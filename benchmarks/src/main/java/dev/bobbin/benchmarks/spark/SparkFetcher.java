@@ -46,25 +46,20 @@ final class SparkFetcher implements Commands.Handler {
   }
 
   static Path file(String localDir, Blocks blocks, int map, String extension) {
-    return Path.of(
-        ExecutorDiskUtils.getFilePath(
-            new String[] {localDir},
-            SUBFOLDERS,
-            "shuffle_" + blocks.shuffle() + "_" + map + "_0." + extension));
+    String name = "shuffle_" + blocks.shuffle() + "_" + map + "_0." + extension;
+    return Path.of(ExecutorDiskUtils.getFilePath(new String[] {localDir}, SUBFOLDERS, name));
   }
 
   @Override
   public long[] run(String command, List<String> arguments) throws Exception {
     switch (command) {
-      case "register" ->
-          client.registerWithShuffleServer(
-              "127.0.0.1",
-              Integer.parseInt(arguments.get(0)),
-              EXECUTOR,
-              new ExecutorShuffleInfo(
-                  new String[] {arguments.get(1)},
-                  SUBFOLDERS,
-                  "org.apache.spark.shuffle.sort.SortShuffleManager"));
+      case "register" -> {
+        String[] localDirs = {arguments.get(1)};
+        String manager = "org.apache.spark.shuffle.sort.SortShuffleManager";
+        ExecutorShuffleInfo info = new ExecutorShuffleInfo(localDirs, SUBFOLDERS, manager);
+        int port = Integer.parseInt(arguments.get(0));
+        client.registerWithShuffleServer("127.0.0.1", port, EXECUTOR, info);
+      }
       case "store" -> store(Blocks.parse(arguments.get(0)), arguments.get(1));
       default -> {
         Blocks blocks = Blocks.parse(arguments.get(0));

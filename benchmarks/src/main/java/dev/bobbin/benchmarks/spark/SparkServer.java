@@ -15,18 +15,13 @@ final class SparkServer {
   public static void main(String[] args) {
     Commands.serve(
         (start, arguments) -> {
-          TransportConf conf =
-              new TransportConf(
-                  "shuffle",
-                  new MapConfigProvider(
-                      Map.of("spark.shuffle.service.verifyBlockPathsAtRead", arguments.get(1))));
+          Map<String, String> settings =
+              Map.of("spark.shuffle.service.verifyBlockPathsAtRead", arguments.get(1));
+          TransportConf conf = new TransportConf("shuffle", new MapConfigProvider(settings));
           ExternalBlockHandler handler =
               new ExternalBlockHandler(conf, null, new String[] {arguments.get(0)}, false);
-          return new long[] {
-            new TransportContext(conf, handler, true)
-                .createServer("127.0.0.1", 0, List.of())
-                .getPort()
-          };
+          TransportContext context = new TransportContext(conf, handler, true);
+          return new long[] {context.createServer("127.0.0.1", 0, List.of()).getPort()};
         });
   }
 }

@@ -14,6 +14,7 @@ import java.time.LocalDate;
 import java.util.Iterator;
 import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -35,14 +36,11 @@ final class Tpch {
       for (TpchColumn<?> column : table.getColumns()) {
         schema = schema.add(column.getColumnName(), typeOf(column));
       }
-      spark
-          .createDataFrame(
-              JavaSparkContext.fromSparkContext(spark.sparkContext())
-                  .parallelize(IntStream.rangeClosed(1, FILES).boxed().toList(), FILES)
-                  .flatMap(part -> rows(TpchTable.getTable(name), scale, part)),
-              schema)
-          .write()
-          .parquet(folder + "/" + name);
+      JavaRDD<Row> rows =
+          JavaSparkContext.fromSparkContext(spark.sparkContext())
+              .parallelize(IntStream.rangeClosed(1, FILES).boxed().toList(), FILES)
+              .flatMap(part -> rows(TpchTable.getTable(name), scale, part));
+      spark.createDataFrame(rows, schema).write().parquet(folder + "/" + name);
     }
   }
 
@@ -62,10 +60,8 @@ final class Tpch {
   private static <E extends TpchEntity> Iterator<Row> rows(
       TpchTable<E> table, double scale, int part) {
     return StreamSupport.stream(table.createGenerator(scale, part, FILES).spliterator(), false)
-        .map(
-            row ->
-                RowFactory.create(
-                    table.getColumns().stream().map(column -> valueOf(column, row)).toArray()))
+        .map(row -> table.getColumns().stream().map(column -> valueOf(column, row)).toArray())
+        .map(RowFactory::create)
         .iterator();
   }
 

@@ -50,9 +50,8 @@ public final class Commands {
       }
       status = 0;
     } catch (Exception | Error e) {
-      Thread.currentThread()
-          .getUncaughtExceptionHandler()
-          .uncaughtException(Thread.currentThread(), e);
+      Thread thread = Thread.currentThread();
+      thread.getUncaughtExceptionHandler().uncaughtException(thread, e);
     }
     System.exit(status);
   }

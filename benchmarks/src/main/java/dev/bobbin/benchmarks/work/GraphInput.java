@@ -15,16 +15,14 @@ import java.util.Random;
  * A graph with ten edges per vertex, whose targets are skewed. A tenth of the vertices have no
  * links of their own.
  */
-public final class GraphInput implements JobInput {
+public final class GraphInput extends JobInput {
   public static final double DAMPING = 0.85;
-
-  private final Path file;
 
   /** The expected rank of each vertex, or zero for a vertex that is on no edge. */
   private final double[] ranks;
 
   public GraphInput(Path file, int edgeCount, int rounds) throws IOException {
-    this.file = file;
+    super(file);
     int vertices = edgeCount / 10;
     Random random = new Random(1);
     long[] edges = new long[edgeCount];
@@ -60,18 +58,10 @@ public final class GraphInput implements JobInput {
       for (long edge : edges) {
         sums[(int) edge] += ranks[(int) (edge >> 32)] / degrees[(int) (edge >> 32)];
       }
-      present.stream()
-          .forEach(
-              vertex ->
-                  ranks[vertex] =
-                      (1 - DAMPING + DAMPING * dangling) / vertices + DAMPING * sums[vertex]);
+      double base = (1 - DAMPING + DAMPING * dangling) / vertices;
+      present.stream().forEach(vertex -> ranks[vertex] = base + DAMPING * sums[vertex]);
     }
     return ranks;
-  }
-
-  @Override
-  public Path file() {
-    return file;
   }
 
   @Override

@@ -5,9 +5,13 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** A job's input file, which knows the right result. */
-public sealed interface JobInput permits SortInput, GraphInput {
-  Path file();
+public abstract sealed class JobInput permits SortInput, GraphInput {
+  public final Path file;
+
+  JobInput(Path file) {
+    this.file = file;
+  }
 
   /** Fails unless these parts, in this order, are the right result. */
-  void check(List<Path> parts) throws IOException;
+  public abstract void check(List<Path> parts) throws IOException;
 }

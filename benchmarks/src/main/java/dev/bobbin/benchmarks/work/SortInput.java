@@ -12,12 +12,11 @@ import java.util.List;
 import java.util.Random;
 
 /** Lines of 100 random characters, the line end included. */
-public final class SortInput implements JobInput {
-  private final Path file;
+public final class SortInput extends JobInput {
   private long digest;
 
   public SortInput(Path file, int lines) throws IOException {
-    this.file = file;
+    super(file);
     Random random = new Random(1);
     byte[] noise = new byte[75];
     try (Writer out = Files.newBufferedWriter(file, ISO_8859_1)) {
@@ -28,11 +27,6 @@ public final class SortInput implements JobInput {
         out.append(line).append('\n');
       }
     }
-  }
-
-  @Override
-  public Path file() {
-    return file;
   }
 
   @Override
