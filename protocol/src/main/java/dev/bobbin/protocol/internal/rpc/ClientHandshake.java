@@ -14,6 +14,7 @@ import dev.bobbin.protocol.internal.wire.Refusal;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.Welcome;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.SimpleChannelInboundHandler;
@@ -79,16 +80,13 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
             channel.pipeline().addLast(decoder, ClientHandshake.this);
           }
         };
-    transport
-        .client()
-        .handler(pipeline)
-        .connect(resolved)
-        .addListener(
-            connected -> {
-              if (!connected.isSuccess()) {
-                fail(Status.UNAVAILABLE, String.valueOf(connected.cause().getMessage()));
-              }
-            });
+    ChannelFuture connecting = transport.client().handler(pipeline).connect(resolved);
+    connecting.addListener(
+        connected -> {
+          if (!connected.isSuccess()) {
+            fail(Status.UNAVAILABLE, String.valueOf(connected.cause().getMessage()));
+          }
+        });
     return result;
   }
 
@@ -150,10 +148,8 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
       failure = PreAuthLimiter.mismatch(false);
       status = failure.status();
     } else if (status == Status.IO_ERROR) {
-      status =
-          failure.getCause() instanceof SSLHandshakeException
-              ? Status.UNAUTHENTICATED
-              : Status.BUSY;
+      boolean refusedByTls = failure.getCause() instanceof SSLHandshakeException;
+      status = refusedByTls ? Status.UNAUTHENTICATED : Status.BUSY;
     }
     fail(status, String.valueOf(failure.getMessage()));
     Transport.hangUp(context.channel());

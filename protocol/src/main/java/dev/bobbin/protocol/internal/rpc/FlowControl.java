@@ -18,6 +18,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -86,13 +87,8 @@ public final class FlowControl {
     this.onAdmission = onAdmission;
     channel.config().setRecvByteBufAllocator(reads);
     timer = channel.eventLoop().schedule(this::hangUp, handshakeTimeout.toMillis(), MILLISECONDS);
-    channel
-        .closeFuture()
-        .addListener(
-            closed -> {
-              timer.cancel(false);
-              setPartialBytes(0);
-            });
+    channel.closeFuture().addListener(closed -> timer.cancel(false));
+    channel.closeFuture().addListener(closed -> setPartialBytes(0));
   }
 
   public Channel channel() {
@@ -116,6 +112,11 @@ public final class FlowControl {
     caller = authenticated;
   }
 
+  boolean isFrom(Predicate<Identity> callers) {
+    Identity known = caller;
+    return known != null && callers.test(known);
+  }
+
   /** Returns the application that is charged for this connection. Anonymous callers share "". */
   String application() {
     Identity known = caller;
@@ -131,14 +132,9 @@ public final class FlowControl {
     Runnable check =
         Threads.guarded("timeout check", channel.eventLoop(), () -> checkTimeouts(admitted));
     timer = channel.eventLoop().scheduleWithFixedDelay(check, 1, 1, SECONDS);
-    channel
-        .closeFuture()
-        .addListener(
-            closed -> {
-              // The constructor's listener has already run if the channel closed before this call.
-              timer.cancel(false);
-              usage.connections.release(application, 1);
-            });
+    // The constructor's listener has already run if the channel closed before this call.
+    channel.closeFuture().addListener(closed -> timer.cancel(false));
+    channel.closeFuture().addListener(closed -> usage.connections.release(application, 1));
     reads.limitTo(usage::share);
     onAdmission.run();
   }

@@ -52,10 +52,8 @@ public final class Payload implements AutoCloseable {
     ChannelFuture last = channel.newSucceededFuture();
     for (ByteBuf buffer : buffers) {
       crc.update(buffer.nioBuffer(Packet.HEADER_BYTES, buffer.writerIndex() - Packet.HEADER_BYTES));
-      last =
-          channel
-              .write(Packet.finishData(buffer, call, 0).retainedDuplicate())
-              .addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
+      ByteBuf packet = Packet.finishData(buffer, call, 0).retainedDuplicate();
+      last = channel.write(packet).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
     }
     return last;
   }

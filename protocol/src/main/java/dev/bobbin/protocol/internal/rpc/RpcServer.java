@@ -6,6 +6,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelPipeline;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -16,9 +17,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.apache.hadoop.security.ssl.SSLFactory;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Listens on a port, authenticates each connection, and runs its calls on worker threads. Ports
@@ -41,9 +40,6 @@ public final class RpcServer implements AutoCloseable {
   private final Set<Channel> handshaking = new LinkedHashSet<>();
 
   private final Transport transport;
-  private final @Nullable Tls tls;
-  private final ServerLimits limits;
-  private final Authenticator authenticator;
   private final ServerUsage usage;
   private final FairScheduler workers;
   private final int port;
@@ -66,12 +62,16 @@ public final class RpcServer implements AutoCloseable {
       Authenticator authenticator,
       Traffic traffic) {
     this.transport = transport;
-    this.limits = limits;
-    this.authenticator = authenticator;
-    tls = transport.tlsFor(SSLFactory.Mode.SERVER);
+    Tls tls = transport.tlsFor(SSLFactory.Mode.SERVER);
     usage = new ServerUsage(limits, traffic, transport.nanoClock());
     workers = new FairScheduler(name, limits, transport.nanoClock());
-    port = listen(address, HANDSHAKE_TIMEOUT, this::initBobbinPipeline);
+    Consumer<FlowControl> bobbin =
+        flow -> {
+          ChannelPipeline pipeline = flow.channel().pipeline();
+          pipeline.addLast(new PreAuthLimiter(tls), new PacketDecoder());
+          pipeline.addLast(new ServerHandshake(flow, authenticator, limits.messageBytes()));
+        };
+    port = listen(address, HANDSHAKE_TIMEOUT, bobbin);
     Runnable dispatch = Threads.guarded("dispatch", transport.loops(), workers::dispatch);
     redispatch = transport.loops().scheduleWithFixedDelay(dispatch, 1, 1, SECONDS);
   }
@@ -92,29 +92,15 @@ public final class RpcServer implements AutoCloseable {
   }
 
   private FlowControl accept(Channel channel, Duration handshakeTimeout) {
+    Runnable onAdmission = () -> endHandshake(channel);
     FlowControl flow =
         new FlowControl(
-            channel,
-            handshakeTimeout,
-            usage,
-            workers,
-            transport.nanoClock(),
-            () -> endHandshake(channel));
+            channel, handshakeTimeout, usage, workers, transport.nanoClock(), onAdmission);
     connections.add(flow);
     beginHandshake(channel);
-    channel
-        .closeFuture()
-        .addListener(
-            closed -> {
-              connections.remove(flow);
-              endHandshake(channel);
-            });
+    channel.closeFuture().addListener(closed -> connections.remove(flow));
+    channel.closeFuture().addListener(closed -> endHandshake(channel));
     return flow;
-  }
-
-  private void initBobbinPipeline(FlowControl flow) {
-    ServerHandshake handshake = new ServerHandshake(flow, authenticator, limits.messageBytes());
-    flow.channel().pipeline().addLast(new PreAuthLimiter(tls), new PacketDecoder(), handshake);
   }
 
   private synchronized void beginHandshake(Channel channel) {
@@ -140,21 +126,12 @@ public final class RpcServer implements AutoCloseable {
 
   /** Starts to close the connections of these callers, which ends their calls. Never blocks. */
   public void disconnect(Predicate<Identity> callers) {
-    connectionsOf(callers).forEach(FlowControl::hangUp);
+    connections.stream().filter(flow -> flow.isFrom(callers)).forEach(FlowControl::hangUp);
   }
 
   /** Returns whether any of these callers is connected. */
   public boolean isConnected(Predicate<Identity> callers) {
-    return connectionsOf(callers).findAny().isPresent();
-  }
-
-  private Stream<FlowControl> connectionsOf(Predicate<Identity> callers) {
-    return connections.stream()
-        .filter(
-            flow -> {
-              Identity caller = flow.caller();
-              return caller != null && callers.test(caller);
-            });
+    return connections.stream().anyMatch(flow -> flow.isFrom(callers));
   }
 
   @Override

@@ -46,7 +46,6 @@ final class ServerCall extends SteppedWork {
   private State state = State.ACTIVE;
 
   // Touched only by the running step.
-
   private final CRC32C uploaded = new CRC32C();
   private ByteString request;
   private @Nullable Reply reply;
@@ -154,7 +153,7 @@ final class ServerCall extends SteppedWork {
     synchronized (this) {
       credit += parsed.getWindow();
     }
-    Reply opened = connection.session().serve(parsed);
+    Reply opened = connection.session.serve(parsed);
     if (opened instanceof Reply.Answer answer && !answer.response().isDone()) {
       answer.response().whenComplete((response, failure) -> wake());
     }

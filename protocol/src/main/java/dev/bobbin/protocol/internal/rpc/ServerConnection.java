@@ -22,14 +22,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The calls of one authenticated connection in Bobbin's protocol. A stalled call is ended. */
 final class ServerConnection extends ChannelInboundHandlerAdapter implements FlowControl.Calls {
-
   static final int MAX_CALLS = 1024;
 
   private static final int SMALL_SLICE_BYTES = 4 << 10;
 
+  final Session session;
+
   private final FlowControl flow;
   private final PacketDecoder decoder;
-  private final Session session;
   private final boolean encrypted;
 
   /** The open calls by id. Confined to the event loop. */
@@ -144,10 +144,6 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
   }
 
   // The methods below are called by workers.
-
-  Session session() {
-    return session;
-  }
 
   /** Counts and logs a failure, and returns the response that reports it. */
   Response.Builder responseTo(StatusException failure) {

@@ -19,7 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The server's side of the handshake. On success a {@link ServerConnection} replaces it. */
 final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> {
-
   private record Challenged(Identity caller, Secret secret, Transcript transcript) {}
 
   private final FlowControl flow;
@@ -52,16 +51,14 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     if (hello.getMagic() != Transcript.MAGIC) {
       throw StatusException.invalid("The client does not speak Bobbin's protocol");
     }
-    int version = Math.min(hello.getHighestVersion(), Transport.VERSION);
-    if (version < Math.max(hello.getLowestVersion(), Transport.OLDEST_VERSION)) {
+    int lowest = hello.getLowestVersion();
+    int highest = hello.getHighestVersion();
+    int version = Math.min(highest, Transport.VERSION);
+    if (version < Math.max(lowest, Transport.OLDEST_VERSION)) {
       throw new StatusException(
           Status.UNSUPPORTED_VERSION,
           "The client speaks protocol versions %d to %d, and the server %d to %d"
-              .formatted(
-                  hello.getLowestVersion(),
-                  hello.getHighestVersion(),
-                  Transport.OLDEST_VERSION,
-                  Transport.VERSION));
+              .formatted(lowest, highest, Transport.OLDEST_VERSION, Transport.VERSION));
     }
     if (hello.getStore() != 0 && hello.getStore() != authenticator.store()) {
       throw new StatusException(
@@ -100,11 +97,8 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     refused = true;
     StatusException failure = StatusException.of(cause);
     flow.failed(failure);
-    Refusal refusal =
-        Refusal.newBuilder()
-            .setStatus(failure.status())
-            .setReason(String.valueOf(failure.getMessage()))
-            .build();
+    String reason = String.valueOf(failure.getMessage());
+    Refusal refusal = Refusal.newBuilder().setStatus(failure.status()).setReason(reason).build();
     context
         .writeAndFlush(Packet.encode(Packet.Type.REFUSAL, Packet.NO_CALL, refusal))
         .addListener(ChannelFutureListener.CLOSE);

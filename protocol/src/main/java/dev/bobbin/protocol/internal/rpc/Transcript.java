@@ -40,9 +40,8 @@ record Transcript(ByteString hello, ByteString challenge) {
     if (!MessageDigest.isEqual(sign(side, secret).toByteArray(), mac.toByteArray())) {
       throw new StatusException(
           Status.UNAUTHENTICATED,
-          "Authentication failed: the "
-              + side.name().toLowerCase(Locale.ROOT)
-              + " does not have the application's secret");
+          "Authentication failed: the %s does not have the application's secret"
+              .formatted(side.name().toLowerCase(Locale.ROOT)));
     }
   }
 }

@@ -61,10 +61,8 @@ public final class Upload extends OutputStream {
   /** Ends the upload of a block of this length, and returns the server's response. */
   public Response finish(long length) {
     sendPending();
-    connection.send(
-        Packet.Type.UPLOAD_END,
-        call,
-        UploadEnd.newBuilder().setLength(length).setChecksum((int) crc.getValue()).build());
+    UploadEnd.Builder end = UploadEnd.newBuilder().setLength(length);
+    connection.send(Packet.Type.UPLOAD_END, call, end.setChecksum((int) crc.getValue()).build());
     return ClientConnection.await(response, connection.server(), timeout);
   }
 

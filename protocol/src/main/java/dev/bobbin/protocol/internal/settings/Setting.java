@@ -10,7 +10,6 @@ import java.util.OptionalInt;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.util.StringUtils.TraditionalBinaryPrefix;
 
@@ -117,9 +116,7 @@ public record Setting<T>(
         Boolean.toString(defaultValue),
         "true or false",
         text ->
-            Stream.of(true, false)
-                .filter(value -> value.toString().equalsIgnoreCase(text))
-                .findAny());
+            Optional.of(text).filter(word -> word.matches("(?i)true|false")).map(Boolean::valueOf));
   }
 
   public static Setting<String> text(

@@ -31,16 +31,12 @@ public final class Settings {
       Setting.number("bobbin.service.open-files", 2048, 1, 1_000_000);
   public static final Setting<Long> SERVICE_INDEX_CACHE =
       Setting.size("bobbin.service.index-cache", "32m", "64k", "16g");
-
   public static final Setting<Long> SERVICE_MAX_BLOCK =
       Setting.size("bobbin.service.max-block-size", "1t", "1m", "1p");
-
   public static final Setting<Long> SERVICE_MERGE_RATE =
       Setting.size("bobbin.service.merge-rate", "128m", "0", "1t");
-
   public static final Setting<Duration> SERVICE_LATENCY_WINDOW =
       Setting.time("bobbin.service.latency-window", "60s", "1s", "1h");
-
   public static final Setting<OptionalInt> SPARK_PORT =
       Setting.optionalNumber("bobbin.spark.port", 1, 65535);
 

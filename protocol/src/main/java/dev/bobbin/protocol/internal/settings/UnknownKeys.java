@@ -24,15 +24,14 @@ public final class UnknownKeys {
         .filter(
             key -> key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) && !known.contains(key))
         .sorted()
-        .map(
-            key ->
-                "%s is not a setting, and is ignored. Did you mean %s?"
-                    .formatted(
-                        key,
-                        Collections.min(
-                            known,
-                            comparingInt(name -> edits(key.toLowerCase(Locale.ROOT), name)))))
+        .map(key -> warningFor(key, known))
         .toList();
+  }
+
+  private static String warningFor(String key, List<String> known) {
+    String typed = key.toLowerCase(Locale.ROOT);
+    String nearest = Collections.min(known, comparingInt(name -> edits(typed, name)));
+    return key + " is not a setting, and is ignored. Did you mean " + nearest + "?";
   }
 
   /** Returns the Levenshtein distance. */
