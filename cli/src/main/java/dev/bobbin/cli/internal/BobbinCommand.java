@@ -14,6 +14,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "bobbin",
     subcommands = {RunCommand.class, SubmitCommand.class, StatusCommand.class, DoctorCommand.class},
+    versionProvider = BobbinCommand.Version.class,
     synopsisSubcommandLabel = "COMMAND",
     description = "Runs jobs on YARN, with Bobbin's cache, shuffle and broadcast.",
     footer =
@@ -32,6 +33,17 @@ public final class BobbinCommand {
       description = "Show the version.")
   boolean version;
 
+  /** Reads the versions only when asked, since loading Hadoop's would slow the help down. */
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {
+        "bobbin %s (protocol %d, Hadoop %s)"
+            .formatted(Release.VERSION, Transport.VERSION, VersionInfo.getVersion())
+      };
+    }
+  }
+
   private BobbinCommand() {}
 
   @Command(
@@ -42,13 +54,9 @@ public final class BobbinCommand {
   }
 
   public static CommandLine commandLine() {
-    CommandLine root = new CommandLine(new BobbinCommand());
-    String version =
-        "bobbin %s (protocol %d, Hadoop %s)"
-            .formatted(Release.VERSION, Transport.VERSION, VersionInfo.getVersion());
-    root.getCommandSpec().version(version);
-    // A leading @ is part of a file's name, not a file of arguments.
-    return root.setExpandAtFiles(false)
+    return new CommandLine(new BobbinCommand())
+        // A leading @ is part of a file's name, not a file of arguments.
+        .setExpandAtFiles(false)
         .setUsageHelpLongOptionsMaxWidth(24)
         .setParameterExceptionHandler(
             (problem, args) -> {
