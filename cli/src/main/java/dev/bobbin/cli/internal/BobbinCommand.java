@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import dev.bobbin.protocol.internal.Release;
 import dev.bobbin.protocol.internal.rpc.Transport;
+import java.io.PrintWriter;
 import org.apache.hadoop.util.VersionInfo;
 import picocli.AutoComplete;
 import picocli.CommandLine;
@@ -32,6 +33,7 @@ public final class BobbinCommand {
       description = "Show the version.")
   boolean version;
 
+  /** Reads the versions only when asked, since loading Hadoop's would slow the help down. */
   static final class Version implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
@@ -59,11 +61,10 @@ public final class BobbinCommand {
         .setParameterExceptionHandler(
             (problem, args) -> {
               CommandLine command = problem.getCommandLine();
-              command.getErr().println("bobbin: " + problem.getMessage());
-              CommandLine.UnmatchedArgumentException.printSuggestions(problem, command.getErr());
-              command
-                  .getErr()
-                  .println("Try '" + command.getCommandSpec().qualifiedName() + " --help'.");
+              PrintWriter err = command.getErr();
+              err.println("bobbin: " + problem.getMessage());
+              CommandLine.UnmatchedArgumentException.printSuggestions(problem, err);
+              err.println("Try '" + command.getCommandSpec().qualifiedName() + " --help'.");
               return CommandLine.ExitCode.USAGE;
             });
   }
