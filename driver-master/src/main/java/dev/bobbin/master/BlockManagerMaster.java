@@ -1,12 +1,14 @@
 package dev.bobbin.master;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.bobbin.executor.internal.Membership;
+import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.master.internal.LaunchContexts;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.auth.Secret;
-import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.storage.BlockManager;
 import java.util.List;
@@ -31,11 +33,14 @@ import org.jspecify.annotations.Nullable;
 public final class BlockManagerMaster implements AutoCloseable {
   private final MasterServer server;
   private final Configuration conf;
+
+  @GuardedBy("this")
   private @Nullable StoragePage page;
 
-  private BlockManagerMaster(Configuration conf, MasterServer server) {
+  private BlockManagerMaster(Configuration conf) {
     this.conf = conf;
-    this.server = server;
+    server =
+        new MasterServer(ContainerEnvironment.ofThisContainer(conf), conf, Membership.REFUSE_ALL);
   }
 
   /**
@@ -48,13 +53,7 @@ public final class BlockManagerMaster implements AutoCloseable {
 
   /** Starts the master, on a free port of this node. */
   public static BlockManagerMaster start(Configuration conf) {
-    return new BlockManagerMaster(
-        conf,
-        new MasterServer(
-            conf,
-            request -> {
-              throw Session.unsupported(request);
-            }));
+    return new BlockManagerMaster(conf);
   }
 
   /**
@@ -70,7 +69,7 @@ public final class BlockManagerMaster implements AutoCloseable {
   }
 
   /**
-   * Opens the page to those whom the application's ACLs let view it, beside its owner and YARN's
+   * Admits the users in the application's view ACL to the page, as well as its owner and YARN's
    * administrators.
    *
    * @param acls from the answer to the ApplicationMaster's registration
@@ -92,8 +91,9 @@ public final class BlockManagerMaster implements AutoCloseable {
   }
 
   /**
-   * Forgets what a container held in memory, and refuses it from now on. Call it for each completed
-   * container that YARN reports; otherwise that takes {@code bobbin.executor.timeout}.
+   * Drops the locations in a container's memory, and refuses its calls from now on. Call it for
+   * each completed container that YARN reports; otherwise the master notices only after {@code
+   * bobbin.executor.timeout}.
    */
   public void containerEnded(ContainerId container) {
     server.lose(new ExecutorId(container.toString()));
@@ -104,9 +104,7 @@ public final class BlockManagerMaster implements AutoCloseable {
     return server.blockManager();
   }
 
-  /**
-   * Announces a shuffle and how many maps write it, up to 1,048,576. Repeating that is harmless.
-   */
+  /** Registers a shuffle and its number of maps, up to 1,048,576. The call may be repeated. */
   public void registerShuffle(int shuffle, int maps) {
     server.state().registerShuffle(shuffle, maps);
   }

@@ -7,9 +7,9 @@ import com.esotericsoftware.kryo.KryoException;
 import com.esotericsoftware.kryo.io.Input;
 import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.util.Pool;
+import dev.bobbin.executor.internal.io.BulkInputStream;
+import dev.bobbin.executor.internal.io.BulkOutputStream;
 import dev.bobbin.executor.internal.io.Digester;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -108,11 +108,8 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
   private T withEngine(Function<Engine, T> work) {
     Pool<Engine> pool = references ? WITH_REFERENCES : WITHOUT_REFERENCES;
     Engine engine = pool.obtain();
-    engine
-        .kryo()
-        .setClassLoader(
-            requireNonNullElse(
-                Thread.currentThread().getContextClassLoader(), KryoCodec.class.getClassLoader()));
+    ClassLoader loader = Thread.currentThread().getContextClassLoader();
+    engine.kryo().setClassLoader(requireNonNullElse(loader, KryoCodec.class.getClassLoader()));
     T result;
     try {
       result = work.apply(engine);
@@ -138,16 +135,11 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     };
   }
 
-  private static final class ChunksOut extends OutputStream {
+  private static final class ChunksOut extends BulkOutputStream {
     private final Encoder out;
 
     ChunksOut(Encoder out) {
       this.out = out;
-    }
-
-    @Override
-    public void write(int value) {
-      write(new byte[] {(byte) value}, 0, 1);
     }
 
     @Override
@@ -159,7 +151,7 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     }
   }
 
-  private static final class ChunksIn extends InputStream {
+  private static final class ChunksIn extends BulkInputStream {
     private final Decoder in;
     private int left;
 
@@ -169,15 +161,9 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
     }
 
     @Override
-    public int read() {
-      byte[] one = new byte[1];
-      return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
-    }
-
-    @Override
-    public int read(byte[] target, int offset, int length) {
+    protected int readSome(byte[] target, int offset, int length) {
       if (left == 0) {
-        return length == 0 ? 0 : -1;
+        return -1;
       }
       int count = Math.min(length, left);
       in.readRaw(target, offset, count);

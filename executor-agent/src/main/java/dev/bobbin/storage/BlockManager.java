@@ -12,13 +12,13 @@ import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
 /**
- * A container's door to the application's storage. It is safe for use by many threads.
+ * Stores and reads an application's blocks, from one container. It is safe for use by many threads.
  *
  * <p>A block is looked for in this container's memory, on this node's disk, and then wherever the
- * master knows a copy. Blocks are immutable: the first put in a place wins, and objects that were
- * put or read must not be changed. Once a put returns, every container can find the block. Failures
- * are {@link StorageException}s; a block that cannot be read at the moment is one too, and never an
- * empty result. Bobbin implements this interface.
+ * master knows a copy. Blocks are immutable: the first put at a location wins, and objects that
+ * were put or read must not be changed. Once a put returns, every container can find the block.
+ * Failures are {@link StorageException}s; a block that cannot be read at the moment is one too, and
+ * never an empty result. Bobbin implements this interface.
  */
 public interface BlockManager extends AutoCloseable {
 
@@ -73,10 +73,7 @@ public interface BlockManager extends AutoCloseable {
    */
   boolean putBytes(BlockId.Partition block, StorageLevel level, InputStream bytes);
 
-  /**
-   * Returns the bytes of a block that {@link #putBytes} stored, if it exists anywhere. Close the
-   * stream.
-   */
+  /** Returns the bytes that {@link #putBytes} stored, if they exist anywhere. Close the stream. */
   Optional<InputStream> getBytes(BlockId.Partition block);
 
   /**
@@ -110,7 +107,7 @@ public interface BlockManager extends AutoCloseable {
    */
   <T> T getBroadcast(int id, Codec<T> codec);
 
-  /** Asks the master what the whole application holds. */
+  /** Returns what the whole application has stored, by asking the master. */
   StorageStatus status();
 
   /**

@@ -4,9 +4,9 @@ import dev.bobbin.block.StorageException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stored data turned out to be missing, damaged, unreadable for too long, or in a place that the
- * master cannot reach either; {@link #reason} says which. The master has been told, so what remains
- * is to make it again: run the missing maps, recompute the block, or broadcast the value.
+ * Reports that stored data is missing, damaged, unreadable for too long, or unreachable for the
+ * master too; {@link #reason} says which. The master has been told, so the caller only has to make
+ * the data again: run the missing maps, recompute the block, or broadcast the value.
  */
 public final class DataLostException extends StorageException {
   private static final long serialVersionUID = 1;

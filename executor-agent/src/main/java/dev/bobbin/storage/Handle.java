@@ -2,10 +2,7 @@ package dev.bobbin.storage;
 
 import java.io.Serializable;
 
-/**
- * Stands for data that a stage can read: a shuffle, a cache, a broadcast or text. Bobbin implements
- * it.
- */
+/** Identifies a shuffle, cache, broadcast or text that a stage can read. Bobbin implements it. */
 public interface Handle extends Serializable {
 
   /** Returns the number that names this data's blocks. */

@@ -1,6 +1,6 @@
 package dev.bobbin.storage;
 
-/** One attempt at one map's output. Readers see all of it, after {@link #commit}, or none of it. */
+/** Writes one attempt of one map. Readers see all of it, after {@link #commit}, or none of it. */
 public interface MapOutputWriter<K, V> extends ShuffleWriter<K, V>, AutoCloseable {
 
   /**

@@ -27,10 +27,10 @@ public final class Shuffle<K, V> implements Handle {
   private final Codec<V> valueCodec;
   private final @Nullable Combiner<V> combiner;
 
-  /** Null in a copy that has been sent, whose forms are not checked again. */
+  /** Null in a deserialized copy, which is not checked again. */
   private final transient @Nullable Forms forms;
 
-  /** What the forms of one shuffle share, to catch a stage that uses the wrong one. */
+  /** The latest settings among all the forms of one shuffle, to catch use of an earlier form. */
   private static final class Forms {
     int partitions;
     boolean combined;
@@ -56,26 +56,24 @@ public final class Shuffle<K, V> implements Handle {
     }
   }
 
-  /** A stage's code is serialized with every shuffle that it writes or reads. */
+  /** Refuses an earlier form. A stage's code is serialized with every shuffle that it uses. */
   private void writeObject(ObjectOutputStream out) throws IOException {
     if (forms != null) {
       if (forms.partitions != partitions || (forms.combined && combiner == null)) {
+        String call =
+            forms.partitions != partitions
+                ? "withPartitions(" + forms.partitions + ")"
+                : "combine(...)";
         throw new IllegalArgumentException(
             "A stage uses shuffle %d without its %s. A shuffle is immutable: its writers and readers must all use what that call returned."
-                .formatted(
-                    id,
-                    forms.partitions != partitions
-                        ? "withPartitions(" + forms.partitions + ")"
-                        : "combine(...)"));
+                .formatted(id, call));
       }
       forms.sent = true;
     }
     out.defaultWriteObject();
   }
 
-  /**
-   * Describes a shuffle of 1 to 262,144 partitions, for an application that chooses its own ids.
-   */
+  /** Describes a shuffle of 1 to 262,144 partitions, for an application that picks its own ids. */
   public static <K, V> Shuffle<K, V> of(
       int id, int partitions, Codec<K> keyCodec, Codec<V> valueCodec) {
     return new Shuffle<>(id, partitions, keyCodec, valueCodec, null, new Forms());
@@ -86,10 +84,7 @@ public final class Shuffle<K, V> implements Handle {
     return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner, forms);
   }
 
-  /**
-   * Returns this shuffle with each key's values merged into one, in the maps and again in the
-   * reducers.
-   */
+  /** Returns this shuffle with each key's values merged into one, in maps and again in reducers. */
   public Shuffle<K, V> combine(Combiner<V> combiner) {
     return new Shuffle<>(id, partitions, keyCodec, valueCodec, combiner, forms);
   }

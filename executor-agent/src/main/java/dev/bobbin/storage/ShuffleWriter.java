@@ -9,6 +9,6 @@ public interface ShuffleWriter<K, V> {
   /** Writes a record to the partition that the hash of its key's bytes picks. */
   void write(K key, V value);
 
-  /** Writes a record to a partition of the caller's choice, which is how to bring a partitioner. */
+  /** Writes a record to a partition of the caller's choice, as a custom partitioner would. */
   void write(int partition, K key, V value);
 }

@@ -1,5 +1,7 @@
 package dev.bobbin.master.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.Location;
@@ -10,30 +12,31 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Which place holds which block at what size, indexed both ways. */
+/** The locations and sizes of cached and broadcast blocks, indexed by group and by location. */
 final class BlockTable {
-  private final Map<BlockGroup, Map<BlockId, Set<Location>>> placesByGroup = new HashMap<>();
-  private final Map<Location, Map<BlockId, Long>> sizesByPlace = new HashMap<>();
+  private final Map<BlockGroup, Map<BlockId, Set<Location>>> locationsByGroup = new HashMap<>();
+  private final Map<Location, Map<BlockId, Long>> sizesByLocation = new HashMap<>();
 
   private final Map<BlockGroup, Map<Location, Share>> sharesByGroup = new HashMap<>();
 
-  /** What one place has of one group. */
+  /** The running total of one group at one location, so that the page need not walk the blocks. */
   record Share(int blocks, long bytes) {}
 
-  void add(BlockId block, Location place, long size) {
-    placesByGroup
+  void add(BlockId block, Location location, long size) {
+    locationsByGroup
         .computeIfAbsent(groupOf(block), group -> new HashMap<>())
         .computeIfAbsent(block, same -> new LinkedHashSet<>(2))
-        .add(place);
-    Long before = sizesByPlace.computeIfAbsent(place, same -> new HashMap<>()).put(block, size);
-    adjust(block, place, before == null ? new Share(1, size) : new Share(0, size - before));
+        .add(location);
+    Long before =
+        sizesByLocation.computeIfAbsent(location, same -> new HashMap<>()).put(block, size);
+    adjust(block, location, before == null ? new Share(1, size) : new Share(0, size - before));
   }
 
-  private void adjust(BlockId block, Location place, Share change) {
+  private void adjust(BlockId block, Location location, Share change) {
     Map<Location, Share> shares =
         sharesByGroup.computeIfAbsent(groupOf(block), group -> new HashMap<>());
     shares.merge(
-        place,
+        location,
         change,
         (share, same) ->
             share.blocks() + change.blocks() == 0
@@ -44,34 +47,34 @@ final class BlockTable {
     }
   }
 
-  void remove(BlockId block, Location place) {
-    Long size = sizesAt(place).get(block);
-    if (size != null) {
-      adjust(block, place, new Share(-1, -size));
+  void remove(BlockId block, Location location) {
+    Long size = sizesAt(location).get(block);
+    if (size == null) {
+      return;
     }
-    placesByGroup.computeIfPresent(
-        groupOf(block),
-        (group, blocks) -> {
-          blocks.computeIfPresent(
-              block, (same, places) -> places.remove(place) && places.isEmpty() ? null : places);
-          return blocks.isEmpty() ? null : blocks;
-        });
-    sizesByPlace.computeIfPresent(
-        place, (same, sizes) -> sizes.remove(block) != null && sizes.isEmpty() ? null : sizes);
+    adjust(block, location, new Share(-1, -size));
+    Map<BlockId, Set<Location>> blocks = requireNonNull(locationsByGroup.get(groupOf(block)));
+    blocks.computeIfPresent(
+        block, (same, copies) -> copies.remove(location) && copies.isEmpty() ? null : copies);
+    if (blocks.isEmpty()) {
+      locationsByGroup.remove(groupOf(block));
+    }
+    sizesByLocation.computeIfPresent(
+        location, (same, sizes) -> sizes.remove(block) != null && sizes.isEmpty() ? null : sizes);
   }
 
-  void removeAll(Location place) {
-    List.copyOf(sizesAt(place).keySet()).forEach(block -> remove(block, place));
+  void removeAll(Location location) {
+    List.copyOf(sizesAt(location).keySet()).forEach(block -> remove(block, location));
   }
 
   void removeAll(BlockGroup group) {
     for (BlockId block : blocksOf(group)) {
-      locationsOf(block).forEach(place -> remove(block, place));
+      locationsOf(block).forEach(location -> remove(block, location));
     }
   }
 
   Set<BlockGroup> groups() {
-    return placesByGroup.keySet();
+    return locationsByGroup.keySet();
   }
 
   Map<Location, Share> sharesOf(BlockGroup group) {
@@ -79,20 +82,20 @@ final class BlockTable {
   }
 
   int countOf(BlockGroup group) {
-    return placesByGroup.getOrDefault(group, Map.of()).size();
+    return locationsByGroup.getOrDefault(group, Map.of()).size();
   }
 
   List<BlockId> blocksOf(BlockGroup group) {
-    return List.copyOf(placesByGroup.getOrDefault(group, Map.of()).keySet());
+    return List.copyOf(locationsByGroup.getOrDefault(group, Map.of()).keySet());
   }
 
   List<Location> locationsOf(BlockId block) {
     return List.copyOf(
-        placesByGroup.getOrDefault(groupOf(block), Map.of()).getOrDefault(block, Set.of()));
+        locationsByGroup.getOrDefault(groupOf(block), Map.of()).getOrDefault(block, Set.of()));
   }
 
-  Map<BlockId, Long> sizesAt(Location place) {
-    return sizesByPlace.getOrDefault(place, Map.of());
+  Map<BlockId, Long> sizesAt(Location location) {
+    return sizesByLocation.getOrDefault(location, Map.of());
   }
 
   static BlockGroup groupOf(BlockId block) {

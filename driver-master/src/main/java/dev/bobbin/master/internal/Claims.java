@@ -6,24 +6,21 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 
-/** Who is computing which block, so that the others wait for it instead of computing it too. */
+/** Records which member is computing each block, so that others wait instead of repeating it. */
 final class Claims {
   private final Map<BlockId, Member> owners = new HashMap<>();
   private final Map<Member, Set<BlockId>> byOwner = new HashMap<>();
 
-  /** Returns whether the block is the asker's to compute. */
-  boolean claim(BlockId block, Member asker) {
-    boolean granted = owners.computeIfAbsent(block, free -> asker).equals(asker);
+  /** Claims a block unless another member has, and returns whether the requester now owns it. */
+  boolean claim(BlockId block, Member requester) {
+    boolean granted = owners.computeIfAbsent(block, free -> requester).equals(requester);
     if (granted) {
-      byOwner.computeIfAbsent(asker, same -> new HashSet<>()).add(block);
+      byOwner.computeIfAbsent(requester, same -> new HashSet<>()).add(block);
     }
     return granted;
   }
 
-  /**
-   * Each heartbeat lists the claims that still hold, so none is left behind by a message that was
-   * lost.
-   */
+  /** Ends a member's other claims. Heartbeats list all that hold, so a lost message leaks none. */
   void keepOnly(Member owner, Set<BlockId> blocks) {
     byOwner.computeIfPresent(
         owner,

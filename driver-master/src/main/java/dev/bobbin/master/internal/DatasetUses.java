@@ -8,11 +8,11 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** What each container, alive or not, last said of its use of each dataset. */
+/** The latest statistics that each container, live or ended, has reported for each dataset. */
 final class DatasetUses {
   private final Map<Integer, Map<ExecutorId, DatasetUse>> byDataset = new HashMap<>();
 
-  void hear(ExecutorId executor, Map<Integer, DatasetUse> uses) {
+  void update(ExecutorId executor, Map<Integer, DatasetUse> uses) {
     uses.forEach(
         (dataset, use) ->
             byDataset.computeIfAbsent(dataset, same -> new HashMap<>()).put(executor, use));
@@ -36,7 +36,7 @@ final class DatasetUses {
     return total.build();
   }
 
-  void forget(BlockGroup group) {
+  void remove(BlockGroup group) {
     if (group.kind() == GroupKind.DATASET) {
       byDataset.remove(group.id());
     }

@@ -14,19 +14,19 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** The containers that are members now, and those that never may be again. */
+/** The registered containers, and the fenced ones, which can never register again. */
 final class ExecutorRegistry {
-  /** What the master remembers of a member's heartbeats. */
+  /** A member and the contents of its latest heartbeat. */
   private static final class Entry {
     final Member member;
-    long heard;
+    long lastHeartbeat;
     long sequence;
     Map<String, Long> counters = Map.of();
     MemoryUse memory = MemoryUse.getDefaultInstance();
 
     Entry(Member member, long now) {
       this.member = member;
-      heard = now;
+      lastHeartbeat = now;
     }
   }
 
@@ -34,7 +34,7 @@ final class ExecutorRegistry {
   private final Set<ExecutorId> fenced = new HashSet<>();
   private final Map<String, Long> countersOfLost = new HashMap<>();
 
-  /** Returns whether the member is new. */
+  /** Registers a member, and returns false if it was registered already. */
   boolean join(Member member, long now) {
     if (fenced.contains(member.id())) {
       throw refusal(member.id());
@@ -54,10 +54,10 @@ final class ExecutorRegistry {
     return entry(member.id()).memory;
   }
 
-  /** Returns false for a heartbeat that is repeated, or that a later one overtook. */
-  boolean hear(ExecutorId executor, Heartbeat heartbeat, long now) {
+  /** Records a heartbeat. Returns false if it is a repeat, or a later one has overtaken it. */
+  boolean recordHeartbeat(ExecutorId executor, Heartbeat heartbeat, long now) {
     Entry entry = entry(executor);
-    entry.heard = now;
+    entry.lastHeartbeat = now;
     if (heartbeat.getSequence() <= entry.sequence) {
       return false;
     }
@@ -67,7 +67,7 @@ final class ExecutorRegistry {
     return true;
   }
 
-  /** Returns the member, if the container was one. */
+  /** Refuses a container from now on, and returns its member if it was registered. */
   Optional<Member> fence(ExecutorId executor) {
     fenced.add(executor);
     Entry entry = live.remove(executor);
@@ -84,12 +84,12 @@ final class ExecutorRegistry {
 
   List<Member> silentFor(Duration time, long now) {
     return live.values().stream()
-        .filter(entry -> now - entry.heard >= time.toNanos())
+        .filter(entry -> now - entry.lastHeartbeat >= time.toNanos())
         .map(entry -> entry.member)
         .toList();
   }
 
-  /** Returns the sums over all members there have been. */
+  /** Returns the counters summed over all members, including lost ones. */
   Map<String, Long> counters() {
     Map<String, Long> totals = new HashMap<>(countersOfLost);
     live.values().forEach(entry -> addTo(totals, entry.counters));

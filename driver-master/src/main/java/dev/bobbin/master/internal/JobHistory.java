@@ -1,5 +1,6 @@
 package dev.bobbin.master.internal;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -17,8 +18,8 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an application's master can tell a person beyond its tables: names, stages and failures. It
- * keeps the latest of each, and its lock is the innermost.
+ * The names, stages and failures that the storage page shows beside the master's tables. It keeps
+ * only the latest of each. No other lock is taken while its own is held.
  */
 public final class JobHistory {
   private static final int MAX_STAGES = 200;
@@ -27,42 +28,54 @@ public final class JobHistory {
   private static final int MAX_NAME_CHARS = 300;
   private static final int MAX_DETAIL_CHARS = 8000;
 
-  /** One round of a stage's tasks. Rounds are numbered from zero. */
-  public record StageRun(int number, String name, int tasksDone, int tasks, long millis) {}
+  /** One round of a stage's tasks, numbered from zero. Its components are fields of the API. */
+  public record Stage(int number, String name, int tasksDone, int tasks, long millis) {}
 
-  /**
-   * Something that went wrong, whether or not it was mended.
-   *
-   * @param executor null if it concerns none
-   */
+  /** A failure, whether or not the job recovered. Its executor is null if it concerns none. */
   public record Failure(long time, @Nullable ExecutorId executor, String summary, String details) {}
 
-  /** What a job has declared of a cache. */
+  /** The level and the number of partitions that a job has declared for a cache. */
   public record Declaration(StorageLevel level, int partitions) {}
 
   private final LongSupplier clock;
   private final long started;
+
+  @GuardedBy("this")
   private final Map<BlockGroup, String> names = new HashMap<>();
+
+  @GuardedBy("this")
   private final Map<Integer, Declaration> declarations = new HashMap<>();
+
+  @GuardedBy("this")
   private final Map<ExecutorId, Address> logServers = new LinkedHashMap<>();
-  private final Deque<StageRun> stages = new ArrayDeque<>();
+
+  @GuardedBy("this")
+  private final Deque<Stage> stages = new ArrayDeque<>();
+
+  @GuardedBy("this")
   private final Deque<Failure> failures = new ArrayDeque<>();
+
+  @GuardedBy("this")
   private long stageBegan;
+
+  @GuardedBy("this")
   private String application = "";
+
+  @GuardedBy("this")
   private String state = "RUNNING";
 
-  /** The clock gives milliseconds since 1970. */
+  /** Starts a history. The clock gives milliseconds since 1970. */
   JobHistory(LongSupplier clock) {
     this.clock = clock;
     started = clock.getAsLong();
   }
 
   public synchronized void nameApplication(String name) {
-    application = cut(name, MAX_NAME_CHARS);
+    application = truncate(name, MAX_NAME_CHARS);
   }
 
   public synchronized void name(BlockGroup group, String name) {
-    names.put(group, cut(name, MAX_NAME_CHARS));
+    names.put(group, truncate(name, MAX_NAME_CHARS));
   }
 
   public synchronized void declare(int dataset, String name, StorageLevel level, int partitions) {
@@ -70,38 +83,34 @@ public final class JobHistory {
     declarations.put(dataset, new Declaration(level, partitions));
   }
 
-  public synchronized void logsAt(ExecutorId executor, Address nodeManager) {
+  public synchronized void setLogServer(ExecutorId executor, Address nodeManager) {
     logServers.put(executor, nodeManager);
     if (logServers.size() > MAX_CONTAINERS) {
       logServers.remove(logServers.keySet().iterator().next());
     }
   }
 
-  /** With none done, a new round has begun. */
+  /** Records a stage's progress. A count of zero starts a new round; others update the latest. */
   public synchronized void tasksDone(String stage, int done, int tasks, Duration elapsed) {
     stageBegan = clock.getAsLong() - elapsed.toMillis();
-    StageRun last = done == 0 ? stages.peekLast() : stages.pollLast();
+    Stage last = done == 0 ? stages.peekLast() : stages.pollLast();
     int number = last == null ? 0 : last.number() + (done == 0 ? 1 : 0);
-    add(
-        stages,
-        new StageRun(number, cut(stage, MAX_NAME_CHARS), done, tasks, elapsed.toMillis()),
-        MAX_STAGES);
+    String name = truncate(stage, MAX_NAME_CHARS);
+    add(stages, new Stage(number, name, done, tasks, elapsed.toMillis()), MAX_STAGES);
   }
 
-  /** Stages run one at a time, so the task is one of the latest. */
+  /** Records a failed task. Stages run one at a time, so it belongs to the latest stage. */
   public synchronized void taskFailed(ExecutorId executor, int partition, String stackTrace) {
     String stage = stages.isEmpty() ? "" : stages.getLast().name();
     failed(executor, "Task " + partition + " of '" + stage + "' failed", stackTrace);
   }
 
   public synchronized void failed(@Nullable ExecutorId executor, String summary, String details) {
-    add(
-        failures,
-        new Failure(clock.getAsLong(), executor, summary, cut(details.strip(), MAX_DETAIL_CHARS)),
-        MAX_FAILURES);
+    String shown = truncate(details.strip(), MAX_DETAIL_CHARS);
+    add(failures, new Failure(clock.getAsLong(), executor, summary, shown), MAX_FAILURES);
   }
 
-  /** The failure is empty if the job has succeeded. */
+  /** Records the end of the job. The failure is empty if it succeeded. */
   public synchronized void end(String failure) {
     state = failure.isEmpty() ? "SUCCEEDED" : "FAILED";
     if (!failure.isEmpty()) {
@@ -137,19 +146,15 @@ public final class JobHistory {
     return Optional.ofNullable(logServers.get(executor));
   }
 
-  /** The time of a round that is under way runs on between its tasks' ends. */
-  public synchronized List<StageRun> stages() {
-    List<StageRun> runs = new ArrayList<>(stages);
-    StageRun last = stages.peekLast();
+  /** Returns the latest rounds. The duration of an unfinished last one is measured up to now. */
+  public synchronized List<Stage> stages() {
+    List<Stage> runs = new ArrayList<>(stages);
+    Stage last = stages.peekLast();
     if (last != null && last.tasksDone() < last.tasks()) {
+      long millis = clock.getAsLong() - stageBegan;
       runs.set(
           runs.size() - 1,
-          new StageRun(
-              last.number(),
-              last.name(),
-              last.tasksDone(),
-              last.tasks(),
-              clock.getAsLong() - stageBegan));
+          new Stage(last.number(), last.name(), last.tasksDone(), last.tasks(), millis));
     }
     return runs;
   }
@@ -158,14 +163,14 @@ public final class JobHistory {
     return List.copyOf(failures);
   }
 
-  private static <T> void add(Deque<T> latest, T entry, int most) {
+  private static <T> void add(Deque<T> latest, T entry, int limit) {
     latest.add(entry);
-    if (latest.size() > most) {
+    if (latest.size() > limit) {
       latest.remove();
     }
   }
 
-  private static String cut(String text, int chars) {
+  private static String truncate(String text, int chars) {
     return text.length() <= chars
         ? text
         : text.substring(0, text.offsetByCodePoints(chars + 1, -1)) + "...";

@@ -25,7 +25,7 @@ public final class LaunchContexts {
     context.setServiceData(serviceData);
   }
 
-  /** For the container alone. YARN then starts it on a node that lacks the service, too. */
+  /** Gives the secret only to the container, so YARN starts it even on a node with no service. */
   public static void addSecret(ContainerLaunchContext context, Secret secret) {
     Credentials credentials = new Credentials();
     ByteBuffer tokens = context.getTokens();

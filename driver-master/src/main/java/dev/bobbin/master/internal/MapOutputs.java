@@ -43,7 +43,7 @@ final class MapOutputs {
   private boolean combined;
   private int committed;
 
-  /** The answer to readers, built once per change and shared by all who ask. */
+  /** The encoded locations, built once after each change and shared by all readers. */
   private @Nullable ByteBuffer encoded;
 
   MapOutputs(int shuffle, int maps) {
@@ -60,6 +60,10 @@ final class MapOutputs {
 
   int maps() {
     return attempts.length;
+  }
+
+  boolean isComplete() {
+    return maps() > 0 && committed == maps();
   }
 
   int committed() {
@@ -148,20 +152,18 @@ final class MapOutputs {
   /** Returns where readers find each map, as {@link EncodedLocations}. */
   ByteBuffer encode() {
     if (encoded == null) {
-      Map<Location.Disk, NodeOutputs.Builder> byDisk = new LinkedHashMap<>();
+      Map<NodeId, NodeOutputs.Builder> byNode = new LinkedHashMap<>();
       for (int map = 0; map < maps(); map++) {
         if (!copies.get(map).isEmpty()) {
-          byDisk
-              .computeIfAbsent(
-                  copies.get(map).get(0),
-                  disk -> NodeOutputs.newBuilder().setNode(disk.node().toWire()))
-              .addMaps(map)
-              .addAttempts(attempts[map]);
+          NodeOutputs.Builder outputs =
+              byNode.computeIfAbsent(
+                  copies.get(map).get(0).node(), node -> NodeOutputs.newBuilder());
+          outputs.addMaps(map).addAttempts(attempts[map]);
         }
       }
       ShuffleLocations.Builder locations =
           ShuffleLocations.newBuilder().setMaps(maps()).setCombined(combined);
-      byDisk.values().forEach(locations::addNodes);
+      byNode.forEach((node, outputs) -> locations.addNodes(outputs.setNode(node.toWire())));
       encoded = EncodedLocations.encode(locations.build());
     }
     return encoded.duplicate();

@@ -2,9 +2,11 @@ package dev.bobbin.master.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.StorageException;
 import dev.bobbin.executor.internal.ContainerBlockManager;
 import dev.bobbin.executor.internal.ContainerStorage;
+import dev.bobbin.executor.internal.Membership;
 import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -12,6 +14,7 @@ import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
+import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.rpc.Authenticator;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
@@ -31,33 +34,31 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.function.BiConsumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Runs a {@link MasterState}: it owns the port, the timer, the calls to members and nodes, and the
- * driver's own storage.
- */
+/** Runs a {@link MasterState}, and owns the port, the timer, all calls and the driver's storage. */
 public final class MasterServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(MasterServer.class);
   private static final int WORKER_THREADS = 4;
 
-  /** Hears of members, in order, under a lock: it must not block. */
+  /** Is told in order when members join and leave. It runs under a lock, and must not block. */
   @FunctionalInterface
   public interface Listener {
     void changed(Member member, boolean joined);
   }
 
   private final MasterState state = new MasterState(System::nanoTime);
+
+  @GuardedBy("this")
   private final List<Listener> listeners = new ArrayList<>();
+
   private final JobHistory history = new JobHistory(System::currentTimeMillis);
   private final Racks racks;
   private final String serviceName;
@@ -66,27 +67,17 @@ public final class MasterServer implements AutoCloseable {
   private final Transport transport;
   private final RpcClient client;
   private final RpcServer server;
-  private final NodeWatch nodes;
+  private final NodeSupervisor nodes;
   private final ReplicaRestorer replicas;
   private final ContainerEnvironment environment;
   private final ContainerStorage storage;
   private final BlockManager blockManager;
   private final ExecutorService timer;
-  private volatile @Nullable BiConsumer<BlockGroup, UsageView.Holding> lastLook;
-  private volatile Session tasks =
-      request -> {
-        throw Session.unsupported(request);
-      };
+  private volatile BiConsumer<BlockGroup, UsageView.Holding> removalObserver = (group, held) -> {};
+  private volatile Session tasks = Membership.REFUSE_ALL;
   private CompletableFuture<?> revival = CompletableFuture.completedFuture(null);
 
-  /**
-   * Starts the master of this container's application. {@code clients} serves callers outside the
-   * cluster.
-   */
-  public MasterServer(Configuration conf, Session clients) {
-    this(ContainerEnvironment.ofThisContainer(conf), conf, clients);
-  }
-
+  /** Starts the master. {@code clients} serves callers outside the cluster. */
   public MasterServer(ContainerEnvironment self, Configuration conf, Session clients) {
     environment = self;
     UnknownKeys.in(conf).forEach(LOG::warn);
@@ -97,33 +88,31 @@ public final class MasterServer implements AutoCloseable {
     Duration executorTimeout = Settings.EXECUTOR_TIMEOUT.get(conf);
     transport = new Transport("master-io", 1, conf);
     client = new RpcClient(transport, self.self(), self.secret(), networkTimeout);
-    nodes = new NodeWatch(state, client, this::loseNode);
-    replicas = new ReplicaRestorer(state, client, this::giveUpOn);
-    server =
-        new RpcServer(
-            transport,
-            "master",
-            new InetSocketAddress(self.node().host(), 0),
-            ServerLimits.inContainer(WORKER_THREADS),
-            Authenticator.forAttempt(
-                self.self(),
-                self.secret(),
-                caller ->
-                    caller.isContainer()
-                        ? new MasterSession(this, new ExecutorId(caller.container()))
-                        : clients));
+    nodes = new NodeSupervisor(state, client, this::loseNode);
+    replicas = new ReplicaRestorer(state, client, this::declareLost);
+    InetSocketAddress anyPort = new InetSocketAddress(self.node().host(), 0);
+    Authenticator authenticator =
+        Authenticator.forAttempt(self.self(), self.secret(), caller -> sessionFor(caller, clients));
+    ServerLimits limits = ServerLimits.inContainer(WORKER_THREADS);
+    server = new RpcServer(transport, "master", anyPort, limits, authenticator);
     storage = ContainerStorage.open(self, address(), conf);
     blockManager = new ContainerBlockManager(storage);
     timer = Threads.repeat("expiry", Duration.ofSeconds(1), () -> expireExecutors(executorTimeout));
   }
 
+  private Session sessionFor(Identity caller, Session clients) {
+    return caller.isContainer()
+        ? new MasterSession(this, new ExecutorId(caller.container()))
+        : clients;
+  }
+
   private void expireExecutors(Duration executorTimeout) {
     state
         .silentFor(executorTimeout)
-        .forEach(member -> giveUpOn(member, "it has stopped sending heartbeats"));
+        .forEach(member -> declareLost(member, "it has stopped sending heartbeats"));
     if (state.isLost(environment.node()) && revival.isDone()) {
-      // No new member may come to bring it back, and the driver has nowhere else to put its blocks.
-      revival = nodes.welcome(environment.node());
+      // Try to revive the driver's node: no new member may do so, and the driver has no other disk.
+      revival = nodes.prepareForMember(environment.node());
     }
   }
 
@@ -182,14 +171,12 @@ public final class MasterServer implements AutoCloseable {
     listeners.add(listener);
   }
 
-  /**
-   * Has an observer see each group that is being removed, as it was, while its nodes still have it.
-   */
+  /** Sets the observer of removals. It is called while the nodes still have the group's blocks. */
   public void beforeRemoval(BiConsumer<BlockGroup, UsageView.Holding> observer) {
-    lastLook = observer;
+    removalObserver = observer;
   }
 
-  /** Has a job's driver answer the requests of members that are not about storage. */
+  /** Sets the session that answers those requests of members that are not about storage. */
   public void serveTasks(Session driver) {
     tasks = driver;
   }
@@ -204,7 +191,7 @@ public final class MasterServer implements AutoCloseable {
 
   CompletableFuture<?> register(Member member) {
     return nodes
-        .welcome(member.node())
+        .prepareForMember(member.node())
         .thenRun(() -> register(member, racks.of(member.node().host())));
   }
 
@@ -217,27 +204,26 @@ public final class MasterServer implements AutoCloseable {
 
   /** Fences a container, and fails the calls that are open to it. */
   public synchronized void lose(ExecutorId executor) {
-    state
-        .lose(executor)
-        .ifPresent(
-            member -> {
-              LOG.info("{} has left", executor);
-              listeners.forEach(listener -> listener.changed(member, false));
-              client.disconnect(member.address());
-              if (!executor.equals(driver())) {
-                nodes.fence(member);
-              }
-            });
+    Member member = state.lose(executor).orElse(null);
+    if (member == null) {
+      return;
+    }
+    LOG.info("{} has left", executor);
+    listeners.forEach(listener -> listener.changed(member, false));
+    client.disconnect(member.address());
+    if (!executor.equals(driver())) {
+      nodes.fence(member);
+    }
   }
 
-  /** Gives up all that a node holds, and its members. The driver carries on without its node. */
+  /** Declares a node lost, with its blocks and members. The driver carries on without its node. */
   public synchronized void loseNode(NodeId node, String reason) {
     if (state.loseNode(node)) {
       LOG.warn("Giving up on the node {}: {}", node, reason);
       history.failed(null, "The node " + node + " was lost", reason);
       state.members().stream()
           .filter(member -> member.node().equals(node))
-          .forEach(member -> giveUpOn(member, "its node is lost"));
+          .forEach(member -> declareLost(member, "its node is lost"));
     }
   }
 
@@ -246,49 +232,39 @@ public final class MasterServer implements AutoCloseable {
   }
 
   /**
-   * Removes a group everywhere, for a caller that can make all of its data again. A node that keeps
-   * failing to do it is given up, so the group's id is always safe to use again.
+   * Removes a group everywhere, for a caller that can recompute any data. A node that keeps failing
+   * to remove it is declared lost, so the group's id is always safe to use again.
    */
   public void remove(BlockGroup group) {
-    remove(
-        group,
-        (node, failure) ->
-            loseNode(node, "it did not remove " + group + ": " + failure.getMessage()));
+    replicas
+        .exclusively(() -> removeEverywhere(group))
+        .forEach((node, e) -> loseNode(node, "it did not remove " + group + ": " + e.getMessage()));
   }
 
-  /**
-   * As {@link #remove(BlockGroup)}, but a node that fails keeps its other blocks, and the caller
-   * has to try again.
-   */
+  /** As {@link #remove}, but a node that fails keeps its other blocks, and the caller retries. */
   public void removeOrThrow(BlockGroup group) {
-    List<StorageException> failures = new ArrayList<>();
-    remove(
-        group,
-        (node, failure) ->
-            failures.add(
-                new StorageException(
-                    "%s did not remove %s. Remove it again before its id is reused. %s"
-                        .formatted(node, group, failure.getMessage()),
-                    failure)));
+    Map<NodeId, StatusException> failures = replicas.exclusively(() -> removeEverywhere(group));
     if (!failures.isEmpty()) {
-      throw failures.get(0);
+      Map.Entry<NodeId, StatusException> first = failures.entrySet().iterator().next();
+      throw new StorageException(
+          "%s did not remove %s. Remove it again before its id is reused. %s"
+              .formatted(first.getKey(), group, first.getValue().getMessage()),
+          first.getValue());
     }
   }
 
   /**
-   * Members go first, since they may still be evicting to their nodes, and each answers only after
-   * its last report about the group. One that does not answer is fenced. So no report can bring a
-   * location back.
+   * Removes a group from members, then nodes, then the tables, and returns the nodes that failed.
+   * Members go first because they may still be evicting to their nodes. Each answers only after its
+   * last report about the group, or else is fenced, so no report can bring a location back.
    */
-  private void remove(BlockGroup group, BiConsumer<NodeId, StatusException> onFailure) {
-    replicas.whilePaused(
-        () -> {
-          UsageView.Holding held = state.count(view -> view.holdingOf(group));
-          removeFromMembers(group);
-          Optional.ofNullable(lastLook).ifPresent(observer -> observer.accept(group, held));
-          nodes.remove(group, storage.nodes()).forEach(onFailure);
-          state.forget(group);
-        });
+  private Map<NodeId, StatusException> removeEverywhere(BlockGroup group) {
+    UsageView.Holding held = state.count(view -> view.holdingOf(group));
+    removeFromMembers(group);
+    removalObserver.accept(group, held);
+    Map<NodeId, StatusException> failures = nodes.remove(group, storage.nodes());
+    state.forget(group);
+    return failures;
   }
 
   /** Deletes a copy of a map output that no table lists. A failure only leaves it on the disk. */
@@ -299,27 +275,23 @@ public final class MasterServer implements AutoCloseable {
   private void removeFromMembers(BlockGroup group) {
     Request.Builder request = nodes.removalOf(group);
     Map<Member, CompletableFuture<Response>> calls = new LinkedHashMap<>();
-    // A member may be waiting for its node, to evict one of these blocks.
+    // Allow for the node timeout too: a member may be waiting to evict one of these blocks.
     long timeout = networkTimeout.plus(nodeTimeout).toMillis();
-    state
-        .members()
-        .forEach(
-            member ->
-                calls.put(
-                    member,
-                    client.send(member.address(), request).orTimeout(timeout, MILLISECONDS)));
+    for (Member member : state.members()) {
+      calls.put(member, client.send(member.address(), request).orTimeout(timeout, MILLISECONDS));
+    }
     calls.forEach(
         (member, call) -> {
           try {
             call.join();
           } catch (CompletionException e) {
-            giveUpOn(
-                member, "it did not remove " + group + ": " + StatusException.of(e).getMessage());
+            String failure = StatusException.of(e).getMessage();
+            declareLost(member, "it did not remove " + group + ": " + failure);
           }
         });
   }
 
-  private void giveUpOn(Member member, String reason) {
+  private void declareLost(Member member, String reason) {
     if (!member.id().equals(driver())) {
       LOG.warn("Giving up on {}, because {}", member.id(), reason);
       history.failed(member.id(), "The master gave up on " + member.id(), reason);
@@ -334,7 +306,7 @@ public final class MasterServer implements AutoCloseable {
     }
     Threads.drain(timer);
     replicas.close();
-    // Nobody is left to read them, so they need not go to the node.
+    // Drop the driver's blocks first, or closing would save them to the node for no reader.
     storage.memory().remove(block -> true);
     blockManager.close();
     server.close();

@@ -12,6 +12,7 @@ import dev.bobbin.protocol.internal.wire.RegisterExecutor;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
 
 /** Answers one container's requests from the master's state. */
 record MasterSession(MasterServer server, ExecutorId executor) implements Session {
@@ -21,47 +22,27 @@ record MasterSession(MasterServer server, ExecutorId executor) implements Sessio
     Response.Builder response = Response.newBuilder();
     switch (request.getBodyCase()) {
       case REGISTER_EXECUTOR -> {
-        RegisterExecutor details = request.getRegisterExecutor();
-        if (details.getNodeHttpPort() > 0) {
-          server
-              .history()
-              .logsAt(
-                  executor, new Address(details.getNode().getHost(), details.getNodeHttpPort()));
-        }
         return new Reply.Answer(
-            server
-                .register(
-                    new Member(
-                        executor,
-                        Address.of(details.getExecutor()),
-                        NodeId.of(details.getNode()),
-                        details.getTaskSlots()))
-                .thenApply(registered -> response));
+            register(request.getRegisterExecutor()).thenApply(done -> response));
       }
       case UNREGISTER_EXECUTOR -> server.lose(executor);
       case HEARTBEAT -> response.setHeartbeatAck(state.heartbeat(executor, request.getHeartbeat()));
-      case LOCATE_BLOCK ->
-          response.setHolders(
-              state.locate(
-                  executor,
-                  BlockId.parse(request.getLocateBlock().getBlock()),
-                  request.getLocateBlock().getClaim()));
+      case LOCATE_BLOCK -> {
+        BlockId block = BlockId.parse(request.getLocateBlock().getBlock());
+        response.setHolders(state.locate(executor, block, request.getLocateBlock().getClaim()));
+      }
       case PLACE_REPLICA ->
           response.setHolders(
               state.placeReplica(executor, request.getPlaceReplica(), server.driver()));
       case SUSPECT_NODE -> {
-        return new Reply.Answer(
-            server
-                .probe(Address.of(request.getSuspectNode().getNode()))
-                .thenApply(
-                    there ->
-                        response.setReachability(Reachability.newBuilder().setReachable(there))));
+        Address suspect = Address.of(request.getSuspectNode().getNode());
+        return new Reply.Answer(server.probe(suspect).thenApply(MasterSession::reachability));
       }
       case GET_STATUS -> response.setUsage(state.usage());
-      case OFFER_MAP_OUTPUT ->
-          response.setMapOutputVerdict(
-              MapOutputVerdict.newBuilder()
-                  .setChosen(state.commit(executor, request.getOfferMapOutput())));
+      case OFFER_MAP_OUTPUT -> {
+        boolean chosen = state.commit(executor, request.getOfferMapOutput());
+        response.setMapOutputVerdict(MapOutputVerdict.newBuilder().setChosen(chosen));
+      }
       case LOCATE_SHUFFLE -> {
         return Reply.sharing(state.locateShuffle(request.getLocateShuffle().getShuffle()));
       }
@@ -72,5 +53,18 @@ record MasterSession(MasterServer server, ExecutorId executor) implements Sessio
       }
     }
     return Reply.of(response);
+  }
+
+  private CompletableFuture<?> register(RegisterExecutor details) {
+    NodeId node = NodeId.of(details.getNode());
+    if (details.getNodeHttpPort() > 0) {
+      server.history().setLogServer(executor, new Address(node.host(), details.getNodeHttpPort()));
+    }
+    Address address = Address.of(details.getExecutor());
+    return server.register(new Member(executor, address, node, details.getTaskSlots()));
+  }
+
+  private static Response.Builder reachability(boolean reachable) {
+    return Response.newBuilder().setReachability(Reachability.newBuilder().setReachable(reachable));
   }
 }

@@ -16,7 +16,6 @@ import dev.bobbin.protocol.internal.wire.BlockChange;
 import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.HeartbeatAck;
-import dev.bobbin.protocol.internal.wire.Holder;
 import dev.bobbin.protocol.internal.wire.Holders;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
@@ -54,43 +53,63 @@ public final class MasterState {
   private static final int MAX_HOLDERS = 8;
 
   private final LongSupplier nanoClock;
+
+  @GuardedBy("this")
   private final ExecutorRegistry executors = new ExecutorRegistry();
+
+  @GuardedBy("this")
   private final BlockTable blocks = new BlockTable();
+
+  @GuardedBy("this")
   private final PieceLeases leases = new PieceLeases();
+
+  @GuardedBy("this")
   private final Claims claims = new Claims();
+
+  @GuardedBy("this")
   private final ReplicaTargets replicaTargets = new ReplicaTargets();
+
+  @GuardedBy("this")
   private final Map<Integer, MapOutputs> shuffles = new HashMap<>();
 
+  @GuardedBy("this")
   private final ReplicaNeeds replicaNeeds = new ReplicaNeeds();
+
+  @GuardedBy("this")
   private final Nodes nodes = new Nodes();
 
+  @GuardedBy("this")
   private final DatasetUses uses = new DatasetUses();
+
+  @GuardedBy("this")
   private final UsageView view = new UsageView(executors, nodes, blocks, shuffles, uses);
+
+  @GuardedBy("this")
   private long epoch;
 
   public MasterState(LongSupplier nanoClock) {
     this.nanoClock = nanoClock;
   }
 
-  /** Returns whether the member is new. */
+  /** Registers a member, and returns false if it was registered already. */
   public synchronized boolean register(Member member, String rack) {
     if (nodes.isLost(member.node())) {
       throw new StatusException(Status.FENCED, member.node() + " was declared lost");
     }
-    boolean fresh = executors.join(member, nanoClock.getAsLong());
+    boolean isNew = executors.join(member, nanoClock.getAsLong());
     if (member.node().hasService()) {
       nodes.add(member.node());
       replicaNeeds.memberJoined();
       replicaTargets.addNode(member.node(), rack);
     }
-    return fresh;
+    return isNew;
   }
 
   public synchronized HeartbeatAck heartbeat(ExecutorId executor, Heartbeat heartbeat) {
-    if (executors.hear(executor, heartbeat, nanoClock.getAsLong())) {
+    if (executors.recordHeartbeat(executor, heartbeat, nanoClock.getAsLong())) {
       Member sender = executors.member(executor);
       heartbeat.getChangesList().forEach(change -> apply(sender, change));
-      uses.hear(executor, heartbeat.getDatasetsMap());
+      uses.update(executor, heartbeat.getDatasetsMap());
       claims.keepOnly(
           sender, heartbeat.getClaimsList().stream().map(BlockId::parse).collect(toSet()));
     }
@@ -145,7 +164,7 @@ public final class MasterState {
     Optional<Member> lost = executors.fence(executor);
     lost.ifPresent(
         member -> {
-          empty(member.memory());
+          dropAllAt(member.memory());
           leases.endAll(member);
           claims.keepOnly(member, Set.of());
         });
@@ -153,26 +172,27 @@ public final class MasterState {
   }
 
   /**
-   * Withdraws all that is on a node's disk, and returns whether that is news. The caller loses its
-   * members.
+   * Drops every copy on a node's disk. Returns false if the node is unknown or lost already. The
+   * caller must declare its members lost.
    */
   public synchronized boolean loseNode(NodeId node) {
     if (!nodes.lose(node)) {
       return false;
     }
-    empty(new Location.Disk(node));
-    shuffles
-        .values()
-        .forEach(outputs -> epoch += outputs.dropCopies(new Location.Disk(node)) ? 1 : 0);
+    dropAllAt(new Location.Disk(node));
+    for (MapOutputs outputs : shuffles.values()) {
+      epoch += outputs.dropCopies(new Location.Disk(node)) ? 1 : 0;
+    }
     return true;
   }
 
-  private void empty(Location place) {
-    blocks.sizesAt(place).keySet().forEach(replicaNeeds::copyLost);
-    blocks.removeAll(place);
+  @GuardedBy("this")
+  private void dropAllAt(Location location) {
+    blocks.sizesAt(location).keySet().forEach(replicaNeeds::copyLost);
+    blocks.removeAll(location);
   }
 
-  /** Takes back a node that was lost, and has been emptied. */
+  /** Lets a lost node be used again. The caller must have emptied it. */
   public synchronized void reviveNode(NodeId node) {
     nodes.revive(node);
   }
@@ -181,7 +201,7 @@ public final class MasterState {
     return nodes.isLost(node);
   }
 
-  /** A node that is draining gets no replicas. */
+  /** Sets whether a node is being decommissioned. Such a node gets no replicas. */
   public synchronized void setDraining(NodeId node, boolean draining) {
     nodes.setDraining(node, draining);
   }
@@ -224,33 +244,35 @@ public final class MasterState {
 
   /** Returns where a container should look for a block that it does not have in memory. */
   public synchronized Holders locate(ExecutorId executor, BlockId block, boolean claim) {
-    Member asker = executors.member(executor);
-    List<Location> places = new ArrayList<>(blocks.locationsOf(block));
-    if (claim && places.isEmpty() && !claims.claim(block, asker)) {
+    Member requester = executors.member(executor);
+    List<Location> locations = new ArrayList<>(blocks.locationsOf(block));
+    if (claim && locations.isEmpty() && !claims.claim(block, requester)) {
       return Holders.newBuilder().setAskAgain(true).build();
     }
-    // A replica may have reached the asker while it waited.
+    // A claimant is sent to its own memory too, which a replica may have reached while it waited.
     if (!claim) {
-      places.remove(asker.memory());
+      locations.remove(requester.memory());
     }
-    places.sort(comparingInt(place -> distance(asker, place)));
+    locations.sort(comparingInt(location -> distance(requester, location)));
     if (block instanceof BlockId.BroadcastPiece
-        && !places.isEmpty()
-        && !places.contains(new Location.Disk(asker.node()))) {
-      Optional<Location> source = leases.grant(block, asker, places, nanoClock.getAsLong());
+        && !locations.isEmpty()
+        && !locations.contains(new Location.Disk(requester.node()))) {
+      Optional<Location> source = leases.grant(block, requester, locations, nanoClock.getAsLong());
       if (source.isEmpty()) {
         return Holders.newBuilder().setAskAgain(true).build();
       }
-      places.remove(source.get());
-      places.add(0, source.get());
+      locations.remove(source.get());
+      locations.add(0, source.get());
     }
-    return Holders.newBuilder()
-        .addAllHolders(
-            places.stream().limit(MAX_HOLDERS).map(place -> holder(block, place)).toList())
-        .build();
+    Holders.Builder holders = Holders.newBuilder();
+    for (Location location : locations.subList(0, Math.min(MAX_HOLDERS, locations.size()))) {
+      holders.addHolders(
+          location.toWire().setSize(blocks.sizesAt(location).getOrDefault(block, 0L)));
+    }
+    return holders.build();
   }
 
-  /** Returns where a container could put a replica. The driver's memory is not for that. */
+  /** Returns where a container could put a replica. The driver's memory is never offered. */
   public synchronized Holders placeReplica(
       ExecutorId executor, PlaceReplica request, ExecutorId driver) {
     executors.member(executor);
@@ -260,25 +282,22 @@ public final class MasterState {
         executors.members().stream().filter(member -> !member.id().equals(driver)).toList();
     Holders.Builder targets = Holders.newBuilder();
     replicaTargets
-        .choose(NodeId.of(request.getOrigin()), peers, level.usesDisk(), nodes::takesBlocks)
-        .forEach(place -> targets.addHolders(place.toWire()));
+        .choose(NodeId.of(request.getOrigin()), peers, level.usesDisk(), nodes)
+        .forEach(location -> targets.addHolders(location.toWire()));
     return targets.build();
   }
 
-  /** A disk comes before another executor's memory, which may have to encode the block first. */
-  private static int distance(Member asker, Location place) {
-    return (place.node().equals(asker.node()) ? 0 : 2) + (place instanceof Location.Disk ? 0 : 1);
-  }
-
-  private Holder holder(BlockId block, Location place) {
-    return place.toWire().setSize(blocks.sizesAt(place).getOrDefault(block, 0L)).build();
+  /** Ranks a location. A disk beats an executor's memory, where the block may need encoding. */
+  private static int distance(Member requester, Location location) {
+    return (location.node().equals(requester.node()) ? 0 : 2)
+        + (location instanceof Location.Disk ? 0 : 1);
   }
 
   public synchronized Usage usage() {
     return view.usage();
   }
 
-  /** Reads the tables as they stand. The reader must not keep the census. */
+  /** Runs a query under this object's lock. The query must not keep the view. */
   public synchronized <T> T count(Function<UsageView, T> reader) {
     return reader.apply(view);
   }
@@ -335,17 +354,18 @@ public final class MasterState {
     return outputsOf(shuffle).encode();
   }
 
-  /** Forgets a group, whose bytes are gone. */
+  /** Removes a group from the tables, once its bytes have been deleted. */
   public synchronized void forget(BlockGroup group) {
     blocks.removeAll(group);
     leases.endAll(group);
-    uses.forget(group);
-    replicaNeeds.forget(group);
+    uses.remove(group);
+    replicaNeeds.remove(group);
     if (group.kind() == GroupKind.SHUFFLE && shuffles.remove(group.id()) != null) {
       epoch++;
     }
   }
 
+  @GuardedBy("this")
   private MapOutputs outputsOf(int shuffle) {
     MapOutputs outputs = shuffles.get(shuffle);
     if (outputs == null) {

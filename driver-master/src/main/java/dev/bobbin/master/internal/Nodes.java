@@ -23,7 +23,7 @@ final class Nodes {
     states.putIfAbsent(node, State.LIVE);
   }
 
-  /** Returns false if the node is unknown, or lost already. */
+  /** Marks a node as lost, and returns false if it is unknown or lost already. */
   boolean lose(NodeId node) {
     return !isLost(node) && states.replace(node, State.LOST) != null;
   }
@@ -42,7 +42,7 @@ final class Nodes {
     return states.get(node) == State.LOST;
   }
 
-  boolean takesBlocks(NodeId node) {
+  boolean acceptsReplicas(NodeId node) {
     return states.get(node) == State.LIVE;
   }
 

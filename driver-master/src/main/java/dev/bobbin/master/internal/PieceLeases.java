@@ -22,31 +22,30 @@ import java.util.Optional;
 final class PieceLeases {
   private static final int READERS_PER_NODE = 3;
 
-  /** Bounds the wait behind an executor that has stalled. */
+  /** How long a lease lasts, which limits the wait behind an executor that has stalled. */
   static final Duration TERM = Duration.ofSeconds(10);
 
   private record Lease(Member holder, Location source, long granted) {}
 
   private final Map<BlockId, List<Lease>> leases = new HashMap<>();
 
-  /** Returns the place that the asker should try first, or nothing if it should ask again. */
-  Optional<Location> grant(BlockId piece, Member asker, List<Location> places, long now) {
+  /** Returns the location that the requester should try first, or nothing if it must ask again. */
+  Optional<Location> grant(BlockId piece, Member requester, List<Location> locations, long now) {
     List<Lease> current = leases.computeIfAbsent(piece, same -> new ArrayList<>());
     current.removeIf(
-        lease -> lease.holder().equals(asker) || now - lease.granted() >= TERM.toNanos());
-    if (current.stream().anyMatch(lease -> lease.holder().node().equals(asker.node()))) {
+        lease -> lease.holder().equals(requester) || now - lease.granted() >= TERM.toNanos());
+    if (current.stream().anyMatch(lease -> lease.holder().node().equals(requester.node()))) {
       return Optional.empty();
     }
-    List<Location> disks = places.stream().filter(Location.Disk.class::isInstance).toList();
+    List<Location> disks = locations.stream().filter(Location.Disk.class::isInstance).toList();
     Map<Location, Long> readers = current.stream().collect(groupingBy(Lease::source, counting()));
+    List<Location> candidates = disks.isEmpty() ? locations : disks;
+    int maxReaders = disks.isEmpty() ? 1 : READERS_PER_NODE;
     Optional<Location> source =
-        (disks.isEmpty() ? places : disks)
-            .stream()
-                .min(comparingLong(place -> readers.getOrDefault(place, 0L)))
-                .filter(
-                    place ->
-                        readers.getOrDefault(place, 0L) < (disks.isEmpty() ? 1 : READERS_PER_NODE));
-    source.ifPresent(place -> current.add(new Lease(asker, place, now)));
+        candidates.stream()
+            .filter(location -> readers.getOrDefault(location, 0L) < maxReaders)
+            .min(comparingLong(location -> readers.getOrDefault(location, 0L)));
+    source.ifPresent(location -> current.add(new Lease(requester, location, now)));
     return source;
   }
 

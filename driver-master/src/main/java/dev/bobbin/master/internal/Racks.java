@@ -46,8 +46,8 @@ public final class Racks {
   }
 
   /**
-   * It may run the operator's script. A host that the script fails on is in the default rack, as it
-   * is for YARN.
+   * Returns a host's rack, which may run the operator's script. If that fails, the host is in the
+   * default rack, as it is for YARN.
    */
   String of(String host) {
     List<String> racks = mapping.resolve(List.of(host));

@@ -2,6 +2,7 @@ package dev.bobbin.master.internal;
 
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
+import static java.util.function.Predicate.not;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
@@ -14,16 +15,15 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Which blocks should have two copies, and may have lost one. Each is tried once, and again
+ * Tracks the replicated blocks that may have lost a copy. Restoring each is tried once, and again
  * whenever a member joins.
  */
 final class ReplicaNeeds {
-  /** Asks a member to copy a block that is in its memory, or on this node. */
+  /** An order to a member to copy a block from its own memory, or from the origin's disk. */
   record Order(Member member, BlockId block, StorageLevel level, NodeId origin) {}
 
   private final Map<BlockGroup, StorageLevel> levels = new HashMap<>();
@@ -45,7 +45,7 @@ final class ReplicaNeeds {
     tried.clear();
   }
 
-  void forget(BlockGroup group) {
+  void remove(BlockGroup group) {
     if (levels.remove(group) != null) {
       due.removeIf(group::contains);
       tried.removeIf(group::contains);
@@ -58,24 +58,21 @@ final class ReplicaNeeds {
     for (Iterator<BlockId> waiting = due.iterator();
         waiting.hasNext() && orders.size() < members.size(); ) {
       BlockId block = waiting.next();
-      List<Location> places = blocks.locationsOf(block);
-      List<NodeId> nodes = places.stream().map(Location::node).distinct().toList();
+      List<Location> locations = blocks.locationsOf(block);
+      List<NodeId> nodes = locations.stream().map(Location::node).distinct().toList();
       if (nodes.size() != 1) {
         waiting.remove();
         continue;
       }
-      Optional<Member> copier =
-          copiers(places, nodes.get(0), members)
-              .filter(member -> !orders.containsKey(member))
-              .findFirst();
-      if (copier.isPresent()) {
-        orders.put(
-            copier.get(),
-            new Order(
-                copier.get(),
-                block,
-                requireNonNull(levels.get(BlockTable.groupOf(block))),
-                nodes.get(0)));
+      NodeId origin = nodes.get(0);
+      Member copier =
+          copiers(locations, origin, members)
+              .filter(not(orders::containsKey))
+              .findFirst()
+              .orElse(null);
+      if (copier != null) {
+        StorageLevel level = requireNonNull(levels.get(BlockTable.groupOf(block)));
+        orders.put(copier, new Order(copier, block, level, origin));
         waiting.remove();
         tried.add(block);
       }
@@ -83,13 +80,11 @@ final class ReplicaNeeds {
     return List.copyOf(orders.values());
   }
 
-  /**
-   * Memory can be read by its owner alone. A disk can be read by anyone, and best from its own
-   * node.
-   */
-  private static Stream<Member> copiers(List<Location> places, NodeId node, List<Member> members) {
-    return places.contains(new Location.Disk(node))
+  /** Returns who can copy a block: for memory its owner, and for a disk anyone, nearest first. */
+  private static Stream<Member> copiers(
+      List<Location> locations, NodeId node, List<Member> members) {
+    return locations.contains(new Location.Disk(node))
         ? members.stream().sorted(comparing(member -> !member.node().equals(node)))
-        : members.stream().filter(member -> places.contains(member.memory()));
+        : members.stream().filter(member -> locations.contains(member.memory()));
   }
 }

@@ -16,32 +16,33 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Has members make second copies of the blocks that have lost one. */
+/** Orders members to make a second copy of each block that has lost one. */
 final class ReplicaRestorer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicaRestorer.class);
   private static final Duration PAUSE = Duration.ofMillis(500);
 
   private final MasterState state;
   private final RpcClient client;
-  private final BiConsumer<Member, String> giveUpOn;
+  private final BiConsumer<Member, String> declareLost;
   private final Lock copying = new ReentrantLock(true);
   private final ExecutorService thread;
 
-  ReplicaRestorer(MasterState state, RpcClient client, BiConsumer<Member, String> giveUpOn) {
+  ReplicaRestorer(MasterState state, RpcClient client, BiConsumer<Member, String> declareLost) {
     this.state = state;
     this.client = client;
-    this.giveUpOn = giveUpOn;
+    this.declareLost = declareLost;
     thread = Threads.repeat("replicas", PAUSE, this::restoreWhatIsDue);
   }
 
-  /** Runs a removal while no copy is under way, which could otherwise bring a block back. */
-  void whilePaused(Runnable removal) {
+  /** Runs work while no other copy is in progress, which could bring a removed block back. */
+  <T> T exclusively(Supplier<T> work) {
     copying.lock();
     try {
-      removal.run();
+      return work.get();
     } finally {
       copying.unlock();
     }
@@ -49,12 +50,7 @@ final class ReplicaRestorer implements AutoCloseable {
 
   private void restoreWhatIsDue() {
     for (boolean busy = true; busy && !Thread.currentThread().isInterrupted(); ) {
-      copying.lock();
-      try {
-        busy = restoreSome();
-      } finally {
-        copying.unlock();
-      }
+      busy = exclusively(this::restoreSome);
     }
   }
 
@@ -73,13 +69,13 @@ final class ReplicaRestorer implements AutoCloseable {
     calls.forEach(
         (order, call) -> {
           try {
-            // A copy takes as long as its size needs. The member's own calls have deadlines, and
-            // this one fails if it is lost.
+            // No timeout, as a block may have any size. The member's own calls have deadlines, and
+            // this one fails if the member is lost.
             call.join();
           } catch (CompletionException e) {
             StatusException failure = StatusException.of(e);
             if (failure.status() == Status.UNAVAILABLE) {
-              giveUpOn.accept(order.member(), "it may still be copying " + order.block().name());
+              declareLost.accept(order.member(), "it may still be copying " + order.block().name());
             }
             LOG.debug("{} still has one copy", order.block().name(), failure);
           }

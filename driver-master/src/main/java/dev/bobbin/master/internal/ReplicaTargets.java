@@ -1,8 +1,5 @@
 package dev.bobbin.master.internal;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toCollection;
-
 import dev.bobbin.protocol.internal.Location;
 import dev.bobbin.protocol.internal.NodeId;
 import java.util.ArrayList;
@@ -14,12 +11,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Predicate;
 
-/**
- * Chooses where replicas go: to another node, on another rack if there is one, and to each of those
- * in turn.
- */
+/** Chooses where replicas go: to other nodes in turn, and on another rack if there is one. */
 final class ReplicaTargets {
   private static final int CHOICES = 3;
 
@@ -31,35 +24,34 @@ final class ReplicaTargets {
   }
 
   /**
-   * Returns places on different nodes, best first.
+   * Returns locations on different nodes, best first.
    *
-   * @param disks whether a node without any of the {@code peers} will do
+   * @param disks whether nodes' disks are candidates, as well as the memory of the {@code peers}
    */
-  List<Location> choose(
-      NodeId origin, List<Member> peers, boolean disks, Predicate<NodeId> usable) {
-    List<Location> places = new ArrayList<>();
-    peers.forEach(peer -> places.add(peer.memory()));
+  List<Location> choose(NodeId origin, List<Member> peers, boolean disks, Nodes nodes) {
+    List<Location> locations = new ArrayList<>();
+    peers.forEach(peer -> locations.add(peer.memory()));
     if (disks) {
-      racks.keySet().forEach(node -> places.add(new Location.Disk(node)));
+      racks.keySet().forEach(node -> locations.add(new Location.Disk(node)));
     }
-    Map<Integer, List<Location>> byRank =
-        places.stream()
-            .filter(place -> !place.node().equals(origin) && usable.test(place.node()))
-            .collect(
-                groupingBy(
-                    place -> rank(place, origin), TreeMap::new, toCollection(ArrayList::new)));
+    Map<Integer, List<Location>> byRank = new TreeMap<>();
+    for (Location location : locations) {
+      if (!location.node().equals(origin) && nodes.acceptsReplicas(location.node())) {
+        byRank.computeIfAbsent(rank(location, origin), rank -> new ArrayList<>()).add(location);
+      }
+    }
     turn++;
     byRank.values().forEach(equals -> Collections.rotate(equals, turn));
     Set<NodeId> taken = new HashSet<>();
     return byRank.values().stream()
         .flatMap(List::stream)
-        .filter(place -> taken.add(place.node()))
+        .filter(location -> taken.add(location.node()))
         .limit(CHOICES)
         .toList();
   }
 
-  private int rank(Location place, NodeId origin) {
-    boolean sameRack = Objects.equals(racks.get(place.node()), racks.get(origin));
-    return (sameRack ? 2 : 0) + (place instanceof Location.Memory ? 0 : 1);
+  private int rank(Location location, NodeId origin) {
+    boolean sameRack = Objects.equals(racks.get(location.node()), racks.get(origin));
+    return (sameRack ? 2 : 0) + (location instanceof Location.Memory ? 0 : 1);
   }
 }

@@ -12,6 +12,7 @@ import dev.bobbin.protocol.internal.wire.GroupKind;
 import dev.bobbin.protocol.internal.wire.MemoryUse;
 import dev.bobbin.protocol.internal.wire.NodeUsage;
 import dev.bobbin.protocol.internal.wire.Usage;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,13 +21,10 @@ import java.util.Map;
 import java.util.SortedSet;
 import java.util.TreeSet;
 
-/**
- * Sums over the master's tables, for those who look on. It changes nothing, and needs the master's
- * lock.
- */
+/** Read-only totals over the master's tables. Use it only under the lock of the MasterState. */
 public final class UsageView {
   /**
-   * What exists of one group.
+   * The stored size of one group.
    *
    * @param blocks each counted once, however many copies it has; for a shuffle, its map outputs
    * @param containers how many have some of it in memory
@@ -34,7 +32,7 @@ public final class UsageView {
    */
   public record Holding(int blocks, long memoryBytes, long diskBytes, int containers, int nodes) {}
 
-  /** What a member has in memory. */
+  /** A member and its use of memory. */
   public record Resident(
       Member member, MemoryUse memory, int blocks, long cacheBytes, long broadcastBytes) {}
 
@@ -67,14 +65,10 @@ public final class UsageView {
               .setBlocks(resident.blocks())
               .setBytes(resident.cacheBytes() + resident.broadcastBytes()));
     }
-    onDisks()
-        .forEach(
-            (node, held) ->
-                usage.addNodes(
-                    NodeUsage.newBuilder()
-                        .setNode(node.toWire())
-                        .setBlocks(held.getCount())
-                        .setBytes(held.getSum())));
+    for (Map.Entry<NodeId, LongSummaryStatistics> disk : onDisks().entrySet()) {
+      NodeUsage.Builder node = NodeUsage.newBuilder().setNode(disk.getKey().toWire());
+      usage.addNodes(node.setBlocks(disk.getValue().getCount()).setBytes(disk.getValue().getSum()));
+    }
     return usage.build();
   }
 
@@ -93,18 +87,12 @@ public final class UsageView {
   public Map<NodeId, LongSummaryStatistics> onDisks() {
     Map<NodeId, LongSummaryStatistics> onDisks = new LinkedHashMap<>();
     for (NodeId node : nodes.live()) {
-      onDisks.put(
-          node,
-          blocks.sizesAt(new Location.Disk(node)).values().stream()
-              .mapToLong(Long::longValue)
-              .summaryStatistics());
+      Collection<Long> sizes = blocks.sizesAt(new Location.Disk(node)).values();
+      onDisks.put(node, sizes.stream().mapToLong(Long::longValue).summaryStatistics());
     }
-    shuffles
-        .values()
-        .forEach(
-            outputs ->
-                outputs.forEachCopy(
-                    (node, size) -> requireNonNull(onDisks.get(node)).accept(size)));
+    for (MapOutputs outputs : shuffles.values()) {
+      outputs.forEachCopy((node, size) -> requireNonNull(onDisks.get(node)).accept(size));
+    }
     return onDisks;
   }
 
@@ -129,11 +117,9 @@ public final class UsageView {
   public Holding holdingOf(BlockGroup group) {
     LongSummaryStatistics memory = new LongSummaryStatistics();
     LongSummaryStatistics disks = new LongSummaryStatistics();
-    blocks
-        .sharesOf(group)
-        .forEach(
-            (place, share) ->
-                (place instanceof Location.Memory ? memory : disks).accept(share.bytes()));
+    for (Map.Entry<Location, BlockTable.Share> share : blocks.sharesOf(group).entrySet()) {
+      (share.getKey() instanceof Location.Memory ? memory : disks).accept(share.getValue().bytes());
+    }
     int count = blocks.countOf(group);
     MapOutputs outputs = shuffles.get(group.id());
     if (group.kind() == GroupKind.SHUFFLE && outputs != null) {
@@ -149,14 +135,10 @@ public final class UsageView {
         count, memory.getSum(), disks.getSum(), (int) memory.getCount(), (int) disks.getCount());
   }
 
-  /** Returns the shuffles that have maps, and the output of all of them. */
+  /** Returns the shuffles that have at least one map, and whose maps have all committed. */
   public List<Integer> completeShuffles() {
-    return shuffles.entrySet().stream()
-        .filter(
-            entry ->
-                entry.getValue().maps() > 0
-                    && entry.getValue().committed() == entry.getValue().maps())
-        .map(Map.Entry::getKey)
+    return shuffles.keySet().stream()
+        .filter(id -> requireNonNull(shuffles.get(id)).isComplete())
         .toList();
   }
 
@@ -170,7 +152,9 @@ public final class UsageView {
   /** Returns the size of each copy of a block. */
   public Map<Location, Long> copiesOf(BlockId block) {
     Map<Location, Long> copies = new LinkedHashMap<>();
-    blocks.locationsOf(block).forEach(place -> copies.put(place, blocks.sizesAt(place).get(block)));
+    for (Location location : blocks.locationsOf(block)) {
+      copies.put(location, blocks.sizesAt(location).get(block));
+    }
     return copies;
   }
 
@@ -178,13 +162,13 @@ public final class UsageView {
     return uses.total(dataset);
   }
 
-  /** Returns zero for a shuffle that is not registered. */
+  /** Returns a shuffle's number of maps, or zero if it is not registered. */
   public int maps(int shuffle) {
     MapOutputs outputs = shuffles.get(shuffle);
     return outputs == null ? 0 : outputs.maps();
   }
 
-  /** Returns zero until a map has committed. */
+  /** Returns a shuffle's number of partitions, or zero until a map has committed. */
   public int partitions(int shuffle) {
     MapOutputs outputs = shuffles.get(shuffle);
     return outputs == null ? 0 : outputs.partitions();

@@ -13,7 +13,6 @@ import dev.bobbin.executor.internal.shuffle.PartitionBytes;
 import dev.bobbin.executor.internal.shuffle.ReadObserver;
 import dev.bobbin.executor.internal.shuffle.ReduceReader;
 import dev.bobbin.protocol.internal.Address;
-import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.storage.BlockManager;
 import dev.bobbin.storage.MapOutputWriter;
@@ -28,7 +27,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 
-/** The storage API, over the parts of a container that runs no tasks of Bobbin's. */
+/** Implements the storage API for a container that runs none of the stage runner's tasks. */
 public final class ContainerBlockManager implements BlockManager {
   private final ContainerStorage storage;
   private final Membership membership;
@@ -45,16 +44,11 @@ public final class ContainerBlockManager implements BlockManager {
     }
   }
 
-  /** Joins the application, and takes over the storage. */
+  /** Joins the application. Closing this closes the storage too. */
   public ContainerBlockManager(ContainerStorage storage) {
     this.storage = storage;
     encoding = storage.shuffles().encoding();
-    membership =
-        storage.join(
-            0,
-            request -> {
-              throw Session.unsupported(request);
-            });
+    membership = storage.join(0, Membership.REFUSE_ALL);
   }
 
   @Override
@@ -74,21 +68,15 @@ public final class ContainerBlockManager implements BlockManager {
       StorageLevel level,
       Codec<T> codec,
       Supplier<? extends Iterator<T>> compute) {
-    return storage
-        .cache()
-        .getOrCompute(block, level, new BlockFormat.Values<>(codec, encoding), compute);
+    BlockFormat<T> format = new BlockFormat.Values<>(codec, encoding);
+    return storage.cache().getOrCompute(block, level, format, compute);
   }
 
   @Override
   public boolean putBytes(BlockId.Partition block, StorageLevel level, InputStream bytes) {
+    Records<byte[]> chunks = BlockFormat.Bytes.chunks(bytes, () -> {});
     Optional<Records<byte[]>> declined =
-        storage
-            .cache()
-            .put(
-                block,
-                level,
-                new BlockFormat.Bytes(encoding),
-                BlockFormat.Bytes.chunks(bytes, () -> {}));
+        storage.cache().put(block, level, new BlockFormat.Bytes(encoding), chunks);
     declined.ifPresent(Records::close);
     return declined.isEmpty();
   }
@@ -100,34 +88,22 @@ public final class ContainerBlockManager implements BlockManager {
 
   @Override
   public <K, V> MapOutputWriter<K, V> writer(Shuffle<K, V> shuffle, int map, int attempt) {
-    MapWriter<K, V> writer = new MapWriter<>(storage.shuffles(), shuffle, map, attempt, null);
-    return new MapOutputWriter<>() {
-      @Override
-      public void write(K key, V value) {
-        writer.write(key, value);
-      }
-
-      @Override
-      public void write(int partition, K key, V value) {
-        writer.write(partition, key, value);
+    class CommittingWriter extends MapWriter<K, V> implements MapOutputWriter<K, V> {
+      CommittingWriter() {
+        super(storage.shuffles(), shuffle, map, attempt, null);
       }
 
       @Override
       public boolean commit() {
-        MapOutput output =
-            writer.finish().toBuilder().setCombined(shuffle.combiner().isPresent()).build();
+        MapOutput output = finish().toBuilder().setCombined(shuffle.combiner().isPresent()).build();
         boolean chosen = storage.master().commit(output);
         if (!chosen) {
-          writer.discard();
+          discard();
         }
         return chosen;
       }
-
-      @Override
-      public void close() {
-        writer.close();
-      }
-    };
+    }
+    return new CommittingWriter();
   }
 
   @Override
@@ -142,11 +118,8 @@ public final class ContainerBlockManager implements BlockManager {
 
   @Override
   public <T> void putBroadcast(int id, T value, Codec<T> codec) {
-    storage
-        .counters()
-        .add(
-            Counter.BROADCAST_BYTES,
-            storage.broadcasts().put(id, out -> Broadcasts.serialize(value, codec, out)));
+    long bytes = storage.broadcasts().put(id, out -> Broadcasts.serialize(value, codec, out));
+    storage.counters().add(Counter.BROADCAST_BYTES, bytes);
   }
 
   @Override

@@ -33,7 +33,7 @@ import org.apache.hadoop.conf.Configuration;
  * point uses this class: every other gets the parts that it needs through its constructor.
  */
 public final class ContainerStorage implements AutoCloseable {
-  /** What Hadoop's classes, Netty and the JVM keep on the heap whatever the work. */
+  /** The heap that Hadoop's classes, Netty and the JVM use regardless of the work. */
   private static final long FIXED_HEAP_BYTES = 24 << 20;
 
   private static final int CORES_PER_EVENT_LOOP = 4;
@@ -53,7 +53,7 @@ public final class ContainerStorage implements AutoCloseable {
   private final PieceFiles pieceFiles;
   private final PeerServer peers;
 
-  /** Opens the storage of a JVM that Bobbin did not start, and so has no off-heap part planned. */
+  /** Opens storage in a JVM that Bobbin did not size. Off-heap defaults to 1/16 of the heap. */
   public static ContainerStorage open(
       ContainerEnvironment self, Address master, Configuration conf) {
     long offHeap = Settings.OFF_HEAP_MEMORY.get(conf);
@@ -116,9 +116,9 @@ public final class ContainerStorage implements AutoCloseable {
 
   private void invalidate(BlockGroup group) {
     if (group.kind() == GroupKind.SHUFFLE) {
-      shuffles.locations().forget(group.id());
+      shuffles.locations().invalidate(group.id());
     } else if (group.kind() == GroupKind.BROADCAST) {
-      broadcasts.forget(group.id());
+      broadcasts.invalidate(group.id());
     }
   }
 

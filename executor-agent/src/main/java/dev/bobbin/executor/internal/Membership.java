@@ -21,14 +21,17 @@ import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * A container's place in the application: it listens for peers, is registered, and sends
- * heartbeats.
- */
+/** A container's registration with the master, its heartbeats, and its server for peers. */
 public final class Membership implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
   private static final Duration HEARTBEAT_PAUSE = Duration.ofSeconds(1);
   private static final int WORKER_THREADS = 4;
+
+  /** The session for a server that answers only requests about storage. */
+  public static final Session REFUSE_ALL =
+      request -> {
+        throw Session.unsupported(request);
+      };
 
   private final PeerServer peers;
   private final MasterClient master;
@@ -57,16 +60,14 @@ public final class Membership implements AutoCloseable {
     this.nanoClock = nanoClock;
     lastAnswer = nanoClock.getAsLong();
     String host = self.node().host();
+    Authenticator authenticator =
+        Authenticator.forAttempt(
+            self.self(),
+            self.secret(),
+            caller -> request -> peers.serve(caller.container(), request, tasks));
+    ServerLimits limits = ServerLimits.inContainer(WORKER_THREADS);
     server =
-        new RpcServer(
-            transport,
-            "peers",
-            new InetSocketAddress(host, 0),
-            ServerLimits.inContainer(WORKER_THREADS),
-            Authenticator.forAttempt(
-                self.self(),
-                self.secret(),
-                caller -> request -> peers.serve(caller.container(), request, tasks)));
+        new RpcServer(transport, "peers", new InetSocketAddress(host, 0), limits, authenticator);
     try {
       master.register(new Address(host, server.port()), self.node(), taskSlots);
     } catch (RuntimeException e) {
@@ -76,7 +77,7 @@ public final class Membership implements AutoCloseable {
     heartbeats = Threads.repeat("heartbeat", HEARTBEAT_PAUSE, this::heartbeat);
   }
 
-  /** Waits until the master has written this container off, and returns why. */
+  /** Waits until the master has declared this container lost, and returns why. */
   public String awaitFenced() {
     return fenced.join();
   }
@@ -87,7 +88,7 @@ public final class Membership implements AutoCloseable {
       lastAnswer = nanoClock.getAsLong();
     } catch (StorageException e) {
       boolean refused = e instanceof StatusException failure && failure.status() == Status.FENCED;
-      // After this long the master has written the container off, if there still is a master.
+      // After the timeout, the master has either declared this container lost or ended.
       if (!refused && nanoClock.getAsLong() - lastAnswer < executorTimeout.toNanos()) {
         LOG.warn("A heartbeat failed: {}", e.getMessage());
       } else {
@@ -100,7 +101,7 @@ public final class Membership implements AutoCloseable {
   public void close() {
     try {
       try {
-        // Saving a large cache may take longer than the master waits for a heartbeat.
+        // Keep sending heartbeats, since saving a large cache may outlast the executor timeout.
         peers.retire();
       } finally {
         Threads.drain(heartbeats);

@@ -19,7 +19,7 @@ import dev.bobbin.protocol.internal.wire.RestoreReplica;
 import java.io.IOException;
 import java.util.function.Consumer;
 
-/** Answers what other containers and the master ask of this container's memory. */
+/** Answers the requests of other containers and of the master about this container's memory. */
 final class PeerServer {
   private final MemoryStore memory;
   private final BlockSender sender;
@@ -77,7 +77,7 @@ final class PeerServer {
     onRemoval.accept(group);
     if (group.kind() == GroupKind.DATASET && counters.hasUsed(group.id())) {
       reporter.heartbeat();
-      counters.forget(group.id());
+      counters.removeDataset(group.id());
     }
     reporter.flush();
   }

@@ -1,4 +1,4 @@
-/** A container's storage, put together, and the server through which others reach it. */
+/** The wiring of a container's storage, and the server through which others reach it. */
 @NullMarked
 package dev.bobbin.executor.internal;
 

@@ -7,19 +7,20 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.protocol.internal.Sizes;
 import dev.bobbin.protocol.internal.settings.Settings;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** What to change, where the numbers call for it. Each kind is given once, for its worst case. */
+/** Suggests settings to change. Each kind of advice is given once, for its worst case. */
 final class Advice {
-  /** A cache that loses fewer than one in this many of the blocks put into it is doing its job. */
+  /** A cache gets advice once it loses at least one in this many of the blocks put into it. */
   private static final int TOLERABLE_LOSS = 10;
 
   private static final int SKEW = 5;
 
-  /** A smaller partition delays nobody, however small the others are. */
+  /** The smallest partition that counts as skewed. A smaller one delays no stage. */
   private static final long MIN_SKEWED_BYTES = 1 << 20;
 
   private static final int MIN_SPILLS = 10;
@@ -67,19 +68,29 @@ final class Advice {
         level.keepsObjects() || !level.usesDisk()
             ? ", or use --level MEMORY_AND_DISK_SER (" + Settings.LEVEL.key() + ")"
             : "";
-    return "The cache '%s' had a block evicted before it was read %d times, and no room for one %d times. Such a block is %s when it is needed. %s%s."
+    List<String> losses = new ArrayList<>();
+    if (dataset.overflows() > 0) {
+      losses.add(blocks(dataset.overflows()) + " did not fit in memory");
+    }
+    if (dataset.evictedUnread() > 0) {
+      losses.add(blocks(dataset.evictedUnread()) + " got evicted before being read");
+    }
+    return "In the cache '%s', %s. Such a block is %s when it is needed. %s%s."
         .formatted(
             dataset.name(),
-            dataset.evictedUnread(),
-            dataset.overflows(),
+            String.join(", and ", losses),
             level.usesDisk() ? "read from disk" : "computed again",
             level.usesOffHeap() ? "Raise " + Settings.OFF_HEAP_MEMORY.key() : MORE_MEMORY,
             alternative);
   }
 
+  private static String blocks(long count) {
+    return count == 1 ? "1 block" : count + " blocks";
+  }
+
   private static boolean isSkewed(Overview.Shuffle shuffle) {
     Overview.Partitions sizes = shuffle.partitions();
-    // A sample misses whole partitions where each map writes only a few.
+    // Distrust an estimated median of zero: a sample misses partitions if maps write only a few.
     return sizes != null
         && (sizes.median() > 0 || !sizes.estimated())
         && sizes.largest() >= MIN_SKEWED_BYTES
@@ -88,27 +99,25 @@ final class Advice {
 
   private static String onSkew(Overview.Shuffle shuffle) {
     Overview.Partitions sizes = requireNonNull(shuffle.partitions());
-    return "Partition %d of the shuffle '%s' has %s%s, and the median %s, so one task holds up its stage. %s"
+    String remedy =
+        sizes.median() == 0
+            ? "Most partitions are empty: there are too few keys for %s. Use a finer key, or fewer partitions."
+            : "Raise %s; if a single key is the cause, combine its values or split it.";
+    return "Partition %d of the shuffle '%s' has %s%s while the median is %s, so one task holds up its stage. %s"
         .formatted(
             sizes.largestPartition(),
             shuffle.name(),
             sizes.estimated() ? "about " : "",
             Sizes.format(sizes.largest()),
             Sizes.format(sizes.median()),
-            sizes.median() == 0
-                ? "Most are empty: there are too few keys for "
-                    + PARTITIONS
-                    + ". Use a finer key, or lower that."
-                : "Raise "
-                    + PARTITIONS
-                    + "; if a single key is the cause, combine its values or split it.");
+            remedy.formatted(PARTITIONS));
   }
 
   private static Optional<String> onSpills(long spills, long tasks) {
     return spills < Math.max(MIN_SPILLS, tasks)
         ? Optional.empty()
         : Optional.of(
-            "Shuffle buffers were full and went to disk %d times. %s or %s."
+            "Shuffle buffers filled up and spilled to disk %d times. %s or %s."
                 .formatted(spills, MORE_MEMORY, PARTITIONS));
   }
 }

@@ -4,7 +4,7 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.Map;
 
-/** What an HTTP request gets. */
+/** The response to an HTTP request. */
 record Answer(
     HttpResponseStatus status, String type, String body, Map<CharSequence, String> headers) {
   static Answer html(String page) {
@@ -19,7 +19,7 @@ record Answer(
     return new Answer(status, "text/plain", message + "\n", Map.of());
   }
 
-  /** A refusal that may soon be lifted, so a browser asks again by itself. */
+  /** Returns a refusal that may soon be lifted, with a header that makes a browser retry. */
   static Answer forbiddenForNow(String message) {
     return new Answer(
         HttpResponseStatus.FORBIDDEN, "text/plain", message + "\n", Map.of("refresh", "2"));

@@ -16,24 +16,23 @@ import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.BiFunction;
+import java.util.function.LongSupplier;
 
-/**
- * The datasets, shuffles and broadcasts of an overview. One that was freed stays listed, as it was
- * just before.
- */
+/** Builds an overview's datasets, shuffles and broadcasts. A freed one keeps its last row. */
 final class GroupRows implements AutoCloseable {
-  /** Of each kind, this many of those that exist and as many of the freed, the latest of both. */
-  private static final int LISTED = 200;
+  /** The limit on the live groups of each kind, and on the freed ones. The latest are listed. */
+  private static final int MAX_LISTED = 200;
 
   /** How long an overview waits for shuffles to be measured. */
-  private static final Duration VIEWERS_WAIT = Duration.ofSeconds(2);
+  private static final Duration OVERVIEW_TIMEOUT = Duration.ofSeconds(2);
 
-  /** How long a job does, when it frees a shuffle that it has only just written. */
-  private static final Duration JOBS_WAIT = Duration.ofMillis(300);
+  /** How long a job waits for the measurement when it frees a shuffle that it has just written. */
+  private static final Duration REMOVAL_TIMEOUT = Duration.ofMillis(300);
 
   private final MasterState state;
   private final JobHistory history;
   private final ShuffleSurvey survey;
+  private final LongSupplier nanoClock;
   private final NavigableMap<Integer, Overview.Dataset> freedDatasets =
       new ConcurrentSkipListMap<>();
   private final NavigableMap<Integer, Overview.Shuffle> freedShuffles =
@@ -41,11 +40,12 @@ final class GroupRows implements AutoCloseable {
   private final NavigableMap<Integer, Overview.Broadcast> freedBroadcasts =
       new ConcurrentSkipListMap<>();
 
-  GroupRows(MasterServer master) {
+  GroupRows(MasterServer master, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
     state = master.state();
     history = master.history();
     survey = new ShuffleSurvey(state, master.client());
-    master.beforeRemoval(this::keep);
+    master.beforeRemoval(this::keepFreed);
   }
 
   List<Overview.Dataset> datasets() {
@@ -53,7 +53,7 @@ final class GroupRows implements AutoCloseable {
   }
 
   List<Overview.Shuffle> shuffles() {
-    long deadline = System.nanoTime() + VIEWERS_WAIT.toNanos();
+    long deadline = nanoClock.getAsLong() + OVERVIEW_TIMEOUT.toNanos();
     return list(
         GroupKind.SHUFFLE, freedShuffles, (group, held) -> shuffle(group, held, false, deadline));
   }
@@ -69,33 +69,28 @@ final class GroupRows implements AutoCloseable {
       BiFunction<BlockGroup, UsageView.Holding, T> describe) {
     SortedSet<Integer> ids = state.count(view -> view.ids(kind));
     Map<Integer, T> rows = new TreeMap<>(freed);
-    ids.stream()
-        .skip(Math.max(0, ids.size() - LISTED))
-        .map(id -> new BlockGroup(kind, id))
-        .forEach(
-            group ->
-                rows.put(
-                    group.id(), describe.apply(group, state.count(view -> view.holdingOf(group)))));
+    for (int id : ids.stream().skip(Math.max(0, ids.size() - MAX_LISTED)).toList()) {
+      BlockGroup group = new BlockGroup(kind, id);
+      rows.put(id, describe.apply(group, state.count(view -> view.holdingOf(group))));
+    }
     return List.copyOf(rows.values());
   }
 
-  private void keep(BlockGroup group, UsageView.Holding held) {
+  private void keepFreed(BlockGroup group, UsageView.Holding held) {
     switch (group.kind()) {
-      case DATASET -> keep(freedDatasets, group, dataset(group, held, true));
+      case DATASET -> keepFreed(freedDatasets, group, dataset(group, held, true));
       case SHUFFLE -> {
-        keep(
-            freedShuffles,
-            group,
-            shuffle(group, held, true, System.nanoTime() + JOBS_WAIT.toNanos()));
-        survey.forget(group.id());
+        long deadline = nanoClock.getAsLong() + REMOVAL_TIMEOUT.toNanos();
+        keepFreed(freedShuffles, group, shuffle(group, held, true, deadline));
+        survey.cancel(group.id());
       }
-      default -> keep(freedBroadcasts, group, broadcast(group, held, true));
+      default -> keepFreed(freedBroadcasts, group, broadcast(group, held, true));
     }
   }
 
-  private static <T> void keep(NavigableMap<Integer, T> freed, BlockGroup group, T row) {
+  private static <T> void keepFreed(NavigableMap<Integer, T> freed, BlockGroup group, T row) {
     freed.put(group.id(), row);
-    if (freed.size() > LISTED) {
+    if (freed.size() > MAX_LISTED) {
       freed.pollFirstEntry();
     }
   }
@@ -124,6 +119,7 @@ final class GroupRows implements AutoCloseable {
   private Overview.Shuffle shuffle(
       BlockGroup group, UsageView.Holding held, boolean freed, long deadline) {
     int maps = state.count(view -> view.maps(group.id()));
+    long nanosLeft = deadline - nanoClock.getAsLong();
     return new Overview.Shuffle(
         group.id(),
         history.nameOf(group),
@@ -131,7 +127,7 @@ final class GroupRows implements AutoCloseable {
         maps,
         held.blocks(),
         held.diskBytes(),
-        maps > 0 && held.blocks() == maps ? survey.sizesOf(group.id(), deadline) : null);
+        maps > 0 && held.blocks() == maps ? survey.sizesOf(group.id(), nanosLeft) : null);
   }
 
   private Overview.Broadcast broadcast(BlockGroup group, UsageView.Holding held, boolean freed) {

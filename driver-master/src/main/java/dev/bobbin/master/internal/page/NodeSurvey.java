@@ -2,21 +2,19 @@ package dev.bobbin.master.internal.page;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
-import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.NodeDescription;
-import dev.bobbin.protocol.internal.wire.Request;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
-/**
- * Asks the nodes to describe themselves. One that is slow to answer is left out, and nothing is
- * held against it.
- */
+/** Asks nodes to describe themselves. One that is slow is left out, but not declared lost. */
 final class NodeSurvey {
   static final Duration TIMEOUT = Duration.ofSeconds(1);
 
@@ -24,20 +22,17 @@ final class NodeSurvey {
 
   static Map<NodeId, NodeDescription> of(
       Collection<NodeId> nodes, RpcClient client, Duration timeout) {
-    Request.Builder request =
-        Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
     Map<NodeId, NodeDescription> answers = new ConcurrentHashMap<>();
-    CompletableFuture.allOf(
-            nodes.stream()
-                .map(
-                    node ->
-                        client
-                            .send(node.address(), request)
-                            .orTimeout(timeout.toMillis(), MILLISECONDS)
-                            .thenAccept(answer -> answers.put(node, answer.getNodeDescription()))
-                            .exceptionally(silent -> null))
-                .toArray(CompletableFuture<?>[]::new))
-        .join();
+    List<CompletableFuture<?>> calls = new ArrayList<>();
+    for (NodeId node : nodes) {
+      calls.add(
+          client
+              .send(node.address(), NodeClient.describeRequest())
+              .orTimeout(timeout.toMillis(), MILLISECONDS)
+              .thenAccept(answer -> answers.put(node, answer.getNodeDescription()))
+              .exceptionally(noAnswer -> null));
+    }
+    calls.forEach(CompletableFuture::join);
     return answers;
   }
 }

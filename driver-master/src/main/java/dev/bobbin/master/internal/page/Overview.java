@@ -1,6 +1,7 @@
 package dev.bobbin.master.internal.page;
 
 import com.google.gson.JsonParseException;
+import dev.bobbin.master.internal.JobHistory;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,7 +18,7 @@ public record Overview(
     List<Dataset> datasets,
     List<Shuffle> shuffles,
     List<Broadcast> broadcasts,
-    List<Stage> stages,
+    List<JobHistory.Stage> stages,
     List<Failure> failures,
     List<String> advice) {
 
@@ -92,8 +93,6 @@ public record Overview(
       int containers,
       int nodes) {}
 
-  public record Stage(int number, String name, int tasksDone, int tasks, long millis) {}
-
   public record Failure(
       long time,
       @Nullable String container,
@@ -101,7 +100,7 @@ public record Overview(
       String details,
       @Nullable String logs) {}
 
-  /** For an application whose master is not running. */
+  /** Returns the overview of an application whose master is not running. */
   public static Overview of(Application application, List<Failure> failures) {
     return new Overview(
         application,
@@ -115,7 +114,7 @@ public record Overview(
         List.of());
   }
 
-  /** Returns nothing for a text that is not an overview. */
+  /** Parses JSON, and returns nothing if it is not an overview. */
   public static Optional<Overview> parse(String json) {
     try {
       return Optional.ofNullable(Json.GSON.fromJson(json, Overview.class))

@@ -2,6 +2,7 @@ package dev.bobbin.master.internal.page;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.master.internal.JobHistory;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.master.internal.UsageView;
@@ -16,41 +17,44 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Puts overviews together. However many people look, the master's tables are read once a second at
- * most.
- */
+/** Builds overviews. The latest is reused for a second, so that viewers cannot load the master. */
 final class Overviews implements AutoCloseable {
-  private static final Duration FRESH_FOR = Duration.ofSeconds(1);
+  private static final Duration MAX_AGE = Duration.ofSeconds(1);
 
   private final MasterServer master;
   private final JobHistory history;
   private final GroupRows groups;
-  private final Identity self;
+  private final LongSupplier nanoClock;
   private final String owner;
   private final String scheme;
+
+  @GuardedBy("this")
   private @Nullable Overview latest;
+
+  @GuardedBy("this")
   private long takenAt;
 
-  /** The scheme is that of YARN's own pages, with its two slashes. */
-  Overviews(MasterServer master, String owner, String scheme) {
+  /** {@code scheme} is that of YARN's own pages, such as {@code http://}. */
+  Overviews(MasterServer master, String owner, String scheme, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
     this.master = master;
     this.owner = owner;
     this.scheme = scheme;
     history = master.history();
-    groups = new GroupRows(master);
-    self = master.environment().self();
+    groups = new GroupRows(master, nanoClock);
   }
 
   synchronized Overview recent() {
-    return latest != null && System.nanoTime() - takenAt < FRESH_FOR.toNanos() ? latest : fresh();
+    long age = nanoClock.getAsLong() - takenAt;
+    return latest != null && age < MAX_AGE.toNanos() ? latest : fresh();
   }
 
   synchronized Overview fresh() {
+    Identity self = master.environment().self();
     List<Overview.Dataset> datasets = groups.datasets();
     List<Overview.Shuffle> shuffles = groups.shuffles();
     Map<String, Long> counters = new TreeMap<>(master.state().counters());
@@ -69,15 +73,10 @@ final class Overviews implements AutoCloseable {
             datasets,
             shuffles,
             groups.broadcasts(),
-            history.stages().stream()
-                .map(
-                    run ->
-                        new Overview.Stage(
-                            run.number(), run.name(), run.tasksDone(), run.tasks(), run.millis()))
-                .toList(),
+            history.stages(),
             history.failures().stream().map(this::failure).toList(),
             Advice.on(datasets, shuffles, counters));
-    takenAt = System.nanoTime();
+    takenAt = nanoClock.getAsLong();
     return latest;
   }
 
@@ -108,26 +107,22 @@ final class Overviews implements AutoCloseable {
     List<Overview.Node> nodes = new ArrayList<>();
     held.forEach(
         (node, sizes) -> {
-          Optional<NodeDescription> answer = Optional.ofNullable(described.get(node));
+          NodeDescription answer = described.get(node);
+          Long used = answer == null ? null : answer.getUsed();
+          Long quota = answer == null ? null : answer.getQuota();
           nodes.add(
               new Overview.Node(
-                  node.toString(),
-                  false,
-                  sizes.getCount(),
-                  sizes.getSum(),
-                  answer.map(NodeDescription::getUsed).orElse(null),
-                  answer.map(NodeDescription::getQuota).orElse(null)));
+                  node.toString(), false, sizes.getCount(), sizes.getSum(), used, quota));
         });
-    master
-        .state()
-        .count(UsageView::lostNodes)
-        .forEach(node -> nodes.add(new Overview.Node(node.toString(), true, 0, 0, null, null)));
+    for (NodeId node : master.state().count(UsageView::lostNodes)) {
+      nodes.add(new Overview.Node(node.toString(), true, 0, 0, null, null));
+    }
     return nodes;
   }
 
   private Overview.Failure failure(JobHistory.Failure failure) {
     ExecutorId executor = failure.executor();
-    // The driver's log is the one that tells of a node or of the whole job.
+    // A failure of a node or of the whole job links to the driver's log.
     return new Overview.Failure(
         failure.time(),
         executor == null ? null : executor.container(),
@@ -137,17 +132,8 @@ final class Overviews implements AutoCloseable {
   }
 
   private @Nullable String logsOf(ExecutorId executor) {
-    return history
-        .logServerOf(executor)
-        .map(
-            server ->
-                scheme
-                    + server
-                    + "/node/containerlogs/"
-                    + executor
-                    + "/"
-                    + URLEncoder.encode(owner, UTF_8))
-        .orElse(null);
+    String path = "/node/containerlogs/" + executor + "/" + URLEncoder.encode(owner, UTF_8);
+    return history.logServerOf(executor).map(server -> scheme + server + path).orElse(null);
   }
 
   @Override

@@ -6,11 +6,11 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 
-/** The page as one file, which needs nothing else. */
+/** Builds the page as one self-contained HTML file. */
 final class PageFile {
   private PageFile() {}
 
-  /** Returns the page that asks the API. */
+  /** Returns the page that polls the API. */
   static String live() {
     return showing("null");
   }

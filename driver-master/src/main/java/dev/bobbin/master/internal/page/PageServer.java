@@ -1,5 +1,6 @@
 package dev.bobbin.master.internal.page;
 
+import static io.netty.channel.ChannelFutureListener.CLOSE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -7,7 +8,6 @@ import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.group.ChannelGroup;
@@ -31,21 +31,21 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Answers one HTTP request on each connection, off the event loop. A peer holds a few KiB for a few
- * seconds, like any other stranger.
+ * Answers one HTTP request on each connection, off the event loop. Peers are not authenticated, so
+ * each may hold only a few KiB for a few seconds.
  */
 final class PageServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(PageServer.class);
 
   private static final int MAX_CONNECTIONS = 128;
   private static final int WORKERS = 2;
-  private static final Duration TO_ASK = Duration.ofSeconds(5);
-  private static final Duration TO_READ = Duration.ofSeconds(60);
+  private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(5);
+  private static final Duration RESPONSE_TIMEOUT = Duration.ofSeconds(60);
 
   private final BiFunction<InetAddress, HttpRequest, Answer> pages;
   private final ChannelGroup connections = new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE);
 
-  /** Its queue holds one entry for each connection that is no longer read. */
+  /** Answers requests. Its queue is bounded, as each connection adds at most one. */
   private final ExecutorService workers = Threads.pool("page", WORKERS);
 
   private final Channel listener;
@@ -65,21 +65,21 @@ final class PageServer implements AutoCloseable {
       return;
     }
     connections.add(channel);
-    channel.pipeline().addLast(new HttpServerCodec(), new Exchange(hangUpAfter(TO_ASK, channel)));
+    channel
+        .pipeline()
+        .addLast(new HttpServerCodec(), new Exchange(closeAfter(REQUEST_TIMEOUT, channel)));
   }
 
-  private static Future<?> hangUpAfter(Duration time, Channel channel) {
-    Future<?> deadline =
-        channel
-            .eventLoop()
-            .schedule(() -> Transport.hangUp(channel), time.toMillis(), MILLISECONDS);
+  private static Future<?> closeAfter(Duration time, Channel channel) {
+    Runnable close = () -> Transport.hangUp(channel);
+    Future<?> deadline = channel.eventLoop().schedule(close, time.toMillis(), MILLISECONDS);
     channel.closeFuture().addListener(closed -> deadline.cancel(false));
     return deadline;
   }
 
   private final class Exchange extends SimpleChannelInboundHandler<Object> {
     private Future<?> deadline;
-    private boolean asked;
+    private boolean received;
 
     Exchange(Future<?> deadline) {
       this.deadline = deadline;
@@ -87,18 +87,14 @@ final class PageServer implements AutoCloseable {
 
     @Override
     protected void channelRead0(ChannelHandlerContext context, Object message) {
-      if (message instanceof HttpRequest request && !asked) {
-        asked = true;
+      if (message instanceof HttpRequest request && !received) {
+        received = true;
         Channel channel = context.channel();
         InetAddress peer = ((InetSocketAddress) channel.remoteAddress()).getAddress();
         channel.config().setAutoRead(false);
         deadline.cancel(false);
-        deadline = hangUpAfter(TO_READ, channel);
-        workers.execute(
-            () ->
-                channel
-                    .writeAndFlush(respond(peer, request))
-                    .addListener(ChannelFutureListener.CLOSE));
+        deadline = closeAfter(RESPONSE_TIMEOUT, channel);
+        workers.execute(() -> channel.writeAndFlush(respond(peer, request)).addListener(CLOSE));
       }
     }
 
@@ -118,9 +114,8 @@ final class PageServer implements AutoCloseable {
       return encode(Answer.error(HttpResponseStatus.BAD_REQUEST, String.valueOf(e.getMessage())));
     } catch (RuntimeException | Error e) {
       LOG.warn("Cannot answer a request for the storage page", e);
-      return encode(
-          Answer.error(
-              HttpResponseStatus.INTERNAL_SERVER_ERROR, "See the ApplicationMaster's log."));
+      String hint = "See the ApplicationMaster's log.";
+      return encode(Answer.error(HttpResponseStatus.INTERNAL_SERVER_ERROR, hint));
     }
   }
 

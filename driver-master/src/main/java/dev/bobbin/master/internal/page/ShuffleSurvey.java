@@ -11,20 +11,17 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.format.EncodedLocations;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
-import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -32,12 +29,14 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Has the nodes measure a shuffle's partitions, once, in the background, as soon as all of its maps
- * are there. Readers are about to need the same indexes. A failure only leaves it unmeasured.
+ * Measures the partitions of each shuffle once, in the background, as soon as all its maps have
+ * committed. That is cheap, as readers are about to need the same indexes. A failure only leaves
+ * the shuffle unmeasured.
  */
 final class ShuffleSurvey implements AutoCloseable {
   private static final Duration CALL_TIMEOUT = Duration.ofSeconds(5);
@@ -45,7 +44,7 @@ final class ShuffleSurvey implements AutoCloseable {
   private static final int MAX_OPEN_CALLS = 8;
   private static final int MAX_BARS = 200;
 
-  /** Past either, a sample of the maps is measured. */
+  /** With more maps than this, or more index entries, only a sample of the maps is measured. */
   private static final int MAX_MAPS = 2048;
 
   private static final long MAX_INDEX_ENTRIES = 1 << 22;
@@ -64,7 +63,7 @@ final class ShuffleSurvey implements AutoCloseable {
     timer = Threads.repeat("survey-timer", PAUSE, this::startWhatIsDue);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // They are kept for whoever asks.
+  @SuppressWarnings("FutureReturnValueIgnored") // The futures are kept in the results.
   private void startWhatIsDue() {
     List<Integer> complete = state.count(UsageView::completeShuffles);
     results.keySet().retainAll(Set.copyOf(complete));
@@ -79,14 +78,11 @@ final class ShuffleSurvey implements AutoCloseable {
                 .whenComplete((sizes, failure) -> Threads.logIfError(failure)));
   }
 
-  /**
-   * Returns the sizes of a complete shuffle, if they are known by the deadline, a {@link
-   * System#nanoTime}.
-   */
-  Overview.@Nullable Partitions sizesOf(int shuffle, long deadline) {
+  /** Returns the sizes of a complete shuffle, or null if measuring fails or takes too long. */
+  Overview.@Nullable Partitions sizesOf(int shuffle, long timeoutNanos) {
     CompletableFuture<Overview.Partitions> result = start(shuffle);
     try {
-      return result.get(deadline - System.nanoTime(), NANOSECONDS);
+      return result.get(timeoutNanos, NANOSECONDS);
     } catch (ExecutionException failed) {
       results.remove(shuffle, result);
       return null;
@@ -97,7 +93,7 @@ final class ShuffleSurvey implements AutoCloseable {
     }
   }
 
-  void forget(int shuffle) {
+  void cancel(int shuffle) {
     Optional.ofNullable(results.remove(shuffle)).ifPresent(result -> result.cancel(false));
   }
 
@@ -106,48 +102,33 @@ final class ShuffleSurvey implements AutoCloseable {
     byte[] bytes = new byte[encoded.remaining()];
     encoded.get(bytes);
     ShuffleLocations locations = EncodedLocations.decode(bytes);
-    long[] totals = new long[state.count(view -> view.partitions(shuffle))];
+    int partitions = state.count(view -> view.partitions(shuffle));
     long maps = locations.getMaps();
     int stride =
-        (int) Math.max((maps - 1) / MAX_MAPS, (maps * totals.length - 1) / MAX_INDEX_ENTRIES) + 1;
-    long measured = 0;
-    Queue<CompletableFuture<Response>> open = new ArrayDeque<>();
-    for (NodeOutputs node : locations.getNodesList()) {
-      for (MeasureShuffle request :
-          PartitionBytes.requests(shuffle, totals.length, sample(node, stride))) {
-        if (open.size() == MAX_OPEN_CALLS) {
-          add(open.remove().join(), totals);
-        }
-        open.add(
-            client
-                .send(Address.of(node.getNode()), Request.newBuilder().setMeasureShuffle(request))
-                .orTimeout(CALL_TIMEOUT.toMillis(), MILLISECONDS));
-        measured += request.getMapsCount();
-      }
-    }
-    open.forEach(call -> add(call.join(), totals));
+        (int) Math.max((maps - 1) / MAX_MAPS, (maps * partitions - 1) / MAX_INDEX_ENTRIES) + 1;
+    List<NodeOutputs> sample =
+        locations.getNodesList().stream().map(node -> sample(node, stride)).toList();
+    long[] totals = PartitionBytes.sum(shuffle, partitions, sample, MAX_OPEN_CALLS, this::send);
+    long measured = sample.stream().mapToLong(NodeOutputs::getMapsCount).sum();
     double scale = (double) maps / measured;
-    return summarize(
-        Arrays.stream(totals).map(size -> Math.round(size * scale)).toArray(), measured < maps);
+    Arrays.setAll(totals, partition -> Math.round(totals[partition] * scale));
+    return summarize(totals, measured < maps);
   }
 
-  private static void add(Response answer, long[] totals) {
-    Arrays.setAll(
-        totals, partition -> totals[partition] + answer.getPartitionSizes().getBytes(partition));
+  private Supplier<Response> send(NodeOutputs node, Request.Builder request) {
+    CompletableFuture<Response> call = client.send(Address.of(node.getNode()), request);
+    return call.orTimeout(CALL_TIMEOUT.toMillis(), MILLISECONDS)::join;
   }
 
   private static NodeOutputs sample(NodeOutputs node, int stride) {
-    NodeOutputs.Builder sample = NodeOutputs.newBuilder();
+    NodeOutputs.Builder sample = NodeOutputs.newBuilder().setNode(node.getNode());
     IntStream.range(0, node.getMapsCount())
         .filter(index -> node.getMaps(index) % stride == 0)
         .forEach(index -> sample.addMaps(node.getMaps(index)).addAttempts(node.getAttempts(index)));
     return sample.build();
   }
 
-  /**
-   * A bar that stands for several partitions is as high as the largest, so that one outlier still
-   * shows.
-   */
+  /** Summarizes sizes. A bar for several partitions shows the largest, so no outlier is hidden. */
   private static Overview.Partitions summarize(long[] sizes, boolean estimated) {
     int perBar = (sizes.length - 1) / MAX_BARS + 1;
     List<Long> bars = new ArrayList<>();
@@ -157,11 +138,7 @@ final class ShuffleSurvey implements AutoCloseable {
     }
     long[] sorted = Arrays.stream(sizes).sorted().toArray();
     long largest = sorted[sorted.length - 1];
-    int where =
-        IntStream.range(0, sizes.length)
-            .filter(partition -> sizes[partition] == largest)
-            .findFirst()
-            .orElseThrow();
+    int where = Arrays.stream(sizes).boxed().toList().indexOf(largest);
     return new Overview.Partitions(
         sizes.length, sorted[(sorted.length - 1) / 2], largest, where, estimated, perBar, bars);
   }

@@ -1,7 +1,6 @@
 package dev.bobbin.master.internal.page;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
 
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.settings.Setting;
@@ -9,10 +8,12 @@ import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.QueryStringDecoder;
+import java.lang.reflect.RecordComponent;
+import java.net.InetAddress;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
@@ -20,7 +21,10 @@ import org.apache.hadoop.yarn.api.ApplicationConstants;
 import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
 import org.apache.hadoop.yarn.webapp.util.WebAppUtils;
 
-/** A master's page: who may see it, and what is at which path. */
+/**
+ * Serves a master's storage page and its API. As YARN's {@code AmIpFilter} does, which would need a
+ * servlet container, it answers only the web proxy and redirects anyone else there.
+ */
 public final class StoragePage implements AutoCloseable {
   public static final String API = "api/v1";
 
@@ -29,26 +33,14 @@ public final class StoragePage implements AutoCloseable {
   private static final Setting<Integer> LIMIT =
       Setting.number("limit", 100, 1, BlockList.MAX_BLOCKS);
 
-  /** A saved page lists the first blocks of this many datasets, and so fits a message. */
+  /** The limit on datasets whose first blocks a saved page lists, so that it fits in a message. */
   private static final int SAVED_BLOCK_LISTS = 10;
-
-  private static final Map<String, Function<Overview, Object>> PARTS =
-      Map.of(
-          "/" + API, overview -> overview,
-          "/" + API + "/application", Overview::application,
-          "/" + API + "/executors", Overview::executors,
-          "/" + API + "/nodes", Overview::nodes,
-          "/" + API + "/datasets", Overview::datasets,
-          "/" + API + "/shuffles", Overview::shuffles,
-          "/" + API + "/broadcasts", Overview::broadcasts,
-          "/" + API + "/stages", Overview::stages,
-          "/" + API + "/failures", Overview::failures,
-          "/" + API + "/advice", Overview::advice);
 
   private record Saved(Overview overview, Map<Integer, BlockList> blocks) {}
 
   private final MasterServer master;
-  private final String host;
+  private final String application;
+  private final WebProxies proxies;
   private final Overviews overviews;
   private final Viewers viewers;
   private final PageServer server;
@@ -60,20 +52,16 @@ public final class StoragePage implements AutoCloseable {
 
   StoragePage(MasterServer master, Configuration conf, String owner) {
     this.master = master;
-    host = master.address().host();
-    overviews = new Overviews(master, owner, WebAppUtils.getHttpSchemePrefix(conf));
-    String application = master.environment().self().application();
-    viewers = new Viewers(master, conf, application, owner);
-    ProxyFilter filter = new ProxyFilter(conf, application, viewers);
-    server =
-        new PageServer(
-            master.driverTransport(),
-            host,
-            (peer, request) -> filter.refusalOf(peer, request).orElseGet(() -> answer(request)));
+    application = master.environment().self().application();
+    overviews =
+        new Overviews(master, owner, WebAppUtils.getHttpSchemePrefix(conf), System::nanoTime);
+    proxies = new WebProxies(conf, System::nanoTime);
+    viewers = new Viewers(master, conf, owner, System::nanoTime);
+    server = new PageServer(master.driverTransport(), master.address().host(), this::serve);
   }
 
   public String url() {
-    return "http://" + host + ":" + server.port() + "/";
+    return "http://" + master.address().host() + ":" + server.port() + "/";
   }
 
   public void allow(Map<ApplicationAccessType, String> acls) {
@@ -86,38 +74,34 @@ public final class StoragePage implements AutoCloseable {
 
   /** Returns a file that shows an overview without this server. */
   public String save(Overview overview) {
-    Map<Integer, BlockList> blocks =
-        overview.datasets().stream()
-            .filter(dataset -> !dataset.freed())
-            .limit(SAVED_BLOCK_LISTS)
-            .collect(
-                toMap(
-                    Overview.Dataset::id,
-                    dataset ->
-                        BlockList.of(master.state(), dataset.id(), 0, BlockList.MAX_BLOCKS)));
+    Map<Integer, BlockList> blocks = new HashMap<>();
+    for (Overview.Dataset dataset : overview.datasets()) {
+      if (!dataset.freed() && blocks.size() < SAVED_BLOCK_LISTS) {
+        blocks.put(
+            dataset.id(), BlockList.of(master.state(), dataset.id(), 0, BlockList.MAX_BLOCKS));
+      }
+    }
     return PageFile.showing(Json.GSON.toJson(new Saved(overview, blocks)));
   }
 
-  /**
-   * Returns a file that shows how an application ended, and nothing else. The failure is empty if
-   * it succeeded.
-   */
+  /** Returns a file that shows only how an application ended. An empty failure means success. */
   public static String ofOutcome(String application, Duration elapsed, String failure) {
     long now = System.currentTimeMillis();
+    long millis = elapsed.toMillis();
+    String state = failure.isEmpty() ? "SUCCEEDED" : "FAILED";
+    Overview.Failure reason = new Overview.Failure(now, null, "The job failed", failure, null);
     Overview overview =
         Overview.of(
-            new Overview.Application(
-                application,
-                "",
-                0,
-                failure.isEmpty() ? "SUCCEEDED" : "FAILED",
-                now - elapsed.toMillis(),
-                elapsed.toMillis(),
-                Map.of()),
-            failure.isEmpty()
-                ? List.of()
-                : List.of(new Overview.Failure(now, null, "The job failed", failure, null)));
+            new Overview.Application(application, "", 0, state, now - millis, millis, Map.of()),
+            failure.isEmpty() ? List.of() : List.of(reason));
     return PageFile.showing(Json.GSON.toJson(new Saved(overview, Map.of())));
+  }
+
+  private Answer serve(InetAddress peer, HttpRequest request) {
+    if (!proxies.include(peer)) {
+      return Answer.redirect(proxies.liveUrl() + "/proxy/redirect/" + application + request.uri());
+    }
+    return viewers.refusalOf(WebProxies.userOf(request)).orElseGet(() -> answer(request));
   }
 
   private Answer answer(HttpRequest request) {
@@ -126,31 +110,31 @@ public final class StoragePage implements AutoCloseable {
     }
     QueryStringDecoder target = new QueryStringDecoder(request.uri());
     String path = target.path().replaceFirst("/$", "");
-    Function<Overview, Object> part = PARTS.get(path);
     Matcher blocks = BLOCKS.matcher(path);
     if (path.isEmpty()) {
       return Answer.html(PageFile.live());
-    } else if (part != null) {
-      return Answer.json(part.apply(overviews.recent()));
+    } else if (path.equals("/" + API)) {
+      return Answer.json(overviews.recent());
     } else if (blocks.matches()) {
+      int dataset = Integer.parseInt(blocks.group(1));
       return Answer.json(
           BlockList.of(
-              master.state(),
-              Integer.parseInt(blocks.group(1)),
-              parameter(target, OFFSET),
-              parameter(target, LIMIT)));
+              master.state(), dataset, parameter(target, OFFSET), parameter(target, LIMIT)));
+    }
+    for (RecordComponent part : Overview.class.getRecordComponents()) {
+      if (path.equals("/" + API + "/" + part.getName())) {
+        return Answer.json(
+            Json.GSON.toJsonTree(overviews.recent()).getAsJsonObject().get(part.getName()));
+      }
     }
     return Answer.error(
         HttpResponseStatus.NOT_FOUND, "There is nothing at this path. The API is at /" + API + ".");
   }
 
   private static int parameter(QueryStringDecoder target, Setting<Integer> parameter) {
+    List<String> values = target.parameters().get(parameter.key());
     return parameter.parse(
-        parameter.key(),
-        target
-            .parameters()
-            .getOrDefault(parameter.key(), List.of(parameter.defaultValue()))
-            .get(0));
+        parameter.key(), values == null ? parameter.defaultValue() : values.get(0));
   }
 
   @Override

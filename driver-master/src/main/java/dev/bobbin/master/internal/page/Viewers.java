@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.LongSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.security.authorize.AccessControlList;
@@ -33,27 +34,29 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
  * Nodes are asked only when someone other than the owner comes, and that request waits for them.
  */
 final class Viewers {
-  private static final Duration FRESH_FOR = Duration.ofSeconds(2);
+  private static final Duration MAX_ANSWER_AGE = Duration.ofSeconds(2);
 
-  /** Longer than usual, because without any answer the visitor has to be refused. */
+  /** The timeout until some node has answered. It is long, as the visitor is refused otherwise. */
   private static final Duration FIRST_TIMEOUT = Duration.ofSeconds(5);
 
-  private record Asked(List<NodeId> nodes, long nanos) {}
+  private record Survey(List<NodeId> nodes, long nanos) {}
 
   private final MasterServer master;
   private final AclSettings ofJob;
   private final String application;
   private final String owner;
+  private final LongSupplier nanoClock;
 
-  /** By host and port, so that a node that has lost its store replaces its earlier answer. */
+  /** Each node's last answer, by host and port, so that a new store replaces the old one's. */
   private final Map<Address, NodeDescription> answers = new ConcurrentHashMap<>();
 
-  private volatile Asked asked = new Asked(List.of(), System.nanoTime());
+  private volatile Survey lastSurvey = new Survey(List.of(), 0);
   private volatile String viewAcl = YarnConfiguration.DEFAULT_YARN_APP_ACL;
 
-  Viewers(MasterServer master, Configuration conf, String application, String owner) {
+  Viewers(MasterServer master, Configuration conf, String owner, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
     this.master = master;
-    this.application = application;
+    application = master.environment().self().application();
     this.owner = owner;
     ofJob = Acls.of(conf);
   }
@@ -63,7 +66,7 @@ final class Viewers {
         acls.getOrDefault(ApplicationAccessType.VIEW_APP, YarnConfiguration.DEFAULT_YARN_APP_ACL);
   }
 
-  /** Returns nothing if the user may look. The name is absent if the proxy gave none. */
+  /** Returns the refusal for a user who may not see the page. The proxy may have given no name. */
   Optional<Answer> refusalOf(Optional<String> name) {
     Optional<UserGroupInformation> user = name.map(UserGroupInformation::createRemoteUser);
     if (user.filter(known -> known.getShortUserName().equals(owner)).isPresent()) {
@@ -72,10 +75,9 @@ final class Viewers {
     askNodes();
     String refused = name.orElse("A user without a name") + " may not view " + application;
     if (answers.isEmpty()) {
-      return Optional.of(
-          Answer.forbiddenForNow(
-              refused
-                  + ": no node has said yet who may, beside its owner. Try again when it has an executor."));
+      String why =
+          ": no node has said yet who may, other than its owner. Try again when it has an executor.";
+      return Optional.of(Answer.forbiddenForNow(refused + why));
     }
     List<AclSettings> ofNodes =
         answers.values().stream()
@@ -88,26 +90,22 @@ final class Viewers {
     if ((clusterAdmits && admits(ofJob, user)) || lists(viewAcl, user)) {
       return Optional.empty();
     }
-    return Optional.of(
-        Answer.error(
-            HttpResponseStatus.FORBIDDEN,
-            "%s%s. Its owner can allow that with %s."
-                .formatted(
-                    refused,
-                    ofNodes.isEmpty() ? ": the service on its nodes is too old to say who may" : "",
-                    Settings.VIEW_USERS.key())));
+    String why = ofNodes.isEmpty() ? ": the service on its nodes is too old to say who may" : "";
+    String remedy = ". Its owner can allow that with " + Settings.VIEW_USERS.key() + ".";
+    return Optional.of(Answer.error(HttpResponseStatus.FORBIDDEN, refused + why + remedy));
   }
 
   private void askNodes() {
     List<NodeId> nodes = master.state().nodes();
-    Asked last = asked;
-    if (nodes.equals(last.nodes()) && System.nanoTime() - last.nanos() < FRESH_FOR.toNanos()) {
+    Survey last = lastSurvey;
+    if (nodes.equals(last.nodes())
+        && nanoClock.getAsLong() - last.nanos() < MAX_ANSWER_AGE.toNanos()) {
       return;
     }
     NodeSurvey.of(nodes, master.client(), answers.isEmpty() ? FIRST_TIMEOUT : NodeSurvey.TIMEOUT)
         .forEach(
             (node, answer) -> answers.put(new Address(node.host(), node.address().port()), answer));
-    asked = new Asked(nodes, System.nanoTime());
+    lastSurvey = new Survey(nodes, nanoClock.getAsLong());
   }
 
   private static boolean admits(AclSettings settings, Optional<UserGroupInformation> user) {

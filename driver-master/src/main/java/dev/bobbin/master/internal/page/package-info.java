@@ -1,7 +1,4 @@
-/**
- * The storage page and its JSON API, at an application's tracking URL. Nothing here changes what is
- * stored.
- */
+/** The read-only storage page and its JSON API, at an application's tracking URL. */
 @NullMarked
 package dev.bobbin.master.internal.page;
 

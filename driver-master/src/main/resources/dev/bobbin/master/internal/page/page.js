@@ -1,5 +1,5 @@
 'use strict';
-// Whatever comes from the API enters the page as a text node or a checked link, never as markup.
+// API data enters the page as a text node or a checked link, never as markup.
 
 const REFRESH_MILLIS = 2000;
 const ROWS_AT_FIRST = 12;
@@ -7,15 +7,15 @@ const BLOCKS_PER_PAGE = 50;
 const SKEW = 5;
 
 const saved = JSON.parse(document.getElementById('saved').textContent);
-// The proxy serves the page with or without a last slash.
+// The proxy serves the page with or without a trailing slash.
 const api = location.pathname.replace(/\/?$/, '/') + 'api/v1';
 
 let overview;
-/** The dataset whose blocks are listed, and from where. */
+/** The dataset whose blocks are listed, and the offset of the first. */
 let listing = null;
 const unfolded = new Set();
 const openFailures = new Set();
-/** What each section was last drawn from. One that has not changed keeps its selection and focus. */
+/** The data last drawn in each section. An unchanged one is skipped, to keep selection and focus. */
 const drawn = new Map();
 
 function element(tag, properties, ...children) {
@@ -47,7 +47,7 @@ function duration(millis) {
   return seconds < 60 ? `${(millis / 1000).toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
-/** A bar of the parts, each keyed by its colour's class, and then a label. */
+/** Returns a stacked bar and a label. The key of each part is the CSS class of its colour. */
 function meter(parts, whole, label) {
   const segments = Object.entries(parts).map(([colour, value]) => {
     const segment = span(colour);
@@ -77,7 +77,7 @@ function chart(sizes) {
     shape('line', {x1: 0, x2: bars.length, y1: median, y2: median}));
 }
 
-/** Each column is a heading, what it shows of a row, and perhaps a class. */
+/** Returns a table. Each column is [heading, function from a row to its cell, optional CSS class]. */
 function table(rows, columns) {
   const cells = (tag, show) => element('tr', {}, ...columns.map(
     column => element(tag, {className: column[2] ?? ''}, show(column))));
@@ -191,7 +191,7 @@ function drawFailures(failures) {
   if (!failures.length) {
     return;
   }
-  const story = failure => {
+  const details = failure => {
     const key = failure.time + failure.summary;
     const ontoggle = event => event.target.open ? openFailures.add(key) : openFailures.delete(key);
     return element('details', {open: openFailures.has(key), ontoggle},
@@ -200,7 +200,7 @@ function drawFailures(failures) {
   };
   drawTable('failures', 'Failures', latestFirst(failures), [
     ['Time', row => new Date(row.time).toLocaleTimeString()],
-    ['What happened', story, 'name'],
+    ['What happened', details, 'name'],
     ['Logs', row => link(row.logs, row.container ?? 'driver')],
   ]);
 }
@@ -238,7 +238,7 @@ async function get(path) {
 
 function list(wanted) {
   listing = wanted;
-  drawBlocks().catch(showTrouble);
+  drawBlocks().catch(showUnreachable);
 }
 
 async function drawBlocks() {
@@ -273,9 +273,9 @@ async function drawBlocks() {
   ]);
 }
 
-function showTrouble() {
+function showUnreachable() {
   const trouble = document.getElementById('trouble');
-  trouble.textContent = 'The application does not answer, and may have ended. This is the last that it showed.';
+  trouble.textContent = 'The application does not answer, and may have ended. This is its last known state.';
   trouble.hidden = false;
 }
 
@@ -289,8 +289,8 @@ async function refresh(failures = 0) {
     }
     setTimeout(refresh, REFRESH_MILLIS);
   } catch {
-    showTrouble();
-    // Each try is a request to the ResourceManager, and a tab may stay open for days.
+    showUnreachable();
+    // Back off: each try is a request to the ResourceManager, and a tab may stay open for days.
     setTimeout(refresh, REFRESH_MILLIS * 2 ** Math.min(failures, 10), failures + 1);
   }
 }

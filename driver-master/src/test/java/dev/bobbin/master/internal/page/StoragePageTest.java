@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import com.google.gson.JsonParser;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
+import dev.bobbin.master.internal.JobHistory;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.testing.Page;
@@ -81,7 +82,7 @@ class StoragePageTest {
         .singleElement()
         .asString()
         .contains(
-            "'never read' had a block evicted before it was read 1 times",
+            "In the cache 'never read', 1 block got evicted before being read. ",
             "computed again",
             "bobbin.executor.memory");
   }
@@ -159,7 +160,11 @@ class StoragePageTest {
     assertThat(
             Stream.concat(
                     Stream.of(Overview.class.getDeclaredClasses()),
-                    Stream.of(BlockList.class, BlockList.Block.class, BlockList.Copy.class))
+                    Stream.of(
+                        JobHistory.Stage.class,
+                        BlockList.class,
+                        BlockList.Block.class,
+                        BlockList.Copy.class))
                 .flatMap(type -> Stream.of(type.getRecordComponents())))
         .allSatisfy(field -> assertThat(manual).contains("`" + field.getName() + "`"));
   }

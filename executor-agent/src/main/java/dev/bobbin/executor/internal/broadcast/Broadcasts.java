@@ -22,8 +22,10 @@ import dev.bobbin.protocol.internal.KeyLock;
 import dev.bobbin.storage.Records;
 import java.io.OutputStream;
 import java.lang.ref.WeakReference;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -39,7 +41,7 @@ public final class Broadcasts {
   private final Encoding encoding;
   private final KeyLock<Integer> decoding = new KeyLock<>();
 
-  /** A value that the store has evicted may still be in use, and must not be decoded again. */
+  /** The decoded values. One that was evicted may still be in use, and is not decoded again. */
   private final Map<Integer, WeakReference<Object>> inUse = new ConcurrentHashMap<>();
 
   public Broadcasts(
@@ -57,30 +59,22 @@ public final class Broadcasts {
     this.encoding = encoding;
   }
 
-  /**
-   * Writes what a value takes as objects, so that a reader can make room or refuse before it
-   * decodes, and then the value.
-   */
+  /** Writes a value's size as objects, so a reader can make room or refuse, and then the value. */
   public static <T> void serialize(T value, Codec<T> codec, OutputStream out) {
     ArrayEncoder encoder = new ArrayEncoder(out);
-    encoder.writeLong(
-        SizeEstimator.of(
-            requireNonNull(value, "A broadcast value cannot be null"),
-            codec.equals(Codecs.kryo()) || codec.equals(Codecs.kryo(value.getClass()))));
+    requireNonNull(value, "A broadcast value cannot be null");
+    boolean keepsSharing =
+        codec.equals(Codecs.kryo()) || codec.equals(Codecs.kryo(value.getClass()));
+    encoder.writeLong(SizeEstimator.of(value, keepsSharing));
     codec.encode(value, encoder);
     encoder.flush();
   }
 
   /** Stores what {@code serialized} writes, and returns its size. On failure, no piece remains. */
   public long put(int id, Consumer<OutputStream> serialized) {
+    StorageLevel level = StorageLevel.MEMORY_AND_DISK_SER;
     PieceWriter pieces =
-        new PieceWriter(
-            encoding,
-            (frames, number) ->
-                cache.putFrames(
-                    new BlockId.BroadcastPiece(id, number),
-                    StorageLevel.MEMORY_AND_DISK_SER,
-                    frames));
+        new PieceWriter(id, encoding, (piece, frames) -> cache.putFrames(piece, level, frames));
     try (Reservation buffer = memory.reserveForTask()) {
       buffer.grow(PieceWriter.PIECE_BYTES);
       serialized.accept(pieces);
@@ -107,33 +101,27 @@ public final class Broadcasts {
   }
 
   public <T> Pinned<T> get(int id, Codec<T> codec) {
-    BlockId block = new BlockId.BroadcastValue(id);
-    BlockFormat<T> format = new BlockFormat.Values<>(codec, encoding);
-    Records<T> one =
-        memory
-            .getValues(block, format)
-            .orElseGet(
-                () ->
-                    decoding.withLock(
-                        id,
-                        () ->
-                            memory
-                                .getValues(block, format)
-                                .orElseGet(
-                                    () ->
-                                        memory
-                                            .putIteratorAsValues(
-                                                block,
-                                                StorageLevel.MEMORY_ONLY,
-                                                format,
-                                                List.of(decode(id, codec)).iterator())
-                                            .records())));
+    BlockId.BroadcastValue block = new BlockId.BroadcastValue(id);
+    BlockFormat.Values<T> format = new BlockFormat.Values<>(codec, encoding);
+    Records<T> one = memory.getValues(block, format).orElseGet(() -> load(block, format));
     return new Pinned<>(one.next(), one);
   }
 
-  /** Forgets a value whose blocks are being removed. */
-  public void forget(int id) {
+  /** Drops the reference to a value whose blocks are being removed. */
+  public void invalidate(int id) {
     inUse.remove(id);
+  }
+
+  /** Decodes and stores a value, unless another thread has done so meanwhile. */
+  private <T> Records<T> load(BlockId.BroadcastValue block, BlockFormat.Values<T> format) {
+    try (KeyLock.Held lock = decoding.lock(block.broadcast())) {
+      Optional<Records<T>> stored = memory.getValues(block, format);
+      if (stored.isPresent()) {
+        return stored.get();
+      }
+      Iterator<T> value = List.of(decode(block.broadcast(), format.codec())).iterator();
+      return memory.putIteratorAsValues(block, StorageLevel.MEMORY_ONLY, format, value).records();
+    }
   }
 
   private <T> T decode(int id, Codec<T> codec) {
@@ -142,30 +130,24 @@ public final class Broadcasts {
     T value = known == null ? null : (T) known.get();
     if (value == null) {
       try (Reservation buffer = memory.reserveForTask();
-          PieceReader pieces =
-              new PieceReader(number -> fetcher.open(new BlockId.BroadcastPiece(id, number)))) {
+          PieceReader pieces = new PieceReader(id, fetcher::open)) {
         buffer.grow(PieceWriter.PIECE_BYTES);
         ArrayDecoder decoder = new ArrayDecoder(pieces);
-        buffer.grow(withinLimit(id, decoder.readLong()));
+        long bytes = decoder.readLong();
+        if (bytes > memory.budget().maxBroadcastBytes()) {
+          String problem =
+              "Broadcast %d takes %,d bytes as objects, counting all that it refers to";
+          throw tooLarge(problem.formatted(id, bytes), null);
+        }
+        buffer.grow(bytes);
         value = decoder.decodeAll(codec);
       } catch (OutOfMemoryError e) {
-        // Only its codec knows that a value is far larger once decoded. What was decoded so far is
-        // garbage now.
+        // A codec may decode to far more than was estimated. The partial value is garbage now.
         throw tooLarge("Broadcast " + id + " does not fit in the heap once decoded", e);
       }
       inUse.put(id, new WeakReference<>(value));
     }
     return value;
-  }
-
-  private long withinLimit(int id, long bytes) {
-    if (bytes > memory.budget().maxBroadcastBytes()) {
-      throw tooLarge(
-          "Broadcast %d takes %,d bytes as objects, counting all that it refers to"
-              .formatted(id, bytes),
-          null);
-    }
-    return bytes;
   }
 
   private StorageException tooLarge(String problem, @Nullable Throwable cause) {

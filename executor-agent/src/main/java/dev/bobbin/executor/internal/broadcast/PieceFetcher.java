@@ -11,7 +11,6 @@ import dev.bobbin.executor.internal.format.FrameReader;
 import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
 import dev.bobbin.executor.internal.memory.MemoryStore;
-import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
@@ -23,8 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gets the pieces of a broadcast. One that had to come from elsewhere is put on this node's disk,
- * which makes the node a source for its other containers, for later ones, and for other nodes.
+ * Fetches the pieces of a broadcast. A piece from elsewhere is put on this node's disk, which makes
+ * the node a source for its other containers and for other nodes.
  */
 public final class PieceFetcher {
   private static final Logger LOG = LoggerFactory.getLogger(PieceFetcher.class);
@@ -43,60 +42,47 @@ public final class PieceFetcher {
 
   /** Returns a piece's frames. */
   InputStream open(BlockId.BroadcastPiece piece) {
-    return memory
-        .getBytes(piece)
-        .or(
-            () ->
-                finder.find(piece, false, copy -> fetch(piece, copy)).map(ChunkedByteBuffer::open))
-        .orElseThrow(
-            () ->
-                Losses.of(
-                    BlockGroup.broadcast(piece.broadcast()),
-                    piece.name() + " is not stored anywhere",
-                    null));
+    return memory.getBytes(piece).orElseGet(() -> find(piece).open());
+  }
+
+  private ChunkedByteBuffer find(BlockId.BroadcastPiece piece) {
+    return finder
+        .find(piece, false, copy -> fetch(piece, copy))
+        .orElseThrow(() -> Losses.of(piece, piece.name() + " is not stored anywhere", null));
   }
 
   private Optional<ChunkedByteBuffer> fetch(BlockId.BroadcastPiece piece, BlockFinder.Copy copy) {
-    Optional<ChunkedByteBuffer> frames =
-        finder
-            .read(piece, copy, PieceFetcher::verified)
-            .map(
-                one -> {
-                  try (one) {
-                    return one.next();
-                  }
-                });
-    if (frames.isPresent() && !copy.isOn(finder.ownNode().node())) {
-      counters.add(Counter.BROADCAST_BYTES_REMOTE, frames.get().size());
+    ChunkedByteBuffer frames;
+    try (Records<ChunkedByteBuffer> one =
+        finder.read(piece, copy, PieceFetcher::verified).orElse(null)) {
+      if (one == null) {
+        return Optional.empty();
+      }
+      frames = one.next();
     }
-    if (frames.isPresent() && !copy.equals(finder.ownNode())) {
+    if (!copy.isOn(finder.ownNode().node())) {
+      counters.add(Counter.BROADCAST_BYTES_REMOTE, frames.size());
+    }
+    if (!copy.equals(finder.ownNode())) {
       try {
-        cache.putFrames(piece, StorageLevel.DISK_ONLY, frames.get());
+        cache.putFrames(piece, StorageLevel.DISK_ONLY, frames);
       } catch (StatusException e) {
         LOG.warn("Cannot keep {} on this node: {}", piece.name(), e.getMessage());
-        // This lets the next executor of this node try. A node that was not reached may have the
-        // piece.
+        // End the lease so the node's next executor can try, unless the put may have succeeded.
         if (FailureKind.of(e) != FailureKind.UNREACHABLE) {
           finder.reportAbsent(piece, finder.ownNode().node());
         }
       }
     }
-    return frames;
+    return Optional.of(frames);
   }
 
-  /**
-   * Reads a whole piece and checks it, so that damage means trying another source, and never
-   * spreads.
-   */
+  /** Reads and verifies a whole piece, so that damage never spreads and another source is tried. */
   private static Records<ChunkedByteBuffer> verified(InputStream download) {
-    return Io.call(
-        () -> {
-          ChunkedByteBuffer.Builder builder = new ChunkedByteBuffer.Builder();
-          try (download) {
-            new FrameReader(download).copyFrames(builder);
-          }
-          ChunkedByteBuffer frames = builder.build();
-          return LazyRecords.from(List.of(frames).iterator(), () -> {});
-        });
+    ChunkedByteBuffer.Builder frames = new ChunkedByteBuffer.Builder();
+    try (FrameReader reader = new FrameReader(download)) {
+      Io.run(() -> reader.copyFrames(frames));
+    }
+    return LazyRecords.from(List.of(frames.build()).iterator(), () -> {});
   }
 }

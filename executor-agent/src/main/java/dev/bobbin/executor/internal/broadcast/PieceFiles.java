@@ -9,6 +9,7 @@ import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.format.Encoding;
+import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import java.io.IOException;
@@ -21,10 +22,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 
 /**
- * Broadcasts that a job's driver keeps as files of its own container, and serves itself. So the
- * driver needs no service on its node. Executors copy each piece to their nodes.
+ * Keeps a driver's broadcasts as files of its own container, so that it needs no service on its
+ * node. The driver serves the pieces itself, and executors copy them to their nodes.
  */
 public final class PieceFiles {
   private final List<Path> localDirs;
@@ -41,7 +43,7 @@ public final class PieceFiles {
     this.reporter = reporter;
   }
 
-  /** As {@link #write}, for a value of the user's, whose size counts in the job's report. */
+  /** As {@link #write}, and adds the size to the job's report. It is for the user's values. */
   public <T> void writeCounted(int id, T value, Codec<T> codec) {
     counters.add(Counter.BROADCAST_BYTES, write(id, value, codec));
   }
@@ -50,14 +52,13 @@ public final class PieceFiles {
   public <T> long write(int id, T value, Codec<T> codec) {
     Path folder = Io.call(() -> Files.createDirectories(localDirs.get(0)));
     List<Path> files = new ArrayList<>();
-    PieceWriter pieces =
-        new PieceWriter(
-            encoding,
-            (frames, number) -> {
-              Path file = folder.resolve(new BlockId.BroadcastPiece(id, number).name());
-              files.add(file);
-              Io.run(() -> Files.copy(frames.open(), file));
-            });
+    BiConsumer<BlockId, ChunkedByteBuffer> toFile =
+        (piece, frames) -> {
+          Path file = folder.resolve(piece.name());
+          files.add(file);
+          Io.run(() -> Files.copy(frames.open(), file));
+        };
+    PieceWriter pieces = new PieceWriter(id, encoding, toFile);
     try {
       Broadcasts.serialize(value, codec, pieces);
       long bytes = pieces.finish();
@@ -84,15 +85,12 @@ public final class PieceFiles {
     if (!(block instanceof BlockId.BroadcastPiece piece)) {
       return Optional.empty();
     }
-    return piecesById.getOrDefault(piece.broadcast(), List.of()).stream()
-        .skip(piece.piece())
-        .findFirst()
-        .flatMap(PieceFiles::openIfPresent);
-  }
-
-  private static Optional<InputStream> openIfPresent(Path file) {
+    List<Path> files = piecesById.getOrDefault(piece.broadcast(), List.of());
+    if (piece.piece() >= files.size()) {
+      return Optional.empty();
+    }
     try {
-      return Optional.of(Files.newInputStream(file));
+      return Optional.of(Files.newInputStream(files.get(piece.piece())));
     } catch (NoSuchFileException missing) {
       return Optional.empty();
     } catch (IOException e) {

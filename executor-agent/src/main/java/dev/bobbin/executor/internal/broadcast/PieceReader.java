@@ -1,19 +1,22 @@
 package dev.bobbin.executor.internal.broadcast;
 
-import dev.bobbin.executor.internal.format.BulkInputStream;
+import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.format.FrameReader;
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import java.io.InputStream;
-import java.util.function.IntFunction;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Joins the pieces that a {@link PieceWriter} cut, asking for each when it is reached. */
+/** Reads the pieces of a {@link PieceWriter} as one stream, opening each when it is reached. */
 final class PieceReader extends BulkInputStream {
-  private final IntFunction<InputStream> framesOfPiece;
+  private final int broadcast;
+  private final Function<BlockId.BroadcastPiece, InputStream> framesOfPiece;
   private @Nullable FrameReader piece;
   private int pieces;
   private long position;
 
-  PieceReader(IntFunction<InputStream> framesOfPiece) {
+  PieceReader(int broadcast, Function<BlockId.BroadcastPiece, InputStream> framesOfPiece) {
+    this.broadcast = broadcast;
     this.framesOfPiece = framesOfPiece;
   }
 
@@ -29,7 +32,7 @@ final class PieceReader extends BulkInputStream {
       if (position < (long) pieces * PieceWriter.PIECE_BYTES) {
         return -1;
       }
-      piece = new FrameReader(framesOfPiece.apply(pieces++));
+      piece = new FrameReader(framesOfPiece.apply(new BlockId.BroadcastPiece(broadcast, pieces++)));
     }
   }
 

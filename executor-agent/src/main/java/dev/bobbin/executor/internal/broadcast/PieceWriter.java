@@ -1,10 +1,11 @@
 package dev.bobbin.executor.internal.broadcast;
 
-import dev.bobbin.executor.internal.format.BulkOutputStream;
+import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.format.FrameWriter;
+import dev.bobbin.executor.internal.io.BulkOutputStream;
 import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
-import java.util.function.ObjIntConsumer;
+import java.util.function.BiConsumer;
 
 /**
  * Cuts a serialized value into pieces of 4 MiB, and hands on the frames of each. The last piece is
@@ -14,12 +15,14 @@ final class PieceWriter extends BulkOutputStream {
   static final int PIECE_BYTES = 4 << 20;
 
   private final Encoding encoding;
-  private final ObjIntConsumer<ChunkedByteBuffer> pieces;
+  private final int broadcast;
+  private final BiConsumer<BlockId, ChunkedByteBuffer> pieces;
   private ChunkedByteBuffer.Builder piece = new ChunkedByteBuffer.Builder();
   private FrameWriter frames;
   private long written;
 
-  PieceWriter(Encoding encoding, ObjIntConsumer<ChunkedByteBuffer> pieces) {
+  PieceWriter(int broadcast, Encoding encoding, BiConsumer<BlockId, ChunkedByteBuffer> pieces) {
+    this.broadcast = broadcast;
     this.encoding = encoding;
     this.pieces = pieces;
     frames = encoding.frames(piece);
@@ -53,7 +56,7 @@ final class PieceWriter extends BulkOutputStream {
 
   private void endPiece(int number) {
     frames.flush();
-    pieces.accept(piece.build(), number);
+    pieces.accept(new BlockId.BroadcastPiece(broadcast, number), piece.build());
     piece = new ChunkedByteBuffer.Builder();
     frames = encoding.frames(piece);
   }

@@ -12,14 +12,13 @@ import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.executor.internal.memory.ChunkedByteBuffer;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
-import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.KeyLock;
 import dev.bobbin.storage.Records;
 import java.util.Iterator;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** Puts and gets cached blocks, wherever their level lets them be. */
+/** Puts and gets cached blocks, in memory or on disk as their level allows. */
 public final class BlockCache {
   private final MemoryStore memory;
   private final EvictionHandler evictions;
@@ -44,7 +43,7 @@ public final class BlockCache {
     this.finder = finder;
   }
 
-  /** Stores a block and returns nothing, or hands all of its records back. */
+  /** Stores a block and returns nothing or, if it cannot be stored, returns all its records. */
   public <T> Optional<Records<T>> put(
       BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
     Optional<MemoryStore.PutResult<T>> result = store(block, level, format, values);
@@ -85,26 +84,18 @@ public final class BlockCache {
       counters.count(Counter.CACHE_HITS, block);
       return inMemory.get();
     }
-    return computing.withLock(block, () -> findOrCompute(block, level, format, compute));
-  }
-
-  /**
-   * This container's threads come here one at a time, and the claim holds back those of the others.
-   */
-  private <T> Records<T> findOrCompute(
-      BlockId block,
-      StorageLevel level,
-      BlockFormat<T> format,
-      Supplier<? extends Iterator<T>> compute) {
-    reporter.claim(block);
-    try {
-      return get(block, format, true).orElseGet(() -> compute(block, level, format, compute));
-    } finally {
-      reporter.unclaim(block);
+    // The lock excludes this container's other threads, and the claim those of other containers.
+    try (KeyLock.Held lock = computing.lock(block)) {
+      reporter.claim(block);
+      try {
+        return get(block, format, true).orElseGet(() -> compute(block, level, format, compute));
+      } finally {
+        reporter.unclaim(block);
+      }
     }
   }
 
-  /** As {@link #getOrCompute}, but does not wait for another who is computing the block. */
+  /** As {@link #getOrCompute}, but does not wait for another task that is computing the block. */
   public <T> Records<T> getOrComputeNow(
       BlockId block,
       StorageLevel level,
@@ -129,24 +120,18 @@ public final class BlockCache {
         .orElseGet(() -> readBack(block, format));
   }
 
-  /**
-   * Returns the outcome in memory, or nothing if the block went to disk. The master knows either
-   * way.
-   */
+  /** Stores and reports a block. Returns the result in memory, or nothing if it went to disk. */
   private <T> Optional<MemoryStore.PutResult<T>> store(
       BlockId block, StorageLevel level, BlockFormat<T> format, Iterator<T> values) {
     MemoryStore.PutResult<T> result;
     if (!level.usesMemory()) {
       result = new MemoryStore.PutResult<>(false, LazyRecords.from(values, () -> {}));
     } else if (level.keepsObjects()) {
-      result =
-          memory.putIteratorAsValues(
-              block,
-              level,
-              format,
-              format instanceof BlockFormat.Values<T> records
-                  ? new ReuseCheck<>(values, records.codec())
-                  : values);
+      Iterator<T> checked =
+          format instanceof BlockFormat.Values<T> records
+              ? new ReuseCheck<>(values, records.codec())
+              : values;
+      result = memory.putIteratorAsValues(block, level, format, checked);
     } else {
       result = memory.putIteratorAsBytes(block, level, format, values);
     }
@@ -184,13 +169,9 @@ public final class BlockCache {
   }
 
   private <T> Records<T> readBack(BlockId block, BlockFormat<T> format) {
+    String problem = " was written to this node's disk, but cannot be read back";
     return finder
         .read(block, finder.ownNode(), format::read)
-        .orElseThrow(
-            () ->
-                Losses.of(
-                    BlockGroup.of(block).orElseThrow(),
-                    block.name() + " was written to this node's disk, but cannot be read back",
-                    null));
+        .orElseThrow(() -> Losses.of(block, block.name() + problem, null));
   }
 }

@@ -12,7 +12,6 @@ import dev.bobbin.executor.internal.format.LazyRecords;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.Address;
-import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.Location;
 import dev.bobbin.protocol.internal.NodeId;
@@ -34,13 +33,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Reads a block that is not in this container's memory: from its own node, else from whoever the
- * master says has it. What a failure does to a copy depends on its {@link FailureKind}.
+ * Reads a block that is not in this container's memory, from the nearest copy that the master
+ * knows. The {@link FailureKind} of a failed read decides what happens to the copy.
  */
 public final class BlockFinder {
   private static final Logger LOG = LoggerFactory.getLogger(BlockFinder.class);
   private static final int MAX_WINDOW_BYTES = 1 << 20;
-  private static final int MIN_WINDOW_BYTES = 64 << 10;
 
   /**
    * A copy to try.
@@ -60,7 +58,7 @@ public final class BlockFinder {
       return location.node();
     }
 
-    /** Returns whether reading it from another node moves no bytes between machines. */
+    /** Returns whether this copy is on a node, so that reading it there needs no network. */
     public boolean isOn(NodeId other) {
       return node().hasService() ? node().equals(other) : node().host().equals(other.host());
     }
@@ -93,14 +91,14 @@ public final class BlockFinder {
   }
 
   /**
-   * Returns what {@code reader} makes of the first copy that it gets anything from; see {@link
+   * Tries {@code reader} on each copy, and returns its first result; see {@link
    * MasterClient#locate}. It returns nothing only if every copy is lost, and throws if one may
-   * still be there.
+   * still exist.
    */
   public <T> Optional<T> find(BlockId block, boolean claim, Function<Copy, Optional<T>> reader) {
     List<Location> holders = master.locate(block, claim);
     Optional<T> found = firstOf(copies(holders, claim), reader);
-    // The master has heard by now that those copies are gone, and so gives the claim to one asker.
+    // Ask again: the master now knows that those copies are gone, and gives one caller the claim.
     return found.isEmpty() && claim && !holders.isEmpty()
         ? firstOf(copies(master.locate(block, true), true), reader)
         : found;
@@ -145,29 +143,17 @@ public final class BlockFinder {
    */
   public <T> Optional<Records<T>> read(
       BlockId block, Copy copy, Function<InputStream, Records<T>> decode) {
-    int window =
-        (int)
-            Math.max(
-                MIN_WINDOW_BYTES,
-                Math.min(MAX_WINDOW_BYTES, memory.budget().guaranteedShare() / 2));
+    int window = memory.budget().windowBytes(2, MAX_WINDOW_BYTES);
     Reservation buffers = memory.reserveForTask();
     try {
       buffers.grow((long) window + FrameWriter.MAX_BUFFER_BYTES);
-      Records<T> records =
-          openWithRetries(
-              copy,
-              () ->
-                  decode.apply(
-                      copy.onDisk()
-                          ? nodes.getBytes(copy.node(), block, window)
-                          : nodes.getFromExecutor(copy.holder(), block, window)));
-      return Optional.of(
-          LazyRecords.of(
-              () -> next(block, copy, records),
-              () -> {
-                records.close();
-                buffers.close();
-              }));
+      Records<T> records = openWithRetries(copy, () -> decode.apply(download(block, copy, window)));
+      Runnable release =
+          () -> {
+            records.close();
+            buffers.close();
+          };
+      return Optional.of(LazyRecords.of(() -> next(block, copy, records), release));
     } catch (RuntimeException | Error e) {
       buffers.close();
       if (e instanceof StatusException failure && isLost(copy, failure)) {
@@ -178,9 +164,15 @@ public final class BlockFinder {
     }
   }
 
+  private InputStream download(BlockId block, Copy copy, int window) {
+    return copy.onDisk()
+        ? nodes.getBytes(copy.node(), block, window)
+        : nodes.getFromExecutor(copy.holder(), block, window);
+  }
+
   private boolean isLost(Copy copy, StatusException failure) {
     if (!copy.onDisk() && FailureKind.of(failure) == FailureKind.DAMAGED) {
-      // An executor's frames are not read twice, so the damage may be the wire's.
+      // An executor's frames are not read again, so the damage may have happened on the wire.
       return false;
     }
     // The port of an executor that has ended may belong to another application by now.
@@ -188,7 +180,7 @@ public final class BlockFinder {
         || nodes.countsAsLoss(copy.holder(), failure, copy.replaceable());
   }
 
-  /** Returns records whose first has arrived. */
+  /** Opens records and waits for the first, retrying the failures that may pass. */
   private <T> Records<T> openWithRetries(Copy copy, Supplier<Records<T>> open) {
     for (Retry retry = nodes.executorRetry(); ; retry.pause()) {
       try {
@@ -198,7 +190,7 @@ public final class BlockFinder {
         Duration allowed =
             switch (e.status()) {
               case BUSY -> timeout;
-              // A download from a node has repeated these itself.
+              // A download from a node has already retried these.
               case IO_ERROR, CORRUPT -> copy.onDisk() ? Duration.ZERO : nodes.ioErrorTimeout();
               default -> Duration.ZERO;
             };
@@ -217,10 +209,9 @@ public final class BlockFinder {
         throw e;
       }
       withdraw(block, copy, e);
-      throw Losses.of(
-          BlockGroup.of(block).orElseThrow(),
-          "Cannot read " + block.name() + " from " + copy.holder() + ": " + e.getMessage(),
-          e);
+      String message =
+          "Cannot read %s from %s: %s".formatted(block.name(), copy.holder(), e.getMessage());
+      throw Losses.of(block, message, e);
     }
   }
 
@@ -232,14 +223,14 @@ public final class BlockFinder {
     if (copy.onDisk()) {
       if (kind == FailureKind.DAMAGED) {
         counters.add(Counter.DAMAGED_ON_DISK, 1);
-        // The first put wins, so a damaged file would otherwise keep a good one out.
+        // Delete the damaged file. The first put wins, so it would block a good copy.
         nodes.discard(copy.node(), List.of(block));
       }
       reportAbsent(block, copy.node());
     }
   }
 
-  /** Tells the master that a block is not to be had from a node. */
+  /** Tells the master that a node has no usable copy of a block. */
   public void reportAbsent(BlockId block, NodeId node) {
     reporter.notOnDisk(block, node);
     reporter.flush();

@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.cache;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counter;
@@ -17,9 +18,8 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /**
- * Serves this container's blocks to its peers. One that is held as objects is encoded on the way, a
- * record at a time, so only as many are served at once as a quarter of the budget covers. The
- * others are told to ask again.
+ * Serves this container's blocks to its peers. A block of objects is encoded as it is sent, which
+ * takes scratch memory. Once that would pass a quarter of the budget, peers are told to retry.
  */
 public final class BlockSender {
   private static final int COPY_BYTES = 32 << 10;
@@ -28,6 +28,8 @@ public final class BlockSender {
   private final Function<BlockId, Optional<InputStream>> files;
   private final BlockReporter reporter;
   private final Counters counters;
+
+  @GuardedBy("this")
   private long scratchInUse;
 
   /** {@code files} opens the blocks that this container keeps outside its memory. */
@@ -43,9 +45,17 @@ public final class BlockSender {
   }
 
   public Reply.Source send(BlockId block) {
-    Transfer transfer = new Transfer(block);
+    InputStream frames = memory.getBytes(block).or(() -> files.apply(block)).orElse(null);
+    if (frames == null) {
+      // Report first: the peer will ask the master again, and must not be sent back here.
+      reporter.flush();
+      throw new StatusException(
+          Status.NOT_FOUND, block.name() + " is not in this executor's memory");
+    }
+    Transfer transfer = new Transfer(frames);
     try {
-      transfer.start();
+      transfer.scratch = takeScratch(memory.scratchBytes(block), block);
+      transfer.reservation.grow(transfer.scratch);
       return transfer;
     } catch (RuntimeException | Error e) {
       transfer.close();
@@ -67,29 +77,12 @@ public final class BlockSender {
   }
 
   private final class Transfer implements Reply.Source {
-    private final BlockId block;
+    private final InputStream frames;
     private final Reservation reservation = memory.reserveForTask();
-    private InputStream frames = InputStream.nullInputStream();
     private long scratch;
 
-    Transfer(BlockId block) {
-      this.block = block;
-    }
-
-    void start() {
-      frames =
-          memory
-              .getBytes(block)
-              .or(() -> files.apply(block))
-              .orElseThrow(
-                  () -> {
-                    // The peer will ask the master again, and must not be sent back here.
-                    reporter.flush();
-                    return new StatusException(
-                        Status.NOT_FOUND, block.name() + " is not in this executor's memory");
-                  });
-      scratch = takeScratch(memory.scratchBytes(block), block);
-      reservation.grow(scratch);
+    Transfer(InputStream frames) {
+      this.frames = frames;
     }
 
     @Override

@@ -12,10 +12,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.function.Consumer;
 
-/**
- * What happens around the {@link MemoryStore}: its changes are reported, and its victims go to the
- * node.
- */
+/** Reports the changes of the {@link MemoryStore}, and writes its evicted blocks to the node. */
 public final class EvictionHandler implements MemoryStore.Listener {
   private final NodeClient nodes;
   private final BlockReporter reporter;

@@ -17,10 +17,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import java.io.IOException;
 
-/**
- * Takes a peer's replica into this container's memory, or says as early as it can that there is no
- * room.
- */
+/** Receives a peer's replica into this container's memory, and fails as soon as room runs out. */
 public final class ReplicaSink implements Reply.Sink {
   private final BlockId block;
   private final IncomingBlock incoming;

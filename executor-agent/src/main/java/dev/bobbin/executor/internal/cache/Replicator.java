@@ -51,11 +51,10 @@ public final class Replicator {
     this.counters = counters;
   }
 
-  /** The caller keeps a block that is in memory pinned. */
+  /** Makes the second copy of a new block. If it is in memory, the caller must keep it pinned. */
   void replicate(BlockId block, StorageLevel level, boolean inMemory) {
-    counters.add(
-        copy(block, level, inMemory, nodes.ownNode()) ? Counter.REPLICAS : Counter.REPLICAS_MISSED,
-        1);
+    boolean copied = copy(block, level, inMemory, nodes.ownNode());
+    counters.add(copied ? Counter.REPLICAS : Counter.REPLICAS_MISSED, 1);
   }
 
   /** Copies a block that has lost its second copy, and returns once the master knows. */

@@ -10,9 +10,9 @@ import java.util.zip.CheckedOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Passes on records that are to be kept as objects, and fails if their source changes one that it
- * has given, as a reader that reuses a buffer does. The first records and then ever fewer are
- * encoded twice for that: when they come, and when the next one that is sampled does.
+ * Passes on records that will be cached as objects, and fails if their source later changes one, as
+ * a reader that reuses a buffer does. It checks the first records and then ever fewer, by encoding
+ * each sample when it arrives and again when the next sample does.
  */
 final class ReuseCheck<T> implements Iterator<T> {
   private static final int ALL_UP_TO = 16;
@@ -45,7 +45,7 @@ final class ReuseCheck<T> implements Iterator<T> {
       checkSample();
       sample = record;
       checksum = checksumOf(record);
-      // Odd, so that the samples do not all fall on one buffer of a ring.
+      // Use odd counts, so that the samples do not all fall on one buffer of a ring.
       nextSample = count < ALL_UP_TO ? count + 1 : 2 * count + 1;
     }
     return record;

@@ -2,6 +2,7 @@ package dev.bobbin.executor.internal.cluster;
 
 import static java.util.stream.Collectors.toMap;
 
+import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.wire.BlockChange;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 public final class BlockReporter {
   private static final int MAX_CHANGES_PER_HEARTBEAT = 50_000;
 
-  /** No node means this container's memory. */
+  /** A copy on a node's disk or, if the node is null, in this container's memory. */
   private record Copy(BlockId block, @Nullable NodeId node) {}
 
   private final Function<Heartbeat, HeartbeatAck> master;
@@ -33,13 +34,16 @@ public final class BlockReporter {
   private final Set<BlockId> claims = ConcurrentHashMap.newKeySet();
   private final AtomicLong epoch = new AtomicLong();
 
-  /**
-   * Held across the call, so that heartbeats cannot overtake each other. Taken before {@code this}.
-   */
+  /** Held across a heartbeat, so that none overtakes another. It is taken before {@code this}. */
   private final Object sending = new Object();
 
+  @GuardedBy("sending")
   private long sequence;
+
+  @GuardedBy("sending")
   private final Map<Integer, DatasetUse> unsentUses = new HashMap<>();
+
+  @GuardedBy("this")
   private final Map<Copy, BlockChange> pending = new LinkedHashMap<>();
 
   public BlockReporter(Function<Heartbeat, HeartbeatAck> master, Counters counters) {
@@ -48,35 +52,35 @@ public final class BlockReporter {
   }
 
   public void inMemory(BlockId block, long size) {
-    note(new Copy(block, null), true, size);
+    enqueue(new Copy(block, null), true, size);
   }
 
   public void notInMemory(BlockId block) {
-    note(new Copy(block, null), false, 0);
+    enqueue(new Copy(block, null), false, 0);
   }
 
   public void onDisk(BlockId block, NodeId node, long size) {
-    note(new Copy(block, node), true, size);
+    enqueue(new Copy(block, node), true, size);
   }
 
   public void notOnDisk(BlockId block, NodeId node) {
-    note(new Copy(block, node), false, 0);
+    enqueue(new Copy(block, node), false, 0);
   }
 
   /**
-   * Keeps up a claim to compute a block. Call {@link #flush} before asking for it, so that no older
-   * heartbeat ends it.
+   * Lists a claim to compute a block in every heartbeat from now on. Call {@link #flush} before
+   * asking the master for the claim, so that no older heartbeat ends it.
    */
   public void claim(BlockId block) {
     claims.add(block);
   }
 
-  /** The master hears of this with the next heartbeat. */
+  /** Ends a claim. The master learns of it from the next heartbeat. */
   public void unclaim(BlockId block) {
     claims.remove(block);
   }
 
-  /** Returns the latest epoch of map output locations that this container has heard of. */
+  /** Returns the latest epoch of map output locations that this container has seen. */
   public long epoch() {
     return epoch.get();
   }
@@ -99,28 +103,26 @@ public final class BlockReporter {
     synchronized (sending) {
       Map<Copy, BlockChange> changes;
       do {
-        // Listed first, so that a claim never ends before its block is reported.
+        // Read the claims before the changes, so that no claim ends before its block is reported.
         List<String> claimed = claims.stream().map(BlockId::name).toList();
         changes = oldest();
         unsentUses.putAll(counters.takeChanged());
-        sawEpoch(
-            master
-                .apply(
-                    Heartbeat.newBuilder()
-                        .setSequence(++sequence)
-                        .addAllChanges(changes.values())
-                        .addAllClaims(claimed)
-                        .putAllCounters(counters.byKey())
-                        .putAllDatasets(unsentUses)
-                        .build())
-                .getEpoch());
+        Heartbeat heartbeat =
+            Heartbeat.newBuilder()
+                .setSequence(++sequence)
+                .addAllChanges(changes.values())
+                .addAllClaims(claimed)
+                .putAllCounters(counters.byKey())
+                .putAllDatasets(unsentUses)
+                .build();
+        sawEpoch(master.apply(heartbeat).getEpoch());
         acknowledge(changes);
         unsentUses.clear();
       } while (changes.size() == MAX_CHANGES_PER_HEARTBEAT);
     }
   }
 
-  private synchronized void note(Copy copy, boolean present, long size) {
+  private synchronized void enqueue(Copy copy, boolean present, long size) {
     BlockChange.Builder change =
         BlockChange.newBuilder().setBlock(copy.block().name()).setPresent(present).setSize(size);
     if (copy.node() != null) {
@@ -135,7 +137,7 @@ public final class BlockReporter {
         .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  /** A change that a newer one has replaced meanwhile stays. */
+  /** Drops the changes that were sent, but keeps any newer change to the same copy. */
   private synchronized void acknowledge(Map<Copy, BlockChange> sent) {
     sent.forEach(pending::remove);
   }

@@ -21,14 +21,14 @@ import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.util.AuxiliaryServiceHelper;
 
 /**
- * Who and where a container is.
+ * A container's identity, secret, node and local directories.
  *
  * @param node the service on this container's node, whose host the container listens on too
  * @param localDirs the container's own folders, which YARN deletes when it ends
  */
 public record ContainerEnvironment(
     Identity self, Secret secret, NodeId node, List<Path> localDirs) {
-  /** Carries the master's address to a container. */
+  /** The environment variable that holds the master's address. */
   public static final String MASTER_VARIABLE = "BOBBIN_MASTER";
 
   /** The name of the secret in Hadoop's {@code Credentials}. */
@@ -51,7 +51,7 @@ public record ContainerEnvironment(
     return ofThisContainer(new NodeId(new Address(host, node.port(), node.store())));
   }
 
-  /** For a job's driver, which stores nothing on its node, and so can run on any. */
+  /** Reads the environment of a job's driver, which needs no service and so can run on any node. */
   public static ContainerEnvironment ofDriver() {
     return ofThisContainer(NodeId.withoutService(variable(Environment.NM_HOST.key())));
   }
@@ -82,7 +82,7 @@ public record ContainerEnvironment(
     return new ExecutorId(self.container());
   }
 
-  /** Says how to mend a node that lacks the service. */
+  /** Returns the message for a node that lacks the service, which says how to install it. */
   public static String serviceMissing(String node, String service) {
     return ("The NodeManager of %s has no aux service named '%s'. Install Bobbin there: copy bobbin-aux-service.jar to the node, add the lines of"
             + " conf/yarn-site.xml and restart the NodeManager (docs/operations.md). If it is installed under another name, set %s.")
@@ -99,10 +99,8 @@ public record ContainerEnvironment(
 
   private static StorageException notPrepared(String missing) {
     return new StorageException(
-        "This process has no "
-            + missing
-            + ". It must run in a YARN container whose launch context went through"
-            + " BlockManagerMaster.prepareApplicationMaster or prepareContainer.",
+        "This process has no %s. It must run in a YARN container whose launch context went through BlockManagerMaster.prepareApplicationMaster or prepareContainer."
+            .formatted(missing),
         null);
   }
 }

@@ -64,9 +64,7 @@ public final class Counters {
     }
   }
 
-  /**
-   * A plain look-up first, since the other may lock, and every read of a cached block comes here.
-   */
+  /** Returns a dataset's counters. Every read comes here, so it tries a lock-free get first. */
   private Dataset datasetOf(BlockId.Partition block) {
     Dataset known = datasets.get(block.dataset());
     return known != null ? known : datasets.computeIfAbsent(block.dataset(), id -> new Dataset());
@@ -76,7 +74,7 @@ public final class Counters {
     return datasets.containsKey(dataset);
   }
 
-  public void forget(int dataset) {
+  public void removeDataset(int dataset) {
     datasets.remove(dataset);
   }
 

@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.cluster;
 
+import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.storage.DataLostException;
 import java.util.Collections;
@@ -8,26 +9,26 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Translates between the public {@link DataLostException} and the group of blocks that it is about.
- */
+/** Converts between the public {@link DataLostException} and the group that it is about. */
 public final class Losses {
   private Losses() {}
 
+  public static DataLostException of(BlockId block, String message, @Nullable Throwable cause) {
+    return of(BlockGroup.of(block).orElseThrow(), message, cause);
+  }
+
   public static DataLostException of(BlockGroup group, String message, @Nullable Throwable cause) {
-    return new DataLostException(
+    DataLostException.Kind kind =
         switch (group.kind()) {
           case DATASET -> DataLostException.Kind.DATASET;
           case SHUFFLE -> DataLostException.Kind.SHUFFLE;
           case BROADCAST -> DataLostException.Kind.BROADCAST;
           default -> throw new IllegalArgumentException("No such kind of data: " + group);
-        },
-        group.id(),
-        message,
-        cause);
+        };
+    return new DataLostException(kind, group.id(), message, cause);
   }
 
-  /** Looks through the causes too, since a task's code may have wrapped the exception. */
+  /** Returns the group whose loss caused a failure, even if a task has wrapped the exception. */
   public static Optional<BlockGroup> behind(Throwable failure) {
     Set<Throwable> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     for (Throwable cause = failure; cause != null && seen.add(cause); cause = cause.getCause()) {

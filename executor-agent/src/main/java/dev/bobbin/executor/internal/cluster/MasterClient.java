@@ -1,6 +1,5 @@
 package dev.bobbin.executor.internal.cluster;
 
-import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.bobbin.block.BlockId;
@@ -26,6 +25,7 @@ import dev.bobbin.protocol.internal.wire.LocateBlock;
 import dev.bobbin.protocol.internal.wire.LocateShuffle;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.NodeUsage;
 import dev.bobbin.protocol.internal.wire.PlaceReplica;
 import dev.bobbin.protocol.internal.wire.RegisterExecutor;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -37,8 +37,11 @@ import dev.bobbin.protocol.internal.wire.UnregisterExecutor;
 import dev.bobbin.protocol.internal.wire.Usage;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
 import dev.bobbin.storage.StorageStatus;
+import dev.bobbin.storage.StorageStatus.Holdings;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
@@ -50,8 +53,8 @@ public final class MasterClient {
   private static final Duration MAX_PAUSE = Duration.ofMillis(100);
   private static final int LOCATIONS_WINDOW_BYTES = 256 << 10;
 
-  /** How long the master waits for a node that is suspected. */
-  public static final Duration PROBE_TIME = Duration.ofSeconds(15);
+  /** How long the master waits for the answer to a probe of a suspected node. */
+  public static final Duration PROBE_TIMEOUT = Duration.ofSeconds(15);
 
   private final RpcClient client;
   private final Address master;
@@ -68,14 +71,13 @@ public final class MasterClient {
   }
 
   public void register(Address executor, NodeId node, int taskSlots) {
-    call(
-        Request.newBuilder()
-            .setRegisterExecutor(
-                RegisterExecutor.newBuilder()
-                    .setExecutor(executor.toWire())
-                    .setNode(node.toWire())
-                    .setTaskSlots(taskSlots)
-                    .setNodeHttpPort(ContainerEnvironment.nodeHttpPort())));
+    RegisterExecutor.Builder details =
+        RegisterExecutor.newBuilder()
+            .setExecutor(executor.toWire())
+            .setNode(node.toWire())
+            .setTaskSlots(taskSlots)
+            .setNodeHttpPort(ContainerEnvironment.nodeHttpPort());
+    call(Request.newBuilder().setRegisterExecutor(details));
   }
 
   public void unregister() {
@@ -86,28 +88,26 @@ public final class MasterClient {
     HeartbeatAck ack = call(Request.newBuilder().setHeartbeat(heartbeat)).getHeartbeatAck();
     Set<Address> before = lostNodes;
     lostNodes = ack.getLostNodesList().stream().map(Address::of).collect(toSet());
-    // A machine that is off closes no connection, so its readers would wait out their timeout.
+    // Disconnect from lost nodes: a dead machine closes no socket, so readers would time out.
     lostNodes.stream().filter(node -> !before.contains(node)).forEach(client::disconnect);
     return ack;
   }
 
-  /** Returns what the last heartbeat's answer said. */
+  /** Returns whether the master listed a node as lost in its answer to the last heartbeat. */
   boolean hasLost(Address node) {
     return lostNodes.contains(node);
   }
 
   /**
-   * Has the master call a node or a container, and returns whether that is gone for the master too.
-   * The master gives up a node that is.
+   * Asks the master to probe a node or a container, and returns whether the master cannot reach it
+   * either. The master then declares such a node lost.
    */
   boolean suspect(Address holder) {
     try {
       Request.Builder request =
           Request.newBuilder().setSuspectNode(SuspectNode.newBuilder().setNode(holder.toWire()));
-      return !client
-          .await(client.send(master, request), master, PROBE_TIME)
-          .getReachability()
-          .getReachable();
+      Response answer = client.await(client.send(master, request), master, PROBE_TIMEOUT);
+      return !answer.getReachability().getReachable();
     } catch (StatusException e) {
       LOG.warn("Cannot tell the master that {} is out of reach: {}", holder, e.getMessage());
       return false;
@@ -115,10 +115,10 @@ public final class MasterClient {
   }
 
   /**
-   * Returns who has a block, best first. For a broadcast piece it may wait its turn.
+   * Returns a block's locations, best first. For a broadcast piece it may wait for a lease.
    *
-   * @param claim whether the caller will compute the block if nobody has it; then it waits for
-   *     another who is doing so
+   * @param claim whether the caller will compute the block if nobody has it; if so, this waits for
+   *     any other container that is computing it
    */
   public List<Location> locate(BlockId block, boolean claim) {
     Request.Builder request =
@@ -138,51 +138,46 @@ public final class MasterClient {
 
   /** Returns where a replica could go, best first. */
   public List<Location> placeReplica(BlockId block, StorageLevel level, NodeId origin) {
-    return locationsIn(
-        call(Request.newBuilder()
-                .setPlaceReplica(
-                    PlaceReplica.newBuilder()
-                        .setBlock(block.name())
-                        .setLevel(level.name())
-                        .setOrigin(origin.toWire())))
-            .getHolders());
+    PlaceReplica.Builder request =
+        PlaceReplica.newBuilder()
+            .setBlock(block.name())
+            .setLevel(level.name())
+            .setOrigin(origin.toWire());
+    return locationsIn(call(Request.newBuilder().setPlaceReplica(request)).getHolders());
   }
 
   public StorageStatus status() {
     Usage usage =
         call(Request.newBuilder().setGetStatus(GetStatus.getDefaultInstance())).getUsage();
-    return new StorageStatus(
-        usage.getExecutorsList().stream()
-            .collect(
-                toMap(
-                    ExecutorUsage::getContainer,
-                    held -> new StorageStatus.Holdings(held.getBlocks(), held.getBytes()))),
-        usage.getNodesList().stream()
-            .collect(
-                toMap(
-                    held -> NodeId.of(held.getNode()).toString(),
-                    held -> new StorageStatus.Holdings(held.getBlocks(), held.getBytes()))));
+    Map<String, Holdings> memory = new HashMap<>();
+    Map<String, Holdings> disk = new HashMap<>();
+    for (ExecutorUsage held : usage.getExecutorsList()) {
+      memory.put(held.getContainer(), new Holdings(held.getBlocks(), held.getBytes()));
+    }
+    for (NodeUsage held : usage.getNodesList()) {
+      disk.put(
+          NodeId.of(held.getNode()).toString(), new Holdings(held.getBlocks(), held.getBytes()));
+    }
+    return new StorageStatus(memory, disk);
   }
 
   /**
-   * Returns whether this is the attempt that readers will get. An offer without an answer may have
-   * been accepted, so it is repeated for as long as the master would keep a silent container.
+   * Offers a map's output, and returns whether the master chose this attempt. An unanswered offer
+   * may have been accepted, so it is repeated until the executor timeout.
    */
   public boolean commit(MapOutput output) {
     Retry retry = new Retry(MAX_PAUSE, MAX_PAUSE, nanoClock);
-    // The timeout includes the first call, which may itself wait long for its answer.
+    // Start the timeout now, since the first call may itself wait long for its answer.
     retry.isWithin(executorTimeout);
     for (; ; retry.pause()) {
       try {
-        return client
-            .call(master, Request.newBuilder().setOfferMapOutput(output))
-            .getMapOutputVerdict()
-            .getChosen();
+        Request.Builder offer = Request.newBuilder().setOfferMapOutput(output);
+        return client.call(master, offer).getMapOutputVerdict().getChosen();
       } catch (StatusException e) {
         boolean unanswered =
             FailureKind.of(e) == FailureKind.UNREACHABLE || e.status() == Status.BUSY;
         if (!unanswered || !retry.isWithin(executorTimeout)) {
-          throw asMasters(e);
+          throw asMasterFailure(e);
         } else if (e.status() == Status.DEADLINE_EXCEEDED) {
           client.disconnect(master);
         }
@@ -198,15 +193,13 @@ public final class MasterClient {
     } catch (StatusException e) {
       throw e.status() == Status.NOT_FOUND
           ? Losses.of(BlockGroup.shuffle(shuffle), String.valueOf(e.getMessage()), null)
-          : asMasters(e);
+          : asMasterFailure(e);
     }
   }
 
   public void withdraw(int shuffle, NodeOutputs outputs) {
-    call(
-        Request.newBuilder()
-            .setWithdrawMapOutputs(
-                WithdrawMapOutputs.newBuilder().setShuffle(shuffle).setOutputs(outputs)));
+    WithdrawMapOutputs.Builder request = WithdrawMapOutputs.newBuilder().setShuffle(shuffle);
+    call(Request.newBuilder().setWithdrawMapOutputs(request.setOutputs(outputs)));
   }
 
   /** Makes any call to the master, such as one that a job's driver answers. */
@@ -214,12 +207,12 @@ public final class MasterClient {
     try {
       return client.call(master, request);
     } catch (StatusException e) {
-      throw asMasters(e);
+      throw asMasterFailure(e);
     }
   }
 
-  /** A master out of reach must not be taken for lost data. */
-  private static StorageException asMasters(StatusException e) {
+  /** Wraps a failure to reach the master, so that callers do not take it for lost data. */
+  private static StorageException asMasterFailure(StatusException e) {
     FailureKind kind = FailureKind.of(e);
     return kind != FailureKind.OTHER && kind != FailureKind.MISSING
         ? new StorageException("The master did not answer: " + e.getMessage(), e)

@@ -28,14 +28,11 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The calls that a container makes to the nodes' services. They outlast a restart or an overload;
- * see {@link NodeRetries}.
- */
+/** Makes a container's calls to the nodes' services, retrying as {@link NodeRetries} decides. */
 public final class NodeClient {
   private static final Logger LOG = LoggerFactory.getLogger(NodeClient.class);
 
-  /** The slowest that a node is taken to be at joining spills. */
+  /** The lowest rate at which a node is assumed to join spills. It extends a commit's timeout. */
   private static final long JOIN_BYTES_PER_SECOND = 4 << 20;
 
   private final RpcClient client;
@@ -78,11 +75,11 @@ public final class NodeClient {
   }
 
   /**
-   * Returns whether a read that has failed for good lets the caller treat the data as lost; see
+   * Returns whether a read that has run out of retries lets the caller treat the data as lost; see
    * {@link FailureKind}. It may ask the master.
    *
    * @param holder the node or executor that was read from
-   * @param replaceable whether the data can be made again
+   * @param replaceable whether the data can be recomputed
    */
   public boolean countsAsLoss(Address holder, StatusException failure, boolean replaceable) {
     return switch (FailureKind.of(failure)) {
@@ -96,45 +93,40 @@ public final class NodeClient {
     };
   }
 
-  /** A node that answers this reader, but not its read, has a disk that hangs. */
+  /** Returns whether a node answers at all. If it does while a read times out, its disk hangs. */
   private boolean answers(Address node) {
     try {
-      return client
-          .call(node, Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance()))
-          .hasNodeDescription();
+      return client.call(node, describeRequest()).hasNodeDescription();
     } catch (StatusException e) {
       return false;
     }
+  }
+
+  public static Request.Builder describeRequest() {
+    return Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
   }
 
   public NodeUpload putBytes(BlockId block) {
     return new NodeUpload(client, this, block);
   }
 
-  /**
-   * Starts to send a block to another node or, since they answer alike, to an executor. It is tried
-   * once.
-   */
+  /** Starts to send a block to another node or to an executor, without retries. */
   public Upload putReplica(Address target, BlockId block, StorageLevel level) {
-    return client.upload(
-        target,
-        Request.newBuilder()
-            .setPutBlock(PutBlock.newBuilder().setBlock(block.name()).setLevel(level.name())));
+    PutBlock.Builder put = PutBlock.newBuilder().setBlock(block.name()).setLevel(level.name());
+    return client.upload(target, Request.newBuilder().setPutBlock(put));
   }
 
   public InputStream getBytes(NodeId node, BlockId block, int window) {
     return new NodeDownload(client, node, block, window, retries(node), counters);
   }
 
-  /** Starts to read a block from an executor's memory. It is tried once. */
+  /** Starts to read a block from an executor's memory, without retries. */
   public InputStream getFromExecutor(Address executor, BlockId block, int window) {
-    return client.download(
-        executor,
-        Request.newBuilder().setGetBlock(GetBlock.newBuilder().setBlock(block.name())),
-        window);
+    GetBlock.Builder get = GetBlock.newBuilder().setBlock(block.name());
+    return client.download(executor, Request.newBuilder().setGetBlock(get), window);
   }
 
-  /** Returns the length of the output, which should be about {@code bytes}. */
+  /** Has this node join spills of about {@code bytes} into an output, and returns its length. */
   public long commit(BlockId.ShuffleData output, int partitions, List<BlockId> spills, long bytes) {
     CommitMapOutput.Builder commit =
         CommitMapOutput.newBuilder()
@@ -143,38 +135,31 @@ public final class NodeClient {
             .setAttempt(output.attempt())
             .setPartitions(partitions)
             .addAllSpills(names(spills));
-    return call(
-            ownNode,
-            Request.newBuilder().setCommitMapOutput(commit),
-            Duration.ofSeconds(bytes / JOIN_BYTES_PER_SECOND))
-        .getBlockStored()
-        .getLength();
+    Request.Builder request = Request.newBuilder().setCommitMapOutput(commit);
+    Duration joinTime = Duration.ofSeconds(bytes / JOIN_BYTES_PER_SECOND);
+    return start(ownNode, request, joinTime).get().getBlockStored().getLength();
   }
 
-  /** It is tried once: only the caller knows how far it got. */
+  /** Starts a fetch, without retries, because only the caller knows how far it got. */
   public Download fetch(NodeId node, FetchShuffle request, int window) {
     return client.download(node.address(), Request.newBuilder().setFetchShuffle(request), window);
   }
 
   public Response call(NodeId node, Request.Builder request) {
-    return call(node, request, Duration.ZERO);
+    return start(node, request).get();
   }
 
-  /** Sends a request now, and returns what waits for its answer as {@link #call} does. */
+  /** Sends a request now, and returns a supplier that waits and retries as {@link #call} does. */
   public Supplier<Response> start(NodeId node, Request.Builder request) {
+    return start(node, request, Duration.ZERO);
+  }
+
+  private Supplier<Response> start(NodeId node, Request.Builder request, Duration extra) {
     CompletableFuture<Response> first = client.send(node.address(), request);
-    return () -> await(node, first, () -> client.send(node.address(), request), Duration.ZERO);
+    return () -> await(node, first, () -> client.send(node.address(), request), extra);
   }
 
-  private Response call(NodeId node, Request.Builder request, Duration extra) {
-    return await(
-        node,
-        client.send(node.address(), request),
-        () -> client.send(node.address(), request),
-        extra);
-  }
-
-  /** Waits for an answer, and sends the call again for as long as that is worth it. */
+  /** Waits for an answer, and sends the call again for as long as {@link NodeRetries} allows. */
   Response await(
       NodeId node,
       CompletableFuture<Response> answer,
@@ -189,15 +174,13 @@ public final class NodeClient {
     }
   }
 
-  /** Removes blocks that nobody wants. If that fails, they go when the application ends. */
+  /** Deletes unwanted blocks. If that fails, they are deleted when the application ends. */
   public void discard(NodeId node, List<? extends BlockId> blocks) {
-    // A task that was cancelled cleans up too.
+    // Suspend the interrupt, because a cancelled task must clean up too.
     boolean interrupted = Thread.interrupted();
     try {
-      call(
-          node,
-          Request.newBuilder()
-              .setRemoveBlocks(RemoveBlocks.newBuilder().addAllBlocks(names(blocks))));
+      RemoveBlocks.Builder removal = RemoveBlocks.newBuilder().addAllBlocks(names(blocks));
+      call(node, Request.newBuilder().setRemoveBlocks(removal));
     } catch (StatusException e) {
       LOG.warn("Cannot remove {} blocks from {}: {}", blocks.size(), node, e.getMessage());
     } finally {

@@ -1,8 +1,8 @@
 package dev.bobbin.executor.internal.cluster;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.executor.internal.format.BulkInputStream;
 import dev.bobbin.executor.internal.format.Rereadable;
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Download;
@@ -13,10 +13,7 @@ import java.io.DataInputStream;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A block from a node's disk. After a break it carries on where it was, provided that the block is
- * still the same version.
- */
+/** Reads a block from a node's disk. After a failure it resumes, if the version is unchanged. */
 final class NodeDownload extends BulkInputStream implements Rereadable {
   private final RpcClient client;
   private final NodeId node;

@@ -10,15 +10,14 @@ import java.util.OptionalLong;
 import java.util.function.LongSupplier;
 
 /**
- * Decides, for one piece of work on one node, whether to try again. A node that is away gets the
- * time that a NodeManager takes to restart, and one that is busy much longer. An I/O error gets
- * some seconds to pass.
+ * Decides whether to retry one operation on one node. An unreachable node gets the time that a
+ * NodeManager takes to restart, a busy one much longer, and an I/O error some seconds.
  */
 public final class NodeRetries {
   /** How many times the node timeout a busy node is waited for. */
   private static final int BUSY_TIMEOUT_FACTOR = 10;
 
-  /** Tries after damage on the wire or a disk that has just filled up, which seldom repeat. */
+  /** The limit on tries after damage on the wire or a full disk. Both seldom happen twice. */
   private static final int MAX_TRIES_AFTER_DAMAGE = 3;
 
   private static final Duration IO_ERROR_TIMEOUT = Duration.ofSeconds(15);
@@ -51,17 +50,17 @@ public final class NodeRetries {
     this.timeout = timeout;
   }
 
-  /** Returns how long an I/O error is waited out: never longer than a node that is away. */
+  /** Returns how long I/O errors are retried, which is never longer than the node timeout. */
   static Duration ioErrorTimeout(Duration nodeTimeout) {
     return nodeTimeout.compareTo(IO_ERROR_TIMEOUT) < 0 ? nodeTimeout : IO_ERROR_TIMEOUT;
   }
 
-  /** Starts every count anew. */
+  /** Records progress, which restarts every timeout and count. */
   public void progressed() {
     failing = false;
   }
 
-  /** Pauses and returns if the work should be tried again, and throws the failure if not. */
+  /** Pauses and returns if the operation should be retried, and otherwise throws the failure. */
   public void after(StatusException failure) {
     long now = nanoClock.getAsLong();
     if (!failing) {
@@ -74,8 +73,8 @@ public final class NodeRetries {
     boolean mayWaitForBusy = retry.isWithin(timeout.multipliedBy(BUSY_TIMEOUT_FACTOR));
     boolean again =
         switch (failure.status()) {
-          case UNAVAILABLE, DEADLINE_EXCEEDED -> mayReturn(failure, now);
-          case STORE_REPLACED, UNKNOWN_APPLICATION -> giveUp();
+          case UNAVAILABLE, DEADLINE_EXCEEDED -> mayRestart(failure, now);
+          case STORE_REPLACED, UNKNOWN_APPLICATION -> reportAndStop();
           case BUSY -> {
             lastAnswer = now;
             yield mayWaitForBusy;
@@ -95,15 +94,15 @@ public final class NodeRetries {
     retry.pause();
   }
 
-  private boolean mayReturn(StatusException failure, long now) {
+  private boolean mayRestart(StatusException failure, long now) {
     if (failure.status() == Status.DEADLINE_EXCEEDED) {
       client.disconnect(node);
     }
     boolean overdue = now - lastAnswer >= timeout.toNanos();
-    return !master.hasLost(node) && (!overdue || giveUp());
+    return !master.hasLost(node) && (!overdue || reportAndStop());
   }
 
-  private boolean giveUp() {
+  private boolean reportAndStop() {
     master.suspect(node);
     return false;
   }

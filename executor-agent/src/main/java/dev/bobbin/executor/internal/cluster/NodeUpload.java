@@ -3,7 +3,7 @@ package dev.bobbin.executor.internal.cluster;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.executor.internal.format.BulkOutputStream;
+import dev.bobbin.executor.internal.io.BulkOutputStream;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Payload;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -17,13 +17,12 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A block on its way to this container's node, for one writing thread. It goes in parts, each kept
- * until the node has acknowledged it, so it carries on after a restart of the NodeManager. One part
- * is filled while another is on its way. Closing without {@link #finish} makes the node drop what
- * it got.
+ * Uploads a block to this container's node, from one thread. Each part is kept until the node has
+ * acknowledged it, so the upload survives a restart of the NodeManager. One part is filled while
+ * another is sent. Closing without {@link #finish} makes the node drop what it has received.
  */
 public final class NodeUpload extends BulkOutputStream {
-  /** Small enough for the direct memory of any container, however many cores it has. */
+  /** The size of a part, small enough for any container's direct memory whatever its cores. */
   private static final int PART_BYTES =
       (int) Math.min(1 << 20, Math.max(128 << 10, Runtime.getRuntime().maxMemory() / 512));
 
@@ -47,7 +46,6 @@ public final class NodeUpload extends BulkOutputStream {
     sent = client.newPayload(PART_BYTES);
   }
 
-  /** Returns how many bytes were written so far. */
   public long written() {
     return written;
   }

@@ -1,7 +1,4 @@
-/**
- * A container's view of the rest of the application: where it runs, its master, and the nodes'
- * services.
- */
+/** A container's environment, and its clients for the master and the nodes' services. */
 @NullMarked
 package dev.bobbin.executor.internal.cluster;
 

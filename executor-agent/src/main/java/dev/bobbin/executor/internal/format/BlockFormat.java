@@ -1,6 +1,7 @@
 package dev.bobbin.executor.internal.format;
 
 import dev.bobbin.codec.Codec;
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;

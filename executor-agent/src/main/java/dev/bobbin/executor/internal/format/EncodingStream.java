@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.format;
 
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import dev.bobbin.storage.Records;
 import java.io.ByteArrayOutputStream;
 import java.util.function.Consumer;

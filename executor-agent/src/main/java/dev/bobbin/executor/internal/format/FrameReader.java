@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.format;
 
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;

@@ -1,5 +1,6 @@
 package dev.bobbin.executor.internal.format;
 
+import dev.bobbin.executor.internal.io.BulkOutputStream;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.format.Varints;
 import dev.bobbin.protocol.internal.settings.Compression;

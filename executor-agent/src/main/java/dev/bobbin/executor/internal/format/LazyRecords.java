@@ -13,12 +13,12 @@ public final class LazyRecords<T> extends LazyIterator<T> implements Records<T> 
   @FunctionalInterface
   public interface Producer<T> extends Source<T> {}
 
-  private LazyRecords(Producer<T> producer, Runnable release) {
+  private LazyRecords(Source<T> producer, Runnable release) {
     super(producer, release);
   }
 
   /** Returns the producer's records. {@code release} runs once, when they end or are closed. */
-  public static <T> Records<T> of(Producer<T> producer, Runnable release) {
+  public static <T> Records<T> of(Source<T> producer, Runnable release) {
     return new LazyRecords<>(producer, release);
   }
 

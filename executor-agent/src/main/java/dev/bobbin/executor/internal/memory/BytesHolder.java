@@ -1,7 +1,7 @@
 package dev.bobbin.executor.internal.memory;
 
 import dev.bobbin.block.StorageLevel;
-import dev.bobbin.executor.internal.format.BulkOutputStream;
+import dev.bobbin.executor.internal.io.BulkOutputStream;
 import java.nio.ByteBuffer;
 
 /** Collects a block's frames under its reservation, on the heap or in off-heap pages. */

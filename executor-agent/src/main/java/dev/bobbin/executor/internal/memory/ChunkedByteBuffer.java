@@ -1,7 +1,7 @@
 package dev.bobbin.executor.internal.memory;
 
-import dev.bobbin.executor.internal.format.BulkInputStream;
-import dev.bobbin.executor.internal.format.BulkOutputStream;
+import dev.bobbin.executor.internal.io.BulkInputStream;
+import dev.bobbin.executor.internal.io.BulkOutputStream;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

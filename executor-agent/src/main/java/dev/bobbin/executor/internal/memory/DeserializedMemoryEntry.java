@@ -4,6 +4,7 @@ import dev.bobbin.block.StorageLevel;
 import dev.bobbin.executor.internal.format.BlockFormat;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.io.LazyIterator;
 import dev.bobbin.storage.Records;
 import java.io.InputStream;
 import java.util.List;
@@ -45,7 +46,7 @@ final class DeserializedMemoryEntry<T> extends MemoryEntry {
     return format.encode(LazyRecords.of(new Cursor(), () -> {}));
   }
 
-  private final class Cursor implements LazyRecords.Producer<T> {
+  private final class Cursor implements LazyIterator.Source<T> {
     private List<T> page = List.of();
     private int nextPage;
     private int index;

@@ -65,6 +65,11 @@ public final class MemoryBudget {
     return total / (16L * slots);
   }
 
+  /** Returns a download window: one part of the guaranteed share, from 64 KiB to a limit. */
+  public int windowBytes(int parts, int maxBytes) {
+    return (int) Math.max(64 << 10, Math.min(maxBytes, guaranteedShare() / parts));
+  }
+
   /** Returns the largest encoded record. A task holds a few copies of one outside the budget. */
   public int maxRecordBytes() {
     return (int) Math.min(1 << 30, total / (8L * slots));

@@ -27,8 +27,7 @@ final class ObjectLayout {
   private static final MethodHandle GET_OBJECT;
 
   static {
-    // Unsafe is reached by reflection, because javac's warning about naming it cannot be
-    // suppressed.
+    // Use reflection, because javac's warning about naming Unsafe cannot be suppressed.
     try {
       Class<?> type = Class.forName("sun.misc.Unsafe");
       Field instance = type.getDeclaredField("theUnsafe");

@@ -1,7 +1,7 @@
 package dev.bobbin.executor.internal.memory;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.bobbin.executor.internal.format.BulkInputStream;
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;

@@ -29,14 +29,12 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
   private final int[] candidates = new int[RecordBatch.RECORDS];
   private final Runnable spill;
 
-  /**
-   * Open addressing. A slot holds the key's hash above the entry's index plus one; zero is free.
-   */
+  /** An open-addressing table. A slot is the key's hash above the entry's index plus one, or 0. */
   private long[] slots = new long[0];
 
   private boolean repeatsKeys;
 
-  /** {@code spill} must write the {@link #records} out, and {@link #close} this. */
+  /** {@code spill} must write out the {@link #records}, and then {@link #close} this buffer. */
   CombiningBuffer(Shuffle<K, V> shuffle, ShuffleContext context, Runnable spill) {
     this.spill = spill;
     records = new RecordBuffer(context.memory().reserveForTask());
@@ -44,17 +42,17 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
     coder = new RecordCoder<>(shuffle, context.encoding());
   }
 
-  /** Reordering the records is allowed only before {@link #close}. */
+  /** Returns the records. After reordering them, the caller must {@link #close} before it adds. */
   RecordBuffer records() {
     return records;
   }
 
-  /** Whether each key is known to occur once. */
+  /** Returns whether each key is known to occur once. */
   boolean isCombined() {
     return combiner != null && !repeatsKeys;
   }
 
-  /** The record may be held back until {@link #flush}. */
+  /** Adds a record, which may wait in a batch until {@link #flush}. */
   void add(int tag, RawRecord record) {
     if (combiner == null) {
       while (!records.add(tag, record)) {
@@ -79,8 +77,8 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
   }
 
   /**
-   * A look-up misses the cache three times in a row: slot, entry, record. Here each step is taken
-   * for the whole batch.
+   * Loads the batch's slots, entries and records into the CPU cache. A look-up misses on all three,
+   * and taking each step for the whole batch overlaps the misses.
    */
   private void prefetch() {
     int found = 0;
@@ -97,7 +95,7 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
     }
   }
 
-  /** Returns false, having changed nothing, if the buffer should be spilled first. */
+  /** Inserts or merges a record. Returns false and changes nothing if a spill is needed first. */
   private boolean tryInsert(int tag, int hash, RawRecord record, BinaryOperator<V> combiner) {
     if (records.size() >= slots.length / 2 && !growSlots()) {
       return false;
@@ -137,7 +135,7 @@ final class CombiningBuffer<K, V> implements AutoCloseable {
 
   private boolean growSlots() {
     int capacity = Math.max(FIRST_SLOTS, 2 * slots.length);
-    // Half as much again, for the old table while it is copied.
+    // Reserve half as much again, for the old table while it is copied.
     if (!records.reserve((capacity - slots.length) * (Long.BYTES * 3L / 2))) {
       return false;
     }

@@ -32,9 +32,9 @@ final class ExternalSorter<K, V> implements RecordCursor {
   }
 
   /**
-   * Reads and closes the input, and returns its records with equal keys side by side.
+   * Reads and closes the input, and returns its records with equal keys adjacent.
    *
-   * @param ordered false if that is enough, which spares the sort when each key occurs once
+   * @param ordered whether the keys must be in order too; if not, unique keys need no sort
    */
   static <K, V> RecordCursor sort(
       ShuffleContext context, Shuffle<K, V> shuffle, RecordCursor input, boolean ordered) {
@@ -75,7 +75,7 @@ final class ExternalSorter<K, V> implements RecordCursor {
 
   private RecordCursor fromRuns() {
     spill();
-    // A run's reader holds its frames, and a whole record if that spans them.
+    // Each run's reader holds its frames, and a whole record if that spans frames.
     long bytesPerRun = (long) FrameWriter.MAX_BUFFER_BYTES + largestRecord;
     mergeBuffers.grow(2 * bytesPerRun);
     int width = 2;
@@ -83,7 +83,7 @@ final class ExternalSorter<K, V> implements RecordCursor {
       width++;
     }
     while (runs.size() > width) {
-      // Merges no more than it takes to get down to one last pass.
+      // Merge only as many runs as it takes to leave one last pass.
       runs.add(new SortedRun(context, mergeOldest(Math.min(width, runs.size() - width + 1))));
     }
     return mergeOldest(runs.size());

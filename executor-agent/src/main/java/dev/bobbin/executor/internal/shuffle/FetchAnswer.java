@@ -10,13 +10,13 @@ import java.util.Arrays;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
-/** A node's answer to one request, checked to hold just what was asked for. */
+/** Reads a node's answer to one fetch, and checks that it holds exactly what was requested. */
 final class FetchAnswer implements AutoCloseable {
   private final Download download;
   private final int[] maps;
   private final int endPartition;
 
-  /** For each map, the partition up to which headers have come. */
+  /** For each map, the partition up to which headers have arrived. */
   private final int[] reached;
 
   private final Queue<SegmentHeader> announced = new ArrayDeque<>();
@@ -33,10 +33,7 @@ final class FetchAnswer implements AutoCloseable {
     unfinished = maps.length;
   }
 
-  /**
-   * Moves on from a segment that was read to its end. Returns null once all that was asked for has
-   * come.
-   */
+  /** Returns the next segment, or null after the last. The current one must have been read. */
   @Nullable SegmentHeader nextSegment() {
     if (announced.isEmpty() && unfinished == 0) {
       if (download.hasMore()) {

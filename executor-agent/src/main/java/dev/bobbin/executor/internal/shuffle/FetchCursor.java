@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.Losses;
-import dev.bobbin.executor.internal.format.BulkInputStream;
 import dev.bobbin.executor.internal.format.FrameReader;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.format.Rereadable;
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.FailureKind;
@@ -27,12 +27,11 @@ import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The records of a selection as they come from the nodes: one request to each, a few of them open
- * at a time. Their windows bound the memory, whatever the sizes of the blocks.
+ * Fetches the records of a selection, with one request to each node and a few open at a time. Their
+ * windows bound the memory, whatever the sizes of the blocks.
  */
 final class FetchCursor implements RecordCursor {
   private static final int MAX_OPEN_FETCHES = 4;
-  private static final int MIN_WINDOW_BYTES = 64 << 10;
   private static final int MAX_WINDOW_BYTES = 4 << 20;
 
   private final ShuffleContext context;
@@ -57,7 +56,7 @@ final class FetchCursor implements RecordCursor {
 
     @Override
     public void repaired() {
-      open.getFirst().repaired();
+      context.counters().add(Counter.DAMAGED_ON_WIRE, 1);
     }
   }
 
@@ -66,11 +65,7 @@ final class FetchCursor implements RecordCursor {
     this.shuffle = shuffle;
     unsent = plan(context.locations().of(shuffle.id()), selection);
     int width = Math.max(1, Math.min(MAX_OPEN_FETCHES, unsent.size()));
-    window =
-        (int)
-            Math.max(
-                MIN_WINDOW_BYTES,
-                Math.min(MAX_WINDOW_BYTES, context.memory().budget().guaranteedShare() / width));
+    window = context.memory().budget().windowBytes(width, MAX_WINDOW_BYTES);
     buffers = context.memory().reserveForTask();
     buffers.grow((long) width * window + FrameWriter.MAX_BUFFER_BYTES);
   }
@@ -107,7 +102,7 @@ final class FetchCursor implements RecordCursor {
         fetches.add(new NodeFetch(context, node, request.build()));
       }
     }
-    // So that the reducers of a stage do not all start on the same node.
+    // Rotate, so that the reducers of a stage do not all start on the same node.
     Collections.rotate(fetches, selection.startPartition());
     return new ArrayDeque<>(fetches);
   }
@@ -161,10 +156,9 @@ final class FetchCursor implements RecordCursor {
     } else {
       lost.withdrawAfter(failure, output);
     }
-    return Losses.of(
-        BlockGroup.shuffle(output.shuffle()),
-        "Cannot fetch " + output.name() + " from " + fetch.node() + ": " + failure.getMessage(),
-        failure);
+    String message =
+        "Cannot fetch " + output.name() + " from " + fetch.node() + ": " + failure.getMessage();
+    return Losses.of(BlockGroup.shuffle(shuffle.id()), message, failure);
   }
 
   private void finish(NodeFetch fetch) {

@@ -7,7 +7,7 @@ import java.util.NoSuchElementException;
 import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Walks records whose equal keys are side by side, one key at a time. Only the key is held. */
+/** Iterates key by key over records whose equal keys are adjacent. It copies only the key. */
 final class KeyGroups<K, V> implements AutoCloseable {
   private final RecordCursor cursor;
   private final RecordCoder<K, V> coder;
@@ -55,7 +55,7 @@ final class KeyGroups<K, V> implements AutoCloseable {
     return coder.key(key);
   }
 
-  /** Returns whether this side's codec gives a key the bytes of another side's current one. */
+  /** Returns whether this side's codec encodes a key as the other side's current key bytes. */
   boolean encodesAs(K decoded, KeyGroups<K, ?> other) {
     return coder.encodesAs(decoded, other.key);
   }
@@ -94,7 +94,7 @@ final class KeyGroups<K, V> implements AutoCloseable {
         try {
           return nextValue();
         } catch (RuntimeException e) {
-          // The records that gave out this iterator do not see its failure.
+          // Report it here: the Records that returned this iterator do not see the failure.
           observer.failed(e);
           throw e;
         }

@@ -25,15 +25,12 @@ final class KeySorter {
     new KeySorter(buffer).sort(0, buffer.size(), 0);
   }
 
-  /**
-   * Sorts entries whose keys agree on their first {@code depth} bytes, zeros standing in for
-   * missing ones.
-   */
+  /** Sorts entries whose keys, padded with zeros, agree on their first {@code depth} bytes. */
   private void sort(int from, int to, int depth) {
     while (to - from > SMALL_RUN) {
       boolean anyBytesLeft = tagWithKeyBytes(from, to, depth);
       if (!anyBytesLeft) {
-        // Only the number of trailing zeros differs.
+        // These keys differ only in their number of trailing zeros, so sort them by length.
         for (int i = from; i < to; i++) {
           buffer.setTag(i, buffer.get(i, left).keyLength());
         }
@@ -70,7 +67,7 @@ final class KeySorter {
     return end;
   }
 
-  /** Returns whether any key reaches this depth. */
+  /** Tags each entry with its key's four bytes at this depth. Returns whether any key has some. */
   private boolean tagWithKeyBytes(int from, int to, int depth) {
     boolean any = false;
     for (int i = from; i < to; i++) {

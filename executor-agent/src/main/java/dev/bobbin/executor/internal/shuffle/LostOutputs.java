@@ -15,22 +15,22 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Works out which of a node's map outputs a failure has cost, and tells the master, so that one
- * recovery covers them all.
+ * Finds all the map outputs on a node that a failure has lost, and withdraws them at the master, so
+ * that one recovery covers them all.
  */
 record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs onNode) {
-  /** For damage that is known to be within one output. */
+  /** Withdraws and deletes one output, for damage that is known to be within it. */
   void withdraw(BlockId.ShuffleData damaged) {
     context.counters().add(Counter.DAMAGED_ON_DISK, 1);
-    withdraw(just(damaged));
+    withdraw(outputsOf(damaged));
     context.nodes().discard(node(), List.of(damaged));
   }
 
   /**
-   * Asks the node what it lacks, since a disk takes many outputs with it, and leaves many others.
+   * Withdraws what the node says it lacks, since a failed disk loses many outputs but not all.
    *
    * @param failure one that counts as a loss
-   * @param suspect withdrawn if the node finds no fault; with none, all are
+   * @param suspect the output to withdraw if the node finds no fault; if null, all are withdrawn
    */
   void withdrawAfter(StatusException failure, BlockId.@Nullable ShuffleData suspect) {
     NodeOutputs lost = onNode;
@@ -38,12 +38,12 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
     if (kind != FailureKind.UNREACHABLE) {
       context.counters().add(Counter.DAMAGED_ON_DISK, kind == FailureKind.DAMAGED ? 1 : 0);
       NodeOutputs missing = askWhatIsMissing(kind == FailureKind.UNREADABLE);
-      lost = missing.getMapsCount() > 0 ? missing : suspect == null ? onNode : just(suspect);
+      lost = missing.getMapsCount() > 0 ? missing : suspect == null ? onNode : outputsOf(suspect);
     }
     withdraw(lost);
   }
 
-  /** Outputs that the node cannot read count only if an I/O error has already lasted. */
+  /** Returns the outputs that the node lacks and, after a lasting I/O error, cannot read. */
   private NodeOutputs askWhatIsMissing(boolean withUnreadable) {
     NodeOutputs.Builder missing = NodeOutputs.newBuilder().setNode(onNode.getNode());
     try {
@@ -55,16 +55,12 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
                 .setPartitions(shuffle.partitions())
                 .addAllMaps(onNode.getMapsList().subList(from, to))
                 .addAllAttempts(onNode.getAttemptsList().subList(from, to));
-        MissingOutputs found =
-            context
-                .nodes()
-                .call(node(), Request.newBuilder().setCheckOutputs(check))
-                .getMissingOutputs();
+        Request.Builder request = Request.newBuilder().setCheckOutputs(check);
+        MissingOutputs found = context.nodes().call(node(), request).getMissingOutputs();
         missing.addAllMaps(found.getMapsList()).addAllAttempts(found.getAttemptsList());
         if (withUnreadable) {
-          missing
-              .addAllMaps(found.getUnreadableMapsList())
-              .addAllAttempts(found.getUnreadableAttemptsList());
+          missing.addAllMaps(found.getUnreadableMapsList());
+          missing.addAllAttempts(found.getUnreadableAttemptsList());
         }
       }
       return missing.build();
@@ -76,7 +72,7 @@ record LostOutputs(ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs on
     }
   }
 
-  private NodeOutputs just(BlockId.ShuffleData output) {
+  private NodeOutputs outputsOf(BlockId.ShuffleData output) {
     return NodeOutputs.newBuilder()
         .setNode(onNode.getNode())
         .addMaps(output.map())

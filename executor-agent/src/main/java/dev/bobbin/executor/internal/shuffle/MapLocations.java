@@ -14,17 +14,17 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Where the map outputs of each shuffle are. A container asks the master once per shuffle, and
+ * Caches where each shuffle's map outputs are. A container asks the master once per shuffle, and
  * again only after some output has been withdrawn.
  */
 public final class MapLocations {
-  private record Known(long epoch, ShuffleLocations locations) {}
+  private record Cached(long epoch, ShuffleLocations locations) {}
 
   private final MasterClient master;
   private final BlockReporter reporter;
   private final Counters counters;
-  private final Map<Integer, Known> known = new ConcurrentHashMap<>();
-  private final KeyLock<Integer> asking = new KeyLock<>();
+  private final Map<Integer, Cached> cache = new ConcurrentHashMap<>();
+  private final KeyLock<Integer> lookUps = new KeyLock<>();
 
   public MapLocations(MasterClient master, BlockReporter reporter, Counters counters) {
     this.counters = counters;
@@ -34,42 +34,33 @@ public final class MapLocations {
 
   /** Returns the locations of all maps, or throws {@link DataLostException}. */
   ShuffleLocations of(int shuffle) {
-    return asking.withLock(
-        shuffle,
-        () -> {
-          long epoch = reporter.epoch();
-          Known cached = known.get(shuffle);
-          if (cached != null && cached.epoch() == epoch) {
-            return cached.locations();
-          }
-          counters.add(Counter.SHUFFLE_LOOKUPS, 1);
-          ShuffleLocations locations = master.locateShuffle(shuffle);
-          int missing =
-              locations.getMaps()
-                  - locations.getNodesList().stream().mapToInt(NodeOutputs::getMapsCount).sum();
-          if (missing > 0) {
-            throw Losses.of(
-                BlockGroup.shuffle(shuffle),
-                "Shuffle "
-                    + shuffle
-                    + " lacks the output of "
-                    + missing
-                    + " of its "
-                    + locations.getMaps()
-                    + " maps",
-                null);
-          }
-          known.put(shuffle, new Known(epoch, locations));
-          return locations;
-        });
+    try (KeyLock.Held lock = lookUps.lock(shuffle)) {
+      long epoch = reporter.epoch();
+      Cached cached = cache.get(shuffle);
+      if (cached != null && cached.epoch() == epoch) {
+        return cached.locations();
+      }
+      counters.add(Counter.SHUFFLE_LOOKUPS, 1);
+      ShuffleLocations locations = master.locateShuffle(shuffle);
+      int maps = locations.getMaps();
+      int missing =
+          maps - locations.getNodesList().stream().mapToInt(NodeOutputs::getMapsCount).sum();
+      if (missing > 0) {
+        String message =
+            "Shuffle " + shuffle + " lacks the output of " + missing + " of its " + maps + " maps";
+        throw Losses.of(BlockGroup.shuffle(shuffle), message, null);
+      }
+      cache.put(shuffle, new Cached(epoch, locations));
+      return locations;
+    }
   }
 
   void withdraw(int shuffle, NodeOutputs outputs) {
     master.withdraw(shuffle, outputs);
-    forget(shuffle);
+    invalidate(shuffle);
   }
 
-  public void forget(int shuffle) {
-    known.remove(shuffle);
+  public void invalidate(int shuffle) {
+    cache.remove(shuffle);
   }
 }

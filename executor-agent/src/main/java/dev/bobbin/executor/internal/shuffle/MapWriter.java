@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Writes one attempt of one map. Records gather in memory; each time that is full they go to the
  * node as a {@code temp_shuffle} block, ordered by partition, and the node joins those at the end.
  */
-public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
+public class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
   private final ShuffleContext context;
   private final BlockId.ShuffleData output;
   private final int partitions;
@@ -50,14 +50,7 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
     output = new BlockId.ShuffleData(shuffle.id(), map, attempt);
     partitions = shuffle.partitions();
     coder = new RecordCoder<>(shuffle, context.encoding());
-    buffer =
-        new CombiningBuffer<>(
-            shuffle,
-            context,
-            () -> {
-              spill();
-              context.counters().add(Counter.SPILLS, 1);
-            });
+    buffer = new CombiningBuffer<>(shuffle, context, this::spillFullBuffer);
   }
 
   @Override
@@ -85,14 +78,13 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
 
   private void add(int partition, RawRecord record) {
     checkOpen();
-    // Stays false if a spill or the combiner fails: records are gone, so the output must never be
-    // committed.
+    // This stays false if a spill or the combiner fails, so an incomplete output cannot commit.
     open = false;
     buffer.add(partition, record);
     open = true;
   }
 
-  /** Has the node commit the output, and returns what to tell the master. */
+  /** Commits the output on the node, and returns its description for the master. */
   public MapOutput finish() {
     checkOpen();
     open = false;
@@ -117,13 +109,17 @@ public final class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable
     context.nodes().discard(context.nodes().ownNode(), List.of(output));
   }
 
+  private void spillFullBuffer() {
+    spill();
+    context.counters().add(Counter.SPILLS, 1);
+  }
+
   private void spill() {
 
     if (spills.size() == ProtocolLimits.MAX_SPILLS) {
       throw new StorageException(
-          "A map task has spilled "
-              + ProtocolLimits.MAX_SPILLS
-              + " times, which is the limit. Give the stage more tasks, or raise --executor-memory.",
+          "A map task has spilled %d times, which is the limit. Give the stage more tasks, or raise --executor-memory."
+              .formatted(ProtocolLimits.MAX_SPILLS),
           null);
     }
     BlockId spill = new BlockId.TempShuffle(UUID.randomUUID());

@@ -1,12 +1,12 @@
 package dev.bobbin.executor.internal.shuffle;
 
-import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.io.LazyIterator;
 import dev.bobbin.storage.ShuffleReader;
 import java.util.Collections;
 import org.jspecify.annotations.Nullable;
 
-/** Walks two sorted sides in step, giving each key of either once. */
-final class MergeJoin<K, V, W> implements LazyRecords.Producer<ShuffleReader.Match<K, V, W>> {
+/** Merges two sorted sides, and returns each key of either side once. */
+final class MergeJoin<K, V, W> implements LazyIterator.Source<ShuffleReader.Match<K, V, W>> {
   private final KeyGroups<K, V> left;
   private final KeyGroups<K, W> right;
   private final boolean sameCodec;

@@ -3,10 +3,7 @@ package dev.bobbin.executor.internal.shuffle;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.cluster.NodeRetries;
-import dev.bobbin.executor.internal.format.BulkInputStream;
-import dev.bobbin.executor.internal.format.Rereadable;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
@@ -17,14 +14,14 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one node has of a selection, read as one segment after another. Reading gives -1 at the end
- * of each, until {@link #nextSegment} moves on.
+ * Reads one node's part of a selection, segment by segment. A read returns -1 at the end of each,
+ * until {@link #nextSegment} is called.
  *
- * <p>That takes one request, unless the answer breaks off. Then the rest of the current segment is
- * asked for, and after it what is outstanding of the other maps, so each byte is given out once. A
+ * <p>That takes one request, unless the answer breaks off. Then it requests the rest of the current
+ * segment, and after that what is outstanding of the other maps, so each byte is returned once. A
  * map's bytes are the same whether or not the node has merged them meanwhile.
  */
-final class NodeFetch extends BulkInputStream implements Rereadable {
+final class NodeFetch implements AutoCloseable {
   private final ShuffleContext context;
   private final NodeOutputs node;
   private final FetchShuffle whole;
@@ -65,18 +62,18 @@ final class NodeFetch extends BulkInputStream implements Rereadable {
     return bytes;
   }
 
-  /** Sends the request ahead of its turn. */
+  /** Sends the request early, while other fetches are still being read. */
   void send(int windowBytes) {
     window = windowBytes;
     try {
       ask(whole);
     } catch (StatusException e) {
-      // It is asked again when its turn comes, and that failure counts.
+      // Ignore this failure: the request is sent again, with retries, when it is first read.
       answer = null;
     }
   }
 
-  /** Moves to the next segment; false once all that was asked for has come. */
+  /** Moves to the next segment, and returns false after the last. */
   boolean nextSegment() {
     if (segment != null) {
       done[indexOf(segment)] = segment.end();
@@ -104,8 +101,8 @@ final class NodeFetch extends BulkInputStream implements Rereadable {
     }
   }
 
-  @Override
-  protected int readSome(byte[] target, int offset, int length) {
+  /** Reads at least one byte of the current segment, or returns -1 at its end. */
+  int read(byte[] target, int offset, int length) {
     while (left > 0) {
       try {
         int read =
@@ -123,19 +120,14 @@ final class NodeFetch extends BulkInputStream implements Rereadable {
     return -1;
   }
 
-  @Override
-  public void reread(int count) {
+  /** Rewinds by this many bytes, so that the next read fetches them again. */
+  void reread(int count) {
     close();
     left += count;
     bytes -= count;
   }
 
-  @Override
-  public void repaired() {
-    context.counters().add(Counter.DAMAGED_ON_WIRE, 1);
-  }
-
-  /** Asks for the maps that have got least far, and returns false if all are done. */
+  /** Requests the maps that have been read least far, and returns false if all are done. */
   private boolean askForOutstanding() {
     int start = Arrays.stream(done).min().orElseThrow();
     if (start == whole.getEndPartition()) {
@@ -152,17 +144,10 @@ final class NodeFetch extends BulkInputStream implements Rereadable {
 
   private FetchAnswer askForRestOfSegment() {
     SegmentHeader current = requireNonNull(segment);
-    FetchAnswer rest =
-        ask(
-            whole.toBuilder()
-                .clearMaps()
-                .clearAttempts()
-                .addMaps(current.map())
-                .addAttempts(whole.getAttempts(indexOf(current)))
-                .setStartPartition(current.start())
-                .setEndPartition(current.end())
-                .setSkip(current.length() - left)
-                .build());
+    FetchShuffle.Builder request = whole.toBuilder().clearMaps().clearAttempts();
+    request.addMaps(current.map()).addAttempts(whole.getAttempts(indexOf(current)));
+    request.setStartPartition(current.start()).setEndPartition(current.end());
+    FetchAnswer rest = ask(request.setSkip(current.length() - left).build());
     answerIsRestOfSegment = true;
     return rest;
   }

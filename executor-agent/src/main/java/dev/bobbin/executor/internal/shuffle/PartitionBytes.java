@@ -7,96 +7,81 @@ import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
-import dev.bobbin.protocol.internal.wire.PartitionSizes;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.storage.Shuffle;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 
-/**
- * Asks the nodes, whose indexes are the only record of it, how many bytes each partition of a
- * shuffle holds.
- */
+/** Measures each partition of a shuffle by asking the nodes, whose indexes are the only record. */
 public final class PartitionBytes {
-  /** Each answer has a number for every partition, so few are awaited at once. */
+  /** The limit on concurrent calls. It is low, as each answer has a number for every partition. */
   private static final int MAX_OPEN_CALLS = 4;
 
-  private record Call(NodeOutputs node, Supplier<Response> answer) {}
-
-  private final ShuffleContext context;
-  private final Shuffle<?, ?> shuffle;
-  private final Queue<Call> open = new ArrayDeque<>();
-  private final long[] totals;
-
-  private PartitionBytes(ShuffleContext context, Shuffle<?, ?> shuffle) {
-    this.context = context;
-    this.shuffle = shuffle;
-    totals = new long[shuffle.partitions()];
-  }
+  private PartitionBytes() {}
 
   public static long[] of(ShuffleContext context, Shuffle<?, ?> shuffle) {
-    return new PartitionBytes(context, shuffle).measure();
+    return sum(
+        shuffle.id(),
+        shuffle.partitions(),
+        context.locations().of(shuffle.id()).getNodesList(),
+        MAX_OPEN_CALLS,
+        (outputs, request) -> start(context, shuffle, outputs, request));
   }
 
-  private long[] measure() {
-    context.locations().of(shuffle.id()).getNodesList().forEach(this::ask);
-    while (!open.isEmpty()) {
-      add(open.remove());
+  /** Sums the partitions of these outputs. {@code send} starts a call, and supplies its answer. */
+  public static long[] sum(
+      int shuffle,
+      int partitions,
+      List<NodeOutputs> nodes,
+      int maxOpenCalls,
+      BiFunction<NodeOutputs, Request.Builder, Supplier<Response>> send) {
+    long[] totals = new long[partitions];
+    Queue<Supplier<Response>> open = new ArrayDeque<>();
+    int batch = ProtocolLimits.mapsPerMeasurement(partitions);
+    for (NodeOutputs node : nodes) {
+      for (int from = 0; from < node.getMapsCount(); from += batch) {
+        if (open.size() == maxOpenCalls) {
+          add(open.remove().get(), totals);
+        }
+        int to = Math.min(from + batch, node.getMapsCount());
+        MeasureShuffle.Builder measure =
+            MeasureShuffle.newBuilder()
+                .setShuffle(shuffle)
+                .setPartitions(partitions)
+                .addAllMaps(node.getMapsList().subList(from, to))
+                .addAllAttempts(node.getAttemptsList().subList(from, to));
+        open.add(send.apply(node, Request.newBuilder().setMeasureShuffle(measure)));
+      }
     }
+    open.forEach(call -> add(call.get(), totals));
     return totals;
   }
 
-  private void ask(NodeOutputs node) {
-    for (MeasureShuffle request : requests(shuffle.id(), shuffle.partitions(), node)) {
-      if (open.size() == MAX_OPEN_CALLS) {
-        add(open.remove());
-      }
-      open.add(
-          new Call(
-              node,
-              context
-                  .nodes()
-                  .start(
-                      NodeId.of(node.getNode()), Request.newBuilder().setMeasureShuffle(request))));
-    }
+  private static void add(Response answer, long[] totals) {
+    Arrays.setAll(totals, i -> totals[i] + answer.getPartitionSizes().getBytes(i));
   }
 
-  /** Returns the requests that measure what one node has. */
-  public static List<MeasureShuffle> requests(int shuffle, int partitions, NodeOutputs node) {
-    List<MeasureShuffle> requests = new ArrayList<>();
-    int batch = ProtocolLimits.mapsPerMeasurement(partitions);
-    for (int from = 0; from < node.getMapsCount(); from += batch) {
-      int to = Math.min(from + batch, node.getMapsCount());
-      requests.add(
-          MeasureShuffle.newBuilder()
-              .setShuffle(shuffle)
-              .setPartitions(partitions)
-              .addAllMaps(node.getMapsList().subList(from, to))
-              .addAllAttempts(node.getAttemptsList().subList(from, to))
-              .build());
-    }
-    return requests;
-  }
-
-  private void add(Call call) {
-    NodeId node = NodeId.of(call.node().getNode());
-    try {
-      PartitionSizes sizes = call.answer().get().getPartitionSizes();
-      Arrays.setAll(totals, partition -> totals[partition] + sizes.getBytes(partition));
-    } catch (StatusException e) {
-      if (!context.nodes().countsAsLoss(node.address(), e, true)) {
-        throw e;
+  private static Supplier<Response> start(
+      ShuffleContext context, Shuffle<?, ?> shuffle, NodeOutputs outputs, Request.Builder request) {
+    NodeId node = NodeId.of(outputs.getNode());
+    Supplier<Response> answer = context.nodes().start(node, request);
+    return () -> {
+      try {
+        return answer.get();
+      } catch (StatusException e) {
+        if (!context.nodes().countsAsLoss(node.address(), e, true)) {
+          throw e;
+        }
+        new LostOutputs(context, shuffle, outputs).withdrawAfter(e, null);
+        String message =
+            "Cannot measure shuffle " + shuffle.id() + " on " + node + ": " + e.getMessage();
+        throw Losses.of(BlockGroup.shuffle(shuffle.id()), message, e);
       }
-      new LostOutputs(context, shuffle, call.node()).withdrawAfter(e, null);
-      throw Losses.of(
-          BlockGroup.shuffle(shuffle.id()),
-          "Cannot measure shuffle " + shuffle.id() + " on " + node + ": " + e.getMessage(),
-          e);
-    }
+    };
   }
 }

@@ -3,25 +3,16 @@ package dev.bobbin.executor.internal.shuffle;
 import dev.bobbin.storage.Records;
 import java.util.function.Supplier;
 
-/**
- * Hears of the reads of a task, which closes them, and which must not succeed if one has failed.
- */
+/** Observes a task's reads, so that the task can close them and fail if one of them has failed. */
 public interface ReadObserver {
-  /** For a caller that owns its reads. */
-  ReadObserver NONE =
-      new ReadObserver() {
-        @Override
-        public void opened(Records<?> records) {}
+  /** The observer for a caller that closes its reads itself. */
+  ReadObserver NONE = new ReadObserver() {};
 
-        @Override
-        public void failed(RuntimeException failure) {}
-      };
+  default void opened(Records<?> records) {}
 
-  void opened(Records<?> records);
+  default void failed(RuntimeException failure) {}
 
-  void failed(RuntimeException failure);
-
-  /** Runs a step of a read, and hears of its failure. */
+  /** Runs a step of a read, and reports its failure to this observer. */
   default <T> T watch(Supplier<T> step) {
     try {
       return step.get();

@@ -1,8 +1,6 @@
 package dev.bobbin.executor.internal.shuffle;
 
-/**
- * A few small records that wait together, so that the cache misses of looking them up can overlap.
- */
+/** Holds a few small records, so that the cache misses of looking them up can overlap. */
 final class RecordBatch {
   static final int RECORDS = 32;
   private static final int MAX_RECORD_BYTES = 256;
@@ -30,7 +28,7 @@ final class RecordBatch {
     size++;
   }
 
-  /** The result is valid until the next call. */
+  /** Returns a view of a record, which is valid until the next call. */
   RawRecord get(int index) {
     return view.wrap(bytes, start(index), ends[index]);
   }

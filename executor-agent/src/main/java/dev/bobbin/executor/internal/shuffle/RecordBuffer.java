@@ -23,7 +23,7 @@ final class RecordBuffer implements AutoCloseable {
   private static final int PREFETCH_RECORDS = 32;
   private static final int CACHE_LINE_BYTES = 64;
 
-  /** An entry, and its twin while the array grows or is sorted. */
+  /** The size of an entry and of its copy while the array grows or is sorted. */
   private static final int BYTES_PER_ENTRY = 2 * Long.BYTES;
 
   private final Reservation memory;
@@ -44,7 +44,7 @@ final class RecordBuffer implements AutoCloseable {
     return size;
   }
 
-  /** Returns false if the buffer should be spilled first. An empty one takes any record. */
+  /** Adds a record, or returns false if a spill is needed first. An empty buffer takes any. */
   boolean add(int tag, RawRecord record) {
     if (size == entries.length && !growEntries()) {
       return false;
@@ -56,7 +56,7 @@ final class RecordBuffer implements AutoCloseable {
     return address >= 0;
   }
 
-  /** Puts another record in an entry's place; false if there is no room. */
+  /** Replaces an entry's record, or returns false if there is no room. */
   boolean replace(int index, RawRecord old, RawRecord record) {
     if (old.length() == record.length()) {
       System.arraycopy(record.array, record.start, old.array, old.start, record.length());
@@ -91,8 +91,8 @@ final class RecordBuffer implements AutoCloseable {
   }
 
   /**
-   * Call it for each entry of a walk in sorted order. Every so often it touches the next few
-   * records, so that their cache misses overlap instead of coming one at a time.
+   * Touches the next few records at intervals, so that their cache misses overlap. Call it for each
+   * entry of a walk in sorted order.
    */
   void prefetch(int index, int end) {
     if (index % PREFETCH_RECORDS == 0) {
@@ -117,15 +117,13 @@ final class RecordBuffer implements AutoCloseable {
     byte[] holder = pages.get((int) entry >>> OFFSET_BITS);
     int sum = 0;
     for (int line = 0; line < lines; line++) {
-      sum +=
-          holder[
-              Math.min(
-                  holder.length - 1, ((int) entry & (PAGE_BYTES - 1)) + line * CACHE_LINE_BYTES)];
+      int offset = ((int) entry & (PAGE_BYTES - 1)) + line * CACHE_LINE_BYTES;
+      sum += holder[Math.min(holder.length - 1, offset)];
     }
     return sum;
   }
 
-  /** The first {@link #size} are in use. Sorters reorder them in place. */
+  /** Returns the entries, of which the first {@link #size} are in use, for sorting in place. */
   long[] entries() {
     return entries;
   }
@@ -165,7 +163,7 @@ final class RecordBuffer implements AutoCloseable {
     };
   }
 
-  /** Reserves memory for a structure beside the records; false if the buffer should be spilled. */
+  /** Reserves memory for a related structure, or returns false if a spill is needed first. */
   boolean reserve(long bytes) {
     if (size == 0) {
       memory.grow(bytes);
@@ -194,7 +192,7 @@ final class RecordBuffer implements AutoCloseable {
     return true;
   }
 
-  /** Returns the address, or -1. A record larger than a page gets a page of its own size. */
+  /** Appends a record and returns its address, or -1. A large record gets a page of its own. */
   private int append(RawRecord record) {
     int needed = Varints.size(record.length()) + record.length();
     if (needed > page.length - pageUsed) {
@@ -207,12 +205,8 @@ final class RecordBuffer implements AutoCloseable {
       pageUsed = 0;
     }
     int address = (pages.size() - 1) << OFFSET_BITS | pageUsed;
-    System.arraycopy(
-        record.array,
-        record.start,
-        page,
-        Varints.write(record.length(), page, pageUsed),
-        record.length());
+    int start = Varints.write(record.length(), page, pageUsed);
+    System.arraycopy(record.array, record.start, page, start, record.length());
     pageUsed += needed;
     return address;
   }

@@ -24,7 +24,7 @@ final class RecordCoder<K, V> {
     encoder = encoding.encoder();
   }
 
-  /** The result is valid until the next record is encoded. */
+  /** Encodes a record. The result is valid until the next one is encoded. */
   RawRecord encode(K key, V value) {
     keys.encode(requireNonNull(key, "A key cannot be null"), encoder.reset(Varints.MAX_INT_BYTES));
     return finish(value);

@@ -2,12 +2,13 @@ package dev.bobbin.executor.internal.shuffle;
 
 import dev.bobbin.codec.Pair;
 import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.io.LazyIterator;
 import dev.bobbin.storage.Records;
 import dev.bobbin.storage.Shuffle;
 import dev.bobbin.storage.ShuffleReader;
 import java.util.Iterator;
 
-/** The ways to read a selection of a shuffle, each built from a fetch and, where needed, a sort. */
+/** Reads a selection of a shuffle, by a fetch and, where the caller needs one, a sort. */
 public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
   private final ShuffleContext context;
   private final Shuffle<K, V> shuffle;
@@ -15,19 +16,14 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
   private final ReadObserver observer;
   private final Runnable check;
 
-  /** {@code check} may refuse a read for which the caller has named no partitions. */
+  /** Selects one partition. {@code check} runs before a read, unless the caller selects others. */
   public ReduceReader(
       ShuffleContext context,
       Shuffle<K, V> shuffle,
       int partition,
       ReadObserver observer,
       Runnable check) {
-    this(
-        context,
-        shuffle,
-        new Selection(partition, partition + 1, 0, Integer.MAX_VALUE),
-        observer,
-        check);
+    this(context, shuffle, Selection.of(partition), observer, check);
   }
 
   private ReduceReader(
@@ -45,12 +41,8 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
 
   @Override
   public ShuffleReader<K, V> partitions(int start, int end) {
-    return new ReduceReader<>(
-        context,
-        shuffle,
-        new Selection(start, end, selection.startMap(), selection.endMap()),
-        observer,
-        () -> {});
+    Selection selected = new Selection(start, end, selection.startMap(), selection.endMap());
+    return new ReduceReader<>(context, shuffle, selected, observer, () -> {});
   }
 
   @Override
@@ -58,12 +50,9 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
     if (start < 0 || start > end) {
       throw new IllegalArgumentException("Maps " + start + " until " + end + " are not a range");
     }
-    return new ReduceReader<>(
-        context,
-        shuffle,
-        new Selection(selection.startPartition(), selection.endPartition(), start, end),
-        observer,
-        check);
+    Selection selected =
+        new Selection(selection.startPartition(), selection.endPartition(), start, end);
+    return new ReduceReader<>(context, shuffle, selected, observer, check);
   }
 
   @Override
@@ -79,7 +68,7 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
   @Override
   public Records<Pair<K, Iterator<V>>> grouped() {
     KeyGroups<K, V> groups = groups(true);
-    return handOut(
+    return observed(
         () -> groups.nextKey() ? new Pair<>(groups.key(), groups.values()) : null, groups::close);
   }
 
@@ -88,16 +77,13 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
     ReduceReader<K, W> right = (ReduceReader<K, W>) other;
     if (right.shuffle.partitions() != shuffle.partitions()) {
       throw new IllegalArgumentException(
-          "Shuffles of "
-              + shuffle.partitions()
-              + " and "
-              + right.shuffle.partitions()
-              + " partitions cannot be joined");
+          "Shuffles of %d and %d partitions cannot be joined"
+              .formatted(shuffle.partitions(), right.shuffle.partitions()));
     }
     KeyGroups<K, V> leftGroups = groups(true);
     try {
       KeyGroups<K, W> rightGroups = right.groups(true);
-      return handOut(
+      return observed(
           new MergeJoin<>(
               leftGroups, rightGroups, shuffle.keyCodec().equals(right.shuffle.keyCodec())),
           () -> {
@@ -112,16 +98,12 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
 
   private RecordCursor fetch() {
     check.run();
-    if (selection.startPartition() < 0
-        || selection.startPartition() >= selection.endPartition()
-        || selection.endPartition() > shuffle.partitions()) {
+    int start = selection.startPartition();
+    int end = selection.endPartition();
+    if (start < 0 || start >= end || end > shuffle.partitions()) {
       throw new IllegalArgumentException(
           "Partitions %d until %d are not a range within the %d of shuffle %d"
-              .formatted(
-                  selection.startPartition(),
-                  selection.endPartition(),
-                  shuffle.partitions(),
-                  shuffle.id()));
+              .formatted(start, end, shuffle.partitions(), shuffle.id()));
     }
     return new FetchCursor(context, shuffle, selection);
   }
@@ -137,14 +119,14 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
 
   private Records<Pair<K, V>> combined(boolean ordered) {
     KeyGroups<K, V> groups = groups(ordered);
-    return handOut(
+    return observed(
         () -> groups.nextKey() ? new Pair<>(groups.key(), groups.nextValue()) : null,
         groups::close);
   }
 
   private Records<Pair<K, V>> decoded(RecordCursor cursor) {
     RecordCoder<K, V> coder = new RecordCoder<>(shuffle, context.encoding());
-    return handOut(
+    return observed(
         () -> {
           RawRecord record = cursor.next();
           return record == null ? null : new Pair<>(coder.key(record), coder.value(record));
@@ -152,7 +134,7 @@ public final class ReduceReader<K, V> implements ShuffleReader<K, V> {
         cursor::close);
   }
 
-  private <T> Records<T> handOut(LazyRecords.Producer<T> producer, Runnable release) {
+  private <T> Records<T> observed(LazyIterator.Source<T> producer, Runnable release) {
     Records<T> records = LazyRecords.of(producer, release);
     observer.opened(records);
     return records;

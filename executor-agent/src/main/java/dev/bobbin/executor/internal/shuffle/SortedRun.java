@@ -34,7 +34,6 @@ final class SortedRun {
     List<Path> dirs = context.localDirs();
     Path dir = dirs.get(ThreadLocalRandom.current().nextInt(dirs.size()));
     file = dir.resolve(new BlockId.TempLocal(UUID.randomUUID()).name());
-    boolean written = false;
     try (sorted;
         Reservation buffers = context.memory().reserveForTask();
         OutputStream out =
@@ -46,20 +45,16 @@ final class SortedRun {
         frames.writeRecord(record.array, record.start, record.end);
       }
       frames.flush();
-      written = true;
     } catch (IOException e) {
-      written = false;
+      delete();
       throw new StorageException("Cannot write " + file + ": " + e.getMessage(), e);
-    } finally {
-      if (!written) {
-        delete();
-      }
+    } catch (RuntimeException | Error e) {
+      delete();
+      throw e;
     }
   }
 
-  /**
-   * Reads the records back, once: the file is unlinked at once, and is gone when the cursor closes.
-   */
+  /** Reads the records back, once. The file is unlinked now, and freed when the cursor closes. */
   RecordCursor open() {
     InputStream in = Io.call(() -> Files.newInputStream(file));
     delete();

@@ -1,7 +1,4 @@
-/**
- * Writing and reading shuffles. Records stay encoded from a map's write until a reducer's code
- * takes them.
- */
+/** Shuffle writers and readers. Records stay encoded until a reducer's code takes them. */
 @NullMarked
 package dev.bobbin.executor.internal.shuffle;
 

@@ -9,7 +9,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
-import dev.bobbin.executor.internal.format.BulkInputStream;
+import dev.bobbin.executor.internal.io.BulkInputStream;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.master.internal.MasterState;

@@ -1,4 +1,4 @@
-package dev.bobbin.executor.internal.format;
+package dev.bobbin.executor.internal.io;
 
 import dev.bobbin.protocol.internal.StatusException;
 import java.io.IOException;
