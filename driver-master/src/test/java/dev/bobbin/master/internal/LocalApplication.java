@@ -69,7 +69,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     }
   }
 
-  /** A container's BlockManager, and its insides. */
+  /** A container's BlockManager, and its internal parts. */
   public record Executor(
       ContainerEnvironment environment, BlockManager blocks, ContainerStorage storage) {
     public long count(Counter counter) {

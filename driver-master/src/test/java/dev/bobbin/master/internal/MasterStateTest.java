@@ -63,7 +63,7 @@ class MasterStateTest {
   }
 
   @Test
-  void silenceIsMeasuredFromTheLastHeartbeat() {
+  void theTimeoutIsMeasuredFromTheLastHeartbeat() {
     now = SECONDS.toNanos(50);
     report(second);
     now = SECONDS.toNanos(60);
@@ -92,7 +92,7 @@ class MasterStateTest {
   }
 
   @Test
-  void aLateComplaintDoesNotWithdrawTheOutputThatReplacedTheLostOne() {
+  void aLateLossReportDoesNotWithdrawTheOutputThatReplacedTheLostOne() {
     state.registerShuffle(1, 1);
     state.commit(first.id(), MapOutput.newBuilder().setShuffle(1).build());
     WithdrawMapOutputs complaint =

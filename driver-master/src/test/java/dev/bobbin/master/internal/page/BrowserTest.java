@@ -39,7 +39,7 @@ class BrowserTest {
       shown.history().tasksDone(MARKUP, 0, 8, Duration.ZERO);
       shown.history().tasksDone(MARKUP, 3, 8, Duration.ofSeconds(2));
       shown.history().taskFailed(executor.id(), 5, MARKUP);
-      shown.pretend(1, 100_000);
+      shown.reportFakeDataset(1, 100_000);
       shown.shuffle(executor, 2, 64, 1000);
       executor.blocks().putBroadcast(3, "value", Codecs.STRING);
       showsEverything(browser);

@@ -130,7 +130,7 @@ class PageAccessTest {
 
     shown.application.stopNode(0);
     shown.application.conf.set(YARN_ACL_ENABLE, "false");
-    // A new node has all of them asked again.
+    // A new node makes the page ask all the nodes again.
     shown.application.executor(1);
 
     assertThat(admitted()).containsExactly(OWNER, "admin");

@@ -108,8 +108,8 @@ final class ShownApplication implements BeforeEachCallback, AfterEachCallback {
         });
   }
 
-  /** Has the master believe in a dataset of this many blocks. */
-  void pretend(int dataset, int blocks) {
+  /** Reports a dataset of this many blocks to the master, without storing any. */
+  void reportFakeDataset(int dataset, int blocks) {
     MasterState state = application.master().state();
     Member member =
         new Member(

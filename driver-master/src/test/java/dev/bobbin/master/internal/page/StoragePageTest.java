@@ -120,7 +120,7 @@ class StoragePageTest {
   }
 
   @Test
-  void aNodeThatIsAwayIsShownAndNotHeldAgainstIt() {
+  void aNodeThatDoesNotAnswerIsShownAndNotDeclaredLost() {
     shown.page.close();
     shown.shuffle(shown.application.executor(1), 1, 8, 10);
     shown.application.stopNode(1);
@@ -140,7 +140,7 @@ class StoragePageTest {
 
   @Test
   void answersStaySmallWithAHundredThousandBlocks() throws IOException {
-    shown.pretend(1, 100_000);
+    shown.reportFakeDataset(1, 100_000);
 
     assertThat(get("api/v1").body()).contains("\"cached\":100000").hasSizeLessThan(4000);
     assertThat(blocks("1/blocks?offset=99998&limit=1000").blocks())

@@ -189,7 +189,7 @@ class CacheTest {
   }
 
   @Test
-  void soTheyDoAfterAnEvictionThatTheMasterHasNotHeardOf() {
+  void aBlockIsComputedOnceAfterAnEvictionThatWasNotYetReported() {
     List<Executor> executors = IntStream.of(1, 1, 2, 3).mapToObj(application::executor).toList();
     Executor owner = application.executor(1);
     getOrCompute(owner, MEMORY_ONLY);

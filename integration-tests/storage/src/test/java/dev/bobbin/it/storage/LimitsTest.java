@@ -63,7 +63,7 @@ class LimitsTest {
   }
 
   @Test
-  void soMayAShuffledOne() {
+  void aShuffledRecordMayTakeAnEighthOfTheBudget() {
     assertThatThrownBy(
             () ->
                 application.writeMaps(

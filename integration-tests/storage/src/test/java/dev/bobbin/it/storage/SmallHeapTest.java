@@ -69,7 +69,7 @@ class SmallHeapTest {
   @Tag("heavy")
   @ParameterizedTest
   @ValueSource(longs = {(1L << 31) - 1, 1L << 31, (1L << 31) + 1, 5L << 29})
-  void soAreBlocksAroundAndPastTwoGibibytes(long size) throws IOException {
+  void blocksAroundAndPastTwoGibibytesArePutReplicatedAndFetched(long size) throws IOException {
     streamBlock(StorageLevel.MEMORY_AND_DISK_SER_2, size);
   }
 
@@ -99,7 +99,7 @@ class SmallHeapTest {
 
   @Tag("heavy")
   @Test
-  void soIsOneOfGigabytes() {
+  void aPartitionOfGigabytesIsReadWithinTheBudget() {
     readSkewed(30, 48 << 20);
   }
 
