@@ -126,7 +126,7 @@ class OperatorIT {
   @Test
   void theDoctorFindsNothingWrongWithTheDeployedConfiguration() throws Exception {
     assertThat(cluster.bobbin().succeeds("doctor").lines())
-        .containsExactly("3 of 3 running nodes are well.");
+        .containsExactly("3 of 3 running nodes are healthy.");
   }
 
   @Test
@@ -147,6 +147,6 @@ class OperatorIT {
         .containsPattern("no aux service named 'spark_shuffle'.\n  On:  node2:45454\n  Fix: Copy")
         .containsPattern("Recovery is off.*\n  On:  node3:45454\n  Fix: Set")
         .containsPattern("Version mismatch.*0\\.0\\.1.*\n  On:  node4:45454\n  Fix: Use")
-        .endsWith("0 of 3 running nodes are well.\n");
+        .endsWith("0 of 3 running nodes are healthy.\n");
   }
 }

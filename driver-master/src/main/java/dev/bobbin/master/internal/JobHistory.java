@@ -83,7 +83,7 @@ public final class JobHistory {
     declarations.put(dataset, new Declaration(level, partitions));
   }
 
-  public synchronized void logsAt(ExecutorId executor, Address nodeManager) {
+  public synchronized void setLogServer(ExecutorId executor, Address nodeManager) {
     logServers.put(executor, nodeManager);
     if (logServers.size() > MAX_CONTAINERS) {
       logServers.remove(logServers.keySet().iterator().next());

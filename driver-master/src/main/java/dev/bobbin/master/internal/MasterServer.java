@@ -167,7 +167,7 @@ public final class MasterServer implements AutoCloseable {
     context.setEnvironment(variables);
   }
 
-  public synchronized void watch(Listener listener) {
+  public synchronized void addListener(Listener listener) {
     listeners.add(listener);
   }
 
@@ -259,11 +259,11 @@ public final class MasterServer implements AutoCloseable {
    * last report about the group, or else is fenced, so no report can bring a location back.
    */
   private Map<NodeId, StatusException> removeEverywhere(BlockGroup group) {
-    UsageView.Holding held = state.count(view -> view.holdingOf(group));
+    UsageView.Holding held = state.query(view -> view.holdingOf(group));
     removeFromMembers(group);
     removalObserver.accept(group, held);
     Map<NodeId, StatusException> failures = nodes.remove(group, storage.nodes());
-    state.forget(group);
+    state.removeGroup(group);
     return failures;
   }
 

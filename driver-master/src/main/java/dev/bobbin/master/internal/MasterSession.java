@@ -58,7 +58,7 @@ record MasterSession(MasterServer server, ExecutorId executor) implements Sessio
   private CompletableFuture<?> register(RegisterExecutor details) {
     NodeId node = NodeId.of(details.getNode());
     if (details.getNodeHttpPort() > 0) {
-      server.history().logsAt(executor, new Address(node.host(), details.getNodeHttpPort()));
+      server.history().setLogServer(executor, new Address(node.host(), details.getNodeHttpPort()));
     }
     Address address = Address.of(details.getExecutor());
     return server.register(new Member(executor, address, node, details.getTaskSlots()));

@@ -298,7 +298,7 @@ public final class MasterState {
   }
 
   /** Runs a query under this object's lock. The query must not keep the view. */
-  public synchronized <T> T count(Function<UsageView, T> reader) {
+  public synchronized <T> T query(Function<UsageView, T> reader) {
     return reader.apply(view);
   }
 
@@ -355,7 +355,7 @@ public final class MasterState {
   }
 
   /** Removes a group from the tables, once its bytes have been deleted. */
-  public synchronized void forget(BlockGroup group) {
+  public synchronized void removeGroup(BlockGroup group) {
     blocks.removeAll(group);
     leases.endAll(group);
     uses.remove(group);

@@ -18,7 +18,7 @@ record BlockList(int total, int offset, List<Block> blocks) {
   record Copy(String node, @Nullable String container, long bytes) {}
 
   static BlockList of(MasterState state, int dataset, int offset, int limit) {
-    int[] partitions = state.count(view -> view.partitionsOf(dataset));
+    int[] partitions = state.query(view -> view.partitionsOf(dataset));
     Arrays.sort(partitions);
     return new BlockList(
         partitions.length,
@@ -32,7 +32,7 @@ record BlockList(int total, int offset, List<Block> blocks) {
 
   private static Block blockOf(MasterState state, int dataset, int partition) {
     Map<Location, Long> sizes =
-        state.count(view -> view.copiesOf(new BlockId.Partition(dataset, partition)));
+        state.query(view -> view.copiesOf(new BlockId.Partition(dataset, partition)));
     return new Block(partition, sizes.entrySet().stream().map(BlockList::copyOf).toList());
   }
 

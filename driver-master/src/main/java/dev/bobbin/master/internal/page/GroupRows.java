@@ -67,11 +67,11 @@ final class GroupRows implements AutoCloseable {
       GroupKind kind,
       Map<Integer, T> freed,
       BiFunction<BlockGroup, UsageView.Holding, T> describe) {
-    SortedSet<Integer> ids = state.count(view -> view.ids(kind));
+    SortedSet<Integer> ids = state.query(view -> view.ids(kind));
     Map<Integer, T> rows = new TreeMap<>(freed);
     for (int id : ids.stream().skip(Math.max(0, ids.size() - MAX_LISTED)).toList()) {
       BlockGroup group = new BlockGroup(kind, id);
-      rows.put(id, describe.apply(group, state.count(view -> view.holdingOf(group))));
+      rows.put(id, describe.apply(group, state.query(view -> view.holdingOf(group))));
     }
     return List.copyOf(rows.values());
   }
@@ -96,7 +96,7 @@ final class GroupRows implements AutoCloseable {
   }
 
   private Overview.Dataset dataset(BlockGroup group, UsageView.Holding held, boolean freed) {
-    DatasetUse use = state.count(view -> view.useOf(group.id()));
+    DatasetUse use = state.query(view -> view.useOf(group.id()));
     Optional<JobHistory.Declaration> declared = history.declarationOf(group.id());
     return new Overview.Dataset(
         group.id(),
@@ -118,7 +118,7 @@ final class GroupRows implements AutoCloseable {
 
   private Overview.Shuffle shuffle(
       BlockGroup group, UsageView.Holding held, boolean freed, long deadline) {
-    int maps = state.count(view -> view.maps(group.id()));
+    int maps = state.query(view -> view.maps(group.id()));
     long nanosLeft = deadline - nanoClock.getAsLong();
     return new Overview.Shuffle(
         group.id(),

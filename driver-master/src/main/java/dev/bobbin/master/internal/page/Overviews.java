@@ -68,7 +68,7 @@ final class Overviews implements AutoCloseable {
                 history.started(),
                 history.millis(),
                 counters),
-            master.state().count(UsageView::residents).stream().map(this::executor).toList(),
+            master.state().query(UsageView::residents).stream().map(this::executor).toList(),
             nodes(),
             datasets,
             shuffles,
@@ -101,7 +101,7 @@ final class Overviews implements AutoCloseable {
   }
 
   private List<Overview.Node> nodes() {
-    Map<NodeId, LongSummaryStatistics> held = master.state().count(UsageView::onDisks);
+    Map<NodeId, LongSummaryStatistics> held = master.state().query(UsageView::onDisks);
     Map<NodeId, NodeDescription> described =
         NodeSurvey.of(held.keySet(), master.client(), NodeSurvey.TIMEOUT);
     List<Overview.Node> nodes = new ArrayList<>();
@@ -114,7 +114,7 @@ final class Overviews implements AutoCloseable {
               new Overview.Node(
                   node.toString(), false, sizes.getCount(), sizes.getSum(), used, quota));
         });
-    for (NodeId node : master.state().count(UsageView::lostNodes)) {
+    for (NodeId node : master.state().query(UsageView::lostNodes)) {
       nodes.add(new Overview.Node(node.toString(), true, 0, 0, null, null));
     }
     return nodes;

@@ -65,7 +65,7 @@ final class ShuffleSurvey implements AutoCloseable {
 
   @SuppressWarnings("FutureReturnValueIgnored") // The futures are kept in the results.
   private void startWhatIsDue() {
-    List<Integer> complete = state.count(UsageView::completeShuffles);
+    List<Integer> complete = state.query(UsageView::completeShuffles);
     results.keySet().retainAll(Set.copyOf(complete));
     complete.forEach(this::start);
   }
@@ -102,7 +102,7 @@ final class ShuffleSurvey implements AutoCloseable {
     byte[] bytes = new byte[encoded.remaining()];
     encoded.get(bytes);
     ShuffleLocations locations = EncodedLocations.decode(bytes);
-    int partitions = state.count(view -> view.partitions(shuffle));
+    int partitions = state.query(view -> view.partitions(shuffle));
     long maps = locations.getMaps();
     int stride =
         (int) Math.max((maps - 1) / MAX_MAPS, (maps * partitions - 1) / MAX_INDEX_ENTRIES) + 1;

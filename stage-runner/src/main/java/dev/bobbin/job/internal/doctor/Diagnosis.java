@@ -49,7 +49,7 @@ final class Diagnosis {
             .limit(FINDINGS_SHOWN)
             .map(entry -> format(entry.getKey(), entry.getValue()))
             .collect(joining())
-        + "%d of %d running nodes are well.".formatted(healthy, nodes);
+        + "%d of %d running nodes are healthy.".formatted(healthy, nodes);
   }
 
   private static String format(Finding finding, Set<String> nodes) {

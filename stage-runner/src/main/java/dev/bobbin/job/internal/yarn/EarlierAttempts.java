@@ -34,7 +34,7 @@ final class EarlierAttempts implements AutoCloseable {
     }
     // Executors may still register after close().
     writer.setRejectedExecutionHandler(new ThreadPoolExecutor.DiscardPolicy());
-    master.watch((member, joined) -> record(member.node().address()));
+    master.addListener((member, joined) -> record(member.node().address()));
   }
 
   private void record(Address node) {

@@ -105,7 +105,7 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
 
   /** Starts to receive events from the master and from YARN; see {@link YarnAllocator#start}. */
   void start(Consumer<String> onHeartbeatFailure) {
-    master.watch(this::memberChanged);
+    master.addListener(this::memberChanged);
     allocator.start(onHeartbeatFailure);
   }
 
@@ -297,7 +297,7 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
 
   @Override
   public void starting(ExecutorId executor, Address logServer) {
-    master.history().logsAt(executor, logServer);
+    master.history().setLogServer(executor, logServer);
   }
 
   @Override

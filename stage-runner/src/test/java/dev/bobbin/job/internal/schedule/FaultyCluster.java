@@ -461,7 +461,7 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
         loseNode(node);
       }
     }
-    master.forget(group);
+    master.removeGroup(group);
     removed.add(group);
     invariants.check();
   }

@@ -58,7 +58,7 @@ class GenerationsTest {
     LineageNode derived = cluster.shuffle("derived", 1, true, random);
     cluster.beforeTask =
         run -> {
-          cluster.master.forget(random.group);
+          cluster.master.removeGroup(random.group);
           return Optional.empty();
         };
     assertThatThrownBy(() -> cluster.run("join", 1, random, derived))

@@ -172,7 +172,7 @@ final class Invariants {
         cluster.running);
     for (int id = 0; id < cluster.lineage.nextId(); id++) {
       LineageNode data = cluster.lineage.get(id);
-      boolean held = data.stored || master.count(view -> view.holdingOf(data.group)).blocks() > 0;
+      boolean held = data.stored || master.query(view -> view.holdingOf(data.group)).blocks() > 0;
       holds("what was freed and brought back is freed again", !data.freed || !held, data);
     }
     reset();

@@ -407,7 +407,7 @@ final class SimulatedCluster implements Cluster, Progress {
   public void remove(BlockGroup group) {
     removals++;
     broadcasts.remove(group);
-    master.forget(group);
+    master.removeGroup(group);
   }
 
   @Override

@@ -202,7 +202,7 @@ class StageRunnerTest {
     cluster.takeRuns();
     cluster.beforeTask =
         run -> {
-          cluster.master.forget(cache.group);
+          cluster.master.removeGroup(cache.group);
           return Optional.empty();
         };
     cluster.run("read", 1, cache);
