@@ -35,6 +35,24 @@
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
     </dependency>
+    <!-- The version is not in the parent, where it would replace the Tink of the Spark that tests run. -->
+    <dependency>
+      <groupId>com.google.crypto.tink</groupId>
+      <artifactId>tink</artifactId>
+      <version>1.24.0</version>
+      <!-- Its primitives need no other library, and its full Protobuf would clash with the lite one. -->
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-protocol</artifactId>
@@ -71,6 +89,7 @@
                   <include>io.netty:*</include>
                   <include>com.google.protobuf:*</include>
                   <include>com.google.code.gson:*</include>
+                  <include>com.google.crypto.tink:*</include>
                   <include>com.github.ben-manes.caffeine:*</include>
                 </includes>
               </artifactSet>
@@ -86,6 +105,10 @@
                 <relocation>
                   <pattern>com.google.gson</pattern>
                   <shadedPattern>dev.bobbin.service.shaded.com.google.gson</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.crypto.tink</pattern>
+                  <shadedPattern>dev.bobbin.service.shaded.com.google.crypto.tink</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>com.github.benmanes.caffeine</pattern>
@@ -120,6 +143,18 @@
                     <exclude>META-INF/native-image/**</exclude>
                     <exclude>META-INF/services/**</exclude>
                   </excludes>
+                </filter>
+                <filter>
+                  <!-- The primitives and what they load. The rest is key management. -->
+                  <artifact>com.google.crypto.tink:tink</artifact>
+                  <includes>
+                    <include>com/google/crypto/tink/*</include>
+                    <include>com/google/crypto/tink/aead/internal/*</include>
+                    <include>com/google/crypto/tink/config/internal/*</include>
+                    <include>com/google/crypto/tink/internal/*</include>
+                    <include>com/google/crypto/tink/subtle/*</include>
+                    <include>com/google/crypto/tink/util/*</include>
+                  </includes>
                 </filter>
               </filters>
             </configuration>

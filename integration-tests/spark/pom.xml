@@ -112,6 +112,13 @@
       <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-aux-service</artifactId>
       <scope>provided</scope>
+      <!-- The service's JAR has its own Tink, and Spark must keep the one that it was released with. -->
+      <exclusions>
+        <exclusion>
+          <groupId>com.google.crypto.tink</groupId>
+          <artifactId>tink</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>dev.bobbin</groupId>

@@ -4,12 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
-import dev.bobbin.protocol.internal.format.ServiceMetadata;
-import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.UnknownKeys;
 import dev.bobbin.service.internal.NodeServer;
 import dev.bobbin.service.internal.ServiceSettings;
-import dev.bobbin.service.internal.disk.DiskLocks;
+import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import org.apache.hadoop.conf.Configuration;
@@ -38,16 +37,17 @@ public final class BobbinService extends AuxiliaryService {
   private static final String METRICS = "Bobbin";
 
   private volatile @Nullable DiskLocks locks;
-  private volatile @Nullable NodeServer server;
+  private volatile @Nullable NodeRuntime runtime;
 
   /** Creates the service, as the NodeManager does. */
   public BobbinService() {
-    super("bobbin");
+    super(NodeRuntime.MAIN_SERVICE);
   }
 
   /**
-   * YARN initializes all its services before it starts one. So if this one is listed twice, the
-   * NodeManager fails here, before either instance has swept out the other's blocks.
+   * Locks the local directories. YARN initializes all its services before it starts one, so if this
+   * service is listed twice, the NodeManager fails here, before either instance has deleted the
+   * other's blocks.
    */
   @Override
   protected void serviceInit(Configuration conf) {
@@ -64,10 +64,11 @@ public final class BobbinService extends AuxiliaryService {
           YarnConfiguration.NM_RECOVERY_DIR);
     }
     UnknownKeys.in(getConfig()).forEach(LOG::warn);
-    NodeServer started =
-        new NodeServer(ServiceSettings.read(getConfig(), recovery), requireNonNull(locks));
-    server = started;
-    // A JVM with several NodeManagers, as tests have, shows the first one's.
+    NodeRuntime started =
+        new NodeServer(ServiceSettings.read(getConfig(), recovery), requireNonNull(locks))
+            .runtime();
+    runtime = started;
+    // Where a JVM has several NodeManagers, as in tests, only the first one's metrics are shown.
     if (DefaultMetricsSystem.instance().getSource(METRICS) == null) {
       DefaultMetricsSystem.instance()
           .register(METRICS, "Bobbin's blocks, calls and disks", started.metrics());
@@ -76,7 +77,7 @@ public final class BobbinService extends AuxiliaryService {
 
   @Override
   protected void serviceStop() {
-    NodeServer running = server;
+    NodeRuntime running = runtime;
     if (running != null) {
       if (running.metrics().equals(DefaultMetricsSystem.instance().getSource(METRICS))) {
         DefaultMetricsSystem.instance().unregisterSource(METRICS);
@@ -89,16 +90,19 @@ public final class BobbinService extends AuxiliaryService {
 
   @Override
   public ByteBuffer getMetaData() {
-    return new ServiceMetadata(server().port(), Transport.VERSION, server().store()).encode();
+    return runtime().metadata(NodeRuntime.MAIN_SERVICE);
   }
 
   @Override
   public void initializeApplication(ApplicationInitializationContext context) {
     String application = context.getApplicationId().toString();
     try {
-      server()
+      runtime()
           .applicationStarted(
-              application, context.getUser(), context.getApplicationDataForService());
+              NodeRuntime.MAIN_SERVICE,
+              application,
+              context.getUser(),
+              context.getApplicationDataForService());
     } catch (StatusException | IllegalArgumentException e) {
       LOG.warn("Ignoring {}: {}", application, e.getMessage());
     }
@@ -106,20 +110,20 @@ public final class BobbinService extends AuxiliaryService {
 
   @Override
   public void stopApplication(ApplicationTerminationContext context) {
-    server().applicationStopped(context.getApplicationId().toString());
+    runtime().applicationStopped(context.getApplicationId().toString());
   }
 
   @Override
   public void initializeContainer(ContainerInitializationContext context) {
-    server().containerStarted(Identity.of(context.getContainerId()));
+    runtime().containerStarted(Identity.of(context.getContainerId()));
   }
 
   @Override
   public void stopContainer(ContainerTerminationContext context) {
-    server().containerStopped(Identity.of(context.getContainerId()));
+    runtime().containerStopped(Identity.of(context.getContainerId()));
   }
 
-  private NodeServer server() {
-    return requireNonNull(server, "The service has not started");
+  private NodeRuntime runtime() {
+    return requireNonNull(runtime, "The service has not started");
   }
 }

@@ -3,9 +3,9 @@ package dev.bobbin.service.internal;
 import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.settings.Settings;
-import dev.bobbin.service.internal.disk.DiskLimits;
-import dev.bobbin.service.internal.spark.SparkSettings;
-import java.io.IOException;
+import dev.bobbin.service.internal.runtime.NodeSettings;
+import dev.bobbin.service.internal.storage.disk.DiskLimits;
+import dev.bobbin.service.internal.storage.disk.Folders;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -15,31 +15,21 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What the service takes from the NodeManager's configuration.
- *
- * @param recovery null if recovery is off
- * @param spark null unless Spark is served
- */
-public record ServiceSettings(
-    Configuration conf,
-    List<Path> localDirs,
-    @Nullable Path recovery,
-    InetSocketAddress address,
-    ServerLimits bounds,
-    DiskLimits limits,
-    long mergeBytesPerSecond,
-    @Nullable SparkSettings spark) {
+/** Reads {@link NodeSettings} from the NodeManager's configuration. */
+public final class ServiceSettings {
   /**
-   * The memory is the NodeManager's, so no one use gets more than this part of it, whatever is set.
+   * No buffer pool or cache gets more than an eighth of the heap, whatever is set: it is the
+   * NodeManager's.
    */
-  private static final int PARTS_OF_HEAP = 8;
+  private static final int HEAP_DIVISOR = 8;
 
-  public static ServiceSettings read(Configuration conf, @Nullable Path recovery) {
+  private ServiceSettings() {}
+
+  public static NodeSettings read(Configuration conf, @Nullable Path recovery) {
     return read(conf, localDirs(conf), recovery);
   }
 
-  public static ServiceSettings read(
+  public static NodeSettings read(
       Configuration conf, List<Path> localDirs, @Nullable Path recovery) {
     InetSocketAddress nodeManager =
         conf.getSocketAddr(
@@ -47,8 +37,8 @@ public record ServiceSettings(
             YarnConfiguration.NM_ADDRESS,
             YarnConfiguration.DEFAULT_NM_ADDRESS,
             YarnConfiguration.DEFAULT_NM_PORT);
-    long mostMemory = Runtime.getRuntime().maxMemory() / PARTS_OF_HEAP;
-    return new ServiceSettings(
+    long maxMemory = Runtime.getRuntime().maxMemory() / HEAP_DIVISOR;
+    return new NodeSettings(
         conf,
         localDirs,
         recovery,
@@ -58,43 +48,37 @@ public record ServiceSettings(
             localDirs.size(),
             Settings.SERVICE_CONNECTIONS.get(conf),
             Settings.SERVICE_STREAMS.get(conf),
-            Math.min(mostMemory, Settings.SERVICE_BUFFERS.get(conf)),
+            Math.min(maxMemory, Settings.SERVICE_BUFFERS.get(conf)),
             ProtocolLimits.MAX_SERVICE_MESSAGE_BYTES,
             Settings.SERVICE_IDLE.get(conf)),
         new DiskLimits(
             Math.max(1, Settings.SERVICE_DISK_THREADS.get(conf) / 2),
             Settings.SERVICE_OPEN_FILES.get(conf),
             Settings.SERVICE_IDLE.get(conf),
-            Math.min(mostMemory, Settings.SERVICE_INDEX_CACHE.get(conf)),
+            Math.min(maxMemory, Settings.SERVICE_INDEX_CACHE.get(conf)),
             Settings.SERVICE_MAX_BLOCK.get(conf),
             Settings.SERVICE_QUOTA.get(conf),
             offlinePercent(conf),
             offlineFreeBytes(conf),
             Settings.SERVICE_RESERVE.get(conf)),
-        Settings.SERVICE_MERGE_RATE.get(conf),
-        SparkSettings.read(conf, nodeManager.getAddress()));
+        Settings.SERVICE_MERGE_RATE.get(conf));
   }
 
-  /** A directory that is listed twice, perhaps through a link, counts once: it has one lock. */
+  /**
+   * Returns the NodeManager's local directories. One that is listed twice, perhaps through a link,
+   * counts once, because it can be locked only once.
+   */
   public static List<Path> localDirs(Configuration conf) {
     // YARN's own path handler is null for a service on a class path of its own.
     Map<Path, Path> byRealPath = new LinkedHashMap<>();
     for (String name : conf.getTrimmedStrings(YarnConfiguration.NM_LOCAL_DIRS)) {
       Path dir = localPath(new org.apache.hadoop.fs.Path(name));
-      byRealPath.putIfAbsent(realPathOf(dir), dir);
+      byRealPath.putIfAbsent(Folders.realPath(dir), dir);
     }
     if (byRealPath.isEmpty()) {
       throw new IllegalArgumentException(YarnConfiguration.NM_LOCAL_DIRS + " names no folder");
     }
     return List.copyOf(byRealPath.values());
-  }
-
-  private static Path realPathOf(Path localDir) {
-    try {
-      return localDir.toRealPath();
-    } catch (IOException failedDisk) {
-      return localDir;
-    }
   }
 
   private static double offlinePercent(Configuration conf) {

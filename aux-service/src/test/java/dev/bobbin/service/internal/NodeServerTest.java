@@ -39,9 +39,9 @@ class NodeServerTest {
   void anApplicationsFilesAndAccessEndWithIt() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
     node.caller().spill("uncommitted");
-    node.server().applicationStopped(Ids.application(1).toString());
-    node.server().applicationStopped(Ids.application(1).toString());
-    node.server().applicationStopped(Ids.application(77).toString());
+    node.server().runtime().applicationStopped(Ids.application(1).toString());
+    node.server().runtime().applicationStopped(Ids.application(1).toString());
+    node.server().runtime().applicationStopped(Ids.application(77).toString());
     await()
         .untilAsserted(
             () ->
@@ -57,7 +57,7 @@ class NodeServerTest {
   void aContainersSpillsEndWithItButNotWhatItCommitted() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
     node.caller().spill("uncommitted");
-    node.server().containerStopped(Ids.container(1, 1, 1));
+    node.server().runtime().containerStopped(Ids.container(1, 1, 1));
     await().untilAsserted(() -> assertThat(node.fileNames()).containsExactly(BLOCK.name()));
   }
 
@@ -75,7 +75,7 @@ class NodeServerTest {
   @Test
   void aLaterAttemptFencesTheEarlierOneAndClearsItsBlocks() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
-    node.server().containerStarted(Ids.container(1, 2, 1));
+    node.server().runtime().containerStarted(Ids.container(1, 2, 1));
     assertFailsWith(Status.FENCED, () -> node.caller().get(BLOCK));
     await().until(() -> node.fileNames().isEmpty());
   }

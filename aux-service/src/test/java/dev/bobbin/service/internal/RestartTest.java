@@ -74,7 +74,7 @@ class RestartTest {
     node.caller().put(BLOCK, new byte[1]);
     node.restart(Map.of());
 
-    node.server().applicationStopped(Ids.application(1).toString());
+    node.server().runtime().applicationStopped(Ids.application(1).toString());
 
     await()
         .untilAsserted(() -> assertThat(namesStoredUnder(node.folder())).containsExactly("node"));
@@ -84,13 +84,13 @@ class RestartTest {
   void aSecondAttemptsSecretWorksAndTheFirstsIsRefusedAfterARestartToo() throws IOException {
     node.caller().put(BLOCK, new byte[] {1});
     Secret second = Secret.random();
-    node.server().containerStarted(Ids.container(1, 2, 1));
+    node.server().runtime().containerStarted(Ids.container(1, 2, 1));
     node.server().applicationStarted(Ids.application(1).toString(), second);
 
     for (int restarts = 0; restarts < 3; restarts++) {
       if (restarts == 2) {
         // YARN replays a container of the first attempt that is still running.
-        node.server().containerStarted(Ids.container(1, 1, 2));
+        node.server().runtime().containerStarted(Ids.container(1, 1, 2));
         node.server().applicationStarted(Ids.application(1).toString(), TestNode.SECRET);
       }
       node.actAs(Ids.container(1, 2, 1), second);

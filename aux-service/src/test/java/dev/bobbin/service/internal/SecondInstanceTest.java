@@ -10,7 +10,7 @@ import static org.awaitility.Awaitility.await;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.service.BobbinService;
 import dev.bobbin.service.internal.WatchedFileSystem.Operation;
-import dev.bobbin.service.internal.disk.DiskLocks;
+import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;

@@ -53,7 +53,7 @@ final class SmallService {
         if (event.startsWith("+")) {
           server.applicationStarted(event.substring(1), TestNode.SECRET);
         } else if (event.startsWith("-")) {
-          server.applicationStopped(event.substring(1));
+          server.runtime().applicationStopped(event.substring(1));
         }
         long heap = retainedHeap();
         long direct =
@@ -67,13 +67,13 @@ final class SmallService {
                 + " "
                 + direct
                 + " "
-                + server.bufferMemory()
+                + server.runtime().bufferMemory()
                 + " "
-                + server.buffersInUse()
+                + server.runtime().buffersInUse()
                 + " "
                 + new File("/proc/self/fd").list().length
                 + " "
-                + server.load().connections());
+                + server.runtime().load().connections());
       }
     }
   }

@@ -4,12 +4,12 @@ import static dev.bobbin.protocol.testing.Fixtures.filesUnder;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.format.SegmentTable;
-import dev.bobbin.service.internal.disk.BlockPut;
-import dev.bobbin.service.internal.disk.DiskLimits;
-import dev.bobbin.service.internal.disk.DiskLocks;
-import dev.bobbin.service.internal.disk.DiskStore;
-import dev.bobbin.service.internal.disk.NodeStorage;
-import dev.bobbin.service.internal.recovery.RecoveryState;
+import dev.bobbin.service.internal.runtime.RecoveryState;
+import dev.bobbin.service.internal.storage.NodeStorage;
+import dev.bobbin.service.internal.storage.block.BlockPut;
+import dev.bobbin.service.internal.storage.block.DiskStore;
+import dev.bobbin.service.internal.storage.disk.DiskLimits;
+import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -31,14 +31,16 @@ public final class Stores {
     List<Path> localDirs = List.of(Files.createDirectories(localDir));
     // Without a prober, only the start needs the locks.
     try (DiskLocks locks = new DiskLocks(localDirs)) {
-      return new NodeStorage(
-          localDirs,
-          locks,
-          new DiskLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
-          Map.of("application", 1),
-          application -> false,
-          new RecoveryState(null),
-          Runnable::run);
+      NodeStorage storage =
+          new NodeStorage(
+              localDirs,
+              locks,
+              new DiskLimits(1, 8, Duration.ofMinutes(2), indexCacheBytes, 1 << 30, 0, 100, 0, 0),
+              new RecoveryState(null, System::nanoTime),
+              Runnable::run,
+              System::nanoTime);
+      storage.sweep(Map.of("application", 1), application -> false);
+      return storage;
     }
   }
 

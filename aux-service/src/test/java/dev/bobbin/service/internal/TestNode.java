@@ -15,6 +15,7 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.testing.Ids;
+import dev.bobbin.service.internal.runtime.NodeSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -108,7 +109,7 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
     await()
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(5))
-        .until(() -> transport.buffersInUse() + server.buffersInUse() == 0);
+        .until(() -> transport.buffersInUse() + server.runtime().buffersInUse() == 0);
     transport.close();
   }
 
@@ -117,7 +118,7 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
     start(settings);
   }
 
-  ServiceSettings settings(Path recovery) {
+  NodeSettings settings(Path recovery) {
     return ServiceSettings.read(
         conf,
         localDirs().stream().map(disks::wrap).toList(),

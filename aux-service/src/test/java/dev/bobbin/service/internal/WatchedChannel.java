@@ -1,6 +1,6 @@
 package dev.bobbin.service.internal;
 
-import dev.bobbin.service.internal.disk.NodeStorage;
+import dev.bobbin.protocol.internal.Io;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.MappedByteBuffer;
@@ -15,11 +15,11 @@ import java.nio.channels.WritableByteChannel;
  */
 final class WatchedChannel extends FileChannel {
   private final FileChannel real;
-  private final NodeStorage.Chore beforeWrite;
-  private final NodeStorage.Chore beforeForce;
+  private final Io.Action beforeWrite;
+  private final Io.Action beforeForce;
   private boolean torn;
 
-  WatchedChannel(FileChannel real, NodeStorage.Chore beforeWrite, NodeStorage.Chore beforeForce) {
+  WatchedChannel(FileChannel real, Io.Action beforeWrite, Io.Action beforeForce) {
     this.real = real;
     this.beforeWrite = beforeWrite;
     this.beforeForce = beforeForce;

@@ -32,6 +32,34 @@ public final class StatusException extends StorageException {
     return new StatusException(Status.INVALID_REQUEST, message);
   }
 
+  public static StatusException notFound(String message) {
+    return new StatusException(Status.NOT_FOUND, message);
+  }
+
+  public static StatusException ioError(String message) {
+    return new StatusException(Status.IO_ERROR, message);
+  }
+
+  public static StatusException busy(String message) {
+    return new StatusException(Status.BUSY, message);
+  }
+
+  public static StatusException noRoom(String message) {
+    return new StatusException(Status.NO_ROOM, message);
+  }
+
+  public static StatusException quotaExceeded(String message) {
+    return new StatusException(Status.QUOTA_EXCEEDED, message);
+  }
+
+  public static StatusException fenced(String message) {
+    return new StatusException(Status.FENCED, message);
+  }
+
+  public static StatusException cancelled(String message) {
+    return new StatusException(Status.CANCELLED, message);
+  }
+
   /** Classifies any failure. */
   public static StatusException of(Throwable failure) {
     Throwable cause = failure.getCause();

@@ -1,0 +1,145 @@
+package dev.bobbin.service.internal.front.spark;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.runtime.Application;
+import dev.bobbin.service.internal.storage.NodeStorage;
+import dev.bobbin.service.internal.storage.disk.Folders;
+import dev.bobbin.service.internal.storage.foreign.ForeignFiles;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+
+/**
+ * One of Spark's applications, with every executor that it has had on this node: their files
+ * outlive them.
+ */
+final class SparkApplication extends Application {
+  /** Bounds the memory for its executors. It is enough for ten thousand with a dozen disks each. */
+  private static final long MAX_EXECUTOR_BYTES = 16 << 20;
+
+  final ForeignFiles files;
+  private final Map<String, SparkExecutor> executors = new ConcurrentHashMap<>();
+  private final Map<Path, Path> sharedAppDirs = new ConcurrentHashMap<>();
+  private final String user;
+  private final NodeStorage storage;
+
+  @GuardedBy("this")
+  private long executorBytes;
+
+  /**
+   * Its records are not forced, because an executor gives up sooner than a busy disk may take to do
+   * that.
+   */
+  SparkApplication(String id, String user, SparkServiceData data, NodeStorage storage) {
+    super(
+        id,
+        data.secret().getBytes(UTF_8),
+        data.recoverable() ? Durability.UNFORCED : Durability.NONE);
+    this.user = user;
+    this.storage = storage;
+    files = storage.foreignFiles(new SparkIndex());
+  }
+
+  byte[] secret() {
+    byte[] secret = secretBytes();
+    if (secret.length == 0) {
+      throw new StatusException(
+          Status.UNAUTHENTICATED, id() + " has no secret. Set spark.authenticate=true for it.");
+    }
+    return secret;
+  }
+
+  /** Resolves an executor's folders against the application's own. It may wait for a disk. */
+  SparkExecutor locate(SparkRecords.Registration registration, List<Path> localDirs) {
+    Path below = Path.of("usercache", user, "appcache", id());
+    // Spark registers real paths, and a local directory's path may contain links, so accept both.
+    List<Path> appDirs =
+        localDirs.stream()
+            .flatMap(dir -> Stream.of(dir, Folders.realPath(dir)))
+            .map(dir -> dir.resolve(below))
+            .toList();
+    return new SparkExecutor(
+        id(),
+        registration.executor(),
+        registration.dirs().stream().map(dir -> folderIn(appDirs, dir)).toList(),
+        registration.subDirs(),
+        files);
+  }
+
+  private SparkExecutor.Folder folderIn(List<Path> appDirs, String dir) {
+    Path path = appDirs.get(0).getFileSystem().getPath(dir).normalize();
+    return appDirs.stream()
+        .filter(appDir -> path.startsWith(appDir) && !path.equals(appDir))
+        .findFirst()
+        .map(
+            appDir ->
+                new SparkExecutor.Folder(
+                    sharedAppDirs.computeIfAbsent(appDir, first -> first),
+                    appDir.relativize(path).toString()))
+        .orElse(new SparkExecutor.Folder(null, dir));
+  }
+
+  synchronized void add(SparkExecutor executor) {
+    SparkExecutor replaced = executors.get(executor.id());
+    long bytes =
+        executorBytes + executor.footprint() - (replaced == null ? 0 : replaced.footprint());
+    if (bytes > MAX_EXECUTOR_BYTES) {
+      throw StatusException.invalid(
+          id()
+              + " has had "
+              + executors.size()
+              + " executors on this node, which is all that it may");
+    }
+    executorBytes = bytes;
+    executors.put(executor.id(), executor);
+  }
+
+  synchronized long footprint() {
+    return executorBytes;
+  }
+
+  SparkExecutor executor(String id) {
+    SparkExecutor known = executors.get(id);
+    if (known == null) {
+      // These are the words of Spark's own service, which operators search their logs for.
+      throw StatusException.invalid(
+          "Executor is not registered (appId=" + id() + ", execId=" + id + ")");
+    }
+    return known;
+  }
+
+  @Override
+  protected String recordName() {
+    return SparkRecords.Application.fileName(id());
+  }
+
+  @Override
+  protected ByteBuffer encodeRecord() {
+    return new SparkRecords.Application(id(), user, attempt(), new String(secretBytes(), UTF_8))
+        .encode();
+  }
+
+  @Override
+  protected Stream<String> otherRecordNames() {
+    return executors.keySet().stream()
+        .map(executor -> SparkRecords.Registration.fileName(id(), executor));
+  }
+
+  /** Closes the application's files. YARN deletes them. */
+  @Override
+  protected void end() {
+    storage.inBackground(id(), files::invalidateAll);
+  }
+
+  @Override
+  public String toString() {
+    return id() + ", which is Spark's";
+  }
+}

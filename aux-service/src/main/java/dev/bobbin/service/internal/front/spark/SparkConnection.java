@@ -1,0 +1,304 @@
+package dev.bobbin.service.internal.front.spark;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.rpc.Batch;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
+import dev.bobbin.protocol.internal.rpc.Reply;
+import dev.bobbin.protocol.internal.rpc.SteppedWork;
+import dev.bobbin.service.internal.front.spark.wire.ClientFrame;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.IntSupplier;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Serves the requests of one admitted connection. A frame cannot be interrupted, so they are
+ * answered in order, as many in one write as fit. Only a fetch that waits for a free stream is
+ * overtaken, since the requests behind it are what frees one.
+ *
+ * <p>An executor registers on a new connection. If a registration is the first request, the {@link
+ * Registrar} answers it instead of a worker, and steps do nothing until it has.
+ */
+final class SparkConnection extends SteppedWork implements FlowControl.Calls {
+  /** The memory of a request's object and its queue node. */
+  private static final int REQUEST_OVERHEAD_BYTES = 64;
+
+  /**
+   * Outlasts a client's garbage collection pause: each closed connection costs a fetch one of its
+   * three retries.
+   */
+  private static final Duration MIN_STALL_TIMEOUT = Duration.ofSeconds(10);
+
+  private final boolean encrypted;
+  private final RequestDispatcher dispatcher;
+  private final Queue<ClientFrame> arrived = new ConcurrentLinkedQueue<>();
+  private final Registrar registrar;
+  private final LongSupplier nanoClock;
+
+  // These two are independent: a connection can close while the registrar has it.
+  private volatile boolean registering;
+  private volatile boolean closed;
+
+  // What the last step left, for the event loop's check for stalled clients.
+  private volatile boolean owesAnswers;
+  private volatile boolean awaitsStream;
+  private volatile boolean holdsStreams;
+  private volatile long lastSent;
+
+  // Touched only by the running step, or by the registrar before the first.
+  private final Deque<ClientFrame> deferred = new ArrayDeque<>();
+  private @Nullable ClientFrame registration;
+  private Reply.@Nullable Source current;
+  private long currentFootprint;
+  private long consumed;
+  private long deferredFootprint;
+  private int streamsAtLastTry;
+  private boolean failed;
+
+  SparkConnection(
+      FlowControl link,
+      SparkApplications applications,
+      Registrar registrar,
+      boolean encrypted,
+      LongSupplier nanoClock) {
+    super(link);
+    this.nanoClock = nanoClock;
+    lastSent = nanoClock.getAsLong();
+    this.registrar = registrar;
+    this.encrypted = encrypted;
+    dispatcher = new RequestDispatcher(link, applications);
+  }
+
+  /**
+   * Returns the last handler of the pipeline. {@code gathered} gives the bytes that the decoders
+   * before it hold.
+   */
+  ChannelHandler handler(IntSupplier gathered) {
+    return new SimpleChannelInboundHandler<ClientFrame>() {
+      private boolean first = true;
+
+      @Override
+      protected void channelRead0(ChannelHandlerContext context, ClientFrame request) {
+        link.addBacklog(footprintOf(request));
+        if (first && RpcHandlers.isRegistration(request)) {
+          startToRegister(request);
+        } else {
+          arrived.add(request);
+        }
+        first = false;
+      }
+
+      @Override
+      public void channelReadComplete(ChannelHandlerContext context) {
+        link.heard(gathered.getAsInt());
+        if (!arrived.isEmpty()) {
+          wake();
+        }
+      }
+
+      @Override
+      public void channelInactive(ChannelHandlerContext context) {
+        closed = true;
+        wake();
+      }
+
+      @Override
+      public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        link.broke(cause);
+      }
+    };
+  }
+
+  private void startToRegister(ClientFrame request) {
+    registering = true;
+    if (!registrar.offer(() -> register(request))) {
+      registering = false;
+      link.consumed(footprintOf(request));
+      link.broke(StatusException.busy("Too many executors are waiting to register"));
+    }
+  }
+
+  private void register(ClientFrame request) {
+    try {
+      if (closed) {
+        link.consumed(footprintOf(request));
+      } else {
+        registration = request;
+        serve();
+      }
+    } catch (RuntimeException | Error e) {
+      link.broke(e);
+    }
+    registering = false;
+    // A step that ran during the registration did nothing, so schedule another.
+    if (closed || current != null || !arrived.isEmpty()) {
+      wake();
+    }
+  }
+
+  private static long footprintOf(ClientFrame request) {
+    return (long) REQUEST_OVERHEAD_BYTES + request.bytes();
+  }
+
+  @Override
+  protected String application() {
+    return dispatcher.application();
+  }
+
+  @Override
+  public void wakeAll() {
+    wake();
+  }
+
+  @Override
+  public Duration leastPatience() {
+    return MIN_STALL_TIMEOUT;
+  }
+
+  /**
+   * Closes the connection of a client that holds streams and has stalled. A single stream cannot be
+   * ended, because the client would take the failure of its next block as final.
+   */
+  @Override
+  public boolean shedStalled(long now, long timeout) {
+    boolean working = registering || isScheduled();
+    if (link.isWriting()) {
+      lastSent = now;
+    }
+    if (holdsStreams && !working && !owesAnswers && now - lastSent >= timeout) {
+      link.hangUp();
+    } else if (awaitsStream) {
+      wake();
+    }
+    return working || awaitsStream;
+  }
+
+  @Override
+  protected void runStep() {
+    if (registering) {
+      return;
+    }
+    if (closed) {
+      abandon();
+    } else {
+      serve();
+    }
+  }
+
+  private void serve() {
+    long deferredBefore = deferredFootprint;
+    streamsAtLastTry = Integer.MAX_VALUE;
+    if (!failed && link.hasRoomToSend()) {
+      sendBatch();
+    }
+    if (deferredFootprint != deferredBefore) {
+      link.setAside(deferredFootprint);
+    }
+    link.consumed(consumed);
+    consumed = 0;
+    owesAnswers = current != null || !arrived.isEmpty();
+    awaitsStream = !deferred.isEmpty();
+    holdsStreams = dispatcher.streamCount() > 0;
+  }
+
+  private void sendBatch() {
+    Batch batch = link.newBareBatch(!encrypted);
+    try {
+      fill(batch);
+    } catch (IOException | RuntimeException | Error e) {
+      dispatcher.report(e);
+      failed = true;
+    }
+    link.send(batch);
+    if (failed) {
+      link.hangUp();
+    }
+  }
+
+  private void fill(Batch batch) throws IOException {
+    do {
+      Reply.Source reply = current != null ? current : next();
+      current = reply;
+      if (reply == null) {
+        return;
+      }
+      lastSent = nanoClock.getAsLong();
+      if (!reply.fill(batch)) {
+        finishCurrent();
+      }
+    } while (batch.room() > 0 && !batch.isOverdue());
+    wake();
+  }
+
+  private Reply.@Nullable Source next() {
+    if (registering) {
+      ClientFrame request = registration;
+      registration = null;
+      return request == null ? null : begin(request);
+    }
+    // Deferred fetches are tried first: once in each step, and whenever a stream has ended.
+    if (!deferred.isEmpty() && dispatcher.streamCount() < streamsAtLastTry) {
+      ClientFrame oldest = deferred.remove();
+      deferredFootprint -= footprintOf(oldest);
+      Reply.Source reply = begin(oldest);
+      if (reply != null) {
+        streamsAtLastTry = Integer.MAX_VALUE;
+        return reply;
+      }
+      deferred.addFirst(oldest);
+      deferredFootprint += footprintOf(oldest);
+      streamsAtLastTry = dispatcher.streamCount();
+    }
+    for (ClientFrame request; (request = arrived.poll()) != null; ) {
+      Reply.Source reply = begin(request);
+      if (reply != null) {
+        return reply;
+      }
+      deferred.add(request);
+      deferredFootprint += footprintOf(request);
+    }
+    return null;
+  }
+
+  private Reply.@Nullable Source begin(ClientFrame request) {
+    // Set first, since a request that throws has been consumed too.
+    currentFootprint = footprintOf(request);
+    Reply.Source reply = dispatcher.replyTo(request);
+    if (reply == null) {
+      currentFootprint = 0;
+    }
+    return reply;
+  }
+
+  private void finishCurrent() throws IOException {
+    consumed += currentFootprint;
+    currentFootprint = 0;
+    Reply.Source finished = current;
+    current = null;
+    if (finished != null) {
+      finished.close();
+    }
+  }
+
+  @Override
+  protected void abandon() {
+    markEnded();
+    try (dispatcher) {
+      finishCurrent();
+    } catch (IOException | RuntimeException | Error e) {
+      dispatcher.report(e);
+    }
+    link.consumed(
+        consumed
+            + deferredFootprint
+            + arrived.stream().mapToLong(SparkConnection::footprintOf).sum());
+  }
+}

@@ -1,0 +1,71 @@
+package dev.bobbin.service.internal.front.spark;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.service.internal.storage.foreign.ForeignFile;
+import dev.bobbin.service.internal.storage.foreign.ForeignFiles;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** An executor's files, which Spark spreads over its folders by the hash of their names. */
+record SparkExecutor(
+    String application, String id, List<Folder> folders, int subDirs, ForeignFiles files) {
+  /** The memory of the objects around a string, without its characters. */
+  private static final int TEXT_OVERHEAD_BYTES = 80;
+
+  private static final int MAX_NAME_LENGTH = 255;
+
+  /**
+   * One of the executor's folders.
+   *
+   * @param appDir the application's folder, which all its executors on that disk share; null if the
+   *     path is in none
+   * @param below the path from there, or the whole path
+   */
+  record Folder(@Nullable Path appDir, String below) {
+    @Override
+    public String toString() {
+      return appDir == null ? below : appDir.resolve(below).toString();
+    }
+  }
+
+  long footprint() {
+    return 2 * TEXT_OVERHEAD_BYTES
+        + id.length()
+        + folders.stream().mapToLong(folder -> TEXT_OVERHEAD_BYTES + folder.below().length()).sum();
+  }
+
+  static String checkFileName(String name) {
+    if (name.isEmpty()
+        || name.length() > MAX_NAME_LENGTH
+        || name.equals(".")
+        || name.equals("..")
+        || name.chars()
+            .anyMatch(letter -> letter == '/' || letter == '\\' || letter < ' ' || letter > '~')) {
+      throw StatusException.invalid("'" + name + "' is not the name of a block's file");
+    }
+    return name;
+  }
+
+  /**
+   * Returns the file of this name, which the service must have built or {@link #checkFileName
+   * checked}.
+   */
+  ForeignFile file(String name) {
+    // As in Spark, Integer.MIN_VALUE counts as zero.
+    int hash = (int) Math.abs((long) name.hashCode()) & Integer.MAX_VALUE;
+    Folder folder = folders.get(hash % folders.size());
+    if (folder.appDir() == null) {
+      throw StatusException.notFound(
+          folder + " is no longer in one of the NodeManager's local directories");
+    }
+    int subDir = hash / folders.size() % subDirs;
+    String below =
+        folder.below() + (subDir < 16 ? "/0" : "/") + Integer.toHexString(subDir) + "/" + name;
+    return new ForeignFile(folder.appDir(), folder.appDir().resolve(below));
+  }
+
+  ForeignFile fileOfMap(int shuffle, long map, String extension) {
+    return file("shuffle_" + shuffle + "_" + map + "_0." + extension);
+  }
+}

@@ -1,0 +1,126 @@
+package dev.bobbin.service.internal.front.spark;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.rpc.FlowControl;
+import dev.bobbin.protocol.internal.rpc.RpcServer;
+import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.service.internal.front.spark.auth.Handshake;
+import dev.bobbin.service.internal.front.spark.wire.BoundedDecoder;
+import dev.bobbin.service.internal.front.spark.wire.FrameDecoder;
+import dev.bobbin.service.internal.runtime.Front;
+import dev.bobbin.service.internal.runtime.FrontContext;
+import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.runtime.NodeSettings;
+import io.netty.channel.ChannelHandler;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The front for Spark's external shuffle protocol, on a port of its own. */
+public final class SparkFront implements Front {
+  private static final Logger LOG = LoggerFactory.getLogger(SparkFront.class);
+
+  /**
+   * Longer than for Bobbin's own clients: an executor loads its ciphers during its first handshake,
+   * and has only three tries.
+   */
+  private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(10);
+
+  private final SparkSettings settings;
+  private final SparkApplications applications;
+  private final Registrar registrar = new Registrar();
+
+  private final LongSupplier nanoClock;
+
+  private SparkFront(SparkSettings settings, FrontContext node) {
+    this.settings = settings;
+    nanoClock = node.nanoClock();
+    applications = new SparkApplications(node);
+  }
+
+  /**
+   * Checks Spark's settings, and returns the front's factory, or nothing if Spark is not served.
+   */
+  public static Optional<Function<FrontContext, Front>> configure(NodeSettings node) {
+    return Optional.ofNullable(SparkSettings.read(node.conf(), node.address().getAddress()))
+        .map(settings -> context -> new SparkFront(settings, context));
+  }
+
+  @Override
+  public String service() {
+    return NodeRuntime.MAIN_SERVICE;
+  }
+
+  /** Accepts any data, since Spark's has no tag. Bobbin's own front is asked first. */
+  @Override
+  public boolean accepts(ByteBuffer data) {
+    return true;
+  }
+
+  @Override
+  public void register(String application, String user, int attempt, ByteBuffer data) {
+    applications.register(application, user, attempt, SparkServiceData.parse(data));
+  }
+
+  /**
+   * Opens Spark's port. Spark reads no metadata, since its clients know the port from their
+   * settings.
+   */
+  @Override
+  public ByteBuffer listen(RpcServer server) {
+    int port;
+    try {
+      port = server.listen(settings.address(), HANDSHAKE_TIMEOUT, this::accept);
+    } catch (StatusException e) {
+      throw NodeRuntime.portIsTaken(Settings.SPARK_PORT, e);
+    }
+    LOG.info(
+        "Bobbin serves Spark on port {}, with {}. It has recovered {} of Spark's applications.",
+        port,
+        settings.security(),
+        applications.count());
+    return ByteBuffer.allocate(0);
+  }
+
+  private void accept(FlowControl flow) {
+    FrameDecoder decoder = new FrameDecoder();
+    flow.channel().pipeline().addLast(decoder);
+    if (settings.security().authenticates()) {
+      flow.channel()
+          .pipeline()
+          .addLast(
+              new Handshake(
+                  flow,
+                  decoder,
+                  settings.security(),
+                  application -> applications.get(application).secret(),
+                  cipher -> admit(flow, decoder, cipher)));
+      return;
+    }
+    try {
+      flow.channel().pipeline().addLast(admit(flow, decoder, null));
+    } catch (StatusException busy) {
+      flow.broke(busy);
+    }
+  }
+
+  private ChannelHandler admit(
+      FlowControl flow, FrameDecoder decoder, @Nullable BoundedDecoder cipher) {
+    SparkConnection connection =
+        new SparkConnection(flow, applications, registrar, cipher != null, nanoClock);
+    flow.admit(connection);
+    decoder.admit();
+    return connection.handler(
+        () -> decoder.gatheredBytes() + (cipher == null ? 0 : cipher.gatheredBytes()));
+  }
+
+  @Override
+  public void close() {
+    registrar.close();
+  }
+}

@@ -1,0 +1,210 @@
+package dev.bobbin.service.internal.output;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.ProtocolLimits;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tracks which of an attempt's map outputs wait to be merged, and which merged file serves which.
+ * It lives in memory and never touches a disk. Every output in it holds one of the node's permits,
+ * which bounds its size.
+ */
+final class MergeCatalog {
+  /** Fewer outputs or partitions than this save too few reads to pay for a copy. */
+  private static final int MIN_MEMBERS = 16;
+
+  private static final int MIN_PARTITIONS = 8;
+
+  /**
+   * Outputs whose mean block is this large are not merged: reading such a block costs more than
+   * seeking to it.
+   */
+  private static final int SMALL_BLOCK_BYTES = 64 << 10;
+
+  /** Bounds the extra disk space that a merge takes while it runs. */
+  private static final long FULL_BATCH_BYTES = 2L << 30;
+
+  /**
+   * A shuffle with no new output for this long is probably complete, so a batch need not be full.
+   */
+  private static final Duration QUIET = Duration.ofSeconds(2);
+
+  /**
+   * One shuffle. Its fields change under the catalog's lock; {@code merged} and {@code merging} are
+   * read without it.
+   */
+  private static final class Entry {
+    final Map<BlockId.ShuffleData, Long> waiting = new LinkedHashMap<>();
+    final List<MergedOutput> merged = new CopyOnWriteArrayList<>();
+    volatile @Nullable MergedOutput merging;
+    int partitions;
+    long lastCommit;
+  }
+
+  private final Merger.Permits permits;
+  private final Map<Integer, Entry> shuffles = new ConcurrentHashMap<>();
+
+  @GuardedBy("this")
+  private int nextNumber;
+
+  @GuardedBy("this")
+  private boolean closed;
+
+  MergeCatalog(Merger.Permits permits) {
+    this.permits = permits;
+  }
+
+  /**
+   * Returns the merged file that serves an output, or null. It takes no lock, since fetches call it
+   * for every map.
+   */
+  @Nullable MergedOutput holderOf(BlockId.ShuffleData output) {
+    Entry entry = shuffles.isEmpty() ? null : shuffles.get(output.shuffle());
+    if (entry != null) {
+      for (MergedOutput merged : entry.merged) {
+        if (merged.slotOf(output) >= 0) {
+          return merged;
+        }
+      }
+    }
+    return null;
+  }
+
+  /** Queues an output for merging, if that pays and a permit is free. */
+  synchronized void offer(BlockId.ShuffleData output, int partitions, long length, long now) {
+    if (closed
+        || partitions < MIN_PARTITIONS
+        || MergedOutput.sections(partitions) > ProtocolLimits.MAX_PARTITIONS
+        || length / partitions >= SMALL_BLOCK_BYTES) {
+      return;
+    }
+    Entry entry = shuffles.computeIfAbsent(output.shuffle(), shuffle -> new Entry());
+    MergedOutput merging = entry.merging;
+    boolean known =
+        entry.waiting.containsKey(output)
+            || (merging != null && merging.slotOf(output) >= 0)
+            || holderOf(output) != null;
+    if (!known
+        && (entry.waiting.isEmpty() || entry.partitions == partitions)
+        && permits.tryAcquire()) {
+      entry.waiting.put(output, length);
+      entry.partitions = partitions;
+      entry.lastCommit = now;
+    }
+  }
+
+  /** Takes a batch that is due. The caller must {@link #finish} it before it asks again. */
+  synchronized Optional<MergedOutput> nextBatch(long now) {
+    for (Map.Entry<Integer, Entry> shuffle : shuffles.entrySet()) {
+      Entry entry = shuffle.getValue();
+      SortedMap<BlockId.ShuffleData, Long> batch = new TreeMap<>(MergedOutput.ORDER);
+      long bytes = 0;
+      boolean full = false;
+      for (Iterator<Map.Entry<BlockId.ShuffleData, Long>> oldest =
+              entry.waiting.entrySet().iterator();
+          oldest.hasNext() && !full; ) {
+        Map.Entry<BlockId.ShuffleData, Long> output = oldest.next();
+        batch.put(output.getKey(), output.getValue());
+        bytes += output.getValue();
+        full =
+            batch.size() == MergedOutput.MAX_MEMBERS
+                || (bytes >= FULL_BATCH_BYTES && batch.size() > 1);
+      }
+      if (full || (batch.size() >= MIN_MEMBERS && now - entry.lastCommit >= QUIET.toNanos())) {
+        batch.keySet().forEach(entry.waiting::remove);
+        entry.merging =
+            MergedOutput.of(new MergedId(shuffle.getKey(), nextNumber++, entry.partitions), batch);
+        return Optional.of(entry.merging);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Returns false once the batch's shuffle has been removed. */
+  boolean isWanted(MergedOutput batch) {
+    Entry entry = shuffles.get(batch.id.shuffle());
+    return entry != null && batch.equals(entry.merging);
+  }
+
+  /** Ends a batch, and returns whether it serves its members from now on. */
+  synchronized boolean finish(MergedOutput batch, boolean written) {
+    Entry entry = isWanted(batch) ? shuffles.get(batch.id.shuffle()) : null;
+    int[] left = IntStream.range(0, batch.size()).filter(batch::serves).toArray();
+    boolean serves = written && entry != null && left.length > 0;
+    int kept = 0;
+    if (entry != null) {
+      if (serves) {
+        entry.merged.add(batch);
+        kept = batch.size();
+      } else if (left.length < batch.size() && entry.partitions == batch.partitions()) {
+        // The removal of a member has probably made the merge fail, so queue the others again.
+        Arrays.stream(left)
+            .forEach(slot -> entry.waiting.put(batch.member(slot), batch.length(slot)));
+        kept = left.length;
+      }
+      entry.merging = null;
+    }
+    permits.release(batch.size() - kept);
+    return serves;
+  }
+
+  /**
+   * Adds a merged file that was found on disk. It exists already, so it takes permits even past the
+   * bound.
+   */
+  synchronized void restore(MergedOutput merged) {
+    shuffles.computeIfAbsent(merged.id.shuffle(), shuffle -> new Entry()).merged.add(merged);
+    permits.overdraw(merged.size());
+  }
+
+  /** Keeps new batches from taking the name of a file on disk, whether or not that can be read. */
+  synchronized void reserve(MergedId found) {
+    nextNumber = Math.max(nextNumber, found.number() + 1);
+  }
+
+  /** Stops serving an output, and returns the merged output that this leaves empty, if any. */
+  synchronized Optional<MergedOutput> remove(BlockId.ShuffleData output) {
+    Entry entry = shuffles.get(output.shuffle());
+    if (entry == null) {
+      return Optional.empty();
+    }
+    permits.release(entry.waiting.remove(output) == null ? 0 : 1);
+    MergedOutput holder = holderOf(output);
+    Stream.of(holder, entry.merging)
+        .filter(merged -> merged != null && merged.slotOf(output) >= 0)
+        .forEach(merged -> merged.remove(merged.slotOf(output)));
+    return Optional.ofNullable(holder).filter(MergedOutput::isEmpty);
+  }
+
+  synchronized void drop(MergedOutput merged) {
+    Entry entry = shuffles.get(merged.id.shuffle());
+    permits.release(entry != null && entry.merged.remove(merged) ? merged.size() : 0);
+  }
+
+  synchronized void removeShuffle(int shuffle) {
+    Entry entry = shuffles.remove(shuffle);
+    if (entry != null) {
+      permits.release(
+          entry.waiting.size() + entry.merged.stream().mapToInt(MergedOutput::size).sum());
+    }
+  }
+
+  synchronized void close() {
+    closed = true;
+    shuffles.keySet().forEach(this::removeShuffle);
+  }
+}

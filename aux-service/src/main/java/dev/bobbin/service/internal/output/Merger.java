@@ -1,0 +1,98 @@
+package dev.bobbin.service.internal.output;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.Threads;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongSupplier;
+
+/**
+ * The node's merge thread. It serves the applications in turn, at a limited rate. No request ever
+ * waits for it.
+ */
+public final class Merger implements AutoCloseable {
+  /**
+   * Bounds the outputs that the node tracks, which take about 100 bytes each while they wait and 20
+   * once merged.
+   */
+  private static final int MAX_OUTPUTS = 1 << 18;
+
+  private static final Duration PAUSE = Duration.ofMillis(200);
+
+  /** A semaphore that can be overdrawn. */
+  static final class Permits extends Semaphore {
+    Permits() {
+      super(MAX_OUTPUTS);
+    }
+
+    void overdraw(int count) {
+      reducePermits(count);
+    }
+  }
+
+  final Permits permits = new Permits();
+  final LongSupplier nanoClock;
+  private final long bytesPerSecond;
+  private final Set<ShuffleStore> stores = ConcurrentHashMap.newKeySet();
+  private final ExecutorService thread;
+  private volatile boolean closed;
+  private long allowedAt;
+
+  /** Starts the thread. A rate of zero switches merging off. */
+  public Merger(long bytesPerSecond, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+    allowedAt = nanoClock.getAsLong();
+    this.bytesPerSecond = bytesPerSecond;
+    thread = Threads.repeat("merge", PAUSE, this::mergeWhatIsDue);
+  }
+
+  boolean isOn() {
+    return bytesPerSecond > 0;
+  }
+
+  void add(ShuffleStore store) {
+    stores.add(store);
+  }
+
+  void remove(ShuffleStore store) {
+    stores.remove(store);
+  }
+
+  private void mergeWhatIsDue() {
+    for (boolean busy = true; busy && !closed; ) {
+      busy = false;
+      for (ShuffleStore store : stores) {
+        busy |= store.mergeOnce(nanoClock.getAsLong(), this::throttle);
+      }
+    }
+  }
+
+  /** Waits until the bytes so far are within the rate. Time that went unused is not saved up. */
+  private void throttle(int bytes) {
+    allowedAt =
+        Math.max(allowedAt, nanoClock.getAsLong() - PAUSE.toNanos())
+            + SECONDS.toNanos(bytes) / bytesPerSecond;
+    while (!closed && allowedAt - nanoClock.getAsLong() > 0) {
+      LockSupport.parkNanos(Math.min(PAUSE.toNanos(), allowedAt - nanoClock.getAsLong()));
+    }
+    if (closed) {
+      throw StatusException.cancelled("The service is stopping");
+    }
+  }
+
+  /**
+   * Stops the thread without interrupting it, since an interrupt would close files that readers
+   * share.
+   */
+  @Override
+  public void close() {
+    closed = true;
+    Threads.drain(thread);
+  }
+}

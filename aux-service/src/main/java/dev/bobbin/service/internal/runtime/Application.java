@@ -1,0 +1,89 @@
+package dev.bobbin.service.internal.runtime;
+
+import dev.bobbin.protocol.internal.auth.Identity;
+import java.nio.ByteBuffer;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
+
+/**
+ * An application as one front knows it: an entry of {@link Applications}. Each front has its own
+ * subclass. The table calls the hooks on YARN's dispatcher or an event loop, so they must not
+ * block.
+ */
+public abstract class Application {
+  /** How an application's recovery record is written. */
+  public enum Durability {
+    /** Nothing is written, so a restart loses the application. */
+    NONE,
+    /**
+     * The record survives the death of the process, and does not wait for the disk's other writes.
+     */
+    UNFORCED,
+    /** The record survives a power loss. */
+    FORCED
+  }
+
+  private final String id;
+  final Durability durability;
+
+  // Both change under the table's lock, and are read without it.
+  volatile int attempt;
+  volatile byte[] secret;
+
+  protected Application(String id, byte[] secret, Durability durability) {
+    this.id = id;
+    this.secret = secret;
+    this.durability = durability;
+  }
+
+  public final String id() {
+    return id;
+  }
+
+  /** Returns the highest attempt that the node has seen, or zero. */
+  protected final int attempt() {
+    return attempt;
+  }
+
+  /** Returns the secret that its callers must prove. */
+  protected final byte[] secretBytes() {
+    return secret.clone();
+  }
+
+  /** Returns the name of its recovery record, which no other front may use. */
+  protected abstract String recordName();
+
+  protected abstract ByteBuffer encodeRecord();
+
+  /** Returns the names of the further records that are deleted when it ends. */
+  protected Stream<String> otherRecordNames() {
+    return Stream.empty();
+  }
+
+  /**
+   * Returns its bytes in the node's store, or nothing if its front stores no blocks. Only
+   * applications that store blocks count in the metrics, and keep their folders through a restart.
+   */
+  protected OptionalLong diskBytes() {
+    return OptionalLong.empty();
+  }
+
+  /** Is called when a higher attempt than before is seen. */
+  protected void attemptStarted(int attempt) {}
+
+  protected void containerStarted(Identity container) {}
+
+  /**
+   * Is called when a container has ended; {@code disconnect} closes that container's connections.
+   */
+  protected void containerStopped(Identity container, Runnable disconnect) {}
+
+  /** Returns the id, for log lines. */
+  @Override
+  public String toString() {
+    return id;
+  }
+
+  /** Releases what the application holds on the node. */
+  protected abstract void end();
+}

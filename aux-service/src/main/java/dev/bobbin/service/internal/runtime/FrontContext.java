@@ -1,0 +1,19 @@
+package dev.bobbin.service.internal.runtime;
+
+import dev.bobbin.service.internal.output.Merger;
+import dev.bobbin.service.internal.storage.NodeStorage;
+import java.util.function.LongSupplier;
+
+/**
+ * The parts of the node that every {@link Front} shares.
+ *
+ * @param store the identity of the node's store, which is new whenever its blocks have not survived
+ */
+public record FrontContext(
+    NodeSettings settings,
+    long store,
+    NodeStorage storage,
+    Merger merger,
+    RecoveryState recovery,
+    Applications applications,
+    LongSupplier nanoClock) {}

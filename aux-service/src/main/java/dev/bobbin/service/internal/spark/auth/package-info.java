@@ -1,8 +1,0 @@
-/**
- * How Spark's clients prove their application's secret, and the ciphers that they may use
- * afterwards.
- */
-@NullMarked
-package dev.bobbin.service.internal.spark.auth;
-
-import org.jspecify.annotations.NullMarked;

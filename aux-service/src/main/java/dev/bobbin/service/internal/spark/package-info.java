@@ -1,5 +1,0 @@
-/** Spark's external shuffle protocol, as a second port of the service's one server. */
-@NullMarked
-package dev.bobbin.service.internal.spark;
-
-import org.jspecify.annotations.NullMarked;

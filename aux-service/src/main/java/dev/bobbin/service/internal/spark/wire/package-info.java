@@ -1,5 +1,0 @@
-/** The frames and fields of Spark's protocol. */
-@NullMarked
-package dev.bobbin.service.internal.spark.wire;
-
-import org.jspecify.annotations.NullMarked;
