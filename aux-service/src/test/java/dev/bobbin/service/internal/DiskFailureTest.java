@@ -55,23 +55,23 @@ class DiskFailureTest {
     Files.createFile(disk(0));
     node.start(Map.of());
     putMore(30);
-    Set<String> doomed = Set.copyOf(namesStoredUnder(disk(1)));
-    assertThat(doomed).hasSizeBetween(1, 29);
+    Set<String> lost = Set.copyOf(namesStoredUnder(disk(1)));
+    assertThat(lost).hasSizeBetween(1, 29);
 
     Path away = Files.move(disk(1), node.folder().resolve("unmounted"));
     putMore(30);
-    await().untilAsserted(() -> assertThat(unreadable()).isEqualTo(doomed));
+    await().untilAsserted(() -> assertThat(unreadable()).isEqualTo(lost));
 
     Files.delete(disk(0));
     Files.createDirectory(disk(0));
     Files.move(away, disk(1));
     awaitUsed(disk(0));
     awaitUsed(disk(1));
-    assertThat(unreadable()).as("what was written off does not come back").isEqualTo(doomed);
+    assertThat(unreadable()).as("what was written off does not come back").isEqualTo(lost);
   }
 
   @Test
-  void aDirectoryThatTurnsReadOnlyIsStillReadAndIsUsedAgainWhenItIsWell() throws IOException {
+  void aDirectoryThatTurnsReadOnlyIsStillReadAndIsUsedAgainWhenItIsHealthy() throws IOException {
     putMore(30);
     List<String> before = namesStoredUnder(disk(0));
     failOn(disk(0), EnumSet.range(Operation.CREATE, Operation.DELETE), "Read-only file system");
@@ -85,19 +85,19 @@ class DiskFailureTest {
   }
 
   @Test
-  void aBlockThatADiskWouldNotLetGoNeverComesBack() throws IOException {
+  void aBlockThatADiskWouldNotDeleteNeverComesBack() throws IOException {
     BlockId block = new BlockId.Partition(9, 0);
     node.caller().put(block, new byte[] {1});
     assertThat(node.caller().get(block)).containsExactly(1);
-    Path stubborn = diskOf(node.fileOf(block));
-    failOn(stubborn, EnumSet.range(Operation.CREATE, Operation.DELETE), "Read-only file system");
+    Path readOnly = diskOf(node.fileOf(block));
+    failOn(readOnly, EnumSet.range(Operation.CREATE, Operation.DELETE), "Read-only file system");
 
     node.caller().remove(RemoveBlocks.newBuilder().addBlocks(block.name()));
     node.caller().put(block, new byte[] {2});
     node.stop();
     node.disks.hook = (operation, path) -> {};
     node.start(Map.of());
-    awaitUsed(stubborn);
+    awaitUsed(readOnly);
     assertThat(node.caller().get(block)).containsExactly(2);
   }
 

@@ -215,13 +215,13 @@ class OverloadTest {
     node.restart(Certificate.create(keys.resolve("store"), LOOPBACK).settings());
     BlockId.ShuffleData[] outputs = commit(12, 2, 100_000);
     List<String> expected = expected(outputs, 2, 100_000);
-    List<Download> dispatcher =
+    List<Download> answers =
         IntStream.range(0, 40)
             .mapToObj(reducer -> node.container(1, 10 + reducer).startFetch(2, 0, 2, outputs))
             .toList();
     AtomicInteger failures = new AtomicInteger();
-    for (int reducer = 0; reducer < dispatcher.size(); reducer++) {
-      try (Download answer = dispatcher.get(reducer)) {
+    for (int reducer = 0; reducer < answers.size(); reducer++) {
+      try (Download answer = answers.get(reducer)) {
         if (reducer == 20) {
           // The others have begun this one, and have not reached that one.
           node.caller()

@@ -42,7 +42,7 @@ class SoakTest {
   private final Transport transport = new Transport("test", 2);
   private final LongAdder fetches = new LongAdder();
   private final LongAdder repeated = new LongAdder();
-  private BufferedReader dispatcher;
+  private BufferedReader answers;
   private PrintWriter events;
 
   @Test
@@ -61,7 +61,7 @@ class SoakTest {
             .redirectError(log.toFile())
             .start();
     try (transport) {
-      dispatcher = service.inputReader(UTF_8);
+      answers = service.inputReader(UTF_8);
       events = new PrintWriter(service.outputWriter(UTF_8), true);
       // Loads the classes and starts the threads.
       run(100, 20, 5, Duration.ofSeconds(5));
@@ -194,7 +194,7 @@ class SoakTest {
 
   private SmallService.Usage tell(String event) throws IOException {
     events.println(event);
-    String answer = dispatcher.readLine();
+    String answer = answers.readLine();
     assertThat(answer).as(Files.readString(folder.resolve("log"))).isNotNull();
     return SmallService.Usage.parse(answer);
   }

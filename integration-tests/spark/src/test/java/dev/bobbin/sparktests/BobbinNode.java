@@ -49,7 +49,7 @@ final class BobbinNode extends Node {
     announce(APPLICATION, settings.containsKey("spark.authenticate") ? SECRET : "");
   }
 
-  /** YARN tells it nothing. */
+  /** Starts the service, without announcing any application. */
   void start() {
     service = new BobbinService();
     service.setRecoveryPath(new org.apache.hadoop.fs.Path(recovery.toString()));

@@ -36,16 +36,16 @@ import org.apache.spark.network.util.TransportConf;
  * twice.
  */
 final class Client implements AutoCloseable {
-  static final long PATIENCE_SECONDS = 60;
+  static final long TIMEOUT_SECONDS = 60;
 
   final Stock stock;
   final int port;
   final String application;
 
-  /** Gives tests the connection too. */
+  /** Spark's client, with access to its connection. */
   static final class Stock extends ExternalBlockStoreClient {
     Stock(TransportConf conf, SecretKeyHolder secret, boolean authenticates) {
-      super(conf, secret, authenticates, SECONDS.toMillis(PATIENCE_SECONDS));
+      super(conf, secret, authenticates, SECONDS.toMillis(TIMEOUT_SECONDS));
     }
 
     TransportClient connection(int port) throws IOException, InterruptedException {
@@ -194,11 +194,11 @@ final class Client implements AutoCloseable {
   }
 
   ByteBuffer rpc(ByteBuffer request) throws IOException, InterruptedException {
-    return stock.connection(port).sendRpcSync(request, SECONDS.toMillis(PATIENCE_SECONDS));
+    return stock.connection(port).sendRpcSync(request, SECONDS.toMillis(TIMEOUT_SECONDS));
   }
 
   int remove(ExecutorFiles executor, String... names) throws Exception {
-    return stock.removeBlocks(LOOPBACK, port, executor.id(), names).get(PATIENCE_SECONDS, SECONDS);
+    return stock.removeBlocks(LOOPBACK, port, executor.id(), names).get(TIMEOUT_SECONDS, SECONDS);
   }
 
   Map<String, String[]> localDirs(String... executors) {
@@ -208,7 +208,7 @@ final class Client implements AutoCloseable {
   }
 
   static <T> T resultOf(CompletableFuture<T> result) {
-    return result.orTimeout(PATIENCE_SECONDS, SECONDS).join();
+    return result.orTimeout(TIMEOUT_SECONDS, SECONDS).join();
   }
 
   @Override

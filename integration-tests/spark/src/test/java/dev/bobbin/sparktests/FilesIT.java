@@ -185,14 +185,14 @@ class FilesIT {
 
   @Test
   void idleFilesAreClosed() throws Exception {
-    try (BobbinNode impatient = new BobbinNode(Map.of("bobbin.service.idle-timeout", "2s"))) {
-      Client reader = impatient.client(Map.of());
-      ExecutorFiles files = impatient.register(reader);
+    try (BobbinNode shortTimeout = new BobbinNode(Map.of("bobbin.service.idle-timeout", "2s"))) {
+      Client reader = shortTimeout.client(Map.of());
+      ExecutorFiles files = shortTimeout.register(reader);
       files.write(BLOCK, new byte[1]);
       assertThat(reader.fetch(files, BLOCK)).hasSize(1);
       await()
           .atMost(Duration.ofMinutes(1))
-          .untilAsserted(() -> assertThat(impatient.openFiles()).isEmpty());
+          .untilAsserted(() -> assertThat(shortTimeout.openFiles()).isEmpty());
     }
   }
 }

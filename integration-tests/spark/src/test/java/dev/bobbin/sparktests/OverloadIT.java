@@ -28,7 +28,7 @@ class OverloadIT {
           "bobbin.service.open-files",
           "2");
 
-  /** Of those eight. */
+  /** The share of those eight streams that one application may have. */
   private static final int STREAMS_OF_ONE_APPLICATION = 7;
 
   private static void awaitIdle(BobbinNode node) {
@@ -87,15 +87,15 @@ class OverloadIT {
   @Test
   void aClientBeyondTheBoundOfConnectionsTriesAgain() throws Exception {
     try (BobbinNode node = new BobbinNode(Map.of("bobbin.service.max-connections", "1"))) {
-      Map<String, String> patient = Map.of("spark.shuffle.io.maxRetries", "60");
-      Client first = node.client(patient);
+      Map<String, String> retrying = Map.of("spark.shuffle.io.maxRetries", "60");
+      Client first = node.client(retrying);
       ExecutorFiles executor = node.register(first);
       List<byte[]> blocks = executor.writeMap(1, 10);
       // Only a fetch leaves its connection open.
       first.fetch(executor, "shuffle_0_1_0");
       long refused = node.metric("RefusedBusy");
 
-      assertThat(node.client(patient).fetch(executor, "shuffle_0_1_0"))
+      assertThat(node.client(retrying).fetch(executor, "shuffle_0_1_0"))
           .containsExactlyElementsOf(blocks);
       assertThat(node.metric("RefusedBusy")).isGreaterThan(refused);
     }

@@ -89,7 +89,7 @@ final class SparkRelease {
             conf,
             secrets,
             settings.containsKey("spark.authenticate"),
-            SECONDS.toMillis(Client.PATIENCE_SECONDS));
+            SECONDS.toMillis(Client.TIMEOUT_SECONDS));
   }
 
   private List<byte[]> fetch(Object client, Node node, ExecutorFiles executor, String[] blocks)

@@ -96,8 +96,7 @@ final class MergeWriter<K> implements Closeable {
     }
 
     file.finish(offsets).call();
-    // The originals are about to be deleted, and may be the only copy that a power loss would
-    // spare.
+    // The originals are deleted next, so this file must survive a power loss first.
     target.force(merged.id);
   }
 

@@ -32,7 +32,7 @@ public final class ShuffleFetch implements AutoCloseable {
   private @Nullable MergedFetch merged;
 
   /**
-   * Checks the request. It opens nothing yet.
+   * Checks the request. It opens no output yet.
    *
    * @param skip the bytes to leave out, to resume a fetch of a single map
    */
@@ -45,6 +45,7 @@ public final class ShuffleFetch implements AutoCloseable {
       throw StatusException.invalid(
           "Partitions %d until %d are not a range within %d".formatted(start, end, partitions));
     }
+    store.load();
     this.store = store;
     this.wanted = wanted;
     this.start = start;
@@ -68,7 +69,7 @@ public final class ShuffleFetch implements AutoCloseable {
       if (output == null) {
         return null;
       }
-      MergedOutput holder = store.holderOf(output);
+      MergedOutput holder = store.catalog.holderOf(output);
       if (holder != null) {
         BitSet slots = wanted.takeAllIn(holder, originals.partitions());
         merged = new MergedFetch(store.merged, holder, slots, start, end, skip);

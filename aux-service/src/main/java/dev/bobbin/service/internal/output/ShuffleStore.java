@@ -66,7 +66,7 @@ public final class ShuffleStore {
 
   private volatile State state = State.NEW;
 
-  /** Creates the store without touching a disk. Call {@link #load} before any read or write. */
+  /** Creates the store. It touches no disk until it is first used. */
   public ShuffleStore(DiskStore originals, Merger merger) {
     this.originals = originals;
     this.merger = merger;
@@ -82,6 +82,7 @@ public final class ShuffleStore {
   public long commit(
       BlockId.ShuffleData output, int partitions, List<BlockId> spills, String container)
       throws IOException {
+    load();
     OptionalLong length = mergedLength(output);
     if (length.isEmpty()) {
       long committed;
@@ -120,6 +121,7 @@ public final class ShuffleStore {
 
   /** Returns, for each partition, how many bytes the outputs have together. */
   public long[] measure(RequestedOutputs wanted, int partitions) throws IOException {
+    load();
     long[] totals = new long[partitions];
     for (BlockId.ShuffleData output; (output = wanted.peek()) != null; ) {
       MergedOutput holder = catalog.holderOf(output);
@@ -159,6 +161,7 @@ public final class ShuffleStore {
    */
   public void check(
       RequestedOutputs wanted, int partitions, BiConsumer<BlockId.ShuffleData, Integrity> results) {
+    load();
     for (BlockId.ShuffleData output; (output = wanted.peek()) != null; ) {
       MergedOutput holder = catalog.holderOf(output);
       if (holder == null) {
@@ -187,12 +190,14 @@ public final class ShuffleStore {
 
   /** Removes an output. Its merged copy goes first, so that no reader falls back to it. */
   public void remove(BlockId.ShuffleData output) {
+    load();
     catalog.remove(output).ifPresent(this::drop);
     originals.delete(output);
   }
 
   /** Removes all outputs of a shuffle, the merged ones first. */
   public void remove(int shuffle) {
+    load();
     synchronized (this) {
       unread.removeIf(id -> id.shuffle() == shuffle);
     }
@@ -213,12 +218,9 @@ public final class ShuffleStore {
     storage.destroy(merged);
   }
 
-  @Nullable MergedOutput holderOf(BlockId.ShuffleData output) {
-    return catalog.holderOf(output);
-  }
-
   /**
-   * As {@link #holderOf}, for an output whose original could not be opened.
+   * Returns the merged file that serves an output whose original could not be opened, or null. It
+   * first retries the merged files that were unreadable.
    *
    * @throws IOException if it may be in a merged file that still cannot be read
    */

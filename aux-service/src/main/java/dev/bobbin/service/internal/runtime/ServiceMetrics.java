@@ -15,7 +15,12 @@ import org.apache.hadoop.metrics2.MetricsRecordBuilder;
 import org.apache.hadoop.metrics2.MetricsSource;
 import org.apache.hadoop.metrics2.lib.MutableQuantiles;
 
-/** Publishes the service's counters to Hadoop's metrics system. Reading them touches no disk. */
+/**
+ * Publishes the service's counters to Hadoop's metrics system. Reading them touches no disk.
+ *
+ * <p>The shared server counts the failures of all fronts by status, so this is the one class below
+ * the fronts that names a status.
+ */
 final class ServiceMetrics implements MetricsSource, AutoCloseable {
   private static final String CONTEXT = "bobbin";
   private static final int LARGEST_APPLICATIONS = 5;

@@ -224,9 +224,7 @@ class MergeTest {
   private ShuffleStore open(Path localDir) throws IOException {
     NodeStorage storage = Stores.storage(localDir, 1 << 20);
     opened.add(storage);
-    ShuffleStore loaded = new ShuffleStore(storage.open("application", 1), merger);
-    loaded.load();
-    return loaded;
+    return new ShuffleStore(storage.open("application", 1), merger);
   }
 
   private boolean merge(IntConsumer atEachWrite) {

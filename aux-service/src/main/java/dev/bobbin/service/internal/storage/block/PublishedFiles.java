@@ -102,7 +102,7 @@ public abstract class PublishedFiles<K> {
   }
 
   /** Opens a file's contents. They stay readable until closed, even if the file is removed. */
-  public FileRange getBytes(K id) {
+  FileRange getBytes(K id) {
     OpenBlock file = open(id);
     return file.range(openFiles, 0, file.header().length());
   }
