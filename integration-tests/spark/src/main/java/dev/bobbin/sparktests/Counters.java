@@ -1,7 +1,6 @@
 package dev.bobbin.sparktests;
 
-import static java.util.stream.Collectors.joining;
-
+import com.google.gson.GsonBuilder;
 import java.util.Map;
 import java.util.TreeMap;
 import org.apache.spark.FetchFailed;
@@ -46,8 +45,6 @@ final class Counters extends SparkListener {
   /** Returns a JSON object. */
   @Override
   public synchronized String toString() {
-    return counts.entrySet().stream()
-        .map(count -> '"' + count.getKey() + "\": " + count.getValue())
-        .collect(joining(", ", "{", "}"));
+    return new GsonBuilder().setPrettyPrinting().create().toJson(counts);
   }
 }
