@@ -4,6 +4,7 @@ import static dev.bobbin.protocol.internal.Sizes.format;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import dev.bobbin.master.internal.JobHistory;
 import dev.bobbin.master.internal.page.Overview;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -111,7 +112,7 @@ final class StatusText {
         .formatted(row.name(), format(row.memoryBytes()), format(row.diskBytes()));
   }
 
-  private static String stage(Overview.Stage row) {
+  private static String stage(JobHistory.Stage row) {
     return "%s: %d/%d tasks".formatted(row.name(), row.tasksDone(), row.tasks());
   }
 

@@ -61,7 +61,7 @@ final class PageServer implements AutoCloseable {
 
   private void accept(Channel channel) {
     if (connections.size() >= MAX_CONNECTIONS) {
-      Transport.hangUp(channel);
+      Transport.disconnect(channel);
       return;
     }
     connections.add(channel);
@@ -71,7 +71,7 @@ final class PageServer implements AutoCloseable {
   }
 
   private static Future<?> closeAfter(Duration time, Channel channel) {
-    Runnable close = () -> Transport.hangUp(channel);
+    Runnable close = () -> Transport.disconnect(channel);
     Future<?> deadline = channel.eventLoop().schedule(close, time.toMillis(), MILLISECONDS);
     channel.closeFuture().addListener(closed -> deadline.cancel(false));
     return deadline;
@@ -100,7 +100,7 @@ final class PageServer implements AutoCloseable {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-      Transport.hangUp(context.channel());
+      Transport.disconnect(context.channel());
     }
   }
 

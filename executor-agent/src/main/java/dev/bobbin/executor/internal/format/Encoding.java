@@ -1,7 +1,5 @@
 package dev.bobbin.executor.internal.format;
 
-import dev.bobbin.block.StorageException;
-import dev.bobbin.executor.internal.io.ByteWriter;
 import dev.bobbin.protocol.internal.settings.Compression;
 import java.io.OutputStream;
 
@@ -25,9 +23,5 @@ public record Encoding(Compression compression, Compression inMemory, int maxRec
 
   public ArrayEncoder encoder() {
     return new ArrayEncoder(maxRecordBytes);
-  }
-
-  public static StorageException recordTooLarge(String what, int maxRecordBytes) {
-    return ByteWriter.recordTooLarge(what, maxRecordBytes);
   }
 }

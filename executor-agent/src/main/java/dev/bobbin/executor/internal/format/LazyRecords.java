@@ -9,10 +9,6 @@ import java.util.Iterator;
 /** {@link Records} that come from a function, one at a time. */
 @SuppressWarnings("IterableAndIterator") // For the for-each loop.
 public final class LazyRecords<T> extends LazyIterator<T> implements Records<T> {
-  /** Returns the next record, or null at the end. */
-  @FunctionalInterface
-  public interface Producer<T> extends Source<T> {}
-
   private LazyRecords(Source<T> producer, Runnable release) {
     super(producer, release);
   }

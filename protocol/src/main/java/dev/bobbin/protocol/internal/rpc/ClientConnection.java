@@ -103,7 +103,7 @@ final class ClientConnection extends ChannelInboundHandlerAdapter {
   }
 
   void close() {
-    Transport.hangUp(channel);
+    Transport.disconnect(channel);
   }
 
   @Override

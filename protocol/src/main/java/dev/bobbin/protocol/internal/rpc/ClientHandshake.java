@@ -97,7 +97,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
     Runnable expire =
         () -> {
           if (fail(Status.DEADLINE_EXCEEDED, "no answer to the handshake")) {
-            Transport.hangUp(context.channel());
+            Transport.disconnect(context.channel());
           }
         };
     context.executor().schedule(expire, TIMEOUT.toMillis(), MILLISECONDS);
@@ -152,7 +152,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
       status = refusedByTls ? Status.UNAUTHENTICATED : Status.BUSY;
     }
     fail(status, String.valueOf(failure.getMessage()));
-    Transport.hangUp(context.channel());
+    Transport.disconnect(context.channel());
   }
 
   private boolean fail(Status status, String reason) {

@@ -45,10 +45,10 @@ public final class FlowControl {
     void wakeAll();
 
     /** Ends calls that have waited too long for the caller, and returns whether work is pending. */
-    boolean shedStalled(long now, long timeout);
+    boolean endStalled(long now, long timeout);
 
     /** Returns the shortest stall timeout, which applies even during a shortage. */
-    default Duration leastPatience() {
+    default Duration minStallTimeout() {
       return Duration.ZERO;
     }
   }
@@ -86,7 +86,8 @@ public final class FlowControl {
     this.workers = workers;
     this.onAdmission = onAdmission;
     channel.config().setRecvByteBufAllocator(reads);
-    timer = channel.eventLoop().schedule(this::hangUp, handshakeTimeout.toMillis(), MILLISECONDS);
+    timer =
+        channel.eventLoop().schedule(this::disconnect, handshakeTimeout.toMillis(), MILLISECONDS);
     channel.closeFuture().addListener(closed -> timer.cancel(false));
     channel.closeFuture().addListener(closed -> setPartialBytes(0));
   }
@@ -153,7 +154,7 @@ public final class FlowControl {
   }
 
   /** Sets how much of the backlog depends on later requests, and so must not pause reading. */
-  public void setAside(long bytes) {
+  public void setDeferred(long bytes) {
     channel
         .eventLoop()
         .execute(
@@ -176,7 +177,7 @@ public final class FlowControl {
   }
 
   /** Records a read, and the memory that an incomplete message holds. Call it on the event loop. */
-  public void heard(long partialMessageBytes) {
+  public void recordRead(long partialMessageBytes) {
     if (pendingWrites == 0) {
       lastActive = now();
     }
@@ -195,24 +196,24 @@ public final class FlowControl {
    */
   private void account(long bytes, long held) {
     if (!usage.addBuffered(bytes) && held > 4 * ServerUsage.MIN_SHARE_BYTES) {
-      hangUp();
+      disconnect();
     }
   }
 
   private void checkTimeouts(Calls admitted) {
-    long timeout = usage.stallTimeout(admitted.leastPatience());
+    long timeout = usage.stallTimeout(admitted.minStallTimeout());
     long now = now();
-    boolean working = admitted.shedStalled(now, timeout);
+    boolean working = admitted.endStalled(now, timeout);
     long inactive = now - lastActive;
     if (pendingWrites > 0) {
       // Divide, because multiplying an unlimited timeout would overflow.
       if (inactive / WRITE_TIMEOUT_FACTOR >= timeout) {
-        hangUp();
+        disconnect();
       }
     } else if (working) {
       lastActive = now;
     } else if (inactive >= (partialBytes > 0 ? timeout : usage.idleTimeout())) {
-      hangUp();
+      disconnect();
     }
   }
 
@@ -221,8 +222,8 @@ public final class FlowControl {
     return nanoClock.getAsLong();
   }
 
-  public void hangUp() {
-    Transport.hangUp(channel);
+  public void disconnect() {
+    Transport.disconnect(channel);
   }
 
   /** Counts and logs a failure. */
@@ -233,13 +234,13 @@ public final class FlowControl {
   }
 
   /** Logs a failure of the connection's pipeline, and closes the connection. */
-  public void broke(Throwable cause) {
+  public void closeOnFailure(Throwable cause) {
     StatusException failure = StatusException.of(cause);
     // An I/O error is not logged: a reset is normal when a container is killed.
     if (failure.status() != Status.IO_ERROR) {
       failed(failure);
     }
-    hangUp();
+    disconnect();
   }
 
   /** Queues work for the workers, or returns false if the server has closed. */

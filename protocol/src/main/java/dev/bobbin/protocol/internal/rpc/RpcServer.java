@@ -108,7 +108,7 @@ public final class RpcServer implements AutoCloseable {
     if (handshaking.size() > MAX_HANDSHAKES) {
       Channel oldest = handshaking.iterator().next();
       handshaking.remove(oldest);
-      Transport.hangUp(oldest);
+      Transport.disconnect(oldest);
     }
   }
 
@@ -126,7 +126,7 @@ public final class RpcServer implements AutoCloseable {
 
   /** Starts to close the connections of these callers, which ends their calls. Never blocks. */
   public void disconnect(Predicate<Identity> callers) {
-    connections.stream().filter(flow -> flow.isFrom(callers)).forEach(FlowControl::hangUp);
+    connections.stream().filter(flow -> flow.isFrom(callers)).forEach(FlowControl::disconnect);
   }
 
   /** Returns whether any of these callers is connected. */

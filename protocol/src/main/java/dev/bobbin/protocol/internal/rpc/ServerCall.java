@@ -51,7 +51,7 @@ final class ServerCall extends SteppedWork {
   private @Nullable Reply reply;
   private @Nullable Batch lastBatch;
   private long sent;
-  private final long arrived = link.now();
+  private final long arrived = flow.now();
 
   private volatile long lastProgress = arrived;
 
@@ -116,7 +116,7 @@ final class ServerCall extends SteppedWork {
       Response.Builder response = advance();
       if (response != null) {
         if (response.hasBlockStored()) {
-          link.traffic().wrote(link.now() - arrived);
+          flow.traffic().wrote(flow.now() - arrived);
         }
         end(response.setStatus(Status.OK).setSent(sent));
       }
@@ -128,11 +128,11 @@ final class ServerCall extends SteppedWork {
   /** Does the work that is possible now. Returns the response, or null if the call goes on. */
   private Response.@Nullable Builder advance() throws IOException {
     if (reply == null) {
-      if (!link.hasRoomToSend()) {
+      if (!flow.hasRoomToSend()) {
         return null;
       }
       reply = open();
-      lastProgress = link.now();
+      lastProgress = flow.now();
     }
     if (reply instanceof Reply.Sink sink) {
       return drainInto(sink);
@@ -174,15 +174,15 @@ final class ServerCall extends SteppedWork {
         for (ByteBuffer part : buffer.nioBuffers()) {
           uploaded.update(part);
         }
-        link.traffic().received(buffer.readableBytes());
+        flow.traffic().received(buffer.readableBytes());
         sink.write(buffer);
       }
     } finally {
       buffers.forEach(ByteBuf::release);
-      link.consumed(bytes);
+      flow.consumed(bytes);
     }
     if (bytes > 0) {
-      lastProgress = link.now();
+      lastProgress = flow.now();
     }
     if (end == null) {
       return null;
@@ -196,7 +196,7 @@ final class ServerCall extends SteppedWork {
     synchronized (this) {
       limit = (int) Math.min(credit, Batch.MAX_BYTES);
     }
-    if (limit <= 0 || !link.hasRoomToSend()) {
+    if (limit <= 0 || !flow.hasRoomToSend()) {
       return null;
     }
     Batch batch = connection.newBatch(id, limit);
@@ -204,18 +204,18 @@ final class ServerCall extends SteppedWork {
     try {
       more = source.fill(batch);
     } finally {
-      lastProgress = link.now();
+      lastProgress = flow.now();
       if (sent == 0) {
-        link.traffic().beganToSend(lastProgress - arrived);
+        flow.traffic().beganToSend(lastProgress - arrived);
       }
       sent += batch.size();
       if (more) {
-        link.send(batch);
+        flow.send(batch);
         addCredit(-batch.size());
       } else {
         // Send this with the response. Before an error, it shows how far the source got.
         lastBatch = batch;
-        link.traffic().sent(batch.size(), batch.blocks());
+        flow.traffic().sent(batch.size(), batch.blocks());
       }
     }
     return more ? null : Response.newBuilder();
@@ -242,7 +242,7 @@ final class ServerCall extends SteppedWork {
   }
 
   private void releaseRequest() {
-    link.consumed(request.size());
+    flow.consumed(request.size());
     request = ByteString.EMPTY;
   }
 
@@ -251,7 +251,7 @@ final class ServerCall extends SteppedWork {
     long bytes = footprintOf(received);
     received.forEach(ByteBuf::release);
     received.clear();
-    link.consumed(bytes);
+    flow.consumed(bytes);
     return bytes > 0;
   }
 

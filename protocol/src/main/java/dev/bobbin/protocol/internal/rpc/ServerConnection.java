@@ -82,7 +82,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
 
   @Override
   public void channelReadComplete(ChannelHandlerContext context) {
-    flow.heard(decoder.partialMessageBytes());
+    flow.recordRead(decoder.partialMessageBytes());
   }
 
   private void start(Packet.Message message) {
@@ -124,7 +124,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
   }
 
   @Override
-  public boolean shedStalled(long now, long timeout) {
+  public boolean endStalled(long now, long timeout) {
     boolean working = false;
     for (ServerCall call : calls.values()) {
       working |= call.isScheduled();
@@ -140,7 +140,7 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-    flow.broke(cause);
+    flow.closeOnFailure(cause);
   }
 
   // The methods below are called by workers.

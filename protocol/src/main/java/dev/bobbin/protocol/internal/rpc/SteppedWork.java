@@ -22,13 +22,13 @@ public abstract class SteppedWork implements FairScheduler.Steps {
     ENDED
   }
 
-  protected final FlowControl link;
+  protected final FlowControl flow;
 
   @GuardedBy("this")
   private State state = State.IDLE;
 
-  protected SteppedWork(FlowControl link) {
-    this.link = link;
+  protected SteppedWork(FlowControl flow) {
+    this.flow = flow;
   }
 
   /** Runs one step, which calls {@link #wake} to get another. Throwing closes the connection. */
@@ -39,7 +39,7 @@ public abstract class SteppedWork implements FairScheduler.Steps {
 
   /** Returns the application that is charged for these steps. */
   protected String application() {
-    return link.application();
+    return flow.application();
   }
 
   /** Makes sure that another step starts after this call, unless the work has ended. */
@@ -48,7 +48,7 @@ public abstract class SteppedWork implements FairScheduler.Steps {
       state = State.DUE;
     } else if (state == State.IDLE) {
       state = State.DUE;
-      if (!link.schedule(application(), this)) {
+      if (!flow.schedule(application(), this)) {
         abandon();
       }
     }
@@ -63,8 +63,8 @@ public abstract class SteppedWork implements FairScheduler.Steps {
       runStep();
     } catch (RuntimeException | Error e) {
       // The step failed to report its own failure, so close the connection to tell the caller.
-      link.hangUp();
-      link.failed(StatusException.of(e));
+      flow.disconnect();
+      flow.failed(StatusException.of(e));
     }
     synchronized (this) {
       if (state != State.DUE) {

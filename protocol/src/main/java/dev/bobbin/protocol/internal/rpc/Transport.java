@@ -155,7 +155,7 @@ public final class Transport implements AutoCloseable {
 
   /** Starts to close a connection. Its handlers learn of the end from the pipeline. */
   @SuppressWarnings("FutureReturnValueIgnored")
-  public static void hangUp(Channel channel) {
+  public static void disconnect(Channel channel) {
     channel.close();
   }
 

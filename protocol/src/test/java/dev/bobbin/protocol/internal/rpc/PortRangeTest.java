@@ -17,9 +17,9 @@ class PortRangeTest {
     InetSocketAddress any = new InetSocketAddress(LOOPBACK, 0);
     try (Transport transport =
         new Transport("test", 1, configuration(Map.of("bobbin.ports", port + "-" + port)))) {
-      assertThat(transport.listen(any, Transport::hangUp).localAddress())
+      assertThat(transport.listen(any, Transport::disconnect).localAddress())
           .isEqualTo(new InetSocketAddress(LOOPBACK, port));
-      assertThatThrownBy(() -> transport.listen(any, Transport::hangUp))
+      assertThatThrownBy(() -> transport.listen(any, Transport::disconnect))
           .hasMessageContaining("any port of bobbin.ports");
     }
   }

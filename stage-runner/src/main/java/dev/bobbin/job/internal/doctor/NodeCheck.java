@@ -1,6 +1,7 @@
 package dev.bobbin.job.internal.doctor;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.Release;
 import dev.bobbin.protocol.internal.StatusException;
@@ -8,7 +9,6 @@ import dev.bobbin.protocol.internal.format.ServiceMetadata;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Upload;
 import dev.bobbin.protocol.internal.settings.Settings;
-import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.NodeDescription;
 import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.Request;
@@ -48,8 +48,7 @@ record NodeCheck(RpcClient client, String serviceName) {
     Address node = new Address(host, service.port(), service.store());
     List<Finding> findings = new ArrayList<>();
     try {
-      Request.Builder describe =
-          Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
+      Request.Builder describe = NodeClient.describeRequest();
       checkDescription(client.call(node, describe).getNodeDescription(), findings);
       storeTestBlock(node);
     } catch (StatusException e) {

@@ -6,8 +6,9 @@ import dev.bobbin.block.StorageException;
 import dev.bobbin.codec.Codec;
 import dev.bobbin.codec.Codecs;
 import dev.bobbin.codec.Pair;
-import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.format.LazyRecords;
+import dev.bobbin.executor.internal.io.ByteWriter;
+import dev.bobbin.executor.internal.io.LazyIterator;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.storage.Records;
 import dev.bobbin.task.Line;
@@ -90,7 +91,7 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
         new Lines(new Source(this, text, maxLineBytes), path, reader), () -> Io.run(reader::close));
   }
 
-  private final class Lines implements LazyRecords.Producer<Line> {
+  private final class Lines implements LazyIterator.Source<Line> {
     private final Source source;
     private final Path path;
     private final RecordReader<LongWritable, Text> reader;
@@ -104,7 +105,7 @@ public record TextSplit(URI file, long start, long length, long fileLength, long
           @Override
           public void append(byte[] utf8, int from, int count) {
             if (count > source.maxLineBytes - getLength()) {
-              throw Encoding.recordTooLarge(
+              throw ByteWriter.recordTooLarge(
                   "The line at " + position(offset.get(), index), source.maxLineBytes);
             }
             super.append(utf8, from, count);

@@ -2,11 +2,11 @@ package dev.bobbin.job.internal.yarn;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.job.internal.driver.AttemptLedger;
 import dev.bobbin.master.internal.MasterServer;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.Threads;
-import dev.bobbin.protocol.internal.wire.DescribeNode;
 import dev.bobbin.protocol.internal.wire.Request;
 import java.io.IOException;
 import java.time.Duration;
@@ -29,7 +29,7 @@ final class EarlierAttempts implements AutoCloseable {
   EarlierAttempts(AttemptLedger ledger, MasterServer master, Duration timeout) throws IOException {
     this.ledger = ledger;
     for (Address node : ledger.nodes()) {
-      Request.Builder any = Request.newBuilder().setDescribeNode(DescribeNode.getDefaultInstance());
+      Request.Builder any = NodeClient.describeRequest();
       master.client().send(node, any).orTimeout(timeout.toMillis(), MILLISECONDS);
     }
     // Executors may still register after close().

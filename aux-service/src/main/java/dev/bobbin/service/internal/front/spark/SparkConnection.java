@@ -64,17 +64,17 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
   private boolean failed;
 
   SparkConnection(
-      FlowControl link,
+      FlowControl flow,
       SparkApplications applications,
       Registrar registrar,
       boolean encrypted,
       LongSupplier nanoClock) {
-    super(link);
+    super(flow);
     this.nanoClock = nanoClock;
     lastSent = nanoClock.getAsLong();
     this.registrar = registrar;
     this.encrypted = encrypted;
-    dispatcher = new RequestDispatcher(link, applications);
+    dispatcher = new RequestDispatcher(flow, applications);
   }
 
   /**
@@ -87,7 +87,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
 
       @Override
       protected void channelRead0(ChannelHandlerContext context, ClientFrame request) {
-        link.addBacklog(footprintOf(request));
+        flow.addBacklog(footprintOf(request));
         if (first && RpcHandlers.isRegistration(request)) {
           startToRegister(request);
         } else {
@@ -98,7 +98,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
 
       @Override
       public void channelReadComplete(ChannelHandlerContext context) {
-        link.heard(gathered.getAsInt());
+        flow.recordRead(gathered.getAsInt());
         if (!arrived.isEmpty()) {
           wake();
         }
@@ -112,7 +112,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
 
       @Override
       public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        link.broke(cause);
+        flow.closeOnFailure(cause);
       }
     };
   }
@@ -121,21 +121,21 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
     registering = true;
     if (!registrar.offer(() -> register(request))) {
       registering = false;
-      link.consumed(footprintOf(request));
-      link.broke(StatusException.busy("Too many executors are waiting to register"));
+      flow.consumed(footprintOf(request));
+      flow.closeOnFailure(StatusException.busy("Too many executors are waiting to register"));
     }
   }
 
   private void register(ClientFrame request) {
     try {
       if (closed) {
-        link.consumed(footprintOf(request));
+        flow.consumed(footprintOf(request));
       } else {
         registration = request;
         serve();
       }
     } catch (RuntimeException | Error e) {
-      link.broke(e);
+      flow.closeOnFailure(e);
     }
     registering = false;
     // A step that ran during the registration did nothing, so schedule another.
@@ -159,7 +159,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
   }
 
   @Override
-  public Duration leastPatience() {
+  public Duration minStallTimeout() {
     return MIN_STALL_TIMEOUT;
   }
 
@@ -168,13 +168,13 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
    * ended, because the client would take the failure of its next block as final.
    */
   @Override
-  public boolean shedStalled(long now, long timeout) {
+  public boolean endStalled(long now, long timeout) {
     boolean working = registering || isScheduled();
-    if (link.isWriting()) {
+    if (flow.isWriting()) {
       lastSent = now;
     }
     if (holdsStreams && !working && !owesAnswers && now - lastSent >= timeout) {
-      link.hangUp();
+      flow.disconnect();
     } else if (awaitsStream) {
       wake();
     }
@@ -196,13 +196,13 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
   private void serve() {
     long deferredBefore = deferredFootprint;
     streamsAtLastTry = Integer.MAX_VALUE;
-    if (!failed && link.hasRoomToSend()) {
+    if (!failed && flow.hasRoomToSend()) {
       sendBatch();
     }
     if (deferredFootprint != deferredBefore) {
-      link.setAside(deferredFootprint);
+      flow.setDeferred(deferredFootprint);
     }
-    link.consumed(consumed);
+    flow.consumed(consumed);
     consumed = 0;
     owesAnswers = current != null || !arrived.isEmpty();
     awaitsStream = !deferred.isEmpty();
@@ -210,16 +210,16 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
   }
 
   private void sendBatch() {
-    Batch batch = link.newBareBatch(!encrypted);
+    Batch batch = flow.newBareBatch(!encrypted);
     try {
       fill(batch);
     } catch (IOException | RuntimeException | Error e) {
       dispatcher.report(e);
       failed = true;
     }
-    link.send(batch);
+    flow.send(batch);
     if (failed) {
-      link.hangUp();
+      flow.disconnect();
     }
   }
 
@@ -296,7 +296,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
     } catch (IOException | RuntimeException | Error e) {
       dispatcher.report(e);
     }
-    link.consumed(
+    flow.consumed(
         consumed
             + deferredFootprint
             + arrived.stream().mapToLong(SparkConnection::footprintOf).sum());

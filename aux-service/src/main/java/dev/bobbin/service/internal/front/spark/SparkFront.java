@@ -105,7 +105,7 @@ public final class SparkFront implements Front {
     try {
       flow.channel().pipeline().addLast(admit(flow, decoder, null));
     } catch (StatusException busy) {
-      flow.broke(busy);
+      flow.closeOnFailure(busy);
     }
   }
 

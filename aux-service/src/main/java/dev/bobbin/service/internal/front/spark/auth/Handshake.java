@@ -171,7 +171,7 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
     // Close without a response when busy: a client retries after a closed connection, but never
     // after a failure.
     if (failure.status() == Status.BUSY) {
-      flow.hangUp();
+      flow.disconnect();
     } else {
       send(request.failure(String.valueOf(failure.getMessage())), ChannelFutureListener.CLOSE);
     }
@@ -184,6 +184,6 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
     refused = true;
-    flow.broke(cause);
+    flow.closeOnFailure(cause);
   }
 }
