@@ -128,7 +128,7 @@
                     <exclude>META-INF/io.netty.versions.properties</exclude>
                     <exclude>META-INF/maven/**</exclude>
                     <exclude>META-INF/native-image/**</exclude>
-                    <exclude>%regex[META-INF/services/(?!dev\.bobbin\.).*]</exclude>
+                    <exclude>%regex[META-INF/services/(?!dev.bobbin.).*]</exclude>
                   </excludes>
                 </filter>
               </filters>

@@ -8,7 +8,7 @@ import dev.bobbin.task.Line;
 final class RawText {
   private RawText() {}
 
-  /** Returns a line's text. A zero byte is refused: such a name would silently match nothing. */
+  /** Returns a line's text. It refuses a zero byte, with which a name would match no other. */
   static String decode(Line line) {
     String text = new String(line.bytes(), ISO_8859_1);
     if (text.indexOf(0) >= 0) {

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ObjectDigests {
   /** A byte array of at least this size is memoized, because many records may share it. */
-  private static final int SMALL_BYTES = 8 << 10;
+  private static final int MIN_MEMOIZED_BYTES = 8 << 10;
 
   private static final Codec<Object> KRYO = Codecs.kryo();
 
@@ -62,7 +62,7 @@ final class ObjectDigests {
       out.writeString(constant.name());
     } else if (value instanceof BigDecimal number) {
       out.writeDouble(number.doubleValue());
-    } else if (value instanceof byte[] bytes && bytes.length < SMALL_BYTES) {
+    } else if (value instanceof byte[] bytes && bytes.length < MIN_MEMOIZED_BYTES) {
       out.writeBytes(bytes);
     } else {
       out.addObject(value, CONTENTS.get(value.getClass()));

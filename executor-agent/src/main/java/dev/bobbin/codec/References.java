@@ -7,7 +7,7 @@ import java.util.Arrays;
 /** Tracks the objects of one value, so that an object that occurs twice is written once. */
 @SuppressWarnings("rawtypes") // Kryo's signatures.
 final class References extends MapReferenceResolver {
-  /** The ascending ids of objects that a reader constructs only after the parts being written. */
+  /** The ids, ascending, of objects that a reader can construct only after reading their parts. */
   private final IntArray underConstruction = new IntArray();
 
   private int resolvedCount;

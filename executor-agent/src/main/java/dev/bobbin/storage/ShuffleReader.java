@@ -19,7 +19,10 @@ public interface ShuffleReader<K, V> {
   /** Selects partitions {@code start} until {@code end} instead, to coalesce small ones. */
   ShuffleReader<K, V> partitions(int start, int end);
 
-  /** Selects what maps {@code start} until {@code end} wrote, to split a large partition. */
+  /**
+   * Selects the output of maps {@code start} (inclusive) to {@code end} (exclusive), to split a
+   * large partition.
+   */
   ShuffleReader<K, V> maps(int start, int end);
 
   /** Reads the records in no particular order. */

@@ -140,6 +140,9 @@ class ReleaseIT {
     assertThat(entries("testing", "-sources")).contains("dev/bobbin/testing/BobbinCluster.java");
     assertThat(entries("testing", "-javadoc")).contains("dev/bobbin/testing/BobbinCluster.html");
     assertThat(entries("runtime", ""))
+        .filteredOn(name -> name.matches("META-INF/services/.+"))
+        .containsExactly("META-INF/services/dev.bobbin.storage.BlockManager$Provider");
+    assertThat(entries("runtime", ""))
         .filteredOn(name -> name.endsWith(".class"))
         .isNotEmpty()
         .allMatch(name -> name.startsWith("dev/bobbin/"));

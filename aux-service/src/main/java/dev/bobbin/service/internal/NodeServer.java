@@ -13,9 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 
-/**
- * Wires the service together: one {@link NodeRuntime}, and the fronts that the settings ask for.
- */
+/** Wires the service together: one {@link NodeRuntime}, and its fronts. */
 public final class NodeServer implements AutoCloseable {
   private final NodeRuntime runtime;
 
@@ -53,9 +51,7 @@ public final class NodeServer implements AutoCloseable {
     return runtime.store();
   }
 
-  /**
-   * Registers an application with Bobbin's own front, as its first container's service data would.
-   */
+  /** Registers an application with Bobbin's front, as a container's service data would. */
   public void applicationStarted(String application, Secret secret) {
     runtime.applicationStarted(
         NodeRuntime.MAIN_SERVICE, application, "", ServiceData.encode(secret));

@@ -91,10 +91,9 @@ final class ResourceManagerClient implements AutoCloseable {
   }
 
   /** Returns an application's report, retrying while the ResourceManager is unreachable. */
-  ApplicationReport awaitReport(ApplicationId id) throws IOException, YarnException {
-    Retry retry = new Retry(PollInterval.LONGEST, PollInterval.LONGEST, nanoClock);
-    // Start the timeout now, since the first call may itself take all of it.
-    retry.isWithin(outageTimeout);
+  ApplicationReport awaitReport(ApplicationId id)
+      throws IOException, YarnException, InterruptedException {
+    Retry retry = new Retry(PollInterval.LONGEST, PollInterval.LONGEST, nanoClock).started();
     for (boolean first = true; ; first = false) {
       try {
         return client.getApplicationReport(id);
@@ -110,7 +109,8 @@ final class ResourceManagerClient implements AutoCloseable {
           terminal.notice("The ResourceManager does not answer; waiting for it to come back");
         }
       }
-      retry.pause();
+      // Unlike Retry.pause, this clears an interrupt, which would fail the calls that clean up.
+      Thread.sleep(retry.nextPause().toMillis());
     }
   }
 

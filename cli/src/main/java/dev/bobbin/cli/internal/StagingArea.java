@@ -28,6 +28,7 @@ import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.security.Credentials;
+import org.apache.hadoop.util.functional.ConsumerRaisingIOE;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
 
@@ -36,10 +37,6 @@ final class StagingArea implements AutoCloseable {
   private static final FsPermission OWNER_ONLY = new FsPermission("700");
   private static final int UPLOAD_THREADS = 16;
   private static final long LARGE_LIBRARIES_BYTES = 100 << 20;
-
-  private interface Contents {
-    void writeTo(OutputStream out) throws IOException;
-  }
 
   final ApplicationId application;
   final Path folder;
@@ -114,7 +111,7 @@ final class StagingArea implements AutoCloseable {
     List<Callable<Shipped>> uploads = new ArrayList<>();
     for (java.nio.file.Path entry : libraries.entries()) {
       // Pack a folder even for the embedded cluster, so that a job sees the same files there.
-      Contents contents =
+      ConsumerRaisingIOE<OutputStream> contents =
           sameMachine && !Files.isDirectory(entry)
               ? out -> out.write(ClassPathJar.of(List.of(entry)))
               : out -> SiteLibraries.writeJar(entry, out);
@@ -178,15 +175,16 @@ final class StagingArea implements AutoCloseable {
     return JvmLaunch.context(master, ContainerMemory.ofDriver(conf), shipped, tokens, conf);
   }
 
-  private void ship(String link, Contents contents) throws IOException {
+  private void ship(String link, ConsumerRaisingIOE<OutputStream> contents) throws IOException {
     shipped.add(upload(shipped.size(), link, contents));
   }
 
   /** Uploads a file under a number, because YARN puts staged names into a shell script. */
-  private Shipped upload(int number, String link, Contents contents) throws IOException {
+  private Shipped upload(int number, String link, ConsumerRaisingIOE<OutputStream> contents)
+      throws IOException {
     Path file = new Path(folder, number + (link.endsWith(".jar") ? ".jar" : ".file"));
     try (OutputStream out = fileSystem.create(file)) {
-      contents.writeTo(out);
+      contents.accept(out);
     }
     FileStatus status = fileSystem.getFileStatus(file);
     return new Shipped(link, file, status.getLen(), status.getModificationTime());

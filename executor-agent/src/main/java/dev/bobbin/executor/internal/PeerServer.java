@@ -29,7 +29,7 @@ final class PeerServer {
   private final Consumer<BlockGroup> onRemoval;
   private final FencedContainers fenced = new FencedContainers();
 
-  /** {@code onRemoval} invalidates what other parts have cached about a group that is removed. */
+  /** Creates the server. {@code onRemoval} makes other parts drop what they cache of a group. */
   PeerServer(
       MemoryStore memory,
       BlockSender sender,

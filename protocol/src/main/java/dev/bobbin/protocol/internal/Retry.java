@@ -30,6 +30,12 @@ public final class Retry {
     pause = this.firstPause;
   }
 
+  /** Starts the timeout now, for a caller whose first try may itself take long to fail. */
+  public synchronized Retry started() {
+    failingSince = OptionalLong.of(nanoClock.getAsLong());
+    return this;
+  }
+
   /** Records a failure, and returns whether the failures in a row began less than a timeout ago. */
   public synchronized boolean isWithin(Duration timeout) {
     long now = nanoClock.getAsLong();

@@ -25,6 +25,13 @@ class RetryTest {
   }
 
   @Test
+  void aTimeoutThatWasStartedIncludesTheFirstTry() {
+    Retry started = retry.started();
+    now += TIMEOUT.toNanos();
+    assertThat(started.isWithin(TIMEOUT)).isFalse();
+  }
+
+  @Test
   void pausesDoubleUpToTheLimitUntilASuccess() {
     for (long limit : new long[] {10, 20, 40, 50, 50}) {
       assertThat(retry.nextPause().toMillis()).isBetween(limit / 2, limit);

@@ -15,9 +15,7 @@ public abstract class Application {
   public enum Durability {
     /** Nothing is written, so a restart loses the application. */
     NONE,
-    /**
-     * The record survives the death of the process, and does not wait for the disk's other writes.
-     */
+    /** The record survives the death of the process, but perhaps not a power loss. */
     UNFORCED,
     /** The record survives a power loss. */
     FORCED
@@ -73,9 +71,7 @@ public abstract class Application {
 
   protected void containerStarted(Identity container) {}
 
-  /**
-   * Is called when a container has ended; {@code disconnect} closes that container's connections.
-   */
+  /** Is called when a container has ended; {@code disconnect} closes its connections. */
   protected void containerStopped(Identity container, Runnable disconnect) {}
 
   /** Returns the id, for log lines. */

@@ -95,9 +95,7 @@ public final class Applications {
     }
   }
 
-  /**
-   * Returns once a restart would find the entry as it is now. Call it before acknowledging a write.
-   */
+  /** Returns once a restart would find the entry as it is. Call it before acknowledging a put. */
   public void awaitRecorded(Application entry) {
     withRecord(entry, () -> {});
   }
@@ -143,10 +141,9 @@ public final class Applications {
   /** Returns the bytes on disk of each application that stores blocks. */
   Map<String, Long> diskUse() {
     Map<String, Long> used = new HashMap<>();
-    all(Application.class)
-        .forEach(
-            entry ->
-                entry.diskBytes().ifPresent(bytes -> used.merge(entry.id(), bytes, Long::sum)));
+    for (Application entry : all(Application.class).toList()) {
+      entry.diskBytes().ifPresent(bytes -> used.merge(entry.id(), bytes, Long::sum));
+    }
     return used;
   }
 
@@ -172,10 +169,7 @@ public final class Applications {
     }
   }
 
-  /**
-   * Writes or deletes an entry's record, if the entry has changed. The caller holds the record's
-   * lock.
-   */
+  /** Writes or deletes the record of an entry that has changed, under the record's lock. */
   private void updateRecord(Application entry) {
     Application current;
     ByteBuffer record;

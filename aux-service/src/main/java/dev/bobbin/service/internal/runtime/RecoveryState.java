@@ -1,6 +1,9 @@
 package dev.bobbin.service.internal.runtime;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.protocol.internal.FailureKind;
@@ -17,7 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashMap;
 import java.util.List;
@@ -58,20 +61,14 @@ public final class RecoveryState implements WriteOffs {
     writes = FileIo.newRetry(nanoClock);
   }
 
-  /**
-   * Returns the node's record, or nothing at the first start or if it is damaged or stays
-   * unreadable.
-   */
+  /** Returns the node's record, or nothing if it is absent, damaged or stays unreadable. */
   Optional<NodeRecord> loadNode() {
-    return Optional.ofNullable(folder)
-        .flatMap(
-            present ->
-                read(present.resolve(NODE_FILE), NodeRecord::decode, FileIo.newRetry(nanoClock)));
+    return folder == null
+        ? Optional.empty()
+        : read(folder.resolve(NODE_FILE), NodeRecord::decode, FileIo.newRetry(nanoClock));
   }
 
-  /**
-   * Returns the records whose names have this prefix, by name. It deletes those that are damaged.
-   */
+  /** Returns the records whose names have this prefix, by name, and deletes damaged ones. */
   public <T> Map<String, T> loadAll(String prefix, BiFunction<ByteBuffer, Path, T> decoder) {
     Map<String, T> records = new HashMap<>();
     Retry retries = FileIo.newRetry(nanoClock);
@@ -200,25 +197,19 @@ public final class RecoveryState implements WriteOffs {
     try {
       FileIo.retrying(writes, () -> replace(present, name, record.duplicate(), force));
     } catch (IOException e) {
+      Path file = present.resolve(name);
       LOG.warn(
-          "Cannot write {}, so a restart would lose blocks of {}: {}",
-          present.resolve(name),
-          owner,
-          e.toString());
+          "Cannot write {}, so a restart would lose blocks of {}: {}", file, owner, e.toString());
     }
   }
 
   private static Path replace(Path folder, String name, ByteBuffer record, boolean force)
       throws IOException {
     Path unfinished = folder.resolve(name + UNFINISHED);
+    FileAttribute<?> ownerOnly =
+        PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
     try (FileChannel file =
-        FileChannel.open(
-            unfinished,
-            Set.of(
-                StandardOpenOption.CREATE,
-                StandardOpenOption.TRUNCATE_EXISTING,
-                StandardOpenOption.WRITE),
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))) {
+        FileChannel.open(unfinished, Set.of(CREATE, TRUNCATE_EXISTING, WRITE), ownerOnly)) {
       while (record.hasRemaining()) {
         file.write(record);
       }

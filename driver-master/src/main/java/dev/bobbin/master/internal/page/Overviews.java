@@ -38,7 +38,7 @@ final class Overviews implements AutoCloseable {
   @GuardedBy("this")
   private long takenAt;
 
-  /** {@code scheme} is that of YARN's own pages, such as {@code http://}. */
+  /** Starts to follow a master. {@code scheme} is that of YARN's pages, such as {@code http://}. */
   Overviews(MasterServer master, String owner, String scheme, LongSupplier nanoClock) {
     this.nanoClock = nanoClock;
     this.master = master;

@@ -182,7 +182,7 @@ public final class BlockFinder {
 
   /** Opens records and waits for the first, retrying the failures that may pass. */
   private <T> Records<T> openWithRetries(Copy copy, Supplier<Records<T>> open) {
-    for (Retry retry = nodes.executorRetry(); ; retry.pause()) {
+    for (Retry retry = nodes.executorRetry().started(); ; retry.pause()) {
       try {
         Records<T> records = open.get();
         return records.hasNext() ? records : LazyRecords.of(() -> null, () -> {});

@@ -166,10 +166,7 @@ public final class MasterClient {
    * may have been accepted, so it is repeated until the executor timeout.
    */
   public boolean commit(MapOutput output) {
-    Retry retry = new Retry(MAX_PAUSE, MAX_PAUSE, nanoClock);
-    // Start the timeout now, since the first call may itself wait long for its answer.
-    retry.isWithin(executorTimeout);
-    for (; ; retry.pause()) {
+    for (Retry retry = new Retry(MAX_PAUSE, MAX_PAUSE, nanoClock).started(); ; retry.pause()) {
       try {
         Request.Builder offer = Request.newBuilder().setOfferMapOutput(output);
         return client.call(master, offer).getMapOutputVerdict().getChosen();

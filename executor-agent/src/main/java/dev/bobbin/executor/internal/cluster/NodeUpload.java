@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * another is sent. Closing without {@link #finish} makes the node drop what it has received.
  */
 public final class NodeUpload extends BulkOutputStream {
-  /** The size of a part, small enough for any container's direct memory whatever its cores. */
+  /** The size of a part, which fits a container's direct memory however many tasks run. */
   private static final int PART_BYTES =
       (int) Math.min(1 << 20, Math.max(128 << 10, Runtime.getRuntime().maxMemory() / 512));
 

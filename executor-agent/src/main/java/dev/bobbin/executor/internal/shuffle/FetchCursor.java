@@ -107,7 +107,7 @@ final class FetchCursor implements RecordCursor {
     return new ArrayDeque<>(fetches);
   }
 
-  /** Returns the index of the node's first map that is not below this one. */
+  /** Returns the index of the node's first map whose number is at least {@code map}. */
   private static int indexOf(NodeOutputs node, int map) {
     int index = Collections.binarySearch(node.getMapsList(), map);
     return index >= 0 ? index : -index - 1;

@@ -37,7 +37,7 @@ public class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
   private boolean open = true;
   private long spilledBytes;
 
-  /** {@code digest} gets each record with its partition, before any are combined. */
+  /** Starts an attempt. {@code digest} gets each record and its partition, before combining. */
   public MapWriter(
       ShuffleContext context,
       Shuffle<K, V> shuffle,

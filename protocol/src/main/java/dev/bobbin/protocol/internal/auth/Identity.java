@@ -56,6 +56,6 @@ public record Identity(String application, int attempt, String container) {
 
   @Override
   public String toString() {
-    return isContainer() ? container : "a client of " + application;
+    return (isContainer() ? container : "a client") + " of " + application;
   }
 }

@@ -82,7 +82,7 @@ final class FairScheduler implements AutoCloseable {
     return true;
   }
 
-  /** Starts all steps that may run. Call it periodically too: no event marks a step as long. */
+  /** Starts all steps that may run. Call it periodically too, as a step turns long over time. */
   synchronized void dispatch() {
     while (busyThreads <= limits.workerThreads() && !threads.isShutdown()) {
       Running first = takeNext();

@@ -117,7 +117,6 @@ final class Generations {
   void cacheChanged(LineageNode cache) {
     cache.changed = false;
     requireUnobserved(changeOf(cache), cache.observedBy);
-    progress.notice(changeOf(cache) + ". It will be made again, with all that was made from it.");
     storage.drop(cache);
     cache.digests().clear();
     invalidateDownstream(List.of(cache));
@@ -130,7 +129,7 @@ final class Generations {
             .formatted(changeOf(cache), ADVICE));
   }
 
-  private static String changeOf(LineageNode cache) {
+  static String changeOf(LineageNode cache) {
     return "The cache '" + cache.name + "' had other records when it was computed again";
   }
 

@@ -6,7 +6,7 @@ import java.util.OptionalLong;
 
 /** Requests an extra executor for a round whose tasks fail or hang on all that it has. */
 final class SpareRequest {
-  /** How long last tries wait for the spare. */
+  /** How long a task on its last try waits for a spare executor. */
   private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
   /** How long after the timeout no other spare is requested. */

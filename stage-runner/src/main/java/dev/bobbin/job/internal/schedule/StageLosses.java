@@ -3,10 +3,12 @@ package dev.bobbin.job.internal.schedule;
 import dev.bobbin.job.StageFailedException;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.wire.GroupKind;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -35,13 +37,13 @@ final class StageLosses {
   void record(int tasksLeft, Map<BlockGroup, String> lost) {
     boolean progress = tasksLeft < fewestTasksLeft;
     fewestTasksLeft = Math.min(tasksLeft, fewestTasksLeft);
-    LineageNode changedCache = null;
+    List<LineageNode> changed = new ArrayList<>();
     for (Map.Entry<BlockGroup, String> loss : lost.entrySet()) {
       LineageNode input = inputOf(loss.getKey(), loss.getValue());
       if (input.changed) {
         generations.cacheChanged(input);
         progress |= changedCaches.add(input);
-        changedCache = changedCache == null ? input : changedCache;
+        changed.add(input);
       } else {
         progress |= recordLoss(input);
       }
@@ -49,10 +51,14 @@ final class StageLosses {
     roundsWithoutProgress = progress ? 0 : roundsWithoutProgress + 1;
     if (roundsWithoutProgress >= context.tries()) {
       String traces = String.join("", lost.values());
-      throw changedCache != null
-          ? Generations.keepsChanging(changedCache)
+      throw !changed.isEmpty()
+          ? Generations.keepsChanging(changed.get(0))
           : new StageFailedException(
               "'" + stage.name + "' keeps losing the data that it needs. " + traces);
+    }
+    for (LineageNode cache : changed) {
+      String plan = ". It will be made again, with all that was made from it.";
+      context.progress().notice(Generations.changeOf(cache) + plan);
     }
   }
 

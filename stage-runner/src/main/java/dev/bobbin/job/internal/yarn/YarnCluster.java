@@ -60,13 +60,12 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
 
   private final MasterServer master;
   private final Progress progress;
-
   private final LongSupplier nanoClock;
   private final int maxExecutors;
   private final int cores;
   private final TaskDispatcher dispatcher;
   private final YarnAllocator allocator;
-  private final ExecutorService timer;
+  private @Nullable ExecutorService timer;
 
   @GuardedBy("this")
   private final ExecutorLifecycle lifecycle;
@@ -100,11 +99,11 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
     lifecycle =
         new ExecutorLifecycle(allocator, progress, Settings.EXECUTOR_IDLE.get(conf), nanoClock);
     waits = new WaitNotices(nanoClock);
-    timer = Threads.repeat("executors", TICK, () -> tick().forEach(dispatcher::retire));
   }
 
   /** Starts to receive events from the master and from YARN; see {@link YarnAllocator#start}. */
   void start(Consumer<String> onHeartbeatFailure) {
+    timer = Threads.repeat("executors", TICK, () -> tick().forEach(dispatcher::retire));
     master.addListener(this::memberChanged);
     allocator.start(onHeartbeatFailure);
   }
@@ -329,7 +328,7 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
 
   @Override
   public void close() {
-    timer.shutdownNow();
+    Optional.ofNullable(timer).ifPresent(ExecutorService::shutdownNow);
     allocator.close();
   }
 }

@@ -69,9 +69,8 @@ public final class BobbinFront implements Front, Authenticator {
     if (known == null) {
       throw new StatusException(
           Status.UNKNOWN_APPLICATION,
-          "No container of "
-              + caller.application()
-              + " was started on this node with Bobbin's service data");
+          "No container of %s was started on this node with Bobbin's service data"
+              .formatted(caller.application()));
     }
     return known.secret();
   }

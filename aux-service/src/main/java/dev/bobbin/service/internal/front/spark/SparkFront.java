@@ -34,7 +34,6 @@ public final class SparkFront implements Front {
   private final SparkSettings settings;
   private final SparkApplications applications;
   private final Registrar registrar = new Registrar();
-
   private final LongSupplier nanoClock;
 
   private SparkFront(SparkSettings settings, FrontContext node) {
@@ -43,9 +42,7 @@ public final class SparkFront implements Front {
     applications = new SparkApplications(node);
   }
 
-  /**
-   * Checks Spark's settings, and returns the front's factory, or nothing if Spark is not served.
-   */
+  /** Checks Spark's settings, and returns the front's factory if Spark is to be served. */
   public static Optional<Function<FrontContext, Front>> configure(NodeSettings node) {
     return Optional.ofNullable(SparkSettings.read(node.conf(), node.address().getAddress()))
         .map(settings -> context -> new SparkFront(settings, context));
@@ -67,10 +64,7 @@ public final class SparkFront implements Front {
     applications.register(application, user, attempt, SparkServiceData.parse(data));
   }
 
-  /**
-   * Opens Spark's port. Spark reads no metadata, since its clients know the port from their
-   * settings.
-   */
+  /** Opens Spark's port. The metadata is empty: clients know the port from their settings. */
   @Override
   public ByteBuffer listen(RpcServer server) {
     int port;
