@@ -31,10 +31,7 @@ public final class ForeignOutputs implements MapOutputSource<ForeignOutput>, Aut
     }
   }
 
-  /**
-   * The first half of {@link #open}, for a reader that needs many lengths before any bytes. See
-   * {@link ForeignFiles#locate}.
-   */
+  /** Calls {@link ForeignFiles#locate}, for a reader that needs many lengths before any bytes. */
   public ForeignFiles.Extent locate(ForeignOutput output, int start, int end) throws IOException {
     return files.locate(output, start, end);
   }

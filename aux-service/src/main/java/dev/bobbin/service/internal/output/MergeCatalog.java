@@ -4,8 +4,6 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.ProtocolLimits;
 import java.time.Duration;
-import java.util.Arrays;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,24 +27,16 @@ final class MergeCatalog {
 
   private static final int MIN_PARTITIONS = 8;
 
-  /**
-   * Outputs whose mean block is this large are not merged: reading such a block costs more than
-   * seeking to it.
-   */
+  /** Blocks this large on average are not merged: reading one costs more than seeking to it. */
   private static final int SMALL_BLOCK_BYTES = 64 << 10;
 
   /** Bounds the extra disk space that a merge takes while it runs. */
   private static final long FULL_BATCH_BYTES = 2L << 30;
 
-  /**
-   * A shuffle with no new output for this long is probably complete, so a batch need not be full.
-   */
+  /** A shuffle this long without a commit is probably complete, so its batch need not be full. */
   private static final Duration QUIET = Duration.ofSeconds(2);
 
-  /**
-   * One shuffle. Its fields change under the catalog's lock; {@code merged} and {@code merging} are
-   * read without it.
-   */
+  /** One shuffle. It changes under the catalog's lock; its merged outputs are read without it. */
   private static final class Entry {
     final Map<BlockId.ShuffleData, Long> waiting = new LinkedHashMap<>();
     final List<MergedOutput> merged = new CopyOnWriteArrayList<>();
@@ -68,10 +58,7 @@ final class MergeCatalog {
     this.permits = permits;
   }
 
-  /**
-   * Returns the merged file that serves an output, or null. It takes no lock, since fetches call it
-   * for every map.
-   */
+  /** Returns the merged file that serves an output, or null. It is lock-free, for fetches. */
   @Nullable MergedOutput holderOf(BlockId.ShuffleData output) {
     Entry entry = shuffles.isEmpty() ? null : shuffles.get(output.shuffle());
     if (entry != null) {
@@ -113,18 +100,15 @@ final class MergeCatalog {
       Entry entry = shuffle.getValue();
       SortedMap<BlockId.ShuffleData, Long> batch = new TreeMap<>(MergedOutput.ORDER);
       long bytes = 0;
-      boolean full = false;
-      for (Iterator<Map.Entry<BlockId.ShuffleData, Long>> oldest =
-              entry.waiting.entrySet().iterator();
-          oldest.hasNext() && !full; ) {
-        Map.Entry<BlockId.ShuffleData, Long> output = oldest.next();
-        batch.put(output.getKey(), output.getValue());
-        bytes += output.getValue();
-        full =
-            batch.size() == MergedOutput.MAX_MEMBERS
-                || (bytes >= FULL_BATCH_BYTES && batch.size() > 1);
+      for (Map.Entry<BlockId.ShuffleData, Long> oldest : entry.waiting.entrySet()) {
+        batch.put(oldest.getKey(), oldest.getValue());
+        bytes += oldest.getValue();
+        if (isFull(batch.size(), bytes)) {
+          break;
+        }
       }
-      if (full || (batch.size() >= MIN_MEMBERS && now - entry.lastCommit >= QUIET.toNanos())) {
+      boolean quiet = now - entry.lastCommit >= QUIET.toNanos();
+      if (isFull(batch.size(), bytes) || (quiet && batch.size() >= MIN_MEMBERS)) {
         batch.keySet().forEach(entry.waiting::remove);
         entry.merging =
             MergedOutput.of(new MergedId(shuffle.getKey(), nextNumber++, entry.partitions), batch);
@@ -132,6 +116,10 @@ final class MergeCatalog {
       }
     }
     return Optional.empty();
+  }
+
+  private static boolean isFull(int members, long bytes) {
+    return members == MergedOutput.MAX_MEMBERS || (bytes >= FULL_BATCH_BYTES && members > 1);
   }
 
   /** Returns false once the batch's shuffle has been removed. */
@@ -152,8 +140,9 @@ final class MergeCatalog {
         kept = batch.size();
       } else if (left.length < batch.size() && entry.partitions == batch.partitions()) {
         // The removal of a member has probably made the merge fail, so queue the others again.
-        Arrays.stream(left)
-            .forEach(slot -> entry.waiting.put(batch.member(slot), batch.length(slot)));
+        for (int slot : left) {
+          entry.waiting.put(batch.member(slot), batch.length(slot));
+        }
         kept = left.length;
       }
       entry.merging = null;
@@ -162,10 +151,7 @@ final class MergeCatalog {
     return serves;
   }
 
-  /**
-   * Adds a merged file that was found on disk. It exists already, so it takes permits even past the
-   * bound.
-   */
+  /** Adds a merged file found on disk. It exists already, so it may overdraw the permits. */
   synchronized void restore(MergedOutput merged) {
     shuffles.computeIfAbsent(merged.id.shuffle(), shuffle -> new Entry()).merged.add(merged);
     permits.overdraw(merged.size());

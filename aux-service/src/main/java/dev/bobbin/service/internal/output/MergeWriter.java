@@ -19,7 +19,6 @@ import java.util.function.IntConsumer;
  * memory does not depend on the sizes. The file appears whole or not at all.
  */
 final class MergeWriter<K> implements Closeable {
-
   private static final int INPUT_BYTES = 8 << 20;
   private static final int OUTPUT_BYTES = 256 << 10;
   private static final int PARTITIONS_AT_ONCE = 512;
@@ -74,18 +73,18 @@ final class MergeWriter<K> implements Closeable {
       }
       for (int i = 0; i < sizes[0].length; i++) {
         int column = i;
+        long[] bySlot = Arrays.stream(sizes).mapToLong(row -> row[column]).toArray();
         int section = merged.sectionOfPartition(first + i);
-        lengths[section] =
-            writePartition(section, Arrays.stream(sizes).mapToLong(row -> row[column]).toArray());
+        lengths[section] = writePartition(section, bySlot);
       }
     }
     for (int slot = 0; slot < merged.size(); slot++) {
       long[] sizes = new long[partitions];
       source.addSizes(members.get(slot), 0, sizes);
-      lengths[merged.sectionOfSizes(slot)] =
-          write(SizeTable.encode(sizes, merged.sectionOfSizes(slot)));
+      int section = merged.sectionOfSizes(slot);
+      lengths[section] = write(SizeTable.encode(sizes, section));
     }
-    // Like a spill, the file ends with a segment table after its contents.
+    // The stored format ends with a segment table, as a spill does. Readers use the index.
     ByteArrayOutputStream table = new ByteArrayOutputStream();
     SegmentTable.write(lengths, table);
     write(ByteBuffer.wrap(table.toByteArray()));
@@ -94,7 +93,6 @@ final class MergeWriter<K> implements Closeable {
     for (int section = 0; section < lengths.length; section++) {
       offsets[section + 1] = offsets[section] + lengths[section];
     }
-
     file.finish(offsets).call();
     // The originals are deleted next, so this file must survive a power loss first.
     target.force(merged.id);

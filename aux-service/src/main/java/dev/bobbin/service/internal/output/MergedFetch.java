@@ -31,20 +31,17 @@ final class MergedFetch implements AutoCloseable {
 
   MergedFetch(
       MergedStore store, MergedOutput merged, BitSet wanted, int start, int end, long skip) {
-    this.skip = skip;
     this.store = store;
     this.merged = merged;
     this.wanted = wanted;
     this.end = end;
+    this.skip = skip;
     announced = new int[merged.size()];
     Arrays.fill(announced, start);
     partition = start - 1;
   }
 
-  /**
-   * Announces the next segments and returns their bytes. At the end it closes itself and returns
-   * null.
-   */
+  /** Announces the next segments and returns their bytes, or closes itself and returns null. */
   @Nullable FileRange next(ShuffleFetch.Listener listener) throws IOException {
     while (true) {
       for (; slot < lengths.length && !hasSegment(slot); slot++) {
@@ -73,7 +70,6 @@ final class MergedFetch implements AutoCloseable {
   }
 
   private FileRange announceRun(ShuffleFetch.Listener listener) {
-
     long bytes = 0;
     for (boolean more = true; more; ) {
       int member = slot++;

@@ -17,14 +17,13 @@ record MergedId(int shuffle, int number, int partitions) {
   /** Returns the id that a data or index file belongs to, or nothing for any other name. */
   static Optional<MergedId> parse(String name) {
     Matcher parts = NAME.matcher(name);
+    if (!parts.matches()) {
+      return Optional.empty();
+    }
     try {
-      return parts.matches()
-          ? Optional.of(
-              new MergedId(
-                  Integer.parseInt(parts.group(1)),
-                  Integer.parseInt(parts.group(2)),
-                  Integer.parseInt(parts.group(3))))
-          : Optional.empty();
+      int shuffle = Integer.parseInt(parts.group(1));
+      int number = Integer.parseInt(parts.group(2));
+      return Optional.of(new MergedId(shuffle, number, Integer.parseInt(parts.group(3))));
     } catch (NumberFormatException tooLarge) {
       return Optional.empty();
     }

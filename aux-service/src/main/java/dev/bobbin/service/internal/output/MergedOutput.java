@@ -14,7 +14,6 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.SortedMap;
-import java.util.stream.IntStream;
 
 /**
  * The members of a merged file: many map outputs laid out by partition, so that a reducer's share
@@ -65,20 +64,18 @@ final class MergedOutput {
 
   static MergedOutput read(MergedStore store, MergedId id) throws IOException {
     try (FileRange list = store.openSection(id, 0)) {
-      ByteBuffer bytes =
-          Checksums.verify(
-              list.peek(FormatTag.BYTES + MAX_MEMBERS * MEMBER_BYTES + Checksums.BYTES), id);
+      int maxBytes = FormatTag.BYTES + MAX_MEMBERS * MEMBER_BYTES + Checksums.BYTES;
+      ByteBuffer bytes = Checksums.verify(list.peek(maxBytes), id);
       TAG.check(bytes, id);
       long[] keys = new long[bytes.remaining() / MEMBER_BYTES];
       long[] lengths = new long[keys.length];
       bytes.asLongBuffer().get(keys).get(lengths);
-      if (keys.length == 0
-          || !IntStream.range(0, keys.length)
-              .allMatch(
-                  slot ->
-                      (int) keys[slot] >= 0
-                          && lengths[slot] >= 0
-                          && keys[slot] > (slot == 0 ? -1 : keys[slot - 1]))) {
+      boolean valid = keys.length > 0;
+      for (int slot = 0; slot < keys.length; slot++) {
+        long previous = slot == 0 ? -1 : keys[slot - 1];
+        valid &= keys[slot] > previous && (int) keys[slot] >= 0 && lengths[slot] >= 0;
+      }
+      if (!valid) {
         throw StatusException.corrupt(id + " has an impossible list of members");
       }
       return new MergedOutput(id, keys, lengths);

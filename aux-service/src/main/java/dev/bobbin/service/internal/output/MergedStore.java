@@ -8,10 +8,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.Optional;
 
-/**
- * The merged files of one application attempt, in its {@code merged} folder. It reads their
- * members.
- */
+/** The files in an application attempt's {@code merged} folder, and the outputs inside them. */
 final class MergedStore extends PublishedFiles<MergedId>
     implements MapOutputSource<MergedStore.Member> {
   /** One map output inside a merged file. */

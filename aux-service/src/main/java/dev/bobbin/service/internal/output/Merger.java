@@ -12,15 +12,9 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
 
-/**
- * The node's merge thread. It serves the applications in turn, at a limited rate. No request ever
- * waits for it.
- */
+/** The node's rate-limited merge thread. Applications take turns, and no request waits for it. */
 public final class Merger implements AutoCloseable {
-  /**
-   * Bounds the outputs that the node tracks, which take about 100 bytes each while they wait and 20
-   * once merged.
-   */
+  /** Bounds the tracked outputs, which take about 100 bytes each while waiting and 20 if merged. */
   private static final int MAX_OUTPUTS = 1 << 18;
 
   private static final Duration PAUSE = Duration.ofMillis(200);
@@ -37,9 +31,9 @@ public final class Merger implements AutoCloseable {
   }
 
   final Permits permits = new Permits();
+  final Set<ShuffleStore> stores = ConcurrentHashMap.newKeySet();
   final LongSupplier nanoClock;
   private final long bytesPerSecond;
-  private final Set<ShuffleStore> stores = ConcurrentHashMap.newKeySet();
   private final ExecutorService thread;
   private volatile boolean closed;
   private long allowedAt;
@@ -56,14 +50,6 @@ public final class Merger implements AutoCloseable {
     return bytesPerSecond > 0;
   }
 
-  void add(ShuffleStore store) {
-    stores.add(store);
-  }
-
-  void remove(ShuffleStore store) {
-    stores.remove(store);
-  }
-
   private void mergeWhatIsDue() {
     for (boolean busy = true; busy && !closed; ) {
       busy = false;
@@ -75,9 +61,8 @@ public final class Merger implements AutoCloseable {
 
   /** Waits until the bytes so far are within the rate. Time that went unused is not saved up. */
   private void throttle(int bytes) {
-    allowedAt =
-        Math.max(allowedAt, nanoClock.getAsLong() - PAUSE.toNanos())
-            + SECONDS.toNanos(bytes) / bytesPerSecond;
+    long start = Math.max(allowedAt, nanoClock.getAsLong() - PAUSE.toNanos());
+    allowedAt = start + SECONDS.toNanos(bytes) / bytesPerSecond;
     while (!closed && allowedAt - nanoClock.getAsLong() > 0) {
       LockSupport.parkNanos(Math.min(PAUSE.toNanos(), allowedAt - nanoClock.getAsLong()));
     }
@@ -86,10 +71,7 @@ public final class Merger implements AutoCloseable {
     }
   }
 
-  /**
-   * Stops the thread without interrupting it, since an interrupt would close files that readers
-   * share.
-   */
+  /** Stops the thread without an interrupt, which would close files that readers share. */
   @Override
   public void close() {
     closed = true;

@@ -7,10 +7,7 @@ import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The map outputs that a request names. They are taken one at a time or, where they were merged
- * into one file, all at once.
- */
+/** The map outputs that a request names, taken one by one or a whole merged file at a time. */
 public final class RequestedOutputs {
   private final int shuffle;
   private final int[] maps;

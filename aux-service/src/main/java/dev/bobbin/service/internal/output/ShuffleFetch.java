@@ -54,10 +54,7 @@ public final class ShuffleFetch implements AutoCloseable {
     originals = new OwnOutputs(store.originals, partitions);
   }
 
-  /**
-   * Announces the next segments and returns their bytes, which the caller closes. Returns null at
-   * the end.
-   */
+  /** Announces the next segments. Returns their bytes for the caller to close, or null if done. */
   public @Nullable FileRange next(Listener listener) throws IOException {
     while (true) {
       FileRange range = merged == null ? null : merged.next(listener);
@@ -101,10 +98,7 @@ public final class ShuffleFetch implements AutoCloseable {
     }
   }
 
-  /**
-   * Takes a failure of {@link #next} or of reading its range, and returns the one to report. See
-   * {@link ShuffleStore#failed}.
-   */
+  /** Passes a failure of {@link #next}, or of reading its range, to {@link ShuffleStore#failed}. */
   public StatusException failed(StatusException failure) {
     return merged == null ? failure : store.failed(merged.merged, failure);
   }

@@ -14,7 +14,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListSet;
@@ -38,9 +37,7 @@ import org.slf4j.LoggerFactory;
 public final class ShuffleStore {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleStore.class);
 
-  /**
-   * {@link #load} leads from NEW through RECOVERED to LOADED, and resumes where a failure left it.
-   */
+  /** {@link #load} leads from NEW through RECOVERED to LOADED, and resumes after a failure. */
   private enum State {
     NEW,
     /** The files of an earlier run have been charged to the quota, which must happen only once. */
@@ -50,13 +47,11 @@ public final class ShuffleStore {
 
   final DiskStore originals;
   final MergedStore merged;
-  private final Merger merger;
   final MergeCatalog catalog;
+  private final Merger merger;
+  private final String application;
 
-  /**
-   * The merged files on disk that are not in the catalog yet, latest first. It changes under this
-   * object's lock, and is read without it.
-   */
+  /** The merged files not yet in the catalog, latest first. Only changes take this store's lock. */
   private final Set<MergedId> unread =
       new ConcurrentSkipListSet<>(
           comparingInt(MergedId::number)
@@ -70,15 +65,13 @@ public final class ShuffleStore {
   public ShuffleStore(DiskStore originals, Merger merger) {
     this.originals = originals;
     this.merger = merger;
+    application = originals.application();
     merged = new MergedStore(originals);
     catalog = new MergeCatalog(merger.permits);
-    merger.add(this);
+    merger.stores.add(this);
   }
 
-  /**
-   * Commits a map output, as {@link DiskStore#commitMapOutput} does. The first commit wins here
-   * too, even if it has been merged since.
-   */
+  /** As {@link DiskStore#commitMapOutput}. The first commit wins, even if it was merged since. */
   public long commit(
       BlockId.ShuffleData output, int partitions, List<BlockId> spills, String container)
       throws IOException {
@@ -155,10 +148,7 @@ public final class ShuffleStore {
     return true;
   }
 
-  /**
-   * Checks the outputs' files, and reports the result for each. A merged file that is lost is
-   * deleted.
-   */
+  /** Checks the outputs' files and reports each result. It deletes a merged file that is lost. */
   public void check(
       RequestedOutputs wanted, int partitions, BiConsumer<BlockId.ShuffleData, Integrity> results) {
     load();
@@ -213,7 +203,7 @@ public final class ShuffleStore {
 
   /** Stops merging, and has the merged files deleted in the background. It never blocks. */
   public void destroy(NodeStorage storage) {
-    merger.remove(this);
+    merger.stores.remove(this);
     catalog.close();
     storage.destroy(merged);
   }
@@ -256,23 +246,20 @@ public final class ShuffleStore {
 
   /** Merges one batch, and returns false if none was due. */
   boolean mergeOnce(long now, IntConsumer throttle) {
-    Optional<MergedOutput> due = catalog.nextBatch(now);
-    if (due.isPresent()) {
-      try {
-        merge(due.get(), throttle);
-      } catch (IOException | StatusException e) {
-        FailureKind kind = FailureKind.of(e);
-        if (kind == FailureKind.UNREADABLE || kind == FailureKind.DAMAGED) {
-          LOG.warn(
-              "{}: leaving {} outputs of shuffle {} unmerged: {}",
-              originals.application(),
-              due.get().size(),
-              due.get().id.shuffle(),
-              e.toString());
-        }
+    MergedOutput batch = catalog.nextBatch(now).orElse(null);
+    if (batch == null) {
+      return false;
+    }
+    try {
+      merge(batch, throttle);
+    } catch (IOException | UncheckedIOException | StatusException e) {
+      FailureKind kind = FailureKind.of(e);
+      if (kind == FailureKind.UNREADABLE || kind == FailureKind.DAMAGED) {
+        String outputs = batch.size() + " outputs of shuffle " + batch.id.shuffle();
+        LOG.warn("{}: leaving {} unmerged: {}", application, outputs, e.toString());
       }
     }
-    return due.isPresent();
+    return true;
   }
 
   private void merge(MergedOutput batch, IntConsumer throttle) throws IOException {
@@ -280,18 +267,15 @@ public final class ShuffleStore {
     boolean serves;
     List<BlockId.ShuffleData> members =
         IntStream.range(0, batch.size()).mapToObj(batch::member).toList();
-    try (MergeWriter<BlockId.ShuffleData> writer =
-        new MergeWriter<>(
-            new OwnOutputs(originals, batch.partitions()),
-            members,
-            merged,
-            batch,
-            bytes -> {
-              throttle.accept(bytes);
-              if (!catalog.isWanted(batch)) {
-                throw StatusException.cancelled("The shuffle was removed");
-              }
-            })) {
+    OwnOutputs source = new OwnOutputs(originals, batch.partitions());
+    IntConsumer afterWrite =
+        bytes -> {
+          throttle.accept(bytes);
+          if (!catalog.isWanted(batch)) {
+            throw StatusException.cancelled("The shuffle was removed");
+          }
+        };
+    try (MergeWriter<?> writer = new MergeWriter<>(source, members, merged, batch, afterWrite)) {
       writer.run();
       written = true;
     } finally {
@@ -335,20 +319,14 @@ public final class ShuffleStore {
         try {
           restore(id);
         } catch (IOException e) {
-          LOG.warn(
-              "{}: {}. It is read again when a fetch needs it.",
-              originals.application(),
-              e.getMessage());
+          LOG.warn("{}: {}. It is read again when a fetch needs it.", application, e.getMessage());
         }
       }
       state = State.LOADED;
     }
   }
 
-  /**
-   * Adds a merged file to the catalog, or deletes it if it is damaged or has no member left to
-   * serve.
-   */
+  /** Adds a merged file to the catalog, or deletes it if it is damaged or serves no member. */
   private synchronized void restore(MergedId id) throws IOException {
     if (!unread.contains(id)) {
       return;
@@ -361,7 +339,7 @@ public final class ShuffleStore {
         throw new IOException(
             "Cannot read the merged output " + id + ": " + StatusException.of(e).getMessage(), e);
       }
-      LOG.warn("{}: dropping a merged output: {}", originals.application(), e.getMessage());
+      LOG.warn("{}: dropping a merged output: {}", application, e.getMessage());
       merged.delete(id);
       unread.remove(id);
       return;

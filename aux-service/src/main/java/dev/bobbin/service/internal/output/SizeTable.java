@@ -29,27 +29,25 @@ final class SizeTable {
   /** Returns the lengths, all zero for an empty section, and leaves the range after the table. */
   static long[] read(FileRange range, int count, int section, MergedId file) throws IOException {
     long[] lengths = new long[count];
-    if (range.remaining() > 0) {
-      ByteBuffer table = range.peek(maxBytes(count));
-      int size = table.limit() < Integer.BYTES ? -1 : table.getInt(0);
-      if (size < Integer.BYTES || size > table.limit() - Checksums.BYTES) {
-        throw StatusException.corrupt(file + " has a damaged table");
-      }
-      Checksums.check(
-          table.getInt(size),
-          Checksums.of(table.array(), table.arrayOffset(), size) ^ section,
-          file);
-      InputStream in =
-          new ByteArrayInputStream(
-              table.array(), table.arrayOffset() + Integer.BYTES, size - Integer.BYTES);
-      for (int i = 0; i < count; i++) {
-        lengths[i] = Varints.read(in);
-        if (lengths[i] < 0) {
-          throw StatusException.corrupt(file + " has a negative length in a table");
-        }
-      }
-      range.skip(size + Checksums.BYTES);
+    if (range.remaining() == 0) {
+      return lengths;
     }
+    ByteBuffer table = range.peek(maxBytes(count));
+    int size = table.limit() < Integer.BYTES ? -1 : table.getInt(0);
+    if (size < Integer.BYTES || size > table.limit() - Checksums.BYTES) {
+      throw StatusException.corrupt(file + " has a damaged table");
+    }
+    byte[] bytes = table.array();
+    int start = table.arrayOffset();
+    Checksums.check(table.getInt(size), Checksums.of(bytes, start, size) ^ section, file);
+    InputStream in = new ByteArrayInputStream(bytes, start + Integer.BYTES, size - Integer.BYTES);
+    for (int i = 0; i < count; i++) {
+      lengths[i] = Varints.read(in);
+      if (lengths[i] < 0) {
+        throw StatusException.corrupt(file + " has a negative length in a table");
+      }
+    }
+    range.skip(size + Checksums.BYTES);
     return lengths;
   }
 

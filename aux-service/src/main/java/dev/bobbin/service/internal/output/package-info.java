@@ -1,8 +1,4 @@
-/**
- * Map outputs, wherever they lie: reading them through a {@link
- * dev.bobbin.service.internal.output.MapOutputSource}, and merging the small ones in the
- * background.
- */
+/** Reads map outputs, wherever they lie, and merges the small ones in the background. */
 @NullMarked
 package dev.bobbin.service.internal.output;
 

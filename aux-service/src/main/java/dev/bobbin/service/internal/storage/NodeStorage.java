@@ -80,12 +80,8 @@ public final class NodeStorage implements AutoCloseable {
   /** Returns an attempt's store. Its folders appear with its first block. */
   public DiskStore open(String application, int attempt) {
     Quota quota = new Quota(application, limits.quotaBytes());
-    return new DiskStore(
-        new DiskBlockManager(disks, application, attempt, quota),
-        openFiles,
-        indexes,
-        largeCopies,
-        limits.maxBlockBytes());
+    DiskBlockManager files = new DiskBlockManager(disks, application + "/" + attempt, quota, false);
+    return new DiskStore(files, openFiles, indexes, largeCopies, limits.maxBlockBytes());
   }
 
   /** Returns a reader of the files that one application writes itself. */
@@ -100,10 +96,7 @@ public final class NodeStorage implements AutoCloseable {
     inBackground(store.application(), store::deleteAll);
   }
 
-  /**
-   * Checks the health of the disks and closes idle files. Call it every few seconds, from one
-   * thread.
-   */
+  /** Checks the disks' health and closes idle files. One thread calls it every few seconds. */
   public void probeDisks() {
     openFiles.closeIdle();
     disks.forEach(LocalDisk::checkPresent);
@@ -133,11 +126,7 @@ public final class NodeStorage implements AutoCloseable {
     return indexes.stats;
   }
 
-  /**
-   * Runs file work on the cleaner thread, and logs its failure.
-   *
-   * @param subject the application or path that the log line names
-   */
+  /** Runs file work on the cleaner thread. A failure is logged with its application or path. */
   public void inBackground(Object subject, Io.Action task) {
     cleaner.execute(
         () -> {

@@ -1,6 +1,4 @@
-/**
- * The bottom layer: the node's disks and the files on them. It knows no wire format and no engine.
- */
+/** The bottom layer: the node's disks and their files. It knows no wire format and no engine. */
 @NullMarked
 package dev.bobbin.service.internal.storage;
 

@@ -33,6 +33,7 @@ import dev.bobbin.service.internal.storage.NodeStorage;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -205,6 +206,20 @@ class MergeTest {
         40);
     merge(bytes -> {});
     assertThat(namesStoredUnder(folder)).hasSize(2 * MAPS);
+    assertReads(0, PARTITIONS, 0, 6, 8);
+  }
+
+  @Test
+  void anOriginalThatCannotBeOpenedStopsTheMergeAndCostsNoOther() throws IOException {
+    Path data =
+        storedUnder(folder).stream()
+            .filter(file -> file.endsWith("shuffle_1_7_0.data"))
+            .findAny()
+            .orElseThrow();
+    Files.delete(data);
+    Files.createDirectory(data);
+    assertThat(merge(bytes -> {})).isTrue();
+    assertThat(namesStoredUnder(folder)).hasSize(2 * MAPS - 1);
     assertReads(0, PARTITIONS, 0, 6, 8);
   }
 

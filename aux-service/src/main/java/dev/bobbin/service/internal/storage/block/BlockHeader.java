@@ -12,8 +12,7 @@ import java.nio.file.Path;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * The header of every block file and {@code .data} file: a format tag, these two fields and a
- * CRC32C.
+ * The header of every block or {@code .data} file: a format tag, these two fields and a CRC32C.
  *
  * @param length of the contents, which catches a file that was cut short
  * @param stamp random, and repeated in the file's index, which ties the two together

@@ -29,7 +29,7 @@ public final class BlockPut implements Closeable {
   private final GrowingFile file;
   private long written;
 
-  private BlockPut(
+  BlockPut(
       DiskStore store, BlockId block, String container, Path temporary, boolean keep, long offset)
       throws IOException {
     this.store = store;
@@ -44,11 +44,6 @@ public final class BlockPut implements Closeable {
       deleteUnlessKept();
       throw e;
     }
-  }
-
-  static BlockPut whole(DiskStore store, BlockId block, String container) throws IOException {
-    return new BlockPut(
-        store, block, container, store.createUnfinished(block, GrowingFile.STRIDE_BYTES), false, 0);
   }
 
   /** Starts one part of an upload. Returns nothing if the earlier parts are missing. */
@@ -82,10 +77,8 @@ public final class BlockPut implements Closeable {
       ByteBuffer buffer = ByteBuffer.allocate(COPY_BYTES);
       for (long done = 0; done < bytes; done += COPY_BYTES) {
         long position = BlockHeader.BYTES + done;
-        target.write(
-            FileIo.read(
-                source, buffer.clear().limit((int) Math.min(COPY_BYTES, bytes - done)), position),
-            position);
+        buffer.clear().limit((int) Math.min(COPY_BYTES, bytes - done));
+        target.write(FileIo.read(source, buffer, position), position);
       }
     }
   }
@@ -115,12 +108,9 @@ public final class BlockPut implements Closeable {
         spill
             ? () -> store.files.keepFor(container, temporary, block.name())
             : () -> store.files.publish(temporary, block.name());
-    long stored =
-        store
-            .fencedContainers()
-            .publish(
-                container,
-                () -> store.publish(block, length, () -> store.find(block, container), rename));
+    Io.Call<Long> publication =
+        () -> store.publish(block, length, () -> store.find(block, container), rename);
+    long stored = store.fencedContainers().publish(container, publication);
     store.files.deleteTemporary(temporary);
     return stored;
   }

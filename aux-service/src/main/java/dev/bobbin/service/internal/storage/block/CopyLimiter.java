@@ -8,10 +8,7 @@ import java.io.IOException;
 import java.util.HashSet;
 import java.util.Set;
 
-/**
- * Limits how many large copies run at once. Each holds a disk thread until it ends, and some
- * threads must stay free for reads.
- */
+/** Limits concurrent large copies, which each hold a disk thread, to keep some free for reads. */
 public final class CopyLimiter {
   private static final long LARGE_BYTES = 16 << 20;
 

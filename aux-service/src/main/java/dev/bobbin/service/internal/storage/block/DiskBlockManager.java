@@ -23,7 +23,6 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -38,59 +37,32 @@ import java.util.stream.Stream;
  */
 public final class DiskBlockManager {
   private static final String UNFINISHED = "unfinished";
-
   private static final int SUBFOLDERS = 64;
 
   /** The attempt's folder on one disk. */
   private record Volume(LocalDisk disk, Path folder) {}
 
-  final String application;
+  final Quota quota;
+  private final List<LocalDisk> disks;
+  private final String relativePath;
   private final List<Volume> volumes;
-  private final Quota quota;
   private final boolean optional;
 
-  public DiskBlockManager(List<LocalDisk> disks, String application, int attempt, Quota quota) {
-    this(
-        application,
-        disks.stream()
-            .map(
-                disk ->
-                    new Volume(
-                        disk, disk.root.resolve(application).resolve(Integer.toString(attempt))))
-            .toList(),
-        quota,
-        false);
-  }
-
-  private DiskBlockManager(
-      String application, List<Volume> volumes, Quota quota, boolean optional) {
-    this.application = application;
-    this.volumes = volumes;
+  /** Manages a folder below each disk's root. Optional files may use only half of the quota. */
+  public DiskBlockManager(List<LocalDisk> disks, String path, Quota quota, boolean optional) {
+    this.disks = disks;
+    relativePath = path;
     this.quota = quota;
     this.optional = optional;
+    volumes = disks.stream().map(disk -> new Volume(disk, disk.root.resolve(path))).toList();
   }
 
-  /**
-   * Returns the manager of a subfolder for optional files, which may use only half of the quota.
-   */
-  DiskBlockManager within(String folder) {
-    return new DiskBlockManager(
-        application,
-        volumes.stream()
-            .map(outer -> new Volume(outer.disk(), outer.folder().resolve(folder)))
-            .toList(),
-        quota,
-        true);
+  /** Returns the manager of a subfolder for optional files. */
+  DiskBlockManager within(String subfolder) {
+    return new DiskBlockManager(disks, relativePath + "/" + subfolder, quota, true);
   }
 
-  long usedBytes() {
-    return quota.used();
-  }
-
-  /**
-   * Returns the file of a block, if there is one. An I/O error on one disk is thrown only if no
-   * other disk has the file.
-   */
+  /** Returns a block's file, if any. A disk's I/O error is thrown only if no other has the file. */
   Optional<Path> find(String name) throws IOException {
     IOException failure = null;
     for (Volume volume : candidates(name).toList()) {
@@ -152,10 +124,7 @@ public final class DiskBlockManager {
     throw LocalDisk.noRoom("No local directory can take " + name + ": " + problem);
   }
 
-  /**
-   * Creates an empty file on the same disk as another, so that a disk failure loses both or
-   * neither.
-   */
+  /** Creates an empty file on the disk of another, so that a disk failure loses both or neither. */
   Path createBeside(Path file) throws IOException {
     Volume volume = volumeOf(file);
     try {
@@ -240,31 +209,24 @@ public final class DiskBlockManager {
     }
   }
 
-  /**
-   * Returns the ids of the published files. A failure does not write the disk off: it may be a
-   * passing lack of descriptors.
-   */
-  <K> List<K> list(Function<String, Optional<K>> parser) {
-    List<K> blocks = new ArrayList<>();
+  /** Lists the published files. A failure writes no disk off: descriptors may just have run out. */
+  List<String> list() {
+    List<String> names = new ArrayList<>();
     for (Volume volume : present()) {
       try {
         for (Path subfolder : Folders.list(volume.folder())) {
           if (subfolder.getFileName().toString().length() == 2) {
-            for (Path file : Folders.list(subfolder)) {
-              parser.apply(file.getFileName().toString()).ifPresent(blocks::add);
-            }
+            Folders.list(subfolder).forEach(file -> names.add(file.getFileName().toString()));
           }
         }
       } catch (IOException e) {
         throw StatusException.of(e);
       }
     }
-    return blocks;
+    return names;
   }
 
-  /**
-   * Charges the files of an earlier run to the quota, and deletes those that it was still writing.
-   */
+  /** Charges an earlier run's files to the quota, and deletes those that it was still writing. */
   void recover() {
     for (Volume volume : present()) {
       try {
@@ -328,10 +290,8 @@ public final class DiskBlockManager {
   }
 
   private static Path blockFile(Volume volume, String name) {
-    return volume
-        .folder()
-        .resolve(HexFormat.of().toHexDigits((byte) (hash(name) % SUBFOLDERS)))
-        .resolve(name);
+    String subfolder = HexFormat.of().toHexDigits((byte) (hash(name) % SUBFOLDERS));
+    return volume.folder().resolve(subfolder).resolve(name);
   }
 
   /** Hashes a block's name. This is part of the stored layout, and must never change. */

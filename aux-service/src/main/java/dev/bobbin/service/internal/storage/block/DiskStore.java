@@ -9,6 +9,7 @@ import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.service.internal.storage.cache.FileRange;
 import dev.bobbin.service.internal.storage.cache.IndexCache;
 import dev.bobbin.service.internal.storage.cache.OpenFiles;
+import dev.bobbin.service.internal.storage.disk.GrowingFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -54,13 +55,11 @@ public final class DiskStore extends PublishedFiles<BlockId> {
 
   /** Starts to store a cached partition, a broadcast piece or a spill of this container's. */
   public BlockPut putBytes(BlockId block, String container) throws IOException {
-    return BlockPut.whole(this, checkPuttable(block), container);
+    Path file = createUnfinished(checkPuttable(block), GrowingFile.STRIDE_BYTES);
+    return new BlockPut(this, block, container, file, false, 0);
   }
 
-  /**
-   * As {@link #putBytes}, for one part of several. Returns nothing if the parts before it are not
-   * here.
-   */
+  /** As {@link #putBytes}, for one part of several. Returns nothing if earlier parts are lost. */
   public Optional<BlockPut> putPart(
       BlockId block, String container, BlockId.TempLocal upload, long offset) throws IOException {
     checkNotFenced();
@@ -76,10 +75,7 @@ public final class DiskStore extends PublishedFiles<BlockId> {
     return block;
   }
 
-  /**
-   * Returns the length of a block, or of one of this container's spills, if it is here and its
-   * header is valid.
-   */
+  /** Returns the length of a block or of this container's spill, if here with a valid header. */
   public OptionalLong lengthOf(BlockId block, String container) throws IOException {
     return lengthOf(find(block, container));
   }
@@ -90,12 +86,13 @@ public final class DiskStore extends PublishedFiles<BlockId> {
         : files.find(block.name());
   }
 
-  @Override
+  /** Opens a block's contents. They stay readable until closed, even if the block is removed. */
   public FileRange getBytes(BlockId block) {
     if (block instanceof BlockId.ShuffleIndex) {
       throw StatusException.invalid("Only the service reads " + block.name());
     }
-    return super.getBytes(block);
+    OpenBlock file = open(block);
+    return file.range(openFiles, 0, file.header.length());
   }
 
   /**
@@ -117,10 +114,9 @@ public final class DiskStore extends PublishedFiles<BlockId> {
         length = OptionalLong.of(join(output, partitions, spills, container));
       } catch (IOException | StatusException e) {
         // If this call repeats one that was still running, that one may have taken the spills.
-        length =
-            FailureKind.of(e) == FailureKind.MISSING
-                ? lengthOf(output, container)
-                : OptionalLong.empty();
+        if (FailureKind.of(e) == FailureKind.MISSING) {
+          length = lengthOf(output, container);
+        }
         if (length.isEmpty()) {
           throw e;
         }
@@ -151,7 +147,7 @@ public final class DiskStore extends PublishedFiles<BlockId> {
       if (!rename) {
         largeCopies.run(this, output, joiner.length(), () -> joiner.copyTo(writer));
       }
-      return fencedContainers.publish(container, writer.finish(joiner.offsets()));
+      return fencedContainers.publish(container, writer.finish(joiner.offsets));
     }
   }
 
@@ -167,7 +163,7 @@ public final class DiskStore extends PublishedFiles<BlockId> {
 
   /** Returns the bytes that count against the application's quota. */
   public long usedBytes() {
-    return files.usedBytes();
+    return files.quota.used();
   }
 
   /** Removes a container's spills and partial uploads. */

@@ -11,8 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 
 /**
- * The format of an {@code .index} file, which says where each partition starts in its {@code .data}
- * file.
+ * The format of an {@code .index} file, which says where each partition starts in its data file.
  *
  * <p>The file is a run of pages that each verify themselves, so a look-up reads 4 KiB however many
  * partitions there are. A page is a format tag, the data file's stamp, the number of partitions,

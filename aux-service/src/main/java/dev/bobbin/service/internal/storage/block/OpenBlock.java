@@ -12,12 +12,9 @@ import java.nio.file.Path;
 
 /** A block's open file, with its verified header. */
 final class OpenBlock extends OpenFile {
-  private final BlockHeader header;
+  final BlockHeader header;
 
-  /**
-   * The index page that was read last, which saves most reads a cache look-up. The reference is
-   * weak, so that the index cache's bound holds.
-   */
+  /** The page read last, to save a cache look-up. It is weak, so that the cache's bound holds. */
   volatile WeakReference<IndexPage> lastPage = new WeakReference<>(null);
 
   private OpenBlock(Path path, FileChannel channel, BlockHeader header) {
@@ -39,10 +36,6 @@ final class OpenBlock extends OpenFile {
       channel.close();
       throw e;
     }
-  }
-
-  BlockHeader header() {
-    return header;
   }
 
   /** Returns a range of the contents. The range takes over the caller's reference. */

@@ -12,10 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Writes a partitioned file and its index, for a map's commit or a merge. Closing it deletes the
- * files that it has created and not published.
- */
+/** Writes a partitioned file and its index. Closing deletes what it created but did not publish. */
 public final class PartitionedWriter<K> implements Closeable {
   private final PublishedFiles<K> store;
   private final K id;

@@ -55,7 +55,7 @@ public abstract class PublishedFiles<K> {
   private record PageKey(PublishedFiles<?> store, long stamp, int page) implements IndexCache.Key {}
 
   final DiskBlockManager files;
-  private final OpenFiles openFiles;
+  final OpenFiles openFiles;
   private final OpenFiles.Section<K, OpenBlock> cached;
   private final IndexCache indexes;
   private final long maxBytes;
@@ -76,9 +76,7 @@ public abstract class PublishedFiles<K> {
     cached = openFiles.newSection(idType, OpenBlock.class);
   }
 
-  /**
-   * Creates a store for optional files in a subfolder of another store. It must be destroyed first.
-   */
+  /** Creates a store of optional files in a subfolder. Destroy it before the outer store. */
   protected PublishedFiles(Class<K> idType, PublishedFiles<?> outer, String folder) {
     this(idType, outer.files.within(folder), outer.openFiles, outer.indexes, outer.maxBytes);
   }
@@ -89,7 +87,7 @@ public abstract class PublishedFiles<K> {
   protected abstract Optional<K> parse(String name);
 
   public final String application() {
-    return files.application;
+    return files.quota.application;
   }
 
   public final boolean contains(K id) throws IOException {
@@ -98,13 +96,7 @@ public abstract class PublishedFiles<K> {
 
   /** Returns the ids that have a file here, even if that is only an index. */
   public final List<K> list() {
-    return files.list(this::parse).stream().distinct().toList();
-  }
-
-  /** Opens a file's contents. They stay readable until closed, even if the file is removed. */
-  FileRange getBytes(K id) {
-    OpenBlock file = open(id);
-    return file.range(openFiles, 0, file.header().length());
+    return files.list().stream().flatMap(name -> parse(name).stream()).distinct().toList();
   }
 
   /** Opens partitions {@code start} until {@code end} of a file that has {@code partitions}. */
@@ -176,13 +168,10 @@ public abstract class PublishedFiles<K> {
     cached.invalidateIf(ids);
   }
 
-  /**
-   * Deletes what an earlier run of the service left half-written. Call it once, before any other
-   * use.
-   */
+  /** Deletes what an earlier run left half-written. Call it once, before any other use. */
   public final void recover() {
     files.recover();
-    Set<String> names = new HashSet<>(files.list(Optional::of));
+    Set<String> names = new HashSet<>(files.list());
     for (String name : names) {
       if (parse(name).filter(id -> !names.contains(nameOf(id))).isPresent()) {
         // The service died between the renames, or the deletions, of an index and its data file.
@@ -273,7 +262,8 @@ public abstract class PublishedFiles<K> {
     }
   }
 
-  private OpenBlock open(K id) {
+  /** Returns an open file, with a reference that the caller must release. */
+  final OpenBlock open(K id) {
     checkNotFenced();
     OpenBlock file = cached.acquire(id, () -> OpenBlock.open(files, nameOf(id)));
     if (fenced) {
@@ -290,10 +280,10 @@ public abstract class PublishedFiles<K> {
     if (page != null && page.number() == number) {
       indexes.stats.hit();
     } else {
-      PageKey key = new PageKey(this, data.header().stamp(), number);
+      PageKey key = new PageKey(this, data.header.stamp(), number);
       page = indexes.get(key);
       if (page == null) {
-        page = readPage(data.header(), id, partitions, number);
+        page = readPage(data.header, id, partitions, number);
         indexes.put(key, page);
       }
       data.lastPage = new WeakReference<>(page);
@@ -306,8 +296,7 @@ public abstract class PublishedFiles<K> {
       throws IOException {
     String name = indexNameOf(id);
     try (FileChannel file = FileChannel.open(files.get(name))) {
-      // Check the first page too: a page past the end is a wrong request, and must not pass for
-      // damage.
+      // Check the count on the first page: asking for a page past the end must not pass for damage.
       if (number > 0) {
         checkPartitions(IndexFile.read(file, 0, data, name), id, partitions);
       }

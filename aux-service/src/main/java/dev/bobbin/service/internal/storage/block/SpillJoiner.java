@@ -22,9 +22,11 @@ import java.util.List;
 final class SpillJoiner {
   private static final int BUFFER_BYTES = 256 << 10;
 
+  /** Where each partition starts, and where the last one ends. */
+  final long[] offsets;
+
   private final List<Path> spills;
   private final int partitions;
-  private final long[] offsets;
 
   SpillJoiner(List<Path> spills, int partitions) throws IOException {
     this.spills = spills;
@@ -42,11 +44,6 @@ final class SpillJoiner {
 
   long length() {
     return offsets[partitions];
-  }
-
-  /** Returns where each partition starts, and where the last one ends. */
-  long[] offsets() {
-    return offsets;
   }
 
   /** Copies the spills' segments to their places in the output. */

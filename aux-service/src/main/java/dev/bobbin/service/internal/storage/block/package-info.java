@@ -1,6 +1,4 @@
-/**
- * The files that the service writes itself: their layout, their formats and how they are published.
- */
+/** The files that the service writes itself: their layout, formats and publication. */
 @NullMarked
 package dev.bobbin.service.internal.storage.block;
 

@@ -8,7 +8,6 @@ import java.nio.channels.FileChannel;
 
 /** A range of a file, with a read position. It keeps the file open until it is closed. */
 public final class FileRange implements AutoCloseable {
-
   private final OpenFiles openFiles;
   private final OpenFile file;
   private final long version;

@@ -18,7 +18,6 @@ public final class IndexCache {
   public interface Key {}
 
   private final Cache<Key, IndexPage> pages;
-
   public final CacheStats stats = new CacheStats();
 
   public IndexCache(long maxBytes) {

@@ -20,9 +20,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/**
- * The cache of open files. It is bounded, closes idle files, and holds one reference to each entry.
- */
+/** The bounded cache of open files. It closes idle files, and holds one reference to each entry. */
 public final class OpenFiles implements AutoCloseable {
   private static final int MAX_AWAITING_CLOSE = 64;
   private static final Path DEV_NULL = Path.of("/dev/null");
@@ -31,16 +29,12 @@ public final class OpenFiles implements AutoCloseable {
 
   private final Cache<Key<?>, OpenFile> cache;
 
-  /**
-   * Held while a file is opened. Caffeine's own locks are shared, so a slow open would block
-   * others.
-   */
+  /** Held during an open. Under Caffeine's own shared locks, a slow open would block others. */
   private final KeyLock<Key<?>> opening = new KeyLock<>();
 
   private final ThreadPoolExecutor closer = Threads.pool("closer", 1);
   private final FileChannel devNull;
   private final AtomicInteger open = new AtomicInteger();
-
   public final CacheStats stats = new CacheStats();
 
   public OpenFiles(int maxFiles, Duration idleTime) {
@@ -112,10 +106,7 @@ public final class OpenFiles implements AutoCloseable {
       cache.put(new Key<>(this, name), file);
     }
 
-    /**
-     * Drops a file that has been deleted. It waits for an open under way, which would cache it
-     * again.
-     */
+    /** Drops a deleted file. It waits for an open under way, which would cache the file again. */
     public void invalidate(K name) {
       Key<K> key = new Key<>(this, name);
       try (KeyLock.Held lock = opening.lock(key)) {
@@ -156,9 +147,7 @@ public final class OpenFiles implements AutoCloseable {
     }
   }
 
-  /**
-   * Returns whether the closer's queue has room, so that event loops may be given more references.
-   */
+  /** Returns whether the closer's queue has room, so that event loops may get more references. */
   boolean keepsUpWithClosing() {
     return closer.getQueue().size() < MAX_AWAITING_CLOSE;
   }

@@ -9,15 +9,13 @@ import java.nio.channels.FileChannel;
 import java.time.Duration;
 import java.util.function.LongSupplier;
 
-/** Helpers for file I/O: complete positional reads and writes, and retries. */
+/** Helpers for file I/O: complete positional reads, and retries. */
 public final class FileIo {
   private static final Duration RETRY_TIMEOUT = Duration.ofSeconds(5);
 
   private FileIo() {}
 
-  /**
-   * Returns a policy for {@link #retrying}. Operations that share one wait for a dead disk once.
-   */
+  /** Returns a policy for {@link #retrying}. Calls that share one wait for a dead disk once. */
   public static Retry newRetry(LongSupplier nanoClock) {
     return new Retry(Duration.ofMillis(50), Duration.ofMillis(100), nanoClock);
   }
@@ -39,12 +37,6 @@ public final class FileIo {
         }
       }
       retry.pause();
-    }
-  }
-
-  static void write(FileChannel file, ByteBuffer bytes, long position) throws IOException {
-    while (bytes.hasRemaining()) {
-      position += file.write(bytes, position);
     }
   }
 

@@ -71,10 +71,7 @@ public final class Folders {
     }
   }
 
-  /**
-   * Resolves the links in a local directory's path, or returns the path as it is if the disk has
-   * failed.
-   */
+  /** Resolves the links in a local directory's path, unless its disk has failed. */
   public static Path realPath(Path localDir) {
     try {
       return localDir.toRealPath();

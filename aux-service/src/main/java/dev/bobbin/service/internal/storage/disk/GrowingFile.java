@@ -48,7 +48,9 @@ public final class GrowingFile implements Closeable {
           throw LocalDisk.noRoom(disk.root + " is full");
         }
       }
-      FileIo.write(channel, bytes, position);
+      while (bytes.hasRemaining()) {
+        position += channel.write(bytes, position);
+      }
       failed = false;
     } catch (IOException e) {
       throw disk.failed(e);

@@ -42,9 +42,7 @@ public final class LocalDisk {
   private static final Logger LOG = LoggerFactory.getLogger(LocalDisk.class);
   private static final int PROBE_BYTES = 4096;
 
-  /**
-   * Bounds the failed deletions that are retried. The rest wait for the sweep at the next start.
-   */
+  /** Bounds the failed deletions that are retried. The next start sweeps up the rest. */
   private static final int MAX_UNDELETED = 1024;
 
   /**
@@ -58,7 +56,6 @@ public final class LocalDisk {
   }
 
   public final Path root;
-
   public final Path localDir;
   private final DiskLimits limits;
   private final DiskLocks locks;
@@ -86,10 +83,7 @@ public final class LocalDisk {
     root = localDir.resolve("bobbin");
   }
 
-  /**
-   * Deletes everything except these attempts and applications, and tests whether the disk is
-   * writable.
-   */
+  /** Deletes all but these attempts and applications, and tests whether the disk is writable. */
   public void start(Map<String, Integer> attempts, Predicate<String> spared) {
     if (writeOffs.isWrittenOff(localDir)) {
       state.set(State.WRITTEN_OFF);
@@ -149,11 +143,10 @@ public final class LocalDisk {
 
   /** Returns whether the disk is still there, and writes it off if not. */
   public boolean checkPresent() {
+    // Resolving "." also tests the permission to enter the folder.
+    Io.Call<Boolean> isThere = () -> Folders.isFolder(root.resolve("."));
     try {
-      // Resolving "." also tests the permission to enter the folder.
-      if (isReadable()
-          && !FileIo.retrying(
-              FileIo.newRetry(nanoClock), () -> Folders.isFolder(root.resolve(".")))) {
+      if (isReadable() && !FileIo.retrying(FileIo.newRetry(nanoClock), isThere)) {
         writeOff(new NoSuchFileException(root.toString()));
       }
     } catch (IOException e) {
@@ -173,9 +166,7 @@ public final class LocalDisk {
     return failure;
   }
 
-  /**
-   * Runs an operation with retries, and returns whether it worked. If not, the disk is written off.
-   */
+  /** Runs an operation with retries and returns true, or writes the disk off and returns false. */
   public boolean runOrWriteOff(Io.Action operation) {
     try {
       return FileIo.retrying(
@@ -192,10 +183,8 @@ public final class LocalDisk {
 
   public static StatusException noRoom(String problem) {
     return StatusException.noRoom(
-        problem
-            + ". A disk counts as full at "
-            + Settings.SERVICE_RESERVE.key()
-            + " below the level at which YARN would take it offline.");
+        "%s. A disk counts as full at %s below the level at which YARN would take it offline."
+            .formatted(problem, Settings.SERVICE_RESERVE.key()));
   }
 
   private synchronized void writeOff(IOException cause) {
@@ -224,10 +213,7 @@ public final class LocalDisk {
     }
   }
 
-  /**
-   * Detects a disk that has vanished, and puts a recovered one back in use. Only one thread calls
-   * it.
-   */
+  /** Detects a vanished disk, and puts a recovered one back in use. Only one thread calls it. */
   public void probe() {
     checkPresent();
     State before = state.get();
@@ -259,10 +245,7 @@ public final class LocalDisk {
     }
   }
 
-  /**
-   * Creates Bobbin's folder, but never the local directory: YARN gives that the permissions that
-   * containers need.
-   */
+  /** Creates Bobbin's folder, but not the local directory, whose permissions YARN must set. */
   private void createRoot() throws IOException {
     if (!Folders.isFolder(localDir)) {
       throw new NoSuchFileException(localDir.toString());
@@ -284,9 +267,8 @@ public final class LocalDisk {
   private void discard(List<Path> leftovers) throws IOException {
     for (Path leftover : leftovers) {
       locks.acquire(localDir);
-      Path trash =
-          Files.move(
-              leftover, root.resolve("trash-" + UUID.randomUUID()), StandardCopyOption.ATOMIC_MOVE);
+      Path trash = root.resolve("trash-" + UUID.randomUUID());
+      Files.move(leftover, trash, StandardCopyOption.ATOMIC_MOVE);
       background.accept(leftover, () -> Folders.deleteTree(trash));
     }
   }

@@ -11,14 +11,9 @@ public final class Quota {
   /** The charge for each file on top of its bytes, so that empty files count too. */
   public static final int FILE_BYTES = 4096;
 
-  private record Usage(int generation, long bytes) {
-    /** Returns zero once the disk has been written off. */
-    long bytesOn(LocalDisk disk) {
-      return generation == disk.generation() ? bytes : 0;
-    }
-  }
+  private record Usage(int generation, long bytes) {}
 
-  private final String application;
+  public final String application;
   private final long limit;
 
   @GuardedBy("this")
@@ -33,8 +28,7 @@ public final class Quota {
   /**
    * Counts bytes that are about to be written, or throws if they exceed the quota.
    *
-   * @param optional for work that can be skipped; it stops at half the quota, to leave room for the
-   *     rest
+   * @param optional for work that can be skipped, which leaves half the quota for other work
    */
   public synchronized void charge(LocalDisk disk, long bytes, boolean optional) {
     if (limit > 0 && used() + bytes > (optional ? limit / 2 : limit)) {
@@ -47,14 +41,17 @@ public final class Quota {
 
   /** Corrects the count without a check: up for files that were found, down for deleted ones. */
   public synchronized void adjust(LocalDisk disk, long bytes) {
-    Usage known = usage.get(disk);
-    long before = known == null ? 0 : known.bytesOn(disk);
-    usage.put(disk, new Usage(disk.generation(), Math.max(0, before + bytes)));
+    // The generation is read first, so that a write-off meanwhile also voids the new entry.
+    usage.put(disk, new Usage(disk.generation(), Math.max(0, usedOn(disk) + bytes)));
   }
 
   public synchronized long used() {
-    return usage.entrySet().stream()
-        .mapToLong(disk -> disk.getValue().bytesOn(disk.getKey()))
-        .sum();
+    return usage.keySet().stream().mapToLong(this::usedOn).sum();
+  }
+
+  /** Returns the bytes on one disk since it was last written off. */
+  private synchronized long usedOn(LocalDisk disk) {
+    Usage known = usage.get(disk);
+    return known == null || known.generation() != disk.generation() ? 0 : known.bytes();
   }
 }

@@ -2,9 +2,7 @@ package dev.bobbin.service.internal.storage.disk;
 
 import java.nio.file.Path;
 
-/**
- * Remembers, through a restart, which local directories must be emptied before they are used again.
- */
+/** Remembers, through a restart, which local directories must be emptied before further use. */
 public interface WriteOffs {
   boolean isWrittenOff(Path localDir);
 

@@ -12,6 +12,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.nio.file.SecureDirectoryStream;
 import java.nio.file.StandardOpenOption;
@@ -46,10 +47,7 @@ public record ForeignFile(Path appDir, Path path) {
     }
   }
 
-  /**
-   * Returns the version that is at the path now. It makes no security check, so it serves only to
-   * detect a stale cache entry.
-   */
+  /** Returns the version now at the path, with no security check: only to detect a stale cache. */
   FileVersion version() throws IOException {
     return FileVersion.of(Files.readAttributes(path, BasicFileAttributes.class, NOFOLLOW_LINKS));
   }
@@ -76,10 +74,8 @@ public record ForeignFile(Path appDir, Path path) {
   private Opened open() throws IOException {
     try (SecureDirectoryStream<Path> folder = openFolder()) {
       FileVersion version = check(folder);
-      FileChannel channel =
-          (FileChannel)
-              folder.newByteChannel(
-                  path.getFileName(), Set.of(StandardOpenOption.READ, NOFOLLOW_LINKS));
+      Set<OpenOption> options = Set.of(StandardOpenOption.READ, NOFOLLOW_LINKS);
+      FileChannel channel = (FileChannel) folder.newByteChannel(path.getFileName(), options);
       try {
         if (!version.key().equals(attributesIn(folder, path.getFileName()).fileKey())) {
           throw changed();
@@ -99,10 +95,7 @@ public record ForeignFile(Path appDir, Path path) {
     }
   }
 
-  /**
-   * Opens the file's folder. The walk starts at the user's folder, the deepest that the user cannot
-   * replace.
-   */
+  /** Opens the file's folder, starting at the user's own: the deepest the user cannot replace. */
   @SuppressWarnings("StreamResourceLeak") // Each is closed once its child is open.
   private SecureDirectoryStream<Path> openFolder() throws IOException {
     Path start = requireNonNull(requireNonNull(appDir.getParent()).getParent());
@@ -147,10 +140,7 @@ public record ForeignFile(Path appDir, Path path) {
     return StatusException.invalid("Refused " + path + ": " + reason);
   }
 
-  /**
-   * Returns the failure for a file that was replaced. It is an I/O error, so the client retries and
-   * finds the new file.
-   */
+  /** Reports a replaced file as an I/O error, so that the client retries and finds the new one. */
   StatusException changed() {
     return StatusException.ioError(path + " was replaced while it was being read");
   }

@@ -1,9 +1,6 @@
 package dev.bobbin.service.internal.storage.foreign;
 
-/**
- * Names a map output that an application wrote itself. It serves as a cache key, and builds its
- * paths only on demand.
- */
+/** Names an output that an application wrote. It is a cache key, and builds its paths on demand. */
 public interface ForeignOutput {
   ForeignFile data();
 

@@ -29,10 +29,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class OpenGuard {
   public static final Duration TIMEOUT = Duration.ofSeconds(10);
 
-  /**
-   * How many of an application's opens may be stuck before the rest are refused. It is above one,
-   * so that other disks can be read while one is slow.
-   */
+  /** Refuses an application's opens once this many hang. With 1, one slow disk would stop all. */
   static final int MAX_OVERDUE = 4;
 
   /** Allows a thread for each possible disk thread, and as many again that are stuck. */

@@ -32,9 +32,7 @@ public final class RecentOutputs {
             .build();
   }
 
-  /**
-   * Returns a range's extent, or null unless the range is valid and lies in one recently read page.
-   */
+  /** Returns a range's extent, or null unless it is valid and lies in one recently read page. */
   ForeignFiles.@Nullable Extent locate(
       ForeignFiles owner, ForeignOutput output, int start, int end) {
     int number = IndexPage.numberFor(start);
