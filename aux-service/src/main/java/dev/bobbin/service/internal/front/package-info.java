@@ -1,7 +1,4 @@
-/**
- * The protocols that the service speaks, one package each, and the adapter from files to the wire
- * that they share.
- */
+/** The service's protocols, one package each, and the code that sends files for all of them. */
 @NullMarked
 package dev.bobbin.service.internal.front;
 

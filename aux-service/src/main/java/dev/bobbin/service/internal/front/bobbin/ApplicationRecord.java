@@ -9,17 +9,15 @@ import java.nio.ByteBuffer;
 /**
  * An application's recovery record. Stored as a format tag, the two fields and a CRC32C.
  *
- * @param attempt the highest that was seen, or zero
+ * @param attempt the highest attempt that the node has seen, or zero
  */
 public record ApplicationRecord(int attempt, Secret secret) {
   private static final FormatTag TAG = new FormatTag("a Bobbin application record", 0x424f4241, 1);
   private static final int FIELD_BYTES = Integer.BYTES + Secret.BYTES;
 
   public ByteBuffer encode() {
-    return Checksums.seal(
-        TAG.write(ByteBuffer.allocate(FormatTag.BYTES + FIELD_BYTES + Checksums.BYTES))
-            .putInt(attempt)
-            .put(secret.toBytes()));
+    ByteBuffer out = ByteBuffer.allocate(FormatTag.BYTES + FIELD_BYTES + Checksums.BYTES);
+    return Checksums.seal(TAG.write(out).putInt(attempt).put(secret.toBytes()));
   }
 
   public static ApplicationRecord decode(ByteBuffer bytes, Object file) {

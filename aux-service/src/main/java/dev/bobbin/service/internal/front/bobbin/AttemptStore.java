@@ -12,15 +12,12 @@ import java.io.IOException;
 import java.util.List;
 import java.util.stream.Stream;
 
-/**
- * Everything that one application attempt has on this node. Creating and destroying it never block.
- */
+/** All that one application attempt has on this node. Creating and destroying it never block. */
 final class AttemptStore {
   final int attempt;
   final DiskStore blocks;
   final ShuffleStore shuffles;
   final FencedContainers fenced;
-
   private final NodeStorage storage;
 
   AttemptStore(FrontContext node, String application, int attempt) {

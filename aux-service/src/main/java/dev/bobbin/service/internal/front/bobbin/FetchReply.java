@@ -14,10 +14,7 @@ import dev.bobbin.service.internal.storage.cache.FileRange;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Sends a {@link ShuffleFetch} as segment headers and bytes. A block costs no message and no thread
- * hand-off.
- */
+/** Sends a fetch as segment headers and bytes. A block costs no message and no thread hand-off. */
 final class FetchReply implements Reply.Source {
   private final ShuffleFetch fetch;
   private final byte[] header = new byte[SegmentHeader.MAX_BYTES];
@@ -30,14 +27,10 @@ final class FetchReply implements Reply.Source {
             request.getMapsList(),
             request.getAttemptsList(),
             ProtocolLimits.MAX_MAPS_PER_FETCH);
+    int start = request.getStartPartition();
+    int end = request.getEndPartition();
     fetch =
-        new ShuffleFetch(
-            store,
-            outputs,
-            request.getPartitions(),
-            request.getStartPartition(),
-            request.getEndPartition(),
-            request.getSkip());
+        new ShuffleFetch(store, outputs, request.getPartitions(), start, end, request.getSkip());
   }
 
   @Override

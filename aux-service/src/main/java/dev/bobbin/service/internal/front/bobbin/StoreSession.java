@@ -1,5 +1,8 @@
 package dev.bobbin.service.internal.front.bobbin;
 
+import static org.apache.hadoop.yarn.conf.YarnConfiguration.DEFAULT_NM_RECOVERY_SUPERVISED;
+import static org.apache.hadoop.yarn.conf.YarnConfiguration.NM_RECOVERY_SUPERVISED;
+
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.ProtocolLimits;
@@ -37,12 +40,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
-/**
- * Answers one container's requests from the store of its application attempt. Every request may be
- * repeated.
- */
+/** Answers one container's requests from its attempt's store. Every request may be repeated. */
 record StoreSession(FrontContext node, AttemptStore store, String container) implements Session {
   @Override
   public Reply serve(Request request) throws IOException {
@@ -99,11 +98,7 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
   private Reply describeNode() {
     NodeSettings settings = node.settings();
     boolean supervised =
-        settings
-            .conf()
-            .getBoolean(
-                YarnConfiguration.NM_RECOVERY_SUPERVISED,
-                YarnConfiguration.DEFAULT_NM_RECOVERY_SUPERVISED);
+        settings.conf().getBoolean(NM_RECOVERY_SUPERVISED, DEFAULT_NM_RECOVERY_SUPERVISED);
     NodeDescription.Builder description =
         NodeDescription.newBuilder()
             .setRelease(Release.VERSION)
@@ -157,10 +152,7 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
     };
   }
 
-  /**
-   * Discards a last part that is sent again because its response was lost, and repeats the
-   * response.
-   */
+  /** Discards a last part that was resent because its response was lost, and responds again. */
   private static Reply alreadyStored(long length) {
     return new Reply.Sink() {
       @Override
@@ -196,11 +188,10 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
     for (BlockId block : blocks) {
       store.remove(block, container);
     }
-    for (BlockGroup group :
-        request.getEverything()
-            ? store.groups()
-            : request.getGroupsList().stream().map(BlockGroup::of).toList()) {
-      store.remove(group);
+    if (request.getEverything()) {
+      store.groups().forEach(store::remove);
+    } else {
+      request.getGroupsList().stream().map(BlockGroup::of).toList().forEach(store::remove);
     }
     return Reply.ok();
   }
@@ -209,8 +200,8 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
     BlockId.ShuffleData output =
         new BlockId.ShuffleData(request.getShuffle(), request.getMap(), request.getAttempt());
     List<BlockId> spills = request.getSpillsList().stream().map(BlockId::parse).toList();
-    return Reply.of(
-        stored(store.shuffles.commit(output, request.getPartitions(), spills, container)));
+    long length = store.shuffles.commit(output, request.getPartitions(), spills, container);
+    return Reply.of(stored(length));
   }
 
   private static Response.Builder stored(long length) {

@@ -5,10 +5,7 @@ import dev.bobbin.service.internal.front.spark.wire.Fields;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * The blocks that one request names, in order. They are decoded one at a time, since the request's
- * bytes are their smallest form.
- */
+/** The blocks that a request names, in order. They are decoded one at a time, to save memory. */
 interface BlockList {
   /** A block, as the request names it. */
   sealed interface Block {}
@@ -24,10 +21,7 @@ interface BlockList {
   /** Returns the next of the {@link #size} blocks. */
   Block next();
 
-  /**
-   * Blocks by number: the maps, each map's reducers, and whether those are a range that is sent as
-   * one block.
-   */
+  /** Blocks by number: the maps, each map's reducers, and whether those form a single block. */
   final class ByNumber implements BlockList {
     private final int shuffle;
     private final Fields maps;
@@ -103,12 +97,9 @@ interface BlockList {
       String name = names.readString();
       Matcher shuffle = SHUFFLE.matcher(name);
       if (shuffle.matches()) {
+        long map = Long.parseLong(shuffle.group(2));
         int reducer = Integer.parseInt(shuffle.group(3));
-        return new Partitions(
-            Integer.parseInt(shuffle.group(1)),
-            Long.parseLong(shuffle.group(2)),
-            reducer,
-            reducer + 1);
+        return new Partitions(Integer.parseInt(shuffle.group(1)), map, reducer, reducer + 1);
       } else if (CACHED.matcher(name).matches()) {
         return new Cached(name);
       }

@@ -21,10 +21,10 @@ import org.jspecify.annotations.Nullable;
  * <p>The bundle ends before a range that is empty, cannot be read or passes the client's limit. The
  * client asks again from there, and learns of a failure through an ordinary fetch.
  */
-final class Bundle implements Chunks {
+final class Bundle implements Chunks, Reply.Source {
   private static final int LENGTHS = 67;
 
-  /** The memory of a part: its name, its extent, and what that retains of an evicted file. */
+  /** A part's memory: its name, its extent, and what the extent retains of an evicted file. */
   private static final int PART_BYTES = 208;
 
   private record Part(SparkMapOutput output, ForeignFiles.Extent extent) {}
@@ -35,6 +35,7 @@ final class Bundle implements Chunks {
   private final Queue<Part> parts = new ArrayDeque<>();
   private int found;
   private long bytes;
+  private @Nullable FileRange sending;
 
   private Bundle(SparkApplication application, BundleRequest request) {
     this.application = application;
@@ -58,26 +59,21 @@ final class Bundle implements Chunks {
     if (found == request.size) {
       return false;
     }
-    Part part;
+    BundleRequest.Range range = request.next();
     try {
-      part = lookUp(request.next());
+      SparkMapOutput output =
+          new SparkMapOutput(application.executor(range.executor()), request.shuffle, range.map());
+      ForeignFiles.Extent extent = outputs.locate(output, range.start(), range.end());
+      if (extent.length() == 0 || extent.length() > request.maxBytes - bytes) {
+        return false;
+      }
+      parts.add(new Part(output, extent));
+      found++;
+      bytes += extent.length();
+      return true;
     } catch (IOException | UncheckedIOException | StatusException leftToAnOrdinaryFetch) {
       return false;
     }
-    long length = part.extent().length();
-    if (length == 0 || length > request.maxBytes - bytes) {
-      return false;
-    }
-    parts.add(part);
-    found++;
-    bytes += length;
-    return true;
-  }
-
-  private Part lookUp(BundleRequest.Range range) throws IOException {
-    SparkMapOutput output =
-        new SparkMapOutput(application.executor(range.executor()), request.shuffle, range.map());
-    return new Part(output, outputs.locate(output, range.start(), range.end()));
   }
 
   private Message lengths(long stream) {
@@ -91,37 +87,30 @@ final class Bundle implements Chunks {
     return found == 0 ? 0 : 1;
   }
 
-  /**
-   * Returns the one chunk. If a file has changed since its look-up, the connection is closed,
-   * because the frame has already begun.
-   */
   @Override
   public Chunk next() {
-    return new Chunk(
-        bytes,
-        new Reply.Source() {
-          private @Nullable FileRange sending;
+    return new Chunk(bytes, this);
+  }
 
-          @Override
-          public boolean fill(Batch batch) throws IOException {
-            if (sending == null) {
-              Part part = parts.remove();
-              sending = outputs.open(part.output(), part.extent());
-              batch.countBlock();
-            }
-            if (!RangeReply.send(sending, batch)) {
-              close();
-            }
-            return sending != null || !parts.isEmpty();
-          }
+  /** A file that changed since its look-up closes the connection: the frame has already begun. */
+  @Override
+  public boolean fill(Batch batch) throws IOException {
+    if (sending == null) {
+      Part part = parts.remove();
+      sending = outputs.open(part.output(), part.extent());
+      batch.countBlock();
+    }
+    if (!RangeReply.send(sending, batch)) {
+      close();
+    }
+    return sending != null || !parts.isEmpty();
+  }
 
-          @Override
-          public void close() {
-            if (sending != null) {
-              sending.close();
-              sending = null;
-            }
-          }
-        });
+  @Override
+  public void close() {
+    if (sending != null) {
+      sending.close();
+      sending = null;
+    }
   }
 }

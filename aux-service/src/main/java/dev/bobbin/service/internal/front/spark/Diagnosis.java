@@ -16,11 +16,9 @@ import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Finds out whether a damaged block was changed on the disk or on the network, from the checksum
- * that its writer stored.
- */
-final class Diagnosis implements RpcWork {
+/** Tells from its writer's checksum whether a block was damaged on the disk or on the network. */
+record Diagnosis(FileRange block, Checksum recomputed, long written, long received)
+    implements RpcWork {
   private static final int CAUSE = 17;
   private static final int DISK = 0;
   private static final int NETWORK = 1;
@@ -30,18 +28,6 @@ final class Diagnosis implements RpcWork {
   private static final int STEP_BYTES = 64 << 10;
   private static final Map<String, Supplier<Checksum>> ALGORITHMS =
       Map.of("ADLER32", Adler32::new, "CRC32", CRC32::new, "CRC32C", CRC32C::new);
-
-  private final FileRange block;
-  private final Checksum recomputed;
-  private final long written;
-  private final long received;
-
-  private Diagnosis(FileRange block, Checksum recomputed, long written, long received) {
-    this.block = block;
-    this.recomputed = recomputed;
-    this.written = written;
-    this.received = received;
-  }
 
   static RpcWork start(SparkExecutor executor, Fields request) {
     int shuffle = request.readInt();

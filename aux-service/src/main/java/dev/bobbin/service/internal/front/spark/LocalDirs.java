@@ -20,16 +20,7 @@ record LocalDirs(List<SparkExecutor> executors, Runnable release) implements Rpc
   static @Nullable LocalDirs start(FlowControl flow, SparkApplication application, Fields request) {
     List<SparkExecutor> executors =
         request.readStrings(MAX_EXECUTORS).stream().distinct().map(application::executor).toList();
-    long bytes =
-        executors.stream()
-            .mapToLong(
-                executor ->
-                    2L * Integer.BYTES
-                        + executor.id().length()
-                        + executor.folders().stream()
-                            .mapToLong(folder -> Integer.BYTES + folder.toString().length())
-                            .sum())
-            .sum();
+    long bytes = executors.stream().mapToLong(LocalDirs::responseBytes).sum();
     if (bytes > MAX_ANSWER_BYTES) {
       throw StatusException.invalid(
           "The folders of %d executors take more than %d bytes. Set spark.shuffle.readHostLocalDisk=false."
@@ -39,19 +30,17 @@ record LocalDirs(List<SparkExecutor> executors, Runnable release) implements Rpc
     return release == null ? null : new LocalDirs(executors, release);
   }
 
+  private static long responseBytes(SparkExecutor executor) {
+    long folders = executor.paths().mapToLong(path -> Integer.BYTES + path.length()).sum();
+    return 2L * Integer.BYTES + executor.id().length() + folders;
+  }
+
   @Override
   public Message advance() {
-    Message answer =
-        new Message()
-            .putByte(LOCAL_DIRS)
-            .putStrings(executors.stream().map(SparkExecutor::id).toList())
-            .putInt(executors.size());
+    List<String> ids = executors.stream().map(SparkExecutor::id).toList();
+    Message answer = new Message().putByte(LOCAL_DIRS).putStrings(ids).putInt(ids.size());
     executors.forEach(executor -> answer.putInt(executor.folders().size()));
-    return answer.putStrings(
-        executors.stream()
-            .flatMap(executor -> executor.folders().stream())
-            .map(Object::toString)
-            .toList());
+    return answer.putStrings(executors.stream().flatMap(SparkExecutor::paths).toList());
   }
 
   @Override

@@ -3,11 +3,14 @@ package dev.bobbin.service.internal.front.spark;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.rpc.Batch;
 import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.front.spark.auth.Handshake;
 import dev.bobbin.service.internal.front.spark.wire.ClientFrame;
+import dev.bobbin.service.internal.front.spark.wire.Fields;
 import dev.bobbin.service.internal.front.spark.wire.Message;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -24,20 +27,54 @@ import org.jspecify.annotations.Nullable;
  * is thrown, and closes the connection.
  */
 final class RequestDispatcher implements AutoCloseable {
+  // The kinds of RPCs and responses. A request starts with its kind and its application.
+  private static final int OPEN_BLOCKS = 0;
+  private static final int REGISTER_EXECUTOR = 2;
+  private static final int STREAM_HANDLE = 3;
+  private static final int REMOVE_BLOCKS = 7;
+  private static final int FETCH_SHUFFLE_BLOCKS = 9;
+  private static final int GET_LOCAL_DIRS = 10;
+  private static final int PUSH_BLOCK = 12;
+  private static final int FINALIZE_MERGE = 13;
+  private static final int MERGE_STATUSES = 14;
+  private static final int DIAGNOSE = 16;
+  private static final int PUSH_RESULT = 18;
+
+  /** Bobbin's own RPC, for its plugin. The number is far from those that Spark may take next. */
+  private static final int FETCH_BUNDLE = 66;
+
+  /**
+   * The response "this one block was not merged". An executor logs nothing for it, and still tells
+   * its driver when it has pushed everything. After "too late" it would not, and the driver would
+   * wait.
+   */
+  private static final int PUSH_COLLISION = 2;
+
   private static final int MAX_ERROR_CHARACTERS = 1000;
 
   private final FlowControl flow;
   private final Streams streams;
-  private final RpcHandlers handlers;
+  private final SparkApplications applications;
+  private volatile String lastApplication = "";
 
   RequestDispatcher(FlowControl flow, SparkApplications applications) {
     this.flow = flow;
+    this.applications = applications;
     streams = new Streams(flow);
-    handlers = new RpcHandlers(flow, applications, streams);
   }
 
+  static boolean isRegistration(ClientFrame request) {
+    return request instanceof ClientFrame.Rpc rpc && kindOf(rpc.fields()) == REGISTER_EXECUTOR;
+  }
+
+  private static int kindOf(Fields request) {
+    return request.remaining() == 0 ? -1 : request.readByte();
+  }
+
+  /** Returns the authenticated application, or else the one that the last request named. */
   String application() {
-    return handlers.application();
+    Identity caller = flow.caller();
+    return caller != null ? caller.application() : lastApplication;
   }
 
   int streamCount() {
@@ -55,11 +92,80 @@ final class RequestDispatcher implements AutoCloseable {
     }
     ClientFrame.Rpc rpc = (ClientFrame.Rpc) request;
     try {
-      RpcWork work = handlers.start(rpc);
+      RpcWork work = start(rpc);
       return work == null ? null : new RpcReply(rpc, work);
     } catch (RuntimeException e) {
       return sending(rpc.failure(errorFor(e)));
     }
+  }
+
+  /** Starts an RPC, or returns null while the server is at its limit of streams. */
+  private @Nullable RpcWork start(ClientFrame.Rpc rpc) {
+    Fields request = rpc.fields();
+    int kind = kindOf(request);
+    return switch (kind) {
+      case REGISTER_EXECUTOR -> {
+        applications.register(SparkRecords.Registration.read(applicationOf(request).id(), request));
+        yield Message::new;
+      }
+      case FETCH_SHUFFLE_BLOCKS -> open(executorOf(request), new BlockList.ByNumber(request), rpc);
+      case OPEN_BLOCKS -> open(executorOf(request), new BlockList.ByName(request), rpc);
+      case FETCH_BUNDLE ->
+          Bundle.start(applicationOf(request), new BundleRequest(request), rpc.bytes(), streams);
+      case REMOVE_BLOCKS -> new Removal(executorOf(request), request);
+      case DIAGNOSE -> Diagnosis.start(executorOf(request), request);
+      case GET_LOCAL_DIRS -> LocalDirs.start(flow, applicationOf(request), request);
+      case PUSH_BLOCK, FINALIZE_MERGE -> {
+        applicationOf(request);
+        request.skip(Integer.BYTES); // The application's attempt.
+        yield () -> kind == PUSH_BLOCK ? declinePush(request) : nothingMerged(request);
+      }
+      default ->
+          throw StatusException.invalid(
+              Handshake.startsWith(kind)
+                  ? "This service expects no handshake. Set spark.authenticate alike for the NodeManagers and the application."
+                  : "This service does not answer requests of kind %d, and has no merged blocks"
+                      .formatted(kind));
+    };
+  }
+
+  /** Reads a request's application, and checks that the client may act for it. */
+  private SparkApplication applicationOf(Fields request) {
+    String id = request.readString();
+    Identity caller = flow.caller();
+    if (caller != null && !caller.application().equals(id)) {
+      throw new StatusException(
+          Status.UNAUTHENTICATED, "A client of " + caller.application() + " may not act for " + id);
+    }
+    SparkApplication application = applications.get(id);
+    lastApplication = application.id();
+    return application;
+  }
+
+  private SparkExecutor executorOf(Fields request) {
+    return applicationOf(request).executor(request.readString());
+  }
+
+  private @Nullable RpcWork open(SparkExecutor executor, BlockList blocks, ClientFrame.Rpc rpc) {
+    Streams.Stream stream =
+        streams.open(executor.application(), new SingleBlocks(executor, blocks), rpc.bytes());
+    return stream == null
+        ? null
+        : () ->
+            new Message().putByte(STREAM_HANDLE).putLong(stream.issueId()).putInt(blocks.size());
+  }
+
+  private static Message declinePush(Fields request) {
+    String shuffleAndMerge = request.readInt() + "_" + request.readInt();
+    String mapAndReducer = request.readInt() + "_" + request.readInt();
+    String block = "shufflePush_" + shuffleAndMerge + "_" + mapAndReducer;
+    return new Message().putByte(PUSH_RESULT).putByte(PUSH_COLLISION).putString(block);
+  }
+
+  /** Repeats the shuffle and its merge id, followed by empty lists of maps, reducers and sizes. */
+  private static Message nothingMerged(Fields request) {
+    Message answer = new Message().putByte(MERGE_STATUSES);
+    return answer.putInt(request.readInt()).putInt(request.readInt()).putInt(0).putInt(0).putInt(0);
   }
 
   private final class RpcReply implements Reply.Source {
@@ -99,11 +205,10 @@ final class RequestDispatcher implements AutoCloseable {
     };
   }
 
+  /** Logs a failure and returns the text of its response, or throws it if a retry may help. */
   private String errorFor(Exception thrown) {
     Throwable cause =
-        thrown instanceof UncheckedIOException unchecked
-            ? requireNonNull(unchecked.getCause())
-            : thrown;
+        thrown instanceof UncheckedIOException ? requireNonNull(thrown.getCause()) : thrown;
     StatusException failure =
         cause instanceof NoSuchFileException missing
             ? StatusException.notFound("There is no file " + missing.getFile())
@@ -115,21 +220,17 @@ final class RequestDispatcher implements AutoCloseable {
     }
     String error = String.valueOf(failure.getMessage());
     String shortened = error.substring(0, Math.min(error.length(), MAX_ERROR_CHARACTERS));
-    report(new StatusException(failure.status(), shortened));
+    flow.failed(withApplication(new StatusException(failure.status(), shortened)));
     return shortened;
   }
 
-  /**
-   * Counts and logs a failure. Without authentication the server knows only the client's address,
-   * so this adds the application.
-   */
-  void report(Throwable thrown) {
+  /** Adds the application for the log, which without authentication shows only an address. */
+  StatusException withApplication(Throwable thrown) {
     StatusException failure = StatusException.of(thrown);
-    flow.failed(
-        flow.caller() != null || application().isEmpty()
-            ? failure
-            : new StatusException(
-                failure.status(), application() + ": " + failure.getMessage(), failure.getCause()));
+    String message = lastApplication + ": " + failure.getMessage();
+    return flow.caller() != null || lastApplication.isEmpty()
+        ? failure
+        : new StatusException(failure.status(), message, failure.getCause());
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.bobbin.service.internal.front.spark;
 
+import static dev.bobbin.service.internal.runtime.Application.Durability.NONE;
+import static dev.bobbin.service.internal.runtime.Application.Durability.UNFORCED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -16,10 +18,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
-/**
- * One of Spark's applications, with every executor that it has had on this node: their files
- * outlive them.
- */
+/** A Spark application and all its executors here, even ended ones: their files outlive them. */
 final class SparkApplication extends Application {
   /** Bounds the memory for its executors. It is enough for ten thousand with a dozen disks each. */
   private static final long MAX_EXECUTOR_BYTES = 16 << 20;
@@ -33,15 +32,9 @@ final class SparkApplication extends Application {
   @GuardedBy("this")
   private long executorBytes;
 
-  /**
-   * Its records are not forced, because an executor gives up sooner than a busy disk may take to do
-   * that.
-   */
+  /** Its records are not forced, because a busy disk may take longer than an executor waits. */
   SparkApplication(String id, String user, SparkServiceData data, NodeStorage storage) {
-    super(
-        id,
-        data.secret().getBytes(UTF_8),
-        data.recoverable() ? Durability.UNFORCED : Durability.NONE);
+    super(id, data.secret().getBytes(UTF_8), data.recoverable() ? UNFORCED : NONE);
     this.user = user;
     this.storage = storage;
     files = storage.foreignFiles(new SparkIndex());
@@ -65,25 +58,20 @@ final class SparkApplication extends Application {
             .flatMap(dir -> Stream.of(dir, Folders.realPath(dir)))
             .map(dir -> dir.resolve(below))
             .toList();
-    return new SparkExecutor(
-        id(),
-        registration.executor(),
-        registration.dirs().stream().map(dir -> folderIn(appDirs, dir)).toList(),
-        registration.subDirs(),
-        files);
+    List<SparkExecutor.Folder> folders =
+        registration.dirs().stream().map(dir -> folderIn(appDirs, dir)).toList();
+    return new SparkExecutor(id(), registration.executor(), folders, registration.subDirs(), files);
   }
 
   private SparkExecutor.Folder folderIn(List<Path> appDirs, String dir) {
     Path path = appDirs.get(0).getFileSystem().getPath(dir).normalize();
-    return appDirs.stream()
-        .filter(appDir -> path.startsWith(appDir) && !path.equals(appDir))
-        .findFirst()
-        .map(
-            appDir ->
-                new SparkExecutor.Folder(
-                    sharedAppDirs.computeIfAbsent(appDir, first -> first),
-                    appDir.relativize(path).toString()))
-        .orElse(new SparkExecutor.Folder(null, dir));
+    for (Path appDir : appDirs) {
+      if (path.startsWith(appDir) && !path.equals(appDir)) {
+        Path shared = sharedAppDirs.computeIfAbsent(appDir, first -> first);
+        return new SparkExecutor.Folder(shared, appDir.relativize(path).toString());
+      }
+    }
+    return new SparkExecutor.Folder(null, dir);
   }
 
   synchronized void add(SparkExecutor executor) {
@@ -92,10 +80,8 @@ final class SparkApplication extends Application {
         executorBytes + executor.footprint() - (replaced == null ? 0 : replaced.footprint());
     if (bytes > MAX_EXECUTOR_BYTES) {
       throw StatusException.invalid(
-          id()
-              + " has had "
-              + executors.size()
-              + " executors on this node, which is all that it may");
+          "%s has had %d executors on this node, which is all that it may"
+              .formatted(id(), executors.size()));
     }
     executorBytes = bytes;
     executors.put(executor.id(), executor);

@@ -8,10 +8,7 @@ import java.nio.file.InvalidPathException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Spark's view of the node's table of applications. It adds the executors, which register over the
- * wire.
- */
+/** Spark's view of the node's table of applications, with the executors that have registered. */
 final class SparkApplications {
   private static final Logger LOG = LoggerFactory.getLogger(SparkApplications.class);
 
@@ -41,8 +38,7 @@ final class SparkApplications {
   private void restore(String file, SparkRecords.Registration record) {
     try {
       SparkApplication application = get(record.application());
-      // The executor is kept even if one of its disks was removed, which costs only the files on
-      // it.
+      // Keep the executor even if one of its disks is gone: only the files on that disk are lost.
       application.add(application.locate(record, node.settings().localDirs()));
     } catch (StatusException | InvalidPathException e) {
       LOG.warn("Starting without {} of {}: {}", file, record.application(), e.getMessage());
@@ -70,10 +66,7 @@ final class SparkApplications {
     table.register(new SparkApplication(id, user, data, node.storage()), attempt);
   }
 
-  /**
-   * Registers an executor, and returns once a restart would find it: an executor never registers
-   * again.
-   */
+  /** Registers an executor, and returns once a restart would find it: it never registers again. */
   void register(SparkRecords.Registration record) {
     SparkApplication application = get(record.application());
     SparkExecutor executor = application.locate(record, node.settings().localDirs());

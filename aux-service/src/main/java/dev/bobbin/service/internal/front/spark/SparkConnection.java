@@ -31,10 +31,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
   /** The memory of a request's object and its queue node. */
   private static final int REQUEST_OVERHEAD_BYTES = 64;
 
-  /**
-   * Outlasts a client's garbage collection pause: each closed connection costs a fetch one of its
-   * three retries.
-   */
+  /** Outlasts a client's GC pause: a closed connection costs a fetch one of its three retries. */
   private static final Duration MIN_STALL_TIMEOUT = Duration.ofSeconds(10);
 
   private final boolean encrypted;
@@ -77,10 +74,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
     dispatcher = new RequestDispatcher(flow, applications);
   }
 
-  /**
-   * Returns the last handler of the pipeline. {@code gathered} gives the bytes that the decoders
-   * before it hold.
-   */
+  /** Returns the pipeline's last handler. {@code gathered} gives the bytes its decoders hold. */
   ChannelHandler handler(IntSupplier gathered) {
     return new SimpleChannelInboundHandler<ClientFrame>() {
       private boolean first = true;
@@ -88,7 +82,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
       @Override
       protected void channelRead0(ChannelHandlerContext context, ClientFrame request) {
         flow.addBacklog(footprintOf(request));
-        if (first && RpcHandlers.isRegistration(request)) {
+        if (first && RequestDispatcher.isRegistration(request)) {
           startToRegister(request);
         } else {
           arrived.add(request);
@@ -112,7 +106,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
 
       @Override
       public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        flow.closeOnFailure(cause);
+        flow.closeOnFailure(dispatcher.withApplication(cause));
       }
     };
   }
@@ -135,7 +129,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
         serve();
       }
     } catch (RuntimeException | Error e) {
-      flow.closeOnFailure(e);
+      flow.closeOnFailure(dispatcher.withApplication(e));
     }
     registering = false;
     // A step that ran during the registration did nothing, so schedule another.
@@ -214,7 +208,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
     try {
       fill(batch);
     } catch (IOException | RuntimeException | Error e) {
-      dispatcher.report(e);
+      flow.failed(dispatcher.withApplication(e));
       failed = true;
     }
     flow.send(batch);
@@ -225,13 +219,12 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
 
   private void fill(Batch batch) throws IOException {
     do {
-      Reply.Source reply = current != null ? current : next();
-      current = reply;
-      if (reply == null) {
+      current = current != null ? current : next();
+      if (current == null) {
         return;
       }
       lastSent = nanoClock.getAsLong();
-      if (!reply.fill(batch)) {
+      if (!current.fill(batch)) {
         finishCurrent();
       }
     } while (batch.room() > 0 && !batch.isOverdue());
@@ -294,11 +287,9 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
     try (dispatcher) {
       finishCurrent();
     } catch (IOException | RuntimeException | Error e) {
-      dispatcher.report(e);
+      flow.failed(dispatcher.withApplication(e));
     }
-    flow.consumed(
-        consumed
-            + deferredFootprint
-            + arrived.stream().mapToLong(SparkConnection::footprintOf).sum());
+    long unread = arrived.stream().mapToLong(SparkConnection::footprintOf).sum();
+    flow.consumed(consumed + deferredFootprint + unread);
   }
 }

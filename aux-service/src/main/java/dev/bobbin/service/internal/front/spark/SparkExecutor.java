@@ -5,6 +5,7 @@ import dev.bobbin.service.internal.storage.foreign.ForeignFile;
 import dev.bobbin.service.internal.storage.foreign.ForeignFiles;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An executor's files, which Spark spreads over its folders by the hash of their names. */
@@ -18,8 +19,7 @@ record SparkExecutor(
   /**
    * One of the executor's folders.
    *
-   * @param appDir the application's folder, which all its executors on that disk share; null if the
-   *     path is in none
+   * @param appDir the application's folder on that disk, or null if the path is in none
    * @param below the path from there, or the whole path
    */
   record Folder(@Nullable Path appDir, String below) {
@@ -27,6 +27,10 @@ record SparkExecutor(
     public String toString() {
       return appDir == null ? below : appDir.resolve(below).toString();
     }
+  }
+
+  Stream<String> paths() {
+    return folders.stream().map(Folder::toString);
   }
 
   long footprint() {
@@ -40,17 +44,13 @@ record SparkExecutor(
         || name.length() > MAX_NAME_LENGTH
         || name.equals(".")
         || name.equals("..")
-        || name.chars()
-            .anyMatch(letter -> letter == '/' || letter == '\\' || letter < ' ' || letter > '~')) {
+        || name.chars().anyMatch(c -> c == '/' || c == '\\' || c < ' ' || c > '~')) {
       throw StatusException.invalid("'" + name + "' is not the name of a block's file");
     }
     return name;
   }
 
-  /**
-   * Returns the file of this name, which the service must have built or {@link #checkFileName
-   * checked}.
-   */
+  /** Returns a file. The service must have built its name, or {@link #checkFileName checked} it. */
   ForeignFile file(String name) {
     // As in Spark, Integer.MIN_VALUE counts as zero.
     int hash = (int) Math.abs((long) name.hashCode()) & Integer.MAX_VALUE;

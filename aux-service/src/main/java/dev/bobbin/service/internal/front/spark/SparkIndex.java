@@ -9,9 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 
-/**
- * The format of Spark's index files: an {@code i64} offset for each partition, and one for the end.
- */
+/** Spark's index files: an {@code i64} offset for each partition, and one for the end. */
 public final class SparkIndex implements IndexFormat {
   @Override
   public long partitions(long indexBytes) {

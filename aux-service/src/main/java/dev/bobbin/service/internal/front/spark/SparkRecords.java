@@ -55,7 +55,7 @@ final class SparkRecords {
         new FormatTag("a record of a Spark executor", 0x424f4245, 1);
     private static final int MAX_DIRS = 256;
 
-    /** Keeps a record well below the size that the recovery state reads. */
+    /** Keeps a record well below the largest that a restart will read. */
     private static final int MAX_CHARACTERS = 32 << 10;
 
     Registration {
@@ -84,13 +84,8 @@ final class SparkRecords {
     }
 
     ByteBuffer encode() {
-      return seal(
-          TAG,
-          new Message()
-              .putString(application)
-              .putString(executor)
-              .putStrings(dirs)
-              .putInt(subDirs));
+      Message fields = new Message().putString(application).putString(executor);
+      return seal(TAG, fields.putStrings(dirs).putInt(subDirs));
     }
 
     static Registration decode(ByteBuffer bytes, Object file) {
@@ -103,9 +98,8 @@ final class SparkRecords {
 
   private static ByteBuffer seal(FormatTag tag, Message fields) {
     byte[] bytes = fields.toBytes();
-    return Checksums.seal(
-        tag.write(ByteBuffer.allocate(FormatTag.BYTES + bytes.length + Checksums.BYTES))
-            .put(bytes));
+    ByteBuffer out = ByteBuffer.allocate(FormatTag.BYTES + bytes.length + Checksums.BYTES);
+    return Checksums.seal(tag.write(out).put(bytes));
   }
 
   private static Fields open(FormatTag tag, ByteBuffer bytes, Object file) {

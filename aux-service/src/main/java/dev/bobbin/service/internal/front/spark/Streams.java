@@ -18,10 +18,7 @@ final class Streams implements AutoCloseable {
   private final FlowControl flow;
   private final Map<Long, Stream> open = new HashMap<>();
 
-  /**
-   * Starts at random, so that a client that mixes up its connections names a stream that does not
-   * exist.
-   */
+  /** Starts at random, so that an id sent on the wrong connection names no stream. */
   private long nextId = ThreadLocalRandom.current().nextLong(1L << 56);
 
   /** A fetch, which keeps its slots until its last chunk has been sent or has failed. */
@@ -37,10 +34,7 @@ final class Streams implements AutoCloseable {
       this.release = release;
     }
 
-    /**
-     * Returns the id to tell the client. A stream without chunks is closed at once, since the
-     * client never asks for it.
-     */
+    /** Returns the id for the client. An empty stream is closed at once: no request will come. */
     long issueId() {
       closeIfDrained();
       return id;
@@ -99,11 +93,7 @@ final class Streams implements AutoCloseable {
     this.flow = flow;
   }
 
-  /**
-   * Opens a stream, or returns null while the server is at its limit of streams.
-   *
-   * @param footprint the memory that the chunks' description takes
-   */
+  /** Opens a stream that takes {@code footprint} bytes, or returns null at the server's limit. */
   @Nullable Stream open(String application, Chunks chunks, int footprint) {
     Runnable release = flow.openStream(application, footprint);
     if (release == null) {

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.rpc.Traffic;
 import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.service.internal.Caller;
 import dev.bobbin.service.internal.TestNode;
@@ -17,6 +18,7 @@ import dev.bobbin.service.internal.front.spark.wire.Message;
 import dev.bobbin.service.internal.runtime.NodeRuntime;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.io.StringWriter;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -31,6 +33,10 @@ import java.util.function.BiPredicate;
 import java.util.stream.StreamSupport;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.metrics2.impl.MetricsCollectorImpl;
+import org.apache.log4j.Appender;
+import org.apache.log4j.Logger;
+import org.apache.log4j.SimpleLayout;
+import org.apache.log4j.WriterAppender;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -211,6 +217,24 @@ class RegistrationTest {
                 assertThat(fileNamesUnder(node.recoveryDir()))
                     .containsExactlyInAnyOrder("node", Ids.application(1).toString()));
     await().until(() -> node.files().isEmpty());
+  }
+
+  @Test
+  void aMalformedFrameIsLoggedWithTheApplicationThatItsConnectionNamed() throws IOException {
+    announce();
+    Socket socket = send(registration(0));
+    answerOn(socket);
+    StringWriter log = new StringWriter();
+    Appender appender = new WriterAppender(new SimpleLayout(), log);
+    Logger.getLogger(Traffic.class).addAppender(appender);
+    try {
+      socket.getOutputStream().write(new byte[Long.BYTES]);
+      assertThat(socket.getInputStream().read()).isEqualTo(-1);
+    } finally {
+      Logger.getLogger(Traffic.class).removeAppender(appender);
+    }
+
+    assertThat(log.toString()).contains(APPLICATION + ": Refused a frame of 0 bytes");
   }
 
   private Socket stallARegistration() throws IOException {

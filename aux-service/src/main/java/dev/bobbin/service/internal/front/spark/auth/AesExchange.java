@@ -67,7 +67,7 @@ record AesExchange(Message reply, ConnectionCipher cipher) {
   private static ConnectionCipher cipherOf(Security security, byte[] shared, byte[] transcript)
       throws GeneralSecurityException {
     byte[] key = security.aesVersion() == 1 ? shared : derive(shared, transcript, "derivedKey");
-    // The labels are from the client's side.
+    // The labels are the client's, so its input is what the service sends.
     return security.gcm()
         ? new GcmCipher(key)
         : new CtrCipher(

@@ -8,10 +8,7 @@ import io.netty.handler.codec.MessageToByteEncoder;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 
-/**
- * Encrypts and decrypts one connection, below the frames. It is itself the decoder of incoming
- * bytes.
- */
+/** Encrypts and decrypts one connection, below the frames. It is itself the inbound decoder. */
 abstract class ConnectionCipher extends BoundedDecoder {
   /** Outgoing bytes are cut into messages of at most this size. */
   private static final int MESSAGE_BYTES = 60 << 10;
@@ -36,11 +33,5 @@ abstract class ConnectionCipher extends BoundedDecoder {
             }
           }
         });
-  }
-
-  static byte[] bytesOf(ByteBuf in, int count) {
-    byte[] bytes = new byte[count];
-    in.readBytes(bytes);
-    return bytes;
   }
 }

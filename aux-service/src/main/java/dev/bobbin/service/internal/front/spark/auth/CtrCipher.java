@@ -21,10 +21,9 @@ final class CtrCipher extends ConnectionCipher {
   private final Cipher receiving = Cipher.getInstance(NAME);
 
   CtrCipher(byte[] key, byte[] sendingIv, byte[] receivingIv) throws GeneralSecurityException {
-    sending.init(
-        Cipher.ENCRYPT_MODE, new SecretKeySpec(key, "AES"), new IvParameterSpec(sendingIv));
-    receiving.init(
-        Cipher.DECRYPT_MODE, new SecretKeySpec(key, "AES"), new IvParameterSpec(receivingIv));
+    SecretKeySpec aesKey = new SecretKeySpec(key, "AES");
+    sending.init(Cipher.ENCRYPT_MODE, aesKey, new IvParameterSpec(sendingIv));
+    receiving.init(Cipher.DECRYPT_MODE, aesKey, new IvParameterSpec(receivingIv));
   }
 
   @Override

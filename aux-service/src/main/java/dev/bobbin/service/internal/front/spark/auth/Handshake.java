@@ -19,10 +19,7 @@ import java.util.function.Function;
 import javax.security.sasl.SaslException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Authenticates a client against an application's secret, and then replaces itself with the handler
- * that serves it.
- */
+/** Authenticates a client by an application's secret, and then installs the next handler. */
 public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc> {
   /** Allows for a refused AES handshake and the two rounds of SASL. */
   private static final int MAX_REQUESTS = 3;
@@ -37,13 +34,10 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
   private final Function<@Nullable BoundedDecoder, ChannelHandler> admit;
   private @Nullable SaslExchange sasl;
   private int requests;
-
-  /**
-   * The registered application that the client claims to be, for the log. Empty until it names one.
-   */
-  private String application = "";
-
   private boolean refused;
+
+  /** The registered application that the client has claimed, or empty until it names one. */
+  private String application = "";
 
   /**
    * Creates the handler.
@@ -80,13 +74,8 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
       }
       answer(context, request);
     } catch (SaslException | GeneralSecurityException e) {
-      refuse(
-          request,
-          new StatusException(
-              Status.UNAUTHENTICATED,
-              "Authentication failed: the secret or the kind of encryption is wrong. This service has "
-                  + security
-                  + "."));
+      String reason = "Authentication failed: the secret or the kind of encryption is wrong.";
+      refuse(request, new StatusException(Status.UNAUTHENTICATED, withSecurity(reason)));
     } catch (StatusException e) {
       refuse(request, e);
     }
@@ -115,10 +104,8 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
       offerSasl(request, "This service has " + security);
     } else if (tag == OLD_AES_TAG) {
       String reason =
-          "The AES handshake of Spark before 3.1.3 is not supported, so both ends need"
-              + " spark.network.crypto.saslFallback. This service has "
-              + security
-              + ".";
+          withSecurity(
+              "The AES handshake of Spark before 3.1.3 is not supported, so both ends need spark.network.crypto.saslFallback.");
       if (!security.sasl()) {
         throw new StatusException(Status.UNAUTHENTICATED, reason);
       }
@@ -130,16 +117,17 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
     }
   }
 
+  private String withSecurity(String reason) {
+    return reason + " This service has " + security + ".";
+  }
+
   private byte[] secretOf(String claimed) {
     byte[] secret = secrets.apply(claimed);
     application = claimed;
     return secret;
   }
 
-  /**
-   * Fails the request but keeps the connection, on which the client falls back to SASL if its
-   * settings allow.
-   */
+  /** Fails the request but keeps the connection, so that the client can fall back to SASL. */
   private void offerSasl(ClientFrame.Rpc request, String reason) {
     send(request.failure(reason), ChannelFutureListener.CLOSE_ON_FAILURE);
   }
@@ -163,18 +151,21 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
 
   private void refuse(ClientFrame.Rpc request, StatusException failure) {
     refused = true;
-    // The log would otherwise show only the client's address.
-    flow.failed(
-        application.isEmpty()
-            ? failure
-            : new StatusException(failure.status(), application + ": " + failure.getMessage()));
-    // Close without a response when busy: a client retries after a closed connection, but never
-    // after a failure.
+    flow.failed(withApplication(failure));
+    // A client retries after a closed connection but not after a failure, so when busy, just close.
     if (failure.status() == Status.BUSY) {
       flow.disconnect();
     } else {
       send(request.failure(String.valueOf(failure.getMessage())), ChannelFutureListener.CLOSE);
     }
+  }
+
+  /** Adds the claimed application for the log, which would otherwise show only an address. */
+  private StatusException withApplication(StatusException failure) {
+    String message = application + ": " + failure.getMessage();
+    return application.isEmpty()
+        ? failure
+        : new StatusException(failure.status(), message, failure.getCause());
   }
 
   private void send(ByteBuffer frame, ChannelFutureListener afterwards) {
@@ -184,6 +175,6 @@ public final class Handshake extends SimpleChannelInboundHandler<ClientFrame.Rpc
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
     refused = true;
-    flow.closeOnFailure(cause);
+    flow.closeOnFailure(withApplication(StatusException.of(cause)));
   }
 }

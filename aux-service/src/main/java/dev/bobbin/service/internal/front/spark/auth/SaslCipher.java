@@ -8,9 +8,7 @@ import java.util.List;
 import javax.security.sasl.SaslException;
 import javax.security.sasl.SaslServer;
 
-/**
- * SASL's encryption. A message is an {@code i64} length that counts itself, and the wrapped bytes.
- */
+/** SASL's encryption. A message is an {@code i64} length that counts itself, and its bytes. */
 final class SaslCipher extends ConnectionCipher {
   private final SaslServer sasl;
 
@@ -26,12 +24,8 @@ final class SaslCipher extends ConnectionCipher {
 
   @Override
   protected void take(ByteBuf in, List<Object> out) throws SaslException {
-    if (in.readableBytes() < Long.BYTES) {
-      return;
-    }
-    int length = lengthAt(in, FrameDecoder.MAX_FRAME_BYTES);
-    if (in.readableBytes() >= length) {
-      byte[] wrapped = bytesOf(in.skipBytes(Long.BYTES), length - Long.BYTES);
+    byte[] wrapped = readFrame(in, FrameDecoder.MAX_FRAME_BYTES);
+    if (wrapped != null) {
       byte[] plain = sasl.unwrap(wrapped, 0, wrapped.length);
       // The JDK reports a wrong MAC by returning no bytes.
       if (plain.length == 0) {

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Map;
 import javax.security.auth.callback.Callback;
+import javax.security.auth.callback.CallbackHandler;
 import javax.security.auth.callback.PasswordCallback;
 import javax.security.sasl.AuthorizeCallback;
 import javax.security.sasl.Sasl;
@@ -25,17 +26,11 @@ final class SaslExchange {
 
   SaslExchange(Security security, String application, byte[] secret) throws SaslException {
     this.application = application;
-    sasl =
-        Sasl.createSaslServer(
-            "DIGEST-MD5",
-            null,
-            "default",
-            Map.of(
-                Sasl.SERVER_AUTH,
-                "true",
-                Sasl.QOP,
-                security.saslEncrypts() ? "auth-conf" : "auth-conf,auth"),
-            callbacks -> Arrays.stream(callbacks).forEach(callback -> answer(callback, secret)));
+    String protection = security.saslEncrypts() ? "auth-conf" : "auth-conf,auth";
+    Map<String, String> options = Map.of(Sasl.SERVER_AUTH, "true", Sasl.QOP, protection);
+    CallbackHandler handler =
+        callbacks -> Arrays.stream(callbacks).forEach(callback -> answer(callback, secret));
+    sasl = Sasl.createSaslServer("DIGEST-MD5", null, "default", options, handler);
   }
 
   private static void answer(Callback callback, byte[] secret) {
@@ -48,7 +43,6 @@ final class SaslExchange {
   }
 
   Message answer(Fields request) throws SaslException {
-
     return new Message().putRaw(sasl.evaluateResponse(request.readBytes()));
   }
 

@@ -7,6 +7,7 @@ import io.netty.handler.codec.ByteToMessageDecoder;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A decoder that reports how much memory it holds, and decodes nothing more once it has failed. */
 public abstract class BoundedDecoder extends ByteToMessageDecoder {
@@ -37,17 +38,25 @@ public abstract class BoundedDecoder extends ByteToMessageDecoder {
     return !internalBuffer().isReadable();
   }
 
-  /**
-   * Returns the {@code i64} length at the start of the input, which counts itself, after checking
-   * it against a limit.
-   */
-  protected static int lengthAt(ByteBuf in, int limit) {
+  /** Reads a frame after its {@code i64} length, which counts itself. Null if it is incomplete. */
+  protected static byte @Nullable [] readFrame(ByteBuf in, int limit) {
+    if (in.readableBytes() < Long.BYTES) {
+      return null;
+    }
     long length = in.getLong(in.readerIndex());
     if (length <= Long.BYTES || length > limit) {
       throw StatusException.invalid(
           "Refused a frame of %d bytes; the limit is %d. Is this a Spark client, with the NodeManager's security settings?"
               .formatted(length, limit));
     }
-    return (int) length;
+    return in.readableBytes() < length
+        ? null
+        : bytesOf(in.skipBytes(Long.BYTES), (int) length - Long.BYTES);
+  }
+
+  protected static byte[] bytesOf(ByteBuf in, int count) {
+    byte[] bytes = new byte[count];
+    in.readBytes(bytes);
+    return bytes;
   }
 }

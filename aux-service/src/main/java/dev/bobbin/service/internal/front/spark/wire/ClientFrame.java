@@ -27,16 +27,11 @@ public sealed interface ClientFrame {
     public ByteBuffer header(long length) {
       if (HEADER_BYTES + length >= Integer.MAX_VALUE) {
         throw StatusException.invalid(
-            "A block of "
-                + length
-                + " bytes fits no frame. Lower spark.network.maxRemoteBlockSizeFetchToMem.");
+            "A block of %d bytes fits no frame. Lower spark.network.maxRemoteBlockSizeFetchToMem."
+                .formatted(length));
       }
-      return ByteBuffer.allocate(HEADER_BYTES)
-          .putLong(HEADER_BYTES + length)
-          .put(FrameTypes.CHUNK)
-          .putLong(stream)
-          .putInt(chunk)
-          .flip();
+      ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES).putLong(HEADER_BYTES + length);
+      return header.put(FrameTypes.CHUNK).putLong(stream).putInt(chunk).flip();
     }
 
     @Override

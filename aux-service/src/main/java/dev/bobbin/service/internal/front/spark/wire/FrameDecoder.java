@@ -12,9 +12,7 @@ import org.jspecify.annotations.Nullable;
  * only push-based shuffle sends.
  */
 public final class FrameDecoder extends BoundedDecoder {
-  /**
-   * Fits the largest request that Spark's default limits allow, which is one for many tiny blocks.
-   */
+  /** Fits the largest request under Spark's default limits, which is one for many tiny blocks. */
   public static final int MAX_FRAME_BYTES = 8 << 20;
 
   /** Bounds what a peer can make the server buffer before it has authenticated. */
@@ -30,11 +28,9 @@ public final class FrameDecoder extends BoundedDecoder {
 
   @Override
   protected void take(ByteBuf in, List<Object> out) {
-    if (upload == null && in.readableBytes() >= Long.BYTES) {
-      int length = lengthAt(in, admitted ? MAX_FRAME_BYTES : MAX_HANDSHAKE_BYTES);
-      if (in.readableBytes() >= length) {
-        byte[] frame = new byte[length - Long.BYTES];
-        in.skipBytes(Long.BYTES).readBytes(frame);
+    if (upload == null) {
+      byte[] frame = readFrame(in, admitted ? MAX_FRAME_BYTES : MAX_HANDSHAKE_BYTES);
+      if (frame != null) {
         parse(ByteBuffer.wrap(frame), out);
       }
     }
