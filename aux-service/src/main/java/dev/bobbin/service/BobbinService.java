@@ -6,8 +6,8 @@ import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.settings.UnknownKeys;
 import dev.bobbin.service.internal.NodeServer;
-import dev.bobbin.service.internal.ServiceSettings;
 import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
 import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -65,8 +65,7 @@ public final class BobbinService extends AuxiliaryService {
     }
     UnknownKeys.in(getConfig()).forEach(LOG::warn);
     NodeRuntime started =
-        new NodeServer(ServiceSettings.read(getConfig(), recovery), requireNonNull(locks))
-            .runtime();
+        NodeServer.start(ServiceSettings.read(getConfig(), recovery), requireNonNull(locks));
     runtime = started;
     // Where a JVM has several NodeManagers, as in tests, only the first one's metrics are shown.
     if (DefaultMetricsSystem.instance().getSource(METRICS) == null) {

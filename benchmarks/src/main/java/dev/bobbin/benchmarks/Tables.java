@@ -19,15 +19,11 @@ final class Tables {
     table.append("|---|---|--:|--:|---|--:|---|\n");
     for (Row row : rows) {
       String missed = row.ratio() < row.target() ? ", missed" : "";
+      String target = row.target() == 0 ? "" : digits(row.target()) + missed;
+      String bobbin = figure(row.bobbin());
+      String peer = figure(row.peer());
       table.append(
-          line(
-              row.name(),
-              row.unit(),
-              figure(row.bobbin()),
-              figure(row.peer()),
-              row.against(),
-              digits(row.ratio()),
-              row.target() == 0 ? "" : digits(row.target()) + missed));
+          line(row.name(), row.unit(), bobbin, peer, row.against(), digits(row.ratio()), target));
     }
     return table.toString();
   }

@@ -28,13 +28,10 @@ public interface BlockManager extends AutoCloseable {
    * threads, and up to {@code bobbin.memory.off-heap} of direct memory; open one per JVM.
    */
   static BlockManager open(Configuration conf) {
-    return ServiceLoader.load(Provider.class, BlockManager.class.getClassLoader())
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new IllegalStateException(
-                    "The JAR that holds Bobbin has lost its files under META-INF/services"))
-        .open(conf);
+    for (Provider provider : ServiceLoader.load(Provider.class, Provider.class.getClassLoader())) {
+      return provider.open(conf);
+    }
+    throw new IllegalStateException("Bobbin's JAR has lost its file under META-INF/services");
   }
 
   /** Connects {@link BlockManager#open} to Bobbin's implementation. Applications do not use it. */

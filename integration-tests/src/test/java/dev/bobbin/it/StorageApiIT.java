@@ -112,7 +112,7 @@ class StorageApiIT {
 
   private static String read(Address node, BlockId block, Identity caller, Secret secret)
       throws IOException {
-    try (Transport transport = new Transport("test", 1);
+    try (Transport transport = new Transport("test", 1, new Configuration(false));
         RpcClient client = new RpcClient(transport, caller, secret, Duration.ofSeconds(30));
         InputStream bytes =
             client.download(

@@ -155,7 +155,7 @@ class CrashTest {
       assertWhole(crash.underWay());
     }
 
-    node.server().runtime().containerStopped(Ids.container(1, 1, 1));
+    node.server().containerStopped(Ids.container(1, 1, 1));
     await()
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(5))

@@ -121,7 +121,7 @@ class DiskFailureTest {
         () ->
             node.container(2, 1)
                 .remove(RemoveBlocks.newBuilder().addGroups(BlockGroup.dataset(0).toWire())));
-    node.server().runtime().applicationStopped(Ids.application(3).toString());
+    node.server().applicationStopped(Ids.application(3).toString());
     await().until(() -> triedToDelete.getCount() == 0);
     node.disks.hook = (operation, path) -> {};
 

@@ -10,6 +10,7 @@ import dev.bobbin.service.internal.runtime.Application;
 import dev.bobbin.service.internal.runtime.Front;
 import dev.bobbin.service.internal.runtime.FrontContext;
 import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
 import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelFutureListener;

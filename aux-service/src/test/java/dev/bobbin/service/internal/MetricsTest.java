@@ -136,7 +136,7 @@ class MetricsTest {
 
   private List<MetricsRecord> records() {
     MetricsCollectorImpl collector = new MetricsCollectorImpl();
-    node.server().runtime().metrics().getMetrics(collector, true);
+    node.server().metrics().getMetrics(collector, true);
     return List.copyOf(collector.getRecords());
   }
 

@@ -10,6 +10,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.wire.CommitMapOutput;
 import dev.bobbin.protocol.internal.wire.GetBlock;
 import dev.bobbin.protocol.internal.wire.PutBlock;
@@ -17,6 +18,8 @@ import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
+import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,9 +42,9 @@ class NodeServerTest {
   void anApplicationsFilesAndAccessEndWithIt() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
     node.caller().spill("uncommitted");
-    node.server().runtime().applicationStopped(Ids.application(1).toString());
-    node.server().runtime().applicationStopped(Ids.application(1).toString());
-    node.server().runtime().applicationStopped(Ids.application(77).toString());
+    node.server().applicationStopped(Ids.application(1).toString());
+    node.server().applicationStopped(Ids.application(1).toString());
+    node.server().applicationStopped(Ids.application(77).toString());
     await()
         .untilAsserted(
             () ->
@@ -57,7 +60,7 @@ class NodeServerTest {
   void aContainersSpillsEndWithItButNotWhatItCommitted() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
     node.caller().spill("uncommitted");
-    node.server().runtime().containerStopped(Ids.container(1, 1, 1));
+    node.server().containerStopped(Ids.container(1, 1, 1));
     await().untilAsserted(() -> assertThat(node.fileNames()).containsExactly(BLOCK.name()));
   }
 
@@ -65,7 +68,9 @@ class NodeServerTest {
   void applicationsDoNotSeeEachOthersBlocks() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
     Secret other = Secret.random();
-    node.server().applicationStarted(Ids.application(2).toString(), other);
+    node.server()
+        .applicationStarted(
+            NodeRuntime.MAIN_SERVICE, Ids.application(2).toString(), "", ServiceData.encode(other));
     node.actAs(Ids.container(2, 1, 1), other);
     assertFailsWith(Status.NOT_FOUND, () -> node.caller().get(BLOCK));
     node.actAs(Ids.container(1, 1, 2), other);
@@ -75,7 +80,7 @@ class NodeServerTest {
   @Test
   void aLaterAttemptFencesTheEarlierOneAndClearsItsBlocks() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
-    node.server().runtime().containerStarted(Ids.container(1, 2, 1));
+    node.server().containerStarted(Ids.container(1, 2, 1));
     assertFailsWith(Status.FENCED, () -> node.caller().get(BLOCK));
     await().until(() -> node.fileNames().isEmpty());
   }
@@ -87,7 +92,12 @@ class NodeServerTest {
     FutureTask<Long> put = new FutureTask<>(() -> node.caller().put(BLOCK, new byte[5]));
     new Thread(put).start();
     await().during(Duration.ofMillis(300)).until(() -> !put.isDone());
-    node.server().applicationStarted(Ids.application(2).toString(), secret);
+    node.server()
+        .applicationStarted(
+            NodeRuntime.MAIN_SERVICE,
+            Ids.application(2).toString(),
+            "",
+            ServiceData.encode(secret));
     assertThat(put.get()).isEqualTo(5);
   }
 
@@ -131,7 +141,7 @@ class NodeServerTest {
   void aPortThatIsTakenNamesTheSetting(@TempDir Path localDir) {
     Configuration conf = configuration(TestNode.defaults());
     conf.setInt("bobbin.service.port", node.server().port());
-    assertThatThrownBy(() -> new NodeServer(ServiceSettings.read(conf, List.of(localDir), null)))
+    assertThatThrownBy(() -> TestNode.start(ServiceSettings.read(conf, List.of(localDir), null)))
         .hasMessageContaining("bobbin.service.port");
   }
 }

@@ -71,10 +71,10 @@ class OverloadTest {
         }
         assertThat(node.caller().fetch(100, 0, 100, outputs))
             .containsExactlyElementsOf(expected(outputs, 100, 500));
-        assertThat(node.server().runtime().load().bufferedBytes()).isLessThanOrEqualTo(6 << 20);
+        assertThat(node.server().load().bufferedBytes()).isLessThanOrEqualTo(6 << 20);
         assertThat(node.openFiles()).hasSizeLessThanOrEqualTo(64 + 300);
       }
-      assertThat(node.server().runtime().load().streams()).isGreaterThanOrEqualTo(300);
+      assertThat(node.server().load().streams()).isGreaterThanOrEqualTo(300);
     } finally {
       Stream.concat(stalled.stream(), crawling.stream()).forEach(Download::close);
     }
@@ -97,7 +97,7 @@ class OverloadTest {
         default -> caller.remove(RemoveBlocks.newBuilder());
       }
     }
-    assertThat(node.server().runtime().load().streams()).isPositive();
+    assertThat(node.server().load().streams()).isPositive();
     awaitIdle();
     assertThat(node.fileNames()).containsExactly(BLOCK.name());
 
@@ -109,7 +109,7 @@ class OverloadTest {
       unfinished.add(download);
       assertThat(download.hasMore()).isTrue();
     }
-    node.server().runtime().applicationStopped(Ids.application(1).toString());
+    node.server().applicationStopped(Ids.application(1).toString());
     awaitIdle();
     await().untilAsserted(() -> assertThat(node.openFiles()).isEmpty());
     closeAll(unfinished);
@@ -182,7 +182,7 @@ class OverloadTest {
     Semaphore disk = new Semaphore(0);
     node.disks.hook =
         (operation, path) -> disk.acquireUninterruptibly(operation == Operation.DELETE ? 1 : 0);
-    node.server().runtime().applicationStopped(Ids.application(2).toString());
+    node.server().applicationStopped(Ids.application(2).toString());
     await().until(disk::hasQueuedThreads);
     for (int round = 0; round < 5; round++) {
       assertThat(node.caller().fetch(1, 0, 1, outputs)).hasSize(100);
@@ -252,8 +252,8 @@ class OverloadTest {
         .atMost(Duration.ofSeconds(60))
         .untilAsserted(
             () -> {
-              assertThat(node.server().runtime().load()).isEqualTo(IDLE);
-              assertThat(node.server().runtime().buffersInUse()).isZero();
+              assertThat(node.server().load()).isEqualTo(IDLE);
+              assertThat(node.server().buffersInUse()).isZero();
             });
   }
 

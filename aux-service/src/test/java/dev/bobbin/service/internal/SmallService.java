@@ -4,6 +4,9 @@ import static dev.bobbin.protocol.testing.Fixtures.configuration;
 import static dev.bobbin.protocol.testing.Fixtures.retainedHeap;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.bobbin.protocol.internal.format.ServiceData;
+import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -42,8 +45,8 @@ final class SmallService {
 
   public static void main(String[] args) throws IOException {
     Path folder = Path.of(args[0]);
-    try (NodeServer server =
-            new NodeServer(
+    try (NodeRuntime server =
+            TestNode.start(
                 ServiceSettings.read(
                     configuration(TestNode.defaults()),
                     List.of(folder),
@@ -51,9 +54,13 @@ final class SmallService {
         BufferedReader events = new BufferedReader(new InputStreamReader(System.in, UTF_8))) {
       for (String event; (event = events.readLine()) != null; ) {
         if (event.startsWith("+")) {
-          server.applicationStarted(event.substring(1), TestNode.SECRET);
+          server.applicationStarted(
+              NodeRuntime.MAIN_SERVICE,
+              event.substring(1),
+              "",
+              ServiceData.encode(TestNode.SECRET));
         } else if (event.startsWith("-")) {
-          server.runtime().applicationStopped(event.substring(1));
+          server.applicationStopped(event.substring(1));
         }
         long heap = retainedHeap();
         long direct =
@@ -67,13 +74,13 @@ final class SmallService {
                 + " "
                 + direct
                 + " "
-                + server.runtime().bufferMemory()
+                + server.bufferMemory()
                 + " "
-                + server.runtime().buffersInUse()
+                + server.buffersInUse()
                 + " "
                 + new File("/proc/self/fd").list().length
                 + " "
-                + server.runtime().load().connections());
+                + server.load().connections());
       }
     }
   }

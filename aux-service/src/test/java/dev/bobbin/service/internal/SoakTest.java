@@ -27,6 +27,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
+import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -39,7 +40,7 @@ class SoakTest {
 
   @TempDir Path folder;
 
-  private final Transport transport = new Transport("test", 2);
+  private final Transport transport = new Transport("test", 2, new Configuration(false));
   private final LongAdder fetches = new LongAdder();
   private final LongAdder repeated = new LongAdder();
   private BufferedReader answers;

@@ -12,10 +12,13 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.testing.Ids;
-import dev.bobbin.service.internal.runtime.NodeSettings;
+import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
+import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -44,7 +47,7 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
   private final List<Caller> callers = new ArrayList<>();
   private Transport transport;
   private Path folder;
-  private NodeServer server;
+  private NodeRuntime server;
   private Caller caller;
 
   /** Settings for a service that listens on loopback, whatever the machine's own disk holds. */
@@ -77,7 +80,8 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
             "64k",
             "bobbin.service.merge-rate",
             "0"));
-    server.applicationStarted(Ids.application(1).toString(), SECRET);
+    server.applicationStarted(
+        NodeRuntime.MAIN_SERVICE, Ids.application(1).toString(), "", ServiceData.encode(SECRET));
   }
 
   @Override
@@ -97,7 +101,7 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
   }
 
   void start(Path recovery) {
-    server = new NodeServer(settings(recovery));
+    server = TestNode.start(settings(recovery));
     transport = new Transport("test", 1, conf);
     actAs(Ids.container(1, 1, 1), SECRET);
   }
@@ -109,7 +113,7 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
     await()
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(5))
-        .until(() -> transport.buffersInUse() + server.runtime().buffersInUse() == 0);
+        .until(() -> transport.buffersInUse() + server.buffersInUse() == 0);
     transport.close();
   }
 
@@ -118,14 +122,18 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
     start(settings);
   }
 
-  NodeSettings settings(Path recovery) {
+  ServiceSettings settings(Path recovery) {
     return ServiceSettings.read(
         conf,
         localDirs().stream().map(disks::wrap).toList(),
         recovery == null ? null : disks.wrap(recovery));
   }
 
-  public NodeServer server() {
+  static NodeRuntime start(ServiceSettings settings) {
+    return NodeServer.start(settings, new DiskLocks(settings.localDirs()));
+  }
+
+  public NodeRuntime server() {
     return server;
   }
 
@@ -145,7 +153,11 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
 
   /** Returns a caller of an application, which it announces. */
   public Caller container(int application, int number) {
-    server.applicationStarted(Ids.application(application).toString(), SECRET);
+    server.applicationStarted(
+        NodeRuntime.MAIN_SERVICE,
+        Ids.application(application).toString(),
+        "",
+        ServiceData.encode(SECRET));
     return connect(Ids.container(application, 1, number), SECRET, address());
   }
 

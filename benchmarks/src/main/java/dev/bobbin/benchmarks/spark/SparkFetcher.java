@@ -63,15 +63,10 @@ final class SparkFetcher implements Commands.Handler {
       case "store" -> store(Blocks.parse(arguments.get(0)), arguments.get(1));
       default -> {
         Blocks blocks = Blocks.parse(arguments.get(0));
+        int stride = Integer.parseInt(arguments.get(1));
+        int port = Integer.parseInt(arguments.get(2));
         return Commands.timed(
-            Blocks.THREADS,
-            blocks.reducers(),
-            reducer ->
-                fetch(
-                    blocks,
-                    reducer,
-                    Integer.parseInt(arguments.get(1)),
-                    Integer.parseInt(arguments.get(2))));
+            Blocks.THREADS, blocks.reducers(), reducer -> fetch(blocks, reducer, stride, port));
       }
     }
     return new long[0];

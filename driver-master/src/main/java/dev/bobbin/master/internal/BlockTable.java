@@ -35,13 +35,9 @@ final class BlockTable {
   private void adjust(BlockId block, Location location, Share change) {
     Map<Location, Share> shares =
         sharesByGroup.computeIfAbsent(groupOf(block), group -> new HashMap<>());
-    shares.merge(
-        location,
-        change,
-        (share, same) ->
-            share.blocks() + change.blocks() == 0
-                ? null
-                : new Share(share.blocks() + change.blocks(), share.bytes() + change.bytes()));
+    Share before = shares.getOrDefault(location, new Share(0, 0));
+    Share after = new Share(before.blocks() + change.blocks(), before.bytes() + change.bytes());
+    shares.compute(location, (same, old) -> after.blocks() == 0 ? null : after);
     if (shares.isEmpty()) {
       sharesByGroup.remove(groupOf(block));
     }

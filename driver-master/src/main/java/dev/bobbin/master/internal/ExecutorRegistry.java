@@ -4,7 +4,6 @@ import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.MemoryUse;
-import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -109,7 +108,6 @@ final class ExecutorRegistry {
   }
 
   private static StatusException refusal(ExecutorId executor) {
-    return new StatusException(
-        Status.FENCED, executor + " has left the application, or was declared lost");
+    return StatusException.fenced(executor + " has left the application, or was declared lost");
   }
 }

@@ -20,7 +20,6 @@ import dev.bobbin.protocol.internal.wire.Holders;
 import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.PlaceReplica;
-import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.Usage;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
 import java.nio.ByteBuffer;
@@ -94,7 +93,7 @@ public final class MasterState {
   /** Registers a member, and returns false if it was registered already. */
   public synchronized boolean register(Member member, String rack) {
     if (nodes.isLost(member.node())) {
-      throw new StatusException(Status.FENCED, member.node() + " was declared lost");
+      throw StatusException.fenced(member.node() + " was declared lost");
     }
     boolean isNew = executors.join(member, nanoClock.getAsLong());
     if (member.node().hasService()) {
@@ -369,8 +368,7 @@ public final class MasterState {
   private MapOutputs outputsOf(int shuffle) {
     MapOutputs outputs = shuffles.get(shuffle);
     if (outputs == null) {
-      throw new StatusException(
-          Status.NOT_FOUND,
+      throw StatusException.notFound(
           "Shuffle " + shuffle + " is not registered with the master, or was removed");
     }
     return outputs;

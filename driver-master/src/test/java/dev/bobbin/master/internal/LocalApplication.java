@@ -18,6 +18,7 @@ import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
+import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.settings.Settings;
@@ -25,7 +26,9 @@ import dev.bobbin.protocol.internal.wire.ExecutorUsage;
 import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.protocol.testing.Wire;
 import dev.bobbin.service.internal.NodeServer;
-import dev.bobbin.service.internal.ServiceSettings;
+import dev.bobbin.service.internal.runtime.NodeRuntime;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
+import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import dev.bobbin.storage.BlockManager;
 import dev.bobbin.storage.MapOutputWriter;
 import dev.bobbin.storage.Shuffle;
@@ -83,7 +86,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
 
   public final Configuration conf = new Configuration(false);
   private final Secret secret = Secret.random();
-  private final Map<Integer, NodeServer> nodes = new HashMap<>();
+  private final Map<Integer, NodeRuntime> nodes = new HashMap<>();
   private final Map<Integer, Integer> ports = new HashMap<>();
   private final Map<Integer, Wire> wires = new HashMap<>();
   private final List<Executor> executors = new ArrayList<>();
@@ -122,7 +125,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     } finally {
       executors.forEach(executor -> executor.blocks().close());
       master.close();
-      nodes.values().forEach(NodeServer::close);
+      nodes.values().forEach(NodeRuntime::close);
       for (Wire wire : wires.values()) {
         wire.close();
       }
@@ -252,9 +255,10 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     if (!recover) {
       FileUtil.fullyDeleteContents(recoveryDir(node).toFile());
     }
-    NodeServer server = startNode(node);
+    NodeRuntime server = startNode(node);
     if (!recover) {
-      server.applicationStarted(Ids.application(1).toString(), secret);
+      server.applicationStarted(
+          NodeRuntime.MAIN_SERVICE, Ids.application(1).toString(), "", ServiceData.encode(secret));
     }
     nodes.put(node, server);
   }
@@ -271,7 +275,7 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   }
 
   public Address address(int node) {
-    NodeServer server = nodes.computeIfAbsent(node, this::startNode);
+    NodeRuntime server = nodes.computeIfAbsent(node, this::startNode);
     return new Address(
         host(node),
         wires.containsKey(node) ? wires.get(node).port() : server.port(),
@@ -306,12 +310,15 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
   private ContainerEnvironment environment(int node) {
     NodeId id = node(node);
     Identity self = Ids.container(1, 1, ++containers);
-    nodes.get(node).applicationStarted(self.application(), secret);
+    nodes
+        .get(node)
+        .applicationStarted(
+            NodeRuntime.MAIN_SERVICE, self.application(), "", ServiceData.encode(secret));
     return new ContainerEnvironment(
         self, secret, id, List.of(folder.resolve("disks").resolve(self.container())));
   }
 
-  private NodeServer startNode(int node) {
+  private NodeRuntime startNode(int node) {
     for (Path dir : localDirs(node)) {
       Io.run(() -> Files.createDirectories(dir));
     }
@@ -319,8 +326,10 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     Configuration own = new Configuration(conf);
     own.set(YarnConfiguration.NM_BIND_HOST, host(node));
     own.setInt("bobbin.service.port", ports.getOrDefault(node, 0));
-    NodeServer server =
-        new NodeServer(ServiceSettings.read(own, localDirs(node), recoveryDir(node)));
+    NodeRuntime server =
+        NodeServer.start(
+            ServiceSettings.read(own, localDirs(node), recoveryDir(node)),
+            new DiskLocks(localDirs(node)));
     ports.put(node, server.port());
     return server;
   }

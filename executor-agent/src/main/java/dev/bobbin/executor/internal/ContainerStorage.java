@@ -39,7 +39,6 @@ public final class ContainerStorage implements AutoCloseable {
   private static final int CORES_PER_EVENT_LOOP = 4;
 
   private final ContainerEnvironment environment;
-  private final Duration executorTimeout;
   private final Counters counters = new Counters();
   private final Transport transport;
   private final RpcClient client;
@@ -76,7 +75,7 @@ public final class ContainerStorage implements AutoCloseable {
   public ContainerStorage(
       ContainerEnvironment self, Address masterAddress, Configuration conf, MemoryBudget budget) {
     environment = self;
-    executorTimeout = Settings.EXECUTOR_TIMEOUT.get(conf);
+    Duration executorTimeout = Settings.EXECUTOR_TIMEOUT.get(conf);
     int cores = Settings.EXECUTOR_CORES.get(conf);
     Encoding encoding =
         new Encoding(
@@ -88,14 +87,8 @@ public final class ContainerStorage implements AutoCloseable {
     transport = new Transport("io", 1 + (cores - 1) / CORES_PER_EVENT_LOOP, conf);
     client = new RpcClient(transport, self.self(), self.secret(), timeout);
     master = new MasterClient(client, masterAddress, executorTimeout, System::nanoTime);
-    nodes =
-        new NodeClient(
-            client,
-            master,
-            counters,
-            self.node(),
-            Settings.NODE_TIMEOUT.get(conf),
-            System::nanoTime);
+    Duration nodeTimeout = Settings.NODE_TIMEOUT.get(conf);
+    nodes = new NodeClient(client, master, counters, self.node(), nodeTimeout, System::nanoTime);
     reporter =
         new BlockReporter(
             beat -> master.heartbeat(beat.toBuilder().setMemory(budget.use()).build()), counters);
@@ -129,16 +122,7 @@ public final class ContainerStorage implements AutoCloseable {
    */
   public Membership join(int taskSlots, Session tasks) {
     try {
-      return new Membership(
-          environment,
-          transport,
-          peers,
-          tasks,
-          taskSlots,
-          master,
-          reporter,
-          executorTimeout,
-          System::nanoTime);
+      return new Membership(environment, transport, peers, tasks, taskSlots, master, reporter);
     } catch (RuntimeException e) {
       close();
       throw e;

@@ -17,7 +17,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
-import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,12 +35,9 @@ public final class Membership implements AutoCloseable {
   private final PeerServer peers;
   private final MasterClient master;
   private final BlockReporter reporter;
-  private final Duration executorTimeout;
-  private final LongSupplier nanoClock;
   private final RpcServer server;
   private final ExecutorService heartbeats;
   private final CompletableFuture<String> fenced = new CompletableFuture<>();
-  private volatile long lastAnswer;
 
   Membership(
       ContainerEnvironment self,
@@ -50,15 +46,10 @@ public final class Membership implements AutoCloseable {
       Session tasks,
       int taskSlots,
       MasterClient master,
-      BlockReporter reporter,
-      Duration executorTimeout,
-      LongSupplier nanoClock) {
+      BlockReporter reporter) {
     this.peers = peers;
     this.master = master;
     this.reporter = reporter;
-    this.executorTimeout = executorTimeout;
-    this.nanoClock = nanoClock;
-    lastAnswer = nanoClock.getAsLong();
     String host = self.node().host();
     Authenticator authenticator =
         Authenticator.forAttempt(
@@ -85,11 +76,10 @@ public final class Membership implements AutoCloseable {
   private void heartbeat() {
     try {
       reporter.heartbeat();
-      lastAnswer = nanoClock.getAsLong();
     } catch (StorageException e) {
       boolean refused = e instanceof StatusException failure && failure.status() == Status.FENCED;
       // After the timeout, the master has either declared this container lost or ended.
-      if (!refused && nanoClock.getAsLong() - lastAnswer < executorTimeout.toNanos()) {
+      if (!refused && !master.isOverdue()) {
         LOG.warn("A heartbeat failed: {}", e.getMessage());
       } else {
         fenced.complete(e.getMessage());

@@ -31,16 +31,6 @@ public final class ForeignOutputs implements MapOutputSource<ForeignOutput>, Aut
     }
   }
 
-  /** Calls {@link ForeignFiles#locate}, for a reader that needs many lengths before any bytes. */
-  public ForeignFiles.Extent locate(ForeignOutput output, int start, int end) throws IOException {
-    return files.locate(output, start, end);
-  }
-
-  /** Opens what {@link #locate} has found. */
-  public FileRange open(ForeignOutput output, ForeignFiles.Extent extent) throws IOException {
-    return files.reopen(output, extent);
-  }
-
   private ForeignFiles.Output opened(ForeignOutput output) throws IOException {
     if (last == null || !output.equals(lastName)) {
       close();

@@ -10,7 +10,7 @@ import java.util.function.LongSupplier;
  * @param store the identity of the node's store, which is new whenever its blocks have not survived
  */
 public record FrontContext(
-    NodeSettings settings,
+    ServiceSettings settings,
     long store,
     NodeStorage storage,
     Merger merger,

@@ -77,7 +77,7 @@ public final class NodeRuntime implements AutoCloseable {
    * @param otherFronts create the fronts that open further ports
    */
   public <F extends Front & Authenticator> NodeRuntime(
-      NodeSettings settings,
+      ServiceSettings settings,
       DiskLocks locks,
       LongSupplier nanoClock,
       Function<FrontContext, F> firstFront,

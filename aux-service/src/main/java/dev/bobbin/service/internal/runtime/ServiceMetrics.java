@@ -7,10 +7,14 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Traffic;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.service.internal.storage.NodeStorage;
+import dev.bobbin.service.internal.storage.cache.CacheStats;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.hadoop.metrics2.MetricsCollector;
+import org.apache.hadoop.metrics2.MetricsInfo;
 import org.apache.hadoop.metrics2.MetricsRecordBuilder;
 import org.apache.hadoop.metrics2.MetricsSource;
 import org.apache.hadoop.metrics2.lib.MutableQuantiles;
@@ -24,6 +28,16 @@ import org.apache.hadoop.metrics2.lib.MutableQuantiles;
 final class ServiceMetrics implements MetricsSource, AutoCloseable {
   private static final String CONTEXT = "bobbin";
   private static final int LARGEST_APPLICATIONS = 5;
+
+  private static final Map<Status, MetricsInfo> FAILURES =
+      Map.of(
+          Status.BUSY, info("RefusedBusy", "Refusals at a bound of the server"),
+          Status.QUOTA_EXCEEDED, info("RefusedQuota", "Refusals at an application's quota"),
+          Status.NO_ROOM, info("RefusedNoRoom", "Refusals for full disks"),
+          Status.INVALID_REQUEST, info("RefusedInvalid", "Malformed requests"),
+          Status.UNSUPPORTED_VERSION, info("RefusedVersion", "Clients with no version in common"),
+          Status.CORRUPT, info("ChecksumFailures", "Damaged uploads, messages, headers, indexes"),
+          Status.UNAUTHENTICATED, info("AuthenticationFailures", "Callers without the secret"));
 
   final Traffic traffic;
 
@@ -58,20 +72,15 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
     addTraffic(record);
     addLoad(record);
     addStorage(record, used);
-    used.entrySet().stream()
-        .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
-        .limit(LARGEST_APPLICATIONS)
-        .forEach(
-            application ->
-                collector
-                    .addRecord("Bobbin")
-                    .setContext(CONTEXT)
-                    .tag(info("Application", "Its id"), application.getKey())
-                    .addGauge(
-                        info(
-                            "ApplicationDiskBytes",
-                            "What one of the largest applications has on the disks"),
-                        application.getValue()));
+    List<Map.Entry<String, Long>> largestFirst = new ArrayList<>(used.entrySet());
+    largestFirst.sort(Map.Entry.<String, Long>comparingByValue().reversed());
+    MetricsInfo bytes =
+        info("ApplicationDiskBytes", "What one of the largest applications has on the disks");
+    for (int i = 0; i < Math.min(LARGEST_APPLICATIONS, used.size()); i++) {
+      MetricsRecordBuilder own = collector.addRecord("Bobbin").setContext(CONTEXT);
+      own.tag(info("Application", "Its id"), largestFirst.get(i).getKey());
+      own.addGauge(bytes, largestFirst.get(i).getValue());
+    }
   }
 
   private void addTraffic(MetricsRecordBuilder record) {
@@ -79,25 +88,8 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
         .addCounter(info("BytesIn", "Bytes of blocks received"), traffic.bytesIn())
         .addCounter(info("BytesOut", "Bytes of blocks sent"), traffic.bytesOut())
         .addCounter(info("BlocksIn", "Blocks, spills and map outputs stored"), traffic.blocksIn())
-        .addCounter(info("BlocksOut", "Blocks sent"), traffic.blocksOut())
-        .addCounter(
-            info("RefusedBusy", "Refusals at a bound of the server"), traffic.failures(Status.BUSY))
-        .addCounter(
-            info("RefusedQuota", "Refusals at an application's quota"),
-            traffic.failures(Status.QUOTA_EXCEEDED))
-        .addCounter(
-            info("RefusedNoRoom", "Refusals for full disks"), traffic.failures(Status.NO_ROOM))
-        .addCounter(
-            info("RefusedInvalid", "Malformed requests"), traffic.failures(Status.INVALID_REQUEST))
-        .addCounter(
-            info("RefusedVersion", "Clients with no version in common"),
-            traffic.failures(Status.UNSUPPORTED_VERSION))
-        .addCounter(
-            info("ChecksumFailures", "Damaged uploads, messages, headers and indexes"),
-            traffic.failures(Status.CORRUPT))
-        .addCounter(
-            info("AuthenticationFailures", "Callers without the secret"),
-            traffic.failures(Status.UNAUTHENTICATED));
+        .addCounter(info("BlocksOut", "Blocks sent"), traffic.blocksOut());
+    FAILURES.forEach((status, metric) -> record.addCounter(metric, traffic.failures(status)));
     reads.snapshot(record, true);
     writes.snapshot(record, true);
   }
@@ -112,25 +104,19 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
   }
 
   private void addStorage(MetricsRecordBuilder record, Map<String, Long> used) {
+    CacheStats files = storage.fileCacheStats();
+    CacheStats indexes = storage.indexCacheStats();
+    long diskBytes = used.values().stream().mapToLong(Long::longValue).sum();
+    int unhealthy = storage.unhealthyDirs().size();
     record
         .addGauge(info("Applications", "Registered applications"), used.size())
-        .addGauge(
-            info("DiskBytes", "What all applications have on the disks"),
-            used.values().stream().mapToLong(Long::longValue).sum())
-        .addGauge(
-            info("UnwellDirs", "Local directories that take no blocks"),
-            storage.unhealthyDirs().size())
+        .addGauge(info("DiskBytes", "What all applications have on the disks"), diskBytes)
+        .addGauge(info("UnwellDirs", "Local directories that take no blocks"), unhealthy)
         .addGauge(info("OpenFiles", "Files open for readers"), storage.openFileCount())
-        .addCounter(
-            info("FileCacheHits", "Reads of a file that was open"), storage.fileCacheStats().hits())
-        .addCounter(
-            info("FileCacheMisses", "Reads that opened their file"),
-            storage.fileCacheStats().misses())
-        .addCounter(
-            info("IndexCacheHits", "Index pages found in memory"), storage.indexCacheStats().hits())
-        .addCounter(
-            info("IndexCacheMisses", "Index pages read from disk"),
-            storage.indexCacheStats().misses());
+        .addCounter(info("FileCacheHits", "Reads of a file that was open"), files.hits())
+        .addCounter(info("FileCacheMisses", "Reads that opened their file"), files.misses())
+        .addCounter(info("IndexCacheHits", "Index pages found in memory"), indexes.hits())
+        .addCounter(info("IndexCacheMisses", "Index pages read from disk"), indexes.misses());
   }
 
   @Override

@@ -46,6 +46,7 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -59,7 +60,7 @@ class MergeTest {
 
   @TempDir Path folder;
   private final Secret secret = Secret.random();
-  private final Transport transport = new Transport("test", 1);
+  private final Transport transport = new Transport("test", 1, new Configuration(false));
   private final RpcClient client =
       new RpcClient(transport, Ids.container(1, 1, 2), secret, Duration.ofSeconds(30));
   private final Merger merger = new Merger(1, System::nanoTime);

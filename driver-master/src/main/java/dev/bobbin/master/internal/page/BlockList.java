@@ -6,6 +6,7 @@ import dev.bobbin.protocol.internal.Location;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A page of a dataset's blocks, in order of partition. Its components are fields of the API. */
@@ -20,14 +21,9 @@ record BlockList(int total, int offset, List<Block> blocks) {
   static BlockList of(MasterState state, int dataset, int offset, int limit) {
     int[] partitions = state.query(view -> view.partitionsOf(dataset));
     Arrays.sort(partitions);
-    return new BlockList(
-        partitions.length,
-        offset,
-        Arrays.stream(partitions)
-            .skip(offset)
-            .limit(limit)
-            .mapToObj(partition -> blockOf(state, dataset, partition))
-            .toList());
+    IntStream shown = Arrays.stream(partitions).skip(offset).limit(limit);
+    List<Block> blocks = shown.mapToObj(partition -> blockOf(state, dataset, partition)).toList();
+    return new BlockList(partitions.length, offset, blocks);
   }
 
   private static Block blockOf(MasterState state, int dataset, int partition) {

@@ -11,7 +11,6 @@ import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Batch;
 import dev.bobbin.protocol.internal.rpc.Reply;
-import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Optional;
@@ -49,8 +48,7 @@ public final class BlockSender {
     if (frames == null) {
       // Report first: the peer will ask the master again, and must not be sent back here.
       reporter.flush();
-      throw new StatusException(
-          Status.NOT_FOUND, block.name() + " is not in this executor's memory");
+      throw StatusException.notFound(block.name() + " is not in this executor's memory");
     }
     Transfer transfer = new Transfer(frames);
     try {
@@ -65,8 +63,7 @@ public final class BlockSender {
 
   private synchronized long takeScratch(long bytes, BlockId block) {
     if (bytes > 0 && scratchInUse > 0 && scratchInUse + bytes > memory.budget().total() / 4) {
-      throw new StatusException(
-          Status.BUSY, "Too many peers are reading to send " + block.name() + " now");
+      throw StatusException.busy("Too many peers are reading to send " + block.name() + " now");
     }
     scratchInUse += bytes;
     return bytes;

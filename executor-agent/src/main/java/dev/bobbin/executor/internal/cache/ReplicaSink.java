@@ -11,7 +11,6 @@ import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.wire.BlockStored;
 import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.Response;
-import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -43,7 +42,7 @@ public final class ReplicaSink implements Reply.Sink {
   public void write(ByteBuf bytes) {
     length += bytes.readableBytes();
     if (!incoming.add(ByteBufUtil.getBytes(bytes))) {
-      throw new StatusException(Status.NO_ROOM, "No room in memory for " + block.name());
+      throw StatusException.noRoom("No room in memory for " + block.name());
     }
   }
 

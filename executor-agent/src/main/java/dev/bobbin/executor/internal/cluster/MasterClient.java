@@ -60,11 +60,13 @@ public final class MasterClient {
   private final Address master;
   private final Duration executorTimeout;
   private final LongSupplier nanoClock;
+  private volatile long lastAck;
   private volatile Set<Address> lostNodes = Set.of();
 
   public MasterClient(
       RpcClient client, Address master, Duration executorTimeout, LongSupplier nanoClock) {
     this.nanoClock = nanoClock;
+    lastAck = nanoClock.getAsLong();
     this.executorTimeout = executorTimeout;
     this.client = client;
     this.master = master;
@@ -86,11 +88,17 @@ public final class MasterClient {
 
   public HeartbeatAck heartbeat(Heartbeat heartbeat) {
     HeartbeatAck ack = call(Request.newBuilder().setHeartbeat(heartbeat)).getHeartbeatAck();
+    lastAck = nanoClock.getAsLong();
     Set<Address> before = lostNodes;
     lostNodes = ack.getLostNodesList().stream().map(Address::of).collect(toSet());
     // Disconnect from lost nodes: a dead machine closes no socket, so readers would time out.
     lostNodes.stream().filter(node -> !before.contains(node)).forEach(client::disconnect);
     return ack;
+  }
+
+  /** Returns whether no heartbeat has been answered for the executor timeout. */
+  public boolean isOverdue() {
+    return nanoClock.getAsLong() - lastAck >= executorTimeout.toNanos();
   }
 
   /** Returns whether the master listed a node as lost in its answer to the last heartbeat. */

@@ -115,7 +115,6 @@ public class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
   }
 
   private void spill() {
-
     if (spills.size() == ProtocolLimits.MAX_SPILLS) {
       throw new StorageException(
           "A map task has spilled %d times, which is the limit. Give the stage more tasks, or raise --executor-memory."

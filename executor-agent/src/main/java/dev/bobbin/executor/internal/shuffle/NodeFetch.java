@@ -10,6 +10,7 @@ import dev.bobbin.protocol.internal.format.SegmentHeader;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import java.util.Arrays;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -167,13 +168,9 @@ final class NodeFetch implements AutoCloseable {
 
   /** Returns the output that was being read, or was due next. */
   BlockId.ShuffleData current() {
-    int index =
-        segment != null
-            ? indexOf(segment)
-            : IntStream.range(0, maps.length)
-                .filter(i -> done[i] < whole.getEndPartition())
-                .findFirst()
-                .orElse(maps.length - 1);
+    IntPredicate unread = i -> done[i] < whole.getEndPartition();
+    int next = IntStream.range(0, maps.length).filter(unread).findFirst().orElse(maps.length - 1);
+    int index = segment != null ? indexOf(segment) : next;
     return new BlockId.ShuffleData(whole.getShuffle(), maps[index], whole.getAttempts(index));
   }
 

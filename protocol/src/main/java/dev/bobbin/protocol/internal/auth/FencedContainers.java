@@ -3,7 +3,6 @@ package dev.bobbin.protocol.internal.auth;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
-import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -51,7 +50,7 @@ public final class FencedContainers {
 
   public synchronized void check(String container) {
     if (containers.contains(container)) {
-      throw new StatusException(Status.FENCED, container + " has ended, or was declared lost");
+      throw StatusException.fenced(container + " has ended, or was declared lost");
     }
   }
 

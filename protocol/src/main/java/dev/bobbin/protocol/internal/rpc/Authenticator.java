@@ -36,8 +36,7 @@ public interface Authenticator {
       @Override
       public Session admit(Identity caller) {
         if (caller.isContainer() && caller.attempt() != self.attempt()) {
-          throw new StatusException(
-              Status.FENCED, caller + " does not belong to attempt " + self.attempt());
+          throw StatusException.fenced(caller + " does not belong to attempt " + self.attempt());
         }
         return sessions.apply(caller);
       }

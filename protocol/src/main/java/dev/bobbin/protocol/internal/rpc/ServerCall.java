@@ -108,7 +108,7 @@ final class ServerCall extends SteppedWork {
     }
     try {
       if (current == State.STALLED) {
-        throw new StatusException(Status.BUSY, "The call was ended, because it had stalled");
+        throw StatusException.busy("The call was ended, because it had stalled");
       } else if (current == State.CANCELLED) {
         end(null);
         return;

@@ -3,7 +3,6 @@ package dev.bobbin.protocol.internal.rpc;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Credit;
 import dev.bobbin.protocol.internal.wire.Response;
-import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -88,12 +87,11 @@ final class ServerConnection extends ChannelInboundHandlerAdapter implements Flo
   private void start(Packet.Message message) {
     if (calls.size() >= 2 * MAX_CALLS) {
       // Clients keep to MAX_CALLS; the slack is for calls that they have just cancelled.
-      throw new StatusException(Status.BUSY, "More than " + MAX_CALLS + " calls at once");
+      throw StatusException.busy("More than " + MAX_CALLS + " calls at once");
     }
     Runnable closeStream = flow.openStream(flow.application(), message.payload().size());
     if (closeStream == null) {
-      StatusException busy =
-          new StatusException(Status.BUSY, "The server is at its bound of streams");
+      StatusException busy = StatusException.busy("The server is at its bound of streams");
       respond(message.call(), List.of(), 0, responseTo(busy));
       return;
     }

@@ -3,7 +3,6 @@ package dev.bobbin.protocol.internal.rpc;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.bobbin.protocol.internal.StatusException;
-import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
@@ -50,8 +49,8 @@ final class ServerUsage {
     if (connections.tryAcquire(application, 1) == 0) {
       noteShortage();
       connectionShortageEnd = shortageEnd;
-      throw new StatusException(
-          Status.BUSY, "The server is at its bound of " + limits.connections() + " connections");
+      throw StatusException.busy(
+          "The server is at its bound of " + limits.connections() + " connections");
     }
   }
 

@@ -79,15 +79,13 @@ public final class Traffic {
   void failed(Object caller, StatusException failure, long now) {
     long sinceLogged = count(failure.status(), now);
     if (sinceLogged > 0 && !ROUTINE.contains(failure.status())) {
-      LOG.warn(
-          "{} for {}: {}{}",
-          failure.status(),
-          caller,
-          String.valueOf(failure.getMessage()).replaceAll("\\p{Cntrl}", "?"),
+      String message = String.valueOf(failure.getMessage()).replaceAll("\\p{Cntrl}", "?");
+      String more =
           sinceLogged == 1
               ? ""
-              : " (and " + (sinceLogged - 1) + " like it since the last such line)",
-          failure.status() == Status.INTERNAL ? failure : null);
+              : " (and " + (sinceLogged - 1) + " like it since the last such line)";
+      Throwable trace = failure.status() == Status.INTERNAL ? failure : null;
+      LOG.warn("{} for {}: {}{}", failure.status(), caller, message, more, trace);
     }
   }
 

@@ -57,11 +57,6 @@ public final class Transport implements AutoCloseable {
   private final List<Integer> allowedPorts;
   private final LongSupplier nanoClock;
 
-  /** Creates a transport with the default settings, and so without TLS. */
-  public Transport(String name, int threads) {
-    this(name, threads, new Configuration(false));
-  }
-
   public Transport(String name, int threads, Configuration conf) {
     this(name, threads, conf, System::nanoTime);
   }

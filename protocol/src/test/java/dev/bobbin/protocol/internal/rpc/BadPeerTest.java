@@ -27,6 +27,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
+import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -38,7 +39,7 @@ class BadPeerTest {
 
   private final Secret secret = Secret.random();
   private final Semaphore disk = new Semaphore(0);
-  private final Transport transport = new Transport("test", 1);
+  private final Transport transport = new Transport("test", 1, new Configuration(false));
   private final CompletableFuture<Response.Builder> bystandersAnswer = new CompletableFuture<>();
   private final RpcServer server =
       new RpcServer(

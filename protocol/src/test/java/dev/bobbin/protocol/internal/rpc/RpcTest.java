@@ -32,6 +32,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -42,7 +43,7 @@ class RpcTest {
   private static final Identity SERVER = Ids.container(1, 2, 1);
 
   private final Secret secret = Secret.random();
-  private final Transport transport = new Transport("test", 2);
+  private final Transport transport = new Transport("test", 2, new Configuration(false));
   private final RpcClient client = client(Ids.container(1, 2, 2), secret);
   private volatile Session session = request -> Reply.ok();
   private final RpcServer server =

@@ -21,6 +21,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -29,7 +30,7 @@ class VersionTest {
   private static final Identity SELF = Ids.container(1, 1, 1);
 
   private final Secret secret = Secret.random();
-  private final Transport transport = new Transport("test", 1);
+  private final Transport transport = new Transport("test", 1, new Configuration(false));
   private final RpcServer server =
       new RpcServer(
           transport,

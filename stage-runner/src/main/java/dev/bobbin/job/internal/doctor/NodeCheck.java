@@ -80,7 +80,7 @@ record NodeCheck(RpcClient client, String serviceName) {
               "Set %s to true, and restart the NodeManager."
                   .formatted(YarnConfiguration.NM_RECOVERY_SUPERVISED)));
     }
-    for (String dir : node.getUnwellDirsList()) {
+    for (String dir : node.getUnhealthyDirsList()) {
       findings.add(
           new Finding(
               "The local directory " + dir + " takes no blocks.",

@@ -90,7 +90,6 @@ final class Cancellation {
   @GuardedBy("this")
   private void stopIfDue() {
     if (state == State.CANCELLING && publishing == 0) {
-
       releases.forEach(Runnable::run);
       if (thread != null) {
         thread.interrupt();

@@ -67,7 +67,6 @@ final class TaskAttempt implements AutoCloseable {
   }
 
   TaskSuccess run() throws Exception {
-
     for (Shuffle<?, ?> shuffle : stage.writes()) {
       DigestEncoder digest = new DigestEncoder(false);
       MapWriter<?, ?> writer =

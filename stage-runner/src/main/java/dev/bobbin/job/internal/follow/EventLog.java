@@ -14,7 +14,6 @@ import dev.bobbin.protocol.internal.wire.JobEvents;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.StageProgress;
-import dev.bobbin.protocol.internal.wire.Status;
 import java.io.PrintStream;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -93,8 +92,7 @@ public final class EventLog implements Session, Progress {
     if (!request.hasFollowJob()) {
       throw Session.unsupported(request);
     } else if (state == State.DETACHED) {
-      throw new StatusException(
-          Status.FENCED,
+      throw StatusException.fenced(
           "The job is no longer being followed; what it prints is in the ApplicationMaster's log");
     }
     lastSeen = nanoClock.getAsLong();

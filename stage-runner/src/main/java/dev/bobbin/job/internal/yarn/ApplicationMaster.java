@@ -27,6 +27,7 @@ import dev.bobbin.master.internal.page.StoragePage;
 import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -75,13 +76,9 @@ public final class ApplicationMaster {
   private ApplicationMaster(Configuration conf, LaunchPlan plan) {
     this.conf = conf;
     this.plan = plan;
+    Duration timeout = Settings.NETWORK_TIMEOUT.get(conf);
     events =
-        new EventLog(
-            !plan.detached(),
-            this::hasFollower,
-            Settings.NETWORK_TIMEOUT.get(conf),
-            System.out,
-            System::nanoTime);
+        new EventLog(!plan.detached(), this::hasFollower, timeout, System.out, System::nanoTime);
     master = new MasterServer(ContainerEnvironment.ofDriver(), conf, events);
     master.history().nameApplication(plan.mainClass());
     page = StoragePage.ofThisContainer(master, conf);

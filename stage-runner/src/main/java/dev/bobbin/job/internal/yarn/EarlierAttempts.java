@@ -52,7 +52,6 @@ final class EarlierAttempts implements AutoCloseable {
 
   @Override
   public void close() {
-
     Threads.drain(writer);
   }
 }

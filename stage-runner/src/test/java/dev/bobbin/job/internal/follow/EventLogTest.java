@@ -67,7 +67,7 @@ class EventLogTest {
             true, () -> true, Duration.ZERO, new PrintStream(containerLog), System::nanoTime);
     Secret secret = Secret.random();
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    try (Transport transport = new Transport("test", 1);
+    try (Transport transport = new Transport("test", 1, new Configuration(false));
         RpcServer server =
             new RpcServer(
                 transport,

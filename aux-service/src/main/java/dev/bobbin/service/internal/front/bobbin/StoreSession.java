@@ -28,7 +28,7 @@ import dev.bobbin.protocol.internal.wire.UploadEnd;
 import dev.bobbin.service.internal.front.RangeReply;
 import dev.bobbin.service.internal.output.RequestedOutputs;
 import dev.bobbin.service.internal.runtime.FrontContext;
-import dev.bobbin.service.internal.runtime.NodeSettings;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
 import dev.bobbin.service.internal.storage.block.BlockPut;
 import dev.bobbin.service.internal.storage.block.PublishedFiles;
 import dev.bobbin.service.internal.storage.cache.FileRange;
@@ -96,7 +96,7 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
   }
 
   private Reply describeNode() {
-    NodeSettings settings = node.settings();
+    ServiceSettings settings = node.settings();
     boolean supervised =
         settings.conf().getBoolean(NM_RECOVERY_SUPERVISED, DEFAULT_NM_RECOVERY_SUPERVISED);
     NodeDescription.Builder description =
@@ -106,7 +106,8 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
             .setSupervised(supervised)
             .setUsed(store.blocks.usedBytes())
             .setQuota(settings.diskLimits().quotaBytes())
-            .addAllUnwellDirs(node.storage().unhealthyDirs().stream().map(Path::toString).toList())
+            .addAllUnhealthyDirs(
+                node.storage().unhealthyDirs().stream().map(Path::toString).toList())
             .setAcls(Acls.of(settings.conf()));
     return Reply.of(Response.newBuilder().setNodeDescription(description));
   }

@@ -5,7 +5,6 @@ import dev.bobbin.protocol.internal.rpc.Batch;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.service.internal.front.RangeReply;
 import dev.bobbin.service.internal.front.spark.wire.Message;
-import dev.bobbin.service.internal.output.ForeignOutputs;
 import dev.bobbin.service.internal.storage.cache.FileRange;
 import dev.bobbin.service.internal.storage.foreign.ForeignFiles;
 import java.io.IOException;
@@ -30,7 +29,6 @@ final class Bundle implements Chunks, Reply.Source {
   private record Part(SparkMapOutput output, ForeignFiles.Extent extent) {}
 
   private final SparkApplication application;
-  private final ForeignOutputs outputs;
   private final BundleRequest request;
   private final Queue<Part> parts = new ArrayDeque<>();
   private int found;
@@ -40,7 +38,6 @@ final class Bundle implements Chunks, Reply.Source {
   private Bundle(SparkApplication application, BundleRequest request) {
     this.application = application;
     this.request = request;
-    outputs = new ForeignOutputs(application.files);
   }
 
   /** Starts a bundle, or returns null while the server is at its limit of streams. */
@@ -63,7 +60,7 @@ final class Bundle implements Chunks, Reply.Source {
     try {
       SparkMapOutput output =
           new SparkMapOutput(application.executor(range.executor()), request.shuffle, range.map());
-      ForeignFiles.Extent extent = outputs.locate(output, range.start(), range.end());
+      ForeignFiles.Extent extent = application.files.locate(output, range.start(), range.end());
       if (extent.length() == 0 || extent.length() > request.maxBytes - bytes) {
         return false;
       }
@@ -97,7 +94,7 @@ final class Bundle implements Chunks, Reply.Source {
   public boolean fill(Batch batch) throws IOException {
     if (sending == null) {
       Part part = parts.remove();
-      sending = outputs.open(part.output(), part.extent());
+      sending = application.files.reopen(part.output(), part.extent());
       batch.countBlock();
     }
     if (!RangeReply.send(sending, batch)) {

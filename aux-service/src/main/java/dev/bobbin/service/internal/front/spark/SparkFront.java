@@ -5,13 +5,15 @@ import dev.bobbin.protocol.internal.rpc.FlowControl;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.service.internal.front.spark.auth.Handshake;
+import dev.bobbin.service.internal.front.spark.auth.Security;
 import dev.bobbin.service.internal.front.spark.wire.BoundedDecoder;
 import dev.bobbin.service.internal.front.spark.wire.FrameDecoder;
 import dev.bobbin.service.internal.runtime.Front;
 import dev.bobbin.service.internal.runtime.FrontContext;
 import dev.bobbin.service.internal.runtime.NodeRuntime;
-import dev.bobbin.service.internal.runtime.NodeSettings;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
 import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelPipeline;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
@@ -43,7 +45,7 @@ public final class SparkFront implements Front {
   }
 
   /** Checks Spark's settings, and returns the front's factory if Spark is to be served. */
-  public static Optional<Function<FrontContext, Front>> configure(NodeSettings node) {
+  public static Optional<Function<FrontContext, Front>> configure(ServiceSettings node) {
     return Optional.ofNullable(SparkSettings.read(node.conf(), node.address().getAddress()))
         .map(settings -> context -> new SparkFront(settings, context));
   }
@@ -83,21 +85,18 @@ public final class SparkFront implements Front {
 
   private void accept(FlowControl flow) {
     FrameDecoder decoder = new FrameDecoder();
-    flow.channel().pipeline().addLast(decoder);
-    if (settings.security().authenticates()) {
-      flow.channel()
-          .pipeline()
-          .addLast(
-              new Handshake(
+    ChannelPipeline pipeline = flow.channel().pipeline().addLast(decoder);
+    Security security = settings.security();
+    try {
+      pipeline.addLast(
+          security.authenticates()
+              ? new Handshake(
                   flow,
                   decoder,
-                  settings.security(),
-                  application -> applications.get(application).secret(),
-                  cipher -> admit(flow, decoder, cipher)));
-      return;
-    }
-    try {
-      flow.channel().pipeline().addLast(admit(flow, decoder, null));
+                  security,
+                  id -> applications.get(id).secret(),
+                  cipher -> admit(flow, decoder, cipher))
+              : admit(flow, decoder, null));
     } catch (StatusException busy) {
       flow.closeOnFailure(busy);
     }

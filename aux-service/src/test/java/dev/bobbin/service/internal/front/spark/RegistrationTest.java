@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.rpc.Traffic;
 import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.service.internal.Caller;
@@ -92,7 +93,12 @@ class RegistrationTest {
                 || (operation == Operation.OPEN_TO_READ && path.endsWith(BLOCK.name())));
     reads.forEach(read -> new Thread(read).start());
     // Its record holds up the thread that writes those of all applications.
-    node.server().applicationStarted(Ids.application(4).toString(), TestNode.SECRET);
+    node.server()
+        .applicationStarted(
+            NodeRuntime.MAIN_SERVICE,
+            Ids.application(4).toString(),
+            "",
+            ServiceData.encode(TestNode.SECRET));
     await().until(() -> stalled.get() == DISK_THREADS + 1);
     announce();
 
@@ -140,7 +146,7 @@ class RegistrationTest {
     assertThat(firstBytes)
         .as("one connection is closed, and the others are answered")
         .containsOnlyOnce(-1);
-    await().until(() -> node.server().runtime().load().bufferedBytes() == 0);
+    await().until(() -> node.server().load().bufferedBytes() == 0);
   }
 
   @Test
@@ -161,17 +167,17 @@ class RegistrationTest {
   @Test
   void executorsThatGiveUpAndAnApplicationThatEndsMeanwhileLeaveNothing() throws IOException {
     Socket first = stallARegistration();
-    long before = node.server().runtime().load().bufferedBytes();
+    long before = node.server().load().bufferedBytes();
     Socket second = send(registration(1));
-    await().until(() -> node.server().runtime().load().bufferedBytes() > before);
+    await().until(() -> node.server().load().bufferedBytes() > before);
     first.close();
     second.close();
-    node.server().runtime().applicationStopped(APPLICATION);
-    await().until(() -> node.server().runtime().load().connections() == 0);
+    node.server().applicationStopped(APPLICATION);
+    await().until(() -> node.server().load().connections() == 0);
 
     diskIsFree.complete(true);
 
-    await().until(() -> node.server().runtime().load().bufferedBytes() == 0);
+    await().until(() -> node.server().load().bufferedBytes() == 0);
     await()
         .untilAsserted(
             () ->
@@ -210,7 +216,7 @@ class RegistrationTest {
     assertThat(node.connect(Ids.container(9, 1, 1), TestNode.SECRET, node.address()).get(BLOCK))
         .containsExactly(7);
 
-    node.server().runtime().applicationStopped(APPLICATION);
+    node.server().applicationStopped(APPLICATION);
     await()
         .untilAsserted(
             () ->
@@ -259,7 +265,7 @@ class RegistrationTest {
 
   private long metric(String name) {
     MetricsCollectorImpl collector = new MetricsCollectorImpl();
-    node.server().runtime().metrics().getMetrics(collector, true);
+    node.server().metrics().getMetrics(collector, true);
     return StreamSupport.stream(collector.getRecords().get(0).metrics().spliterator(), false)
         .filter(metric -> metric.name().equals(name))
         .mapToLong(metric -> metric.value().longValue())
@@ -268,7 +274,6 @@ class RegistrationTest {
 
   private void announce() {
     node.server()
-        .runtime()
         .applicationStarted(NodeRuntime.MAIN_SERVICE, APPLICATION, "user", ByteBuffer.allocate(0));
   }
 

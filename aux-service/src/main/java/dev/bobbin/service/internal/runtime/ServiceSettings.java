@@ -1,9 +1,8 @@
-package dev.bobbin.service.internal;
+package dev.bobbin.service.internal.runtime;
 
 import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.rpc.ServerLimits;
 import dev.bobbin.protocol.internal.settings.Settings;
-import dev.bobbin.service.internal.runtime.NodeSettings;
 import dev.bobbin.service.internal.storage.disk.DiskLimits;
 import dev.bobbin.service.internal.storage.disk.Folders;
 import java.net.InetSocketAddress;
@@ -15,21 +14,31 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.jspecify.annotations.Nullable;
 
-/** Reads {@link NodeSettings} from the NodeManager's configuration. */
-public final class ServiceSettings {
+/**
+ * What the runtime takes from the NodeManager's configuration.
+ *
+ * @param recovery null if recovery is off
+ * @param address of the server's first port
+ */
+public record ServiceSettings(
+    Configuration conf,
+    List<Path> localDirs,
+    @Nullable Path recovery,
+    InetSocketAddress address,
+    ServerLimits serverLimits,
+    DiskLimits diskLimits,
+    long mergeBytesPerSecond) {
   /**
    * No buffer pool or cache gets more than an eighth of the heap, whatever is set: it is the
    * NodeManager's.
    */
   private static final int HEAP_DIVISOR = 8;
 
-  private ServiceSettings() {}
-
-  public static NodeSettings read(Configuration conf, @Nullable Path recovery) {
+  public static ServiceSettings read(Configuration conf, @Nullable Path recovery) {
     return read(conf, localDirs(conf), recovery);
   }
 
-  public static NodeSettings read(
+  public static ServiceSettings read(
       Configuration conf, List<Path> localDirs, @Nullable Path recovery) {
     InetSocketAddress nodeManager =
         conf.getSocketAddr(
@@ -38,7 +47,7 @@ public final class ServiceSettings {
             YarnConfiguration.DEFAULT_NM_ADDRESS,
             YarnConfiguration.DEFAULT_NM_PORT);
     long maxMemory = Runtime.getRuntime().maxMemory() / HEAP_DIVISOR;
-    return new NodeSettings(
+    return new ServiceSettings(
         conf,
         localDirs,
         recovery,
