@@ -142,7 +142,7 @@ class LargeDataIT {
     assertThat(shell("cat out/part-* | cmp - \"$1\"", text.expected())).isEmpty();
     assertThat(report.get("spills")).isPositive();
     if (level.usesMemory()) {
-      assertThat(advice).anyMatch(line -> line.contains("The cache 'lines'"));
+      assertThat(advice).anyMatch(line -> line.contains("In the cache 'lines'"));
     }
     if (level.usesDisk()) {
       assertThat(report.get("replicas"))
