@@ -10,7 +10,6 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.auth.Secret;
-import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.wire.CommitMapOutput;
 import dev.bobbin.protocol.internal.wire.GetBlock;
 import dev.bobbin.protocol.internal.wire.PutBlock;
@@ -18,7 +17,6 @@ import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
-import dev.bobbin.service.internal.runtime.NodeRuntime;
 import dev.bobbin.service.internal.runtime.ServiceSettings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -68,9 +66,7 @@ class NodeServerTest {
   void applicationsDoNotSeeEachOthersBlocks() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
     Secret other = Secret.random();
-    node.server()
-        .applicationStarted(
-            NodeRuntime.MAIN_SERVICE, Ids.application(2).toString(), "", ServiceData.encode(other));
+    node.announce(2, other);
     node.actAs(Ids.container(2, 1, 1), other);
     assertFailsWith(Status.NOT_FOUND, () -> node.caller().get(BLOCK));
     node.actAs(Ids.container(1, 1, 2), other);
@@ -92,12 +88,7 @@ class NodeServerTest {
     FutureTask<Long> put = new FutureTask<>(() -> node.caller().put(BLOCK, new byte[5]));
     new Thread(put).start();
     await().during(Duration.ofMillis(300)).until(() -> !put.isDone());
-    node.server()
-        .applicationStarted(
-            NodeRuntime.MAIN_SERVICE,
-            Ids.application(2).toString(),
-            "",
-            ServiceData.encode(secret));
+    node.announce(2, secret);
     assertThat(put.get()).isEqualTo(5);
   }
 

@@ -11,10 +11,8 @@ import static org.awaitility.Awaitility.await;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.auth.Secret;
-import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
-import dev.bobbin.service.internal.runtime.NodeRuntime;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -63,12 +61,7 @@ class RestartTest {
 
     node.stop();
     node.start((Path) null);
-    node.server()
-        .applicationStarted(
-            NodeRuntime.MAIN_SERVICE,
-            Ids.application(1).toString(),
-            "",
-            ServiceData.encode(TestNode.SECRET));
+    node.announce(1, TestNode.SECRET);
 
     assertFailsWith(
         Status.STORE_REPLACED,
@@ -92,23 +85,13 @@ class RestartTest {
     node.caller().put(BLOCK, new byte[] {1});
     Secret second = Secret.random();
     node.server().containerStarted(Ids.container(1, 2, 1));
-    node.server()
-        .applicationStarted(
-            NodeRuntime.MAIN_SERVICE,
-            Ids.application(1).toString(),
-            "",
-            ServiceData.encode(second));
+    node.announce(1, second);
 
     for (int restarts = 0; restarts < 3; restarts++) {
       if (restarts == 2) {
         // YARN replays a container of the first attempt that is still running.
         node.server().containerStarted(Ids.container(1, 1, 2));
-        node.server()
-            .applicationStarted(
-                NodeRuntime.MAIN_SERVICE,
-                Ids.application(1).toString(),
-                "",
-                ServiceData.encode(TestNode.SECRET));
+        node.announce(1, TestNode.SECRET);
       }
       node.actAs(Ids.container(1, 2, 1), second);
       node.caller().put(BLOCK, new byte[] {(byte) (2 + restarts)});

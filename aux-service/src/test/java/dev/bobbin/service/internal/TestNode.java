@@ -80,8 +80,7 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
             "64k",
             "bobbin.service.merge-rate",
             "0"));
-    server.applicationStarted(
-        NodeRuntime.MAIN_SERVICE, Ids.application(1).toString(), "", ServiceData.encode(SECRET));
+    announce(1, SECRET);
   }
 
   @Override
@@ -151,13 +150,15 @@ public final class TestNode implements BeforeEachCallback, AfterEachCallback {
     return callers.get(callers.size() - 1);
   }
 
+  /** Starts an application, as YARN does before its first container on the node. */
+  public void announce(int application, Secret secret) {
+    String id = Ids.application(application).toString();
+    server.applicationStarted(NodeRuntime.MAIN_SERVICE, id, "", ServiceData.encode(secret));
+  }
+
   /** Returns a caller of an application, which it announces. */
   public Caller container(int application, int number) {
-    server.applicationStarted(
-        NodeRuntime.MAIN_SERVICE,
-        Ids.application(application).toString(),
-        "",
-        ServiceData.encode(SECRET));
+    announce(application, SECRET);
     return connect(Ids.container(application, 1, number), SECRET, address());
   }
 

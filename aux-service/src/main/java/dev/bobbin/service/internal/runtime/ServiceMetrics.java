@@ -10,6 +10,7 @@ import dev.bobbin.service.internal.storage.NodeStorage;
 import dev.bobbin.service.internal.storage.cache.CacheStats;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -36,7 +37,8 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
           Status.NO_ROOM, info("RefusedNoRoom", "Refusals for full disks"),
           Status.INVALID_REQUEST, info("RefusedInvalid", "Malformed requests"),
           Status.UNSUPPORTED_VERSION, info("RefusedVersion", "Clients with no version in common"),
-          Status.CORRUPT, info("ChecksumFailures", "Damaged uploads, messages, headers, indexes"),
+          Status.CORRUPT,
+              info("ChecksumFailures", "Damaged uploads, messages, headers and indexes"),
           Status.UNAUTHENTICATED, info("AuthenticationFailures", "Callers without the secret"));
 
   final Traffic traffic;
@@ -89,7 +91,8 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
         .addCounter(info("BytesOut", "Bytes of blocks sent"), traffic.bytesOut())
         .addCounter(info("BlocksIn", "Blocks, spills and map outputs stored"), traffic.blocksIn())
         .addCounter(info("BlocksOut", "Blocks sent"), traffic.blocksOut());
-    FAILURES.forEach((status, metric) -> record.addCounter(metric, traffic.failures(status)));
+    new EnumMap<>(FAILURES)
+        .forEach((status, metric) -> record.addCounter(metric, traffic.failures(status)));
     reads.snapshot(record, true);
     writes.snapshot(record, true);
   }

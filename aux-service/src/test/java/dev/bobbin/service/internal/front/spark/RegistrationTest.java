@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.protocol.internal.format.ServiceData;
 import dev.bobbin.protocol.internal.rpc.Traffic;
 import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.service.internal.Caller;
@@ -93,12 +92,7 @@ class RegistrationTest {
                 || (operation == Operation.OPEN_TO_READ && path.endsWith(BLOCK.name())));
     reads.forEach(read -> new Thread(read).start());
     // Its record holds up the thread that writes those of all applications.
-    node.server()
-        .applicationStarted(
-            NodeRuntime.MAIN_SERVICE,
-            Ids.application(4).toString(),
-            "",
-            ServiceData.encode(TestNode.SECRET));
+    node.announce(4, TestNode.SECRET);
     await().until(() -> stalled.get() == DISK_THREADS + 1);
     announce();
 
