@@ -36,6 +36,9 @@ final class MergeCatalog {
   /** A shuffle this long without a commit is probably complete, so its batch need not be full. */
   private static final Duration QUIET = Duration.ofSeconds(2);
 
+  /** Bounds the shuffles of one application that are tracked. Any more stay unmerged. */
+  private static final int MAX_SHUFFLES = 4096;
+
   /** One shuffle. It changes under the catalog's lock; its merged outputs are read without it. */
   private static final class Entry {
     final Map<BlockId.ShuffleData, Long> waiting = new LinkedHashMap<>();
@@ -43,6 +46,9 @@ final class MergeCatalog {
     volatile @Nullable MergedOutput merging;
     int partitions;
     long lastCommit;
+
+    /** Whether reducers have begun, so that no more outputs are waited for. */
+    boolean complete;
   }
 
   private final Merger.Permits permits;
@@ -76,7 +82,8 @@ final class MergeCatalog {
     if (closed
         || partitions < MIN_PARTITIONS
         || MergedOutput.sections(partitions) > ProtocolLimits.MAX_PARTITIONS
-        || length / partitions >= SMALL_BLOCK_BYTES) {
+        || length / partitions >= SMALL_BLOCK_BYTES
+        || (shuffles.size() >= MAX_SHUFFLES && !shuffles.containsKey(output.shuffle()))) {
       return;
     }
     Entry entry = shuffles.computeIfAbsent(output.shuffle(), shuffle -> new Entry());
@@ -91,7 +98,24 @@ final class MergeCatalog {
       entry.waiting.put(output, length);
       entry.partitions = partitions;
       entry.lastCommit = now;
+      entry.complete = false;
     }
+  }
+
+  /** Makes a shuffle's waiting outputs due at once, or forgets them if they are too few. */
+  synchronized void complete(int shuffle) {
+    Entry entry = shuffles.get(shuffle);
+    if (entry != null) {
+      entry.complete = true;
+      if (entry.waiting.size() < MIN_MEMBERS && entry.merging == null && entry.merged.isEmpty()) {
+        removeShuffle(shuffle);
+      }
+    }
+  }
+
+  /** Returns the merged files that serve. */
+  Stream<MergedOutput> mergedFiles() {
+    return shuffles.values().stream().flatMap(entry -> entry.merged.stream());
   }
 
   /** Takes a batch that is due. The caller must {@link #finish} it before it asks again. */
@@ -107,7 +131,7 @@ final class MergeCatalog {
           break;
         }
       }
-      boolean quiet = now - entry.lastCommit >= QUIET.toNanos();
+      boolean quiet = entry.complete || now - entry.lastCommit >= QUIET.toNanos();
       if (isFull(batch.size(), bytes) || (quiet && batch.size() >= MIN_MEMBERS)) {
         batch.keySet().forEach(entry.waiting::remove);
         entry.merging =

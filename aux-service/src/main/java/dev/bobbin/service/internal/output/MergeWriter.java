@@ -94,8 +94,10 @@ final class MergeWriter<K> implements Closeable {
       offsets[section + 1] = offsets[section] + lengths[section];
     }
     file.finish(offsets).call();
-    // The originals are deleted next, so this file must survive a power loss first.
-    target.force(merged.id);
+    if (target.replacesOriginals) {
+      // The originals are deleted next, so this file must survive a power loss first.
+      target.force(merged.id);
+    }
   }
 
   private long writePartition(int section, long[] sizes) throws IOException {

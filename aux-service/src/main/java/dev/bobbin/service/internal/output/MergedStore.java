@@ -14,8 +14,12 @@ final class MergedStore extends PublishedFiles<MergedId>
   /** One map output inside a merged file. */
   record Member(MergedOutput file, int slot) {}
 
-  MergedStore(DiskStore attempt) {
+  /** Whether a merged file takes the place of its members' files, or is only a copy of them. */
+  final boolean replacesOriginals;
+
+  MergedStore(DiskStore attempt, boolean replacesOriginals) {
     super(MergedId.class, attempt, "merged");
+    this.replacesOriginals = replacesOriginals;
   }
 
   @Override

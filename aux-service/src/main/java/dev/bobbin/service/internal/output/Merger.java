@@ -10,6 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
 import java.util.function.LongSupplier;
 
 /** The node's rate-limited merge thread. Applications take turns, and no request waits for it. */
@@ -18,6 +19,7 @@ public final class Merger implements AutoCloseable {
   private static final int MAX_OUTPUTS = 1 << 18;
 
   private static final Duration PAUSE = Duration.ofMillis(200);
+  private static final Duration SPACE_CHECK_INTERVAL = Duration.ofSeconds(2);
 
   /** A semaphore that can be overdrawn. */
   static final class Permits extends Semaphore {
@@ -30,18 +32,29 @@ public final class Merger implements AutoCloseable {
     }
   }
 
+  /** One application's outputs. */
+  interface Client {
+    /** Merges one batch, and returns false if none was due. */
+    boolean mergeOnce(long now, IntConsumer throttle);
+
+    /** Deletes what it can do without from the disks that are short of space. */
+    default void leaveFullDisks() {}
+  }
+
   final Permits permits = new Permits();
-  final Set<ShuffleStore> stores = ConcurrentHashMap.newKeySet();
+  final Set<Client> clients = ConcurrentHashMap.newKeySet();
   final LongSupplier nanoClock;
   private final long bytesPerSecond;
   private final ExecutorService thread;
   private volatile boolean closed;
   private long allowedAt;
+  private long spaceChecked;
 
   /** Starts the thread. A rate of zero switches merging off. */
   public Merger(long bytesPerSecond, LongSupplier nanoClock) {
     this.nanoClock = nanoClock;
     allowedAt = nanoClock.getAsLong();
+    spaceChecked = allowedAt;
     this.bytesPerSecond = bytesPerSecond;
     thread = Threads.repeat("merge", PAUSE, this::mergeWhatIsDue);
   }
@@ -53,14 +66,24 @@ public final class Merger implements AutoCloseable {
   private void mergeWhatIsDue() {
     for (boolean busy = true; busy && !closed; ) {
       busy = false;
-      for (ShuffleStore store : stores) {
-        busy |= store.mergeOnce(nanoClock.getAsLong(), this::throttle);
+      checkSpace();
+      for (Client client : clients) {
+        busy |= client.mergeOnce(nanoClock.getAsLong(), this::throttle);
       }
+    }
+  }
+
+  /** Is also called during merges, since one may take many seconds. */
+  private void checkSpace() {
+    if (nanoClock.getAsLong() - spaceChecked >= SPACE_CHECK_INTERVAL.toNanos()) {
+      spaceChecked = nanoClock.getAsLong();
+      clients.forEach(Client::leaveFullDisks);
     }
   }
 
   /** Waits until the bytes so far are within the rate. Time that went unused is not saved up. */
   private void throttle(int bytes) {
+    checkSpace();
     long start = Math.max(allowedAt, nanoClock.getAsLong() - PAUSE.toNanos());
     allowedAt = start + SECONDS.toNanos(bytes) / bytesPerSecond;
     while (!closed && allowedAt - nanoClock.getAsLong() > 0) {

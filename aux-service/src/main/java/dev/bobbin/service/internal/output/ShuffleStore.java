@@ -34,7 +34,7 @@ import org.slf4j.LoggerFactory;
  * <p>A merged file that cannot be read after a restart is kept. Its members are unknown until it
  * can be read, so meanwhile no output of its shuffle is reported as missing.
  */
-public final class ShuffleStore {
+public final class ShuffleStore implements Merger.Client {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleStore.class);
 
   /** {@link #load} leads from NEW through RECOVERED to LOADED, and resumes after a failure. */
@@ -66,9 +66,9 @@ public final class ShuffleStore {
     this.originals = originals;
     this.merger = merger;
     application = originals.application();
-    merged = new MergedStore(originals);
+    merged = new MergedStore(originals, true);
     catalog = new MergeCatalog(merger.permits);
-    merger.stores.add(this);
+    merger.clients.add(this);
   }
 
   /** As {@link DiskStore#commitMapOutput}. The first commit wins, even if it was merged since. */
@@ -203,7 +203,7 @@ public final class ShuffleStore {
 
   /** Stops merging, and has the merged files deleted in the background. It never blocks. */
   public void destroy(NodeStorage storage) {
-    merger.stores.remove(this);
+    merger.clients.remove(this);
     catalog.close();
     storage.destroy(merged);
   }
@@ -244,51 +244,24 @@ public final class ShuffleStore {
     return StatusException.notFound("The merged output " + failure.getMessage());
   }
 
-  /** Merges one batch, and returns false if none was due. */
-  boolean mergeOnce(long now, IntConsumer throttle) {
+  @Override
+  public boolean mergeOnce(long now, IntConsumer throttle) {
     MergedOutput batch = catalog.nextBatch(now).orElse(null);
     if (batch == null) {
       return false;
     }
-    try {
-      merge(batch, throttle);
-    } catch (IOException | UncheckedIOException | StatusException e) {
-      FailureKind kind = FailureKind.of(e);
-      if (kind == FailureKind.UNREADABLE || kind == FailureKind.DAMAGED) {
-        String outputs = batch.size() + " outputs of shuffle " + batch.id.shuffle();
-        LOG.warn("{}: leaving {} unmerged: {}", application, outputs, e.toString());
-      }
-    }
-    return true;
-  }
-
-  private void merge(MergedOutput batch, IntConsumer throttle) throws IOException {
-    boolean written = false;
-    boolean serves;
-    List<BlockId.ShuffleData> members =
-        IntStream.range(0, batch.size()).mapToObj(batch::member).toList();
     OwnOutputs source = new OwnOutputs(originals, batch.partitions());
-    IntConsumer afterWrite =
-        bytes -> {
-          throttle.accept(bytes);
-          if (!catalog.isWanted(batch)) {
-            throw StatusException.cancelled("The shuffle was removed");
-          }
-        };
-    try (MergeWriter<?> writer = new MergeWriter<>(source, members, merged, batch, afterWrite)) {
-      writer.run();
-      written = true;
-    } finally {
-      serves = catalog.finish(batch, written);
-    }
-    if (!serves) {
-      merged.delete(batch.id);
-    }
-    for (BlockId.ShuffleData member : members) {
-      if (batch.equals(catalog.holderOf(member))) {
-        originals.delete(member);
-      }
-    }
+    new Merge(catalog, merged, batch)
+        .run(
+            source,
+            member -> member,
+            throttle,
+            member -> {
+              if (batch.equals(catalog.holderOf(member))) {
+                originals.delete(member);
+              }
+            });
+    return true;
   }
 
   private void drop(MergedOutput holder) {

@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.LongSupplier;
@@ -79,8 +80,17 @@ public final class NodeStorage implements AutoCloseable {
 
   /** Returns an attempt's store. Its folders appear with its first block. */
   public DiskStore open(String application, int attempt) {
+    return open(application, Integer.toString(attempt));
+  }
+
+  /** Returns a store that no later run of the service reads: the next {@link #sweep} deletes it. */
+  public DiskStore openTemporary(String application) {
+    return open(application, "copies-" + UUID.randomUUID());
+  }
+
+  private DiskStore open(String application, String folder) {
     Quota quota = new Quota(application, limits.quotaBytes());
-    DiskBlockManager files = new DiskBlockManager(disks, application + "/" + attempt, quota, false);
+    DiskBlockManager files = new DiskBlockManager(disks, application + "/" + folder, quota, false);
     return new DiskStore(files, openFiles, indexes, largeCopies, limits.maxBlockBytes());
   }
 

@@ -41,7 +41,7 @@ public final class IndexFuzzTest {
     Path folder = Files.createTempDirectory("fuzz");
     try (NodeStorage storage = Stores.storage(folder, 1 << 16)) {
       DiskStore store = storage.open("application", 1);
-      readMerged(new MergedStore(store), input);
+      readMerged(new MergedStore(store, true), input);
       readIndex(store, folder, input);
     } finally {
       FileUtil.fullyDelete(folder.toFile());

@@ -50,7 +50,7 @@ class MapOutputSourceTest {
     DiskStore store = storage.open("application", 1);
     own = new OwnOutputs(store, PARTITIONS);
     foreign = new ForeignOutputs(storage.foreignFiles(new SparkIndex()));
-    merged = new MergedStore(store);
+    merged = new MergedStore(store, true);
     Path appDir = Files.createDirectories(folder.resolve("appcache/application"));
     for (int map = 0; map < MAPS; map++) {
       List<byte[]> blocks = new ArrayList<>();

@@ -1,16 +1,19 @@
 package dev.bobbin.service.internal.front.spark;
 
+import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.rpc.Batch;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.service.internal.front.RangeReply;
 import dev.bobbin.service.internal.front.spark.wire.Message;
+import dev.bobbin.service.internal.output.CopyReader;
 import dev.bobbin.service.internal.storage.cache.FileRange;
 import dev.bobbin.service.internal.storage.foreign.ForeignFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
-import java.util.Queue;
+import java.util.Arrays;
+import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The bundle ends before a range that is empty, cannot be read or passes the client's limit. The
  * client asks again from there, and learns of a failure through an ordinary fetch.
+ *
+ * <p>A range of one partition comes from a merged copy if there is one, and neighbours in it are
+ * sent as one part.
  */
 final class Bundle implements Chunks, Reply.Source {
   private static final int LENGTHS = 67;
@@ -26,29 +32,50 @@ final class Bundle implements Chunks, Reply.Source {
   /** A part's memory: its name, its extent, and what the extent retains of an evicted file. */
   private static final int PART_BYTES = 208;
 
-  private record Part(SparkMapOutput output, ForeignFiles.Extent extent) {}
+  private sealed interface Part {}
+
+  private record Original(SparkMapOutput output, ForeignFiles.Extent extent) implements Part {}
+
+  private static final class Copied implements Part {
+    final CopyReader.Run run;
+    int ranges = 1;
+
+    Copied(CopyReader.Run run) {
+      this.run = run;
+    }
+  }
 
   private final SparkApplication application;
   private final BundleRequest request;
-  private final Queue<Part> parts = new ArrayDeque<>();
+  private final CopyReader copies;
+  private final Deque<Part> parts = new ArrayDeque<>();
+  private final int[] lengths;
   private int found;
+  private int withCopy;
+  private int fromCopy;
   private long bytes;
   private @Nullable FileRange sending;
 
   private Bundle(SparkApplication application, BundleRequest request) {
     this.application = application;
     this.request = request;
+    lengths = new int[request.size];
+    copies = application.copies.newReader();
+    // An empty request only asks whether this is Bobbin.
+    if (request.size > 0) {
+      application.copies.complete(request.shuffle);
+    }
   }
 
   /** Starts a bundle, or returns null while the server is at its limit of streams. */
   static @Nullable RpcWork start(
       SparkApplication application, BundleRequest request, int requestBytes, Streams streams) {
     Bundle bundle = new Bundle(application, request);
-    Streams.Stream stream =
-        streams.open(application.id(), bundle, requestBytes + request.size * PART_BYTES);
+    int footprint = requestBytes + request.size * PART_BYTES + CopyReader.BYTES;
+    Streams.Stream stream = streams.open(application.id(), bundle, footprint);
     return stream == null
         ? null
-        : () -> bundle.lookUpNext() ? null : bundle.lengths(stream.issueId());
+        : () -> bundle.lookUpNext() ? null : bundle.answer(stream.issueId());
   }
 
   /** Adds the next range, and returns false if the bundle ends before it. */
@@ -58,25 +85,53 @@ final class Bundle implements Chunks, Reply.Source {
     }
     BundleRequest.Range range = request.next();
     try {
-      SparkMapOutput output =
-          new SparkMapOutput(application.executor(range.executor()), request.shuffle, range.map());
+      SparkExecutor executor = application.executor(range.executor());
+      BlockId.ShuffleData copy = executor.copyId(request.shuffle, range.map());
+      boolean single = range.end() == range.start() + 1;
+      CopyReader.Run run = copy != null && single ? copies.locate(copy, range.start()) : null;
+      if (run != null) {
+        return addCopied(run);
+      }
+      SparkMapOutput output = new SparkMapOutput(executor, request.shuffle, range.map());
       ForeignFiles.Extent extent = application.files.locate(output, range.start(), range.end());
-      if (extent.length() == 0 || extent.length() > request.maxBytes - bytes) {
+      if (!admit(extent.length())) {
         return false;
       }
-      parts.add(new Part(output, extent));
-      found++;
-      bytes += extent.length();
-      return true;
+      withCopy += copy != null && !single && copies.hasCopy(copy) ? 1 : 0;
+      return parts.add(new Original(output, extent));
     } catch (IOException | UncheckedIOException | StatusException leftToAnOrdinaryFetch) {
       return false;
     }
   }
 
-  private Message lengths(long stream) {
+  private boolean addCopied(CopyReader.Run run) {
+    if (!admit(run.length())) {
+      return false;
+    }
+    withCopy++;
+    fromCopy++;
+    if (parts.peekLast() instanceof Copied last && last.run.join(run)) {
+      last.ranges++;
+    } else {
+      parts.add(new Copied(run));
+    }
+    return true;
+  }
+
+  /** Counts a range of this length, or returns false if the bundle ends before it. */
+  private boolean admit(long length) {
+    if (length == 0 || length > request.maxBytes - bytes) {
+      return false;
+    }
+    lengths[found++] = (int) length;
+    bytes += length;
+    return true;
+  }
+
+  private Message answer(long stream) {
     Message answer = new Message().putByte(LENGTHS).putLong(stream).putInt(found);
-    parts.forEach(part -> answer.putInt((int) part.extent().length()));
-    return answer;
+    Arrays.stream(lengths, 0, found).forEach(answer::putInt);
+    return answer.putInt(withCopy).putInt(fromCopy);
   }
 
   @Override
@@ -92,15 +147,34 @@ final class Bundle implements Chunks, Reply.Source {
   /** A file that changed since its look-up closes the connection: the frame has already begun. */
   @Override
   public boolean fill(Batch batch) throws IOException {
-    if (sending == null) {
-      Part part = parts.remove();
-      sending = application.files.reopen(part.output(), part.extent());
+    Part part = parts.element();
+    try {
+      if (sending == null) {
+        sending = open(part, batch);
+      }
+      if (!RangeReply.send(sending, batch)) {
+        close();
+        parts.remove();
+      }
+    } catch (IOException | UncheckedIOException | StatusException e) {
+      if (part instanceof Copied copied) {
+        copied.run.failed();
+      }
+      throw e;
+    }
+    return !parts.isEmpty();
+  }
+
+  private FileRange open(Part part, Batch batch) throws IOException {
+    if (part instanceof Original original) {
+      batch.countBlock();
+      return application.files.reopen(original.output(), original.extent());
+    }
+    Copied copied = (Copied) part;
+    for (int range = 0; range < copied.ranges; range++) {
       batch.countBlock();
     }
-    if (!RangeReply.send(sending, batch)) {
-      close();
-    }
-    return sending != null || !parts.isEmpty();
+    return copied.run.open();
   }
 
   @Override

@@ -40,8 +40,10 @@ final class RequestDispatcher implements AutoCloseable {
   private static final int DIAGNOSE = 16;
   private static final int PUSH_RESULT = 18;
 
-  /** Bobbin's own RPC, for its plugin. The number is far from those that Spark may take next. */
+  // Bobbin's own RPCs, for its plugin. The numbers are far from those that Spark may take next.
   private static final int FETCH_BUNDLE = 66;
+  private static final int OUTPUT_WRITTEN = 68;
+  private static final int SHUFFLE_REMOVED = 69;
 
   /**
    * The response "this one block was not merged". An executor logs nothing for it, and still tells
@@ -112,7 +114,16 @@ final class RequestDispatcher implements AutoCloseable {
       case OPEN_BLOCKS -> open(executorOf(request), new BlockList.ByName(request), rpc);
       case FETCH_BUNDLE ->
           Bundle.start(applicationOf(request), new BundleRequest(request), rpc.bytes(), streams);
-      case REMOVE_BLOCKS -> new Removal(executorOf(request), request);
+      case OUTPUT_WRITTEN -> {
+        applicationOf(request)
+            .outputWritten(request.readString(), request.readInt(), request.readLong());
+        yield Message::new;
+      }
+      case SHUFFLE_REMOVED -> {
+        applicationOf(request).copies.remove(request.readInt());
+        yield Message::new;
+      }
+      case REMOVE_BLOCKS -> new Removal(applicationOf(request), request);
       case DIAGNOSE -> Diagnosis.start(executorOf(request), request);
       case GET_LOCAL_DIRS -> LocalDirs.start(flow, applicationOf(request), request);
       case PUSH_BLOCK, FINALIZE_MERGE -> {

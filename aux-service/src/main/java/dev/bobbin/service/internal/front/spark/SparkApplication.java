@@ -5,25 +5,37 @@ import static dev.bobbin.service.internal.runtime.Application.Durability.UNFORCE
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.output.ForeignCopies;
 import dev.bobbin.service.internal.runtime.Application;
+import dev.bobbin.service.internal.runtime.FrontContext;
 import dev.bobbin.service.internal.storage.NodeStorage;
 import dev.bobbin.service.internal.storage.disk.Folders;
 import dev.bobbin.service.internal.storage.foreign.ForeignFiles;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A Spark application and all its executors here, even ended ones: their files outlive them. */
 final class SparkApplication extends Application {
+  private static final Logger LOG = LoggerFactory.getLogger(SparkApplication.class);
+
   /** Bounds the memory for its executors. It is enough for ten thousand with a dozen disks each. */
   private static final long MAX_EXECUTOR_BYTES = 16 << 20;
 
   final ForeignFiles files;
+  final ForeignCopies copies;
+  private final AtomicInteger registrations = new AtomicInteger();
   private final Map<String, SparkExecutor> executors = new ConcurrentHashMap<>();
   private final Map<Path, Path> sharedAppDirs = new ConcurrentHashMap<>();
   private final String user;
@@ -33,11 +45,34 @@ final class SparkApplication extends Application {
   private long executorBytes;
 
   /** Its records are not forced, because a busy disk may take longer than an executor waits. */
-  SparkApplication(String id, String user, SparkServiceData data, NodeStorage storage) {
+  SparkApplication(String id, String user, SparkServiceData data, FrontContext node) {
     super(id, data.secret().getBytes(UTF_8), data.recoverable() ? UNFORCED : NONE);
     this.user = user;
-    this.storage = storage;
+    storage = node.storage();
     files = storage.foreignFiles(new SparkIndex());
+    copies = new ForeignCopies(id, storage, node.merger(), files, this::outputOf);
+  }
+
+  /** Reverses {@link SparkExecutor#copyId}. */
+  private SparkMapOutput outputOf(BlockId.ShuffleData copy) {
+    return executors.values().stream()
+        .filter(executor -> executor.number() == copy.attempt())
+        .findAny()
+        .map(executor -> new SparkMapOutput(executor, copy.shuffle(), copy.map()))
+        .orElseThrow(() -> StatusException.notFound("The executor has registered again"));
+  }
+
+  /** Lets the node merge an output. A failure costs only speed, and a fetch will report it. */
+  void outputWritten(String executor, int shuffle, long map) {
+    try {
+      SparkExecutor writer = executor(executor);
+      BlockId.ShuffleData copy = writer.copyId(shuffle, map);
+      if (copy != null) {
+        copies.offer(copy, new SparkMapOutput(writer, shuffle, map));
+      }
+    } catch (IOException | UncheckedIOException | StatusException e) {
+      LOG.debug("{}: not merging map {} of shuffle {}", id(), map, shuffle, e);
+    }
   }
 
   byte[] secret() {
@@ -60,7 +95,9 @@ final class SparkApplication extends Application {
             .toList();
     List<SparkExecutor.Folder> folders =
         registration.dirs().stream().map(dir -> folderIn(appDirs, dir)).toList();
-    return new SparkExecutor(id(), registration.executor(), folders, registration.subDirs(), files);
+    int number = registrations.getAndIncrement() & Integer.MAX_VALUE;
+    return new SparkExecutor(
+        id(), registration.executor(), number, folders, registration.subDirs(), files);
   }
 
   private SparkExecutor.Folder folderIn(List<Path> appDirs, String dir) {
@@ -118,9 +155,10 @@ final class SparkApplication extends Application {
         .map(executor -> SparkRecords.Registration.fileName(id(), executor));
   }
 
-  /** Closes the application's files. YARN deletes them. */
+  /** Deletes the merged copies, and closes the application's own files, which YARN deletes. */
   @Override
   protected void end() {
+    copies.destroy();
     storage.inBackground(id(), files::invalidateAll);
   }
 

@@ -27,8 +27,7 @@ final class SparkApplications {
             .loadAll(SparkRecords.Application.PREFIX, SparkRecords.Application::decode)
             .values()) {
       SparkServiceData data = new SparkServiceData(record.secret(), true);
-      table.restore(
-          new SparkApplication(record.id(), record.user(), data, node.storage()), record.attempt());
+      table.restore(new SparkApplication(record.id(), record.user(), data, node), record.attempt());
     }
     node.recovery()
         .loadAll(SparkRecords.Registration.PREFIX, SparkRecords.Registration::decode)
@@ -63,7 +62,7 @@ final class SparkApplications {
   }
 
   void register(String id, String user, int attempt, SparkServiceData data) {
-    table.register(new SparkApplication(id, user, data, node.storage()), attempt);
+    table.register(new SparkApplication(id, user, data, node), attempt);
   }
 
   /** Registers an executor, and returns once a restart would find it: it never registers again. */

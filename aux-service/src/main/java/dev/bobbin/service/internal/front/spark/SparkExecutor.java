@@ -1,5 +1,6 @@
 package dev.bobbin.service.internal.front.spark;
 
+import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.service.internal.storage.foreign.ForeignFile;
 import dev.bobbin.service.internal.storage.foreign.ForeignFiles;
@@ -8,9 +9,18 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An executor's files, which Spark spreads over its folders by the hash of their names. */
+/**
+ * An executor's files, which Spark spreads over its folders by the hash of their names.
+ *
+ * @param number differs for each registration. An application's next attempt uses the ids again.
+ */
 record SparkExecutor(
-    String application, String id, List<Folder> folders, int subDirs, ForeignFiles files) {
+    String application,
+    String id,
+    int number,
+    List<Folder> folders,
+    int subDirs,
+    ForeignFiles files) {
   /** The memory of the objects around a string, without its characters. */
   private static final int TEXT_OVERHEAD_BYTES = 80;
 
@@ -63,6 +73,13 @@ record SparkExecutor(
     String below =
         folder.below() + (subDir < 16 ? "/0" : "/") + Integer.toHexString(subDir) + "/" + name;
     return new ForeignFile(folder.appDir(), folder.appDir().resolve(below));
+  }
+
+  /** Returns an output's id among the merged copies, or null if its numbers do not fit one. */
+  BlockId.@Nullable ShuffleData copyId(int shuffle, long map) {
+    return shuffle < 0 || map < 0 || map > Integer.MAX_VALUE
+        ? null
+        : new BlockId.ShuffleData(shuffle, (int) map, number);
   }
 
   ForeignFile fileOfMap(int shuffle, long map, String extension) {

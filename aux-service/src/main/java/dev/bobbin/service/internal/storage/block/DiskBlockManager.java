@@ -5,6 +5,7 @@ import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
+import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.Checksums;
 import dev.bobbin.service.internal.storage.disk.Folders;
@@ -211,8 +212,18 @@ public final class DiskBlockManager {
 
   /** Lists the published files. A failure writes no disk off: descriptors may just have run out. */
   List<String> list() {
+    return list(present());
+  }
+
+  /** Lists the published files on the disks whose free space has fallen below the reserve. */
+  List<String> listOnFullDisks() {
+    return list(
+        readable().stream().filter(volume -> !Io.call(() -> volume.disk().hasRoom(0))).toList());
+  }
+
+  private static List<String> list(List<Volume> volumes) {
     List<String> names = new ArrayList<>();
-    for (Volume volume : present()) {
+    for (Volume volume : volumes) {
       try {
         for (Path subfolder : Folders.list(volume.folder())) {
           if (subfolder.getFileName().toString().length() == 2) {

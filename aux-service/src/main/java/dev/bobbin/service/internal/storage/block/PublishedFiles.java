@@ -96,7 +96,16 @@ public abstract class PublishedFiles<K> {
 
   /** Returns the ids that have a file here, even if that is only an index. */
   public final List<K> list() {
-    return files.list().stream().flatMap(name -> parse(name).stream()).distinct().toList();
+    return idsOf(files.list());
+  }
+
+  /** As {@link #list}, for the disks whose free space has fallen below the reserve. */
+  public final List<K> listOnFullDisks() {
+    return idsOf(files.listOnFullDisks());
+  }
+
+  private List<K> idsOf(List<String> names) {
+    return names.stream().flatMap(name -> parse(name).stream()).distinct().toList();
   }
 
   /** Opens partitions {@code start} until {@code end} of a file that has {@code partitions}. */

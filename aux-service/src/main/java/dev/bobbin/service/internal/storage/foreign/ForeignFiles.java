@@ -73,6 +73,14 @@ public final class ForeignFiles {
       this.indexVersion = indexVersion;
     }
 
+    public long partitions() {
+      return format.partitions(indexVersion.size());
+    }
+
+    public long length() {
+      return data.version.size();
+    }
+
     /** Opens partitions {@code start} until {@code end}. */
     public FileRange partitions(int start, int end) throws IOException {
       Extent extent = locate(start, end);
@@ -81,7 +89,7 @@ public final class ForeignFiles {
     }
 
     public Extent locate(int start, int end) throws IOException {
-      long partitions = format.partitions(indexVersion.size());
+      long partitions = partitions();
       if (start < 0 || end <= start || end > partitions) {
         // Reading a page checks the file's owner, before the message below reveals its size.
         pageOf(0);
