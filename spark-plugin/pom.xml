@@ -10,7 +10,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>bobbin-spark-plugin</artifactId>
-  <description>A shuffle reader for Spark. Its tests are in integration-tests/spark, which runs both versions.</description>
+  <description>A shuffle writer and reader for Spark. Most of its tests are in integration-tests/spark.</description>
 
   <dependencies>
     <!-- Compiled once against the older Spark, the code runs on both. -->

@@ -18,6 +18,7 @@
     <module>3.3.4</module>
     <module>3.4.4</module>
     <module>3.5.9</module>
+    <module>4.0.5</module>
     <module>4.3.0</module>
   </modules>
 

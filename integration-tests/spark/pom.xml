@@ -97,6 +97,19 @@
     </dependency>
     <dependency>
       <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-spark-jars-4.0.5</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-spark-jars-4.3.0</artifactId>
       <version>${project.version}</version>
       <type>pom</type>
@@ -193,4 +206,62 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- Repeats the plugin's tests on the other releases that it supports. -->
+      <id>heavy</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-failsafe-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>spark-3.4.4</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>integration-test</goal>
+                </goals>
+                <configuration>
+                  <reportNameSuffix>3.4.4</reportNameSuffix>
+                  <includes>
+                    <include>**/Plugin*IT.java</include>
+                  </includes>
+                  <excludes>
+                    <exclude>**/*VersionsIT.java</exclude>
+                  </excludes>
+                  <additionalClasspathElements>
+                    <element>${service.jar}</element>
+                    <element>${plugin.jar}</element>
+                    <element>${spark.jars}/3.4.4/target/lib/*</element>
+                  </additionalClasspathElements>
+                </configuration>
+              </execution>
+              <execution>
+                <id>spark-4.0.5</id>
+                <phase>pre-integration-test</phase>
+                <goals>
+                  <goal>integration-test</goal>
+                </goals>
+                <configuration>
+                  <reportNameSuffix>4.0.5</reportNameSuffix>
+                  <includes>
+                    <include>**/Plugin*IT.java</include>
+                  </includes>
+                  <excludes>
+                    <exclude>**/*VersionsIT.java</exclude>
+                  </excludes>
+                  <additionalClasspathElements>
+                    <element>${service.jar}</element>
+                    <element>${plugin.jar}</element>
+                    <element>${spark.jars}/4.0.5/target/lib/*</element>
+                  </additionalClasspathElements>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -16,7 +16,7 @@
   <dependencies>
     <dependency>
       <groupId>org.apache.spark</groupId>
-      <artifactId>spark-core_2.12</artifactId>
+      <artifactId>spark-sql_2.12</artifactId>
       <version>3.4.4</version>
     </dependency>
   </dependencies>

@@ -1,11 +1,13 @@
 package dev.bobbin.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Order;
@@ -44,6 +46,7 @@ class SparkPluginIT {
         start(
             List.of("SQL", "SKEWED", "RELEASED"),
             "spark.authenticate=true",
+            "spark.io.encryption.enabled=true",
             "spark.dynamicAllocation.executorIdleTimeout=20s",
             "spark.shuffle.service.fetch.rdd.enabled=true")) {
       job.finish();
@@ -54,12 +57,55 @@ class SparkPluginIT {
     }
   }
 
+  /** To save time, each version is tried in one deploy mode here, and in the other one below. */
   @Test
-  void aJobRerunsNothingWhenANodeManagerIsKilled() throws Exception {
-    try (SparkRun job = start(List.of("SQL", "GATED"), "spark.io.encryption.enabled=true")) {
-      job.finishAcrossARestart();
-      assertThat(counted("blocks")).isPositive();
-      assertThat(counted("blocksLeftToSpark")).as("while the node was down").isPositive();
+  void aJobRerunsNothingWhenANodeManagerIsDownForLongerThanSparkRetries() throws Exception {
+    runAcrossARestart(version.startsWith("3.") ? "cluster" : "client");
+  }
+
+  @Tag("heavy")
+  @Test
+  void theOtherDeployModeWorksToo() throws Exception {
+    runAcrossARestart(version.startsWith("3.") ? "client" : "cluster");
+  }
+
+  private void runAcrossARestart(String mode) throws Exception {
+    try (SparkRun job =
+        start(
+            List.of("SQL", "MERGED", "GATED"),
+            "spark.submit.deployMode=" + mode,
+            // These are Spark's defaults.
+            "spark.shuffle.io.maxRetries=3",
+            "spark.shuffle.io.retryWait=5s")) {
+      int node = job.awaitGate().get(0);
+      cluster.killNodeManager(node);
+      job.openGate();
+      await().atMost(Duration.ofMinutes(2)).ignoreExceptions().until(() -> counted("retries") > 3);
+      cluster.startNode(node);
+      job.finish();
+      assertThat(counted("mapsWritten")).isPositive();
+      assertThat(counted("mergedBlocks")).isPositive();
+      assertThat(counted("blocksLeftToSpark")).isZero();
+      if (mode.equals("client")) {
+        assertThat(job.log())
+            .containsOnlyOnce("Bobbin's plugin is active")
+            .doesNotContain("is not Bobbin");
+      }
+    }
+  }
+
+  @Tag("heavy")
+  @Test
+  void allQueriesOfTpchAndTpcdsGiveTheSameRowsAsWithoutThePlugin() throws Exception {
+    TpcSuites.write(folder.resolve("suites"));
+    try (SparkRun job = start(List.of("QUERIES"), "spark.sql.ansi.enabled=false")) {
+      job.awaitEnd(Duration.ofMinutes(45));
+      job.finish();
+      List<String> results = Files.readAllLines(folder.resolve("yarn"));
+      // Four of TPC-DS's 99 queries have two parts.
+      assertThat(results).hasSize(22 + 103);
+      assertThat(results.stream().filter(line -> line.contains(": 0 rows"))).hasSizeLessThan(30);
+      assertThat(counted("mapsLeftToSpark") + counted("blocksLeftToSpark")).isZero();
     }
   }
 

@@ -16,8 +16,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * A {@code StockJob} on a real cluster, with its driver in a process of the test's. Its two
- * executors each fill a node.
+ * A {@code StockJob} on a real cluster, by default with its driver in a process of the test's. Its
+ * two executors each fill a node.
  */
 final class SparkRun implements AutoCloseable {
   private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
@@ -113,6 +113,10 @@ final class SparkRun implements AutoCloseable {
                 "spark.yarn.am.memory=128m",
                 "spark.yarn.am.memoryOverhead=384m",
                 "spark.yarn.am.extraJavaOptions=" + QUICK_JVM + SMALL_RESERVES,
+                // These three count only in cluster mode.
+                "spark.driver.memory=256m",
+                "spark.driver.memoryOverhead=384m",
+                "spark.driver.extraJavaOptions=" + QUICK_JVM + SMALL_RESERVES,
                 "spark.executor.memory=256m",
                 "spark.executor.extraJavaOptions=" + QUICK_JVM + SMALL_RESERVES,
                 "spark.yarn.appMasterEnv.MALLOC_ARENA_MAX=1",
@@ -138,6 +142,14 @@ final class SparkRun implements AutoCloseable {
                     .boxed()
                     .toList(),
             nodes -> nodes.size() == 2);
+  }
+
+  /** Waits for a job that takes longer than {@link #finish} allows. */
+  void awaitEnd(Duration timeout) {
+    await()
+        .atMost(timeout)
+        .pollInterval(Duration.ofSeconds(1))
+        .until(() -> !run.process().isAlive());
   }
 
   String log() {

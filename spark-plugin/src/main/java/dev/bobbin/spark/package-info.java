@@ -1,5 +1,5 @@
 /**
- * A shuffle reader for Spark, which requests a node's blocks in bundles and decodes each as one.
+ * A shuffle manager for Spark, with a writer and a reader of its own.
  *
  * <p>One JAR runs on Scala 2.12 and 2.13, so it uses only what has the same signature in both.
  */

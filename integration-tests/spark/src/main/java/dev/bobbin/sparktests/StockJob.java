@@ -22,6 +22,7 @@ public final class StockJob {
     Counters counters = run(works, folder, "yarn");
     Files.writeString(folder.resolve("counters"), counters.toString());
     System.setProperty("spark.master", "local[2]");
+    System.setProperty("spark.submit.deployMode", "client");
     System.setProperty("spark.shuffle.manager", "sort");
     for (String key : List.of("dynamicAllocation", "shuffle.service", "shuffle.push")) {
       System.setProperty("spark." + key + ".enabled", "false");

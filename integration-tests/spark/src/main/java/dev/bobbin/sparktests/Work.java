@@ -10,19 +10,21 @@ import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.metrics.MetricsSystem;
+import org.apache.spark.metrics.source.Source;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.LongAccumulator;
 import scala.Tuple2;
+import scala.collection.Seq;
 
-/**
- * The pieces of work that a {@link StockJob} can do. Each returns its result as lines. Blocks stay
- * below 64 KiB even when coalesced, since the plugin leaves a task's own larger ones to Spark.
- */
+/** The pieces of work that a {@link StockJob} can do. Each returns its result as lines. */
 enum Work {
   /** A join and aggregations, whose partitions adaptive execution coalesces. */
   SQL {
@@ -61,6 +63,29 @@ enum Work {
       String result = sums.collectAsList().toString();
       String plan = sums.queryExecution().executedPlan().toString();
       return List.of(result, "coalesced and split: " + plan.contains("coalesced and skewed"));
+    }
+  },
+
+  /** A shuffle of many small blocks. The plugin reads it until some have come from merged files. */
+  MERGED {
+    @Override
+    List<String> run(SparkSession spark, String folder, Counters counters) {
+      JavaRDD<Row> rows =
+          spark.sql("SELECT /*+ REPARTITION(8, id) */ id FROM range(0, 4000, 1, 40)").javaRDD();
+      List<String> lines;
+      do {
+        lines = rows.map(row -> "id " + row.getLong(0)).collect().stream().sorted().toList();
+      } while (!spark.sparkContext().isLocal()
+          && rows.mapPartitions(any -> List.of(mergedBlocks()).iterator()).reduce(Long::sum) == 0);
+      return lines;
+    }
+  },
+
+  /** The queries that the test has put in the folder; see {@link QuerySuites}. */
+  QUERIES {
+    @Override
+    List<String> run(SparkSession spark, String folder, Counters counters) {
+      return QuerySuites.run(spark, Path.of(folder, "suites"));
     }
   },
 
@@ -108,6 +133,16 @@ enum Work {
   private static final int PARTITIONS = 8;
 
   abstract List<String> run(SparkSession spark, String folder, Counters counters);
+
+  /** By reflection, because the two Scala versions return different kinds of sequence. */
+  private static long mergedBlocks() throws ReflectiveOperationException {
+    Seq<?> sources =
+        (Seq<?>)
+            MetricsSystem.class
+                .getMethod("getSourcesByName", String.class)
+                .invoke(SparkEnv.get().metricsSystem(), "Bobbin");
+    return ((Source) sources.head()).metricRegistry().counter("mergedBlocks").getCount();
+  }
 
   private static JavaPairRDD<Integer, Long> pairs(SparkSession spark) {
     return JavaSparkContext.fromSparkContext(spark.sparkContext())

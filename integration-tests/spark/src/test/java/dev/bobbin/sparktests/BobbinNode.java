@@ -8,11 +8,13 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bobbin.service.BobbinService;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileUtil;
@@ -81,6 +83,22 @@ final class BobbinNode extends Node {
     return openFilesUnder(folder).stream()
         .filter(file -> !file.toString().endsWith(".lock"))
         .toList();
+  }
+
+  /** Returns the data files that the service has merged. */
+  List<Path> mergedFiles() {
+    return localDirs.stream()
+        .flatMap(dir -> filesUnder(dir.resolve("bobbin").toFile()))
+        .filter(file -> file.toString().endsWith(".data"))
+        .toList();
+  }
+
+  /** Unlike {@link Files#walk}, this does not fail on a file that is deleted meanwhile. */
+  static Stream<Path> filesUnder(File file) {
+    File[] entries = file.listFiles();
+    return entries == null
+        ? Stream.of(file.toPath()).filter(Files::isRegularFile)
+        : Stream.of(entries).flatMap(BobbinNode::filesUnder);
   }
 
   long metric(String name) {

@@ -2,29 +2,24 @@ package dev.bobbin.sparktests;
 
 import static dev.bobbin.sparktests.ExecutorFiles.joined;
 import static dev.bobbin.sparktests.ExecutorFiles.nameOf;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.bobbin.sparktests.PluginCalls.Offer;
+import dev.bobbin.sparktests.PluginCalls.Range;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-/** The plugin's request, written out here byte by byte: every later service must answer it. */
+/** How the service answers the plugin's request from the executors' own files. */
 class BundleIT {
-  private record Range(String executor, long map, int start, int end) {}
-
-  private record Offer(long stream, List<Integer> lengths) {}
-
   private final BobbinNode node = new BobbinNode(Map.of("bobbin.service.open-files", "2"));
   private final Client client = node.client(Map.of());
   private final ExecutorFiles first = node.register(client);
@@ -43,23 +38,7 @@ class BundleIT {
   }
 
   private Offer ask(int maxBytes, List<Range> ranges) throws Exception {
-    ByteBuffer request = ByteBuffer.allocate(1 << 18).put((byte) 66);
-    putText(request, client.application).putInt(0).putInt(maxBytes).putInt(ranges.size());
-    for (Range range : ranges) {
-      putText(request, range.executor())
-          .putInt(1)
-          .putLong(range.map())
-          .putInt(range.start())
-          .putInt(range.end());
-    }
-    ByteBuffer answer = client.rpc(request.flip());
-    assertThat(answer.get()).isEqualTo((byte) 67);
-    long stream = answer.getLong();
-    return new Offer(stream, Stream.generate(answer::getInt).limit(answer.getInt()).toList());
-  }
-
-  private static ByteBuffer putText(ByteBuffer buffer, String text) {
-    return buffer.putInt(text.length()).put(text.getBytes(UTF_8));
+    return new PluginCalls(client).ask(maxBytes, ranges);
   }
 
   @Test

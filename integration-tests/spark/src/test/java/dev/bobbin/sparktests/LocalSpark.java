@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeoutException;
 import java.util.function.IntFunction;
+import java.util.function.ToLongFunction;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.FetchFailed;
 import org.apache.spark.MapOutputTrackerMaster;
@@ -23,6 +24,7 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.metrics.source.Source;
 import org.apache.spark.network.shuffle.ExternalBlockStoreClient;
 import org.apache.spark.network.shuffle.protocol.ExecutorShuffleInfo;
@@ -30,6 +32,7 @@ import org.apache.spark.network.util.NettyUtils;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.storage.BlockManagerId;
 import scala.collection.Seq;
 
@@ -52,7 +55,7 @@ final class LocalSpark implements AutoCloseable {
   private final Map<String, Long> countsBefore = new HashMap<>();
   private final SparkEnv env;
 
-  /** Each setting is {@code key=value}, and holds for the node too. */
+  /** Each setting is {@code key=value}, and holds for the node too. No value means the default. */
   LocalSpark(String... settings) throws Exception {
     Map<String, String> chosen = new HashMap<>();
     Arrays.stream(settings)
@@ -73,8 +76,11 @@ final class LocalSpark implements AutoCloseable {
             .set("spark.shuffle.service.port", Integer.toString(node.port()))
             .set("spark.shuffle.service.removeShuffle", "false")
             .set("spark.shuffle.io.maxRetries", "0")
+            .set("spark.unsafe.exceptionOnMemoryLeak", "true")
+            .set("spark.sql.adaptive.enabled", "false")
             .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
     chosen.forEach(conf::set);
+    chosen.keySet().stream().filter(key -> chosen.get(key).isEmpty()).forEach(conf::remove);
     context = new JavaSparkContext(conf);
     env = context.env();
     context
@@ -127,11 +133,13 @@ final class LocalSpark implements AutoCloseable {
 
   /** Says where the output of each map, by its index, lies. Counting starts anew. */
   void place(JavaPairRDD<?, ?> shuffled, IntFunction<BlockManagerId> writer) throws Exception {
-    MapStatus[] outputs = outputsOf(shuffled);
+    place(shuffleOf(shuffled).shuffleId(), writer);
+  }
+
+  void place(int shuffle, IntFunction<BlockManagerId> writer) throws Exception {
+    MapStatus[] outputs = outputsOf(shuffle);
     for (int map = 0; map < outputs.length; map++) {
-      tracker()
-          .updateMapOutput(
-              shuffleOf(shuffled).shuffleId(), outputs[map].mapId(), writer.apply(map));
+      tracker().updateMapOutput(shuffle, outputs[map].mapId(), writer.apply(map));
     }
     tasks().clear();
     counters().metricRegistry().getCounters().forEach((k, v) -> countsBefore.put(k, v.getCount()));
@@ -142,17 +150,37 @@ final class LocalSpark implements AutoCloseable {
   }
 
   MapStatus[] outputsOf(JavaPairRDD<?, ?> shuffled) {
-    return tracker().shuffleStatuses().apply(shuffleOf(shuffled).shuffleId()).mapStatuses();
+    return outputsOf(shuffleOf(shuffled).shuffleId());
+  }
+
+  MapStatus[] outputsOf(int shuffle) {
+    return tracker().shuffleStatuses().apply(shuffle).mapStatuses();
   }
 
   Path fileOf(JavaPairRDD<?, ?> shuffled, int map, String extension) {
-    return env.blockManager()
-        .diskBlockManager()
-        .getFile(
-            "shuffle_%d_%d_0.%s"
-                .formatted(
-                    shuffleOf(shuffled).shuffleId(), outputsOf(shuffled)[map].mapId(), extension))
-        .toPath();
+    return fileOf(shuffleOf(shuffled).shuffleId(), map, extension);
+  }
+
+  Path fileOf(int shuffle, int map, String extension) {
+    long id = outputsOf(shuffle)[map].mapId();
+    String name = "shuffle_%d_%d_0.%s".formatted(shuffle, id, extension);
+    return env.blockManager().diskBlockManager().getFile(name).toPath();
+  }
+
+  /** Returns the names of all files in the executor's folders. */
+  List<String> files() {
+    return Arrays.stream(env.blockManager().diskBlockManager().localDirs())
+        .flatMap(BobbinNode::filesUnder)
+        .map(file -> file.getFileName().toString())
+        .toList();
+  }
+
+  SparkSession sql() {
+    return SparkSession.builder().getOrCreate();
+  }
+
+  long total(ToLongFunction<TaskMetrics> metric) throws TimeoutException {
+    return tasks().stream().map(SparkListenerTaskEnd::taskMetrics).mapToLong(metric).sum();
   }
 
   static ShuffleDependency<?, ?, ?> shuffleOf(JavaPairRDD<?, ?> shuffled) {

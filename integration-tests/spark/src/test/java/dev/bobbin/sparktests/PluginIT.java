@@ -1,18 +1,26 @@
 package dev.bobbin.sparktests;
 
+import static dev.bobbin.protocol.testing.Fixtures.randomBytes;
 import static dev.bobbin.sparktests.Pairs.MAPS;
 import static dev.bobbin.sparktests.Pairs.REDUCERS;
 import static dev.bobbin.sparktests.Pairs.sorted;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.summingInt;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
+import org.apache.logging.log4j.LogManager;
+import org.apache.logging.log4j.core.Appender;
+import org.apache.logging.log4j.core.Logger;
+import org.apache.logging.log4j.core.appender.WriterAppender;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -21,6 +29,9 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.executor.ShuffleReadMetrics;
 import org.apache.spark.rdd.ShuffledRDD;
 import org.apache.spark.scheduler.HighlyCompressedMapStatus;
+import org.apache.spark.scheduler.SparkListenerTaskStart;
+import org.apache.spark.scheduler.TaskInfo;
+import org.apache.spark.scheduler.TaskLocality;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.storage.BlockManagerId;
@@ -196,7 +207,7 @@ class PluginIT {
 
   /** Decommissioning moves blocks to another executor, and lists them under its own port. */
   @Test
-  void blocksThatAnExecutorServesItselfAreLeftToSpark() throws Exception {
+  void blocksThatAnExecutorServesItselfAreFetchedWithSparksRequest() throws Exception {
     try (LocalSpark spark = new LocalSpark()) {
       BlockManagerId heir =
           BlockManagerId.apply(
@@ -208,8 +219,9 @@ class PluginIT {
       spark.place(shuffled, map -> heir);
       assertThat(sorted(shuffled.collect())).isEqualTo(Pairs.ALL);
       assertThat(spark.fetchFailures()).isEmpty();
-      assertThat(spark.counted("blocksLeftToSpark")).isEqualTo(BLOCKS);
-      assertThat(spark.counted("requests")).isZero();
+      assertThat(spark.counted("blocks")).isEqualTo(BLOCKS);
+      assertThat(spark.counted("decoders")).isEqualTo(BLOCKS);
+      assertThat(spark.counted("requests")).isEqualTo(REDUCERS);
     }
   }
 
@@ -223,12 +235,34 @@ class PluginIT {
       for (boolean first : List.of(true, false)) {
         spark.place(shuffled, map -> writers.get(map % writers.size()));
         assertThat(sorted(shuffled.collect())).isEqualTo(Pairs.ALL);
-        assertThat(spark.counted("blocks")).isEqualTo(BLOCKS * 3 / 4);
-        assertThat(spark.counted("blocksLeftToSpark")).isEqualTo(BLOCKS / 4);
+        assertThat(spark.counted("blocks")).isEqualTo(BLOCKS);
+        assertThat(spark.counted("decoders")).isEqualTo(REDUCERS + BLOCKS / 4);
         assertThat(total(spark, ShuffleReadMetrics::remoteBlocksFetched)).isEqualTo(BLOCKS);
         // Two tasks run at once.
-        assertThat(spark.counted("requests") - REDUCERS).isBetween(first ? 1L : 0, first ? 2L : 0);
+        assertThat(spark.counted("requests") - 2 * REDUCERS)
+            .isBetween(first ? 1L : 0, first ? 2L : 0);
       }
+    }
+  }
+
+  @Test
+  void theDriverNamesANodeThatLacksBobbinOnce() throws Exception {
+    StringWriter log = new StringWriter();
+    Appender appender = WriterAppender.newBuilder().setName("test").setTarget(log).build();
+    Logger logger = (Logger) LogManager.getLogger("dev.bobbin.spark.internal.NodeCheck");
+    appender.start();
+    try (LocalSpark spark = new LocalSpark();
+        StockNode stock = new StockNode(Map.of(), LocalSpark.OTHER_HOST, spark.node.port())) {
+      logger.addAppender(appender);
+      Pairs.shuffled(spark);
+      for (String host : List.of("127.0.0.1", LocalSpark.OTHER_HOST, LocalSpark.OTHER_HOST)) {
+        TaskInfo task = new TaskInfo(0, 0, 0, 0, 0, "1", host, TaskLocality.ANY(), false);
+        spark.context.sc().listenerBus().post(new SparkListenerTaskStart(0, 0, task));
+      }
+      await().until(() -> log.toString().contains("is not Bobbin"));
+      assertThat(log.toString()).hasLineCount(1).contains(LocalSpark.OTHER_HOST);
+    } finally {
+      logger.removeAppender(appender);
     }
   }
 
@@ -253,8 +287,8 @@ class PluginIT {
    * all of the first partition to fit one bundle. That may have 400 KiB.
    */
   @ParameterizedTest
-  @CsvSource({"150000, 6, 0", "500000, 1, 12"})
-  void aBundleStaysSmallWhateverTheDriverKnowsOfSizes(int bytes, int requests, int leftToSpark)
+  @CsvSource({"150000, 6, false", "500000, 24, true"})
+  void aBundleStaysSmallWhateverTheDriverKnowsOfSizes(int bytes, int requests, boolean toDisk)
       throws Exception {
     try (LocalSpark spark =
         new LocalSpark("spark.reducer.maxSizeInFlight=1m", "spark.shuffle.compress=false")) {
@@ -277,7 +311,42 @@ class PluginIT {
       assertThat(sorted(trimmed.collectPartitions(first)[0]))
           .isEqualTo(sorted(IntStream.range(0, MAPS).boxed().toList()));
       assertThat(spark.counted("requests")).isEqualTo(requests);
-      assertThat(spark.counted("blocksLeftToSpark")).isEqualTo(leftToSpark);
+      assertThat(total(spark, ShuffleReadMetrics::remoteBytesReadToDisk))
+          .isEqualTo(toDisk ? total(spark, ShuffleReadMetrics::remoteBytesRead) : 0);
+    }
+  }
+
+  /** Blocks have about 600 KB. A bundle may have 200 KiB, or else all that may go to memory. */
+  @ParameterizedTest
+  @CsvSource({
+    "127.0.0.1, false, spark.reducer.maxSizeInFlight=1m",
+    "127.0.0.1, true, spark.network.maxRemoteBlockSizeFetchToMem=300k",
+    "127.0.0.1, true, spark.network.maxRemoteBlockSizeFetchToMem=300k spark.io.encryption.enabled=true",
+    "localhost, false, spark.network.maxRemoteBlockSizeFetchToMem=300k"
+  })
+  void aLargeBlockComesAloneAndGoesToDiskAboveSparksLimit(
+      String host, boolean toDisk, String settings) throws Exception {
+    try (LocalSpark spark = new LocalSpark(settings.split(" "))) {
+      JavaPairRDD<Integer, String> large =
+          Pairs.of(spark)
+              .filter(pair -> pair._1() < 2)
+              .mapValues(seed -> HexFormat.of().formatHex(randomBytes(300_000, seed.hashCode())));
+      List<String> expected = sorted(large.mapValues(String::hashCode).collect());
+      JavaPairRDD<Integer, String> shuffled = large.partitionBy(new HashPartitioner(2));
+      shuffled.count();
+      List<String> files = spark.files();
+      spark.place(shuffled, map -> spark.executorAt("a", host));
+      assertThat(sorted(shuffled.mapValues(String::hashCode).collect())).isEqualTo(expected);
+
+      boolean local = host.equals("localhost");
+      assertThat(spark.counted("blocks")).isEqualTo(2 * MAPS);
+      assertThat(spark.counted("requests")).isEqualTo(local ? 0 : 2 * MAPS);
+      assertThat(total(spark, ShuffleReadMetrics::localBlocksFetched))
+          .isEqualTo(local ? 2 * MAPS : 0);
+      assertThat(total(spark, ShuffleReadMetrics::remoteBytesReadToDisk))
+          .isEqualTo(toDisk ? total(spark, ShuffleReadMetrics::remoteBytesRead) : 0);
+      assertThat(shuffled.take(1)).hasSize(1);
+      await().untilAsserted(() -> assertThat(spark.files()).hasSameElementsAs(files));
     }
   }
 

@@ -9,19 +9,23 @@ import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.condition.EnabledOnJre;
 import org.junit.jupiter.api.condition.JRE;
 import org.junit.jupiter.api.io.TempDir;
 import scala.Tuple2;
 
-/** The plugin on both sides of the oldest Spark that it runs on, each in a JVM of its own. */
+/**
+ * The plugin on the releases of Spark that the other tests do not use, each in a JVM of its own.
+ */
 class PluginVersionsIT {
   private static final String STARTED = "The driver has started";
 
   @TempDir Path folder;
 
-  /** Sorts four numbers, in local mode. */
+  /** Sorts four numbers and adds up a hundred, in local mode. */
   static final class Driver {
     private Driver() {}
 
@@ -45,6 +49,11 @@ class PluginVersionsIT {
                 .sortByKey()
                 .keys()
                 .collect());
+        System.out.println(
+            SparkSession.builder()
+                .getOrCreate()
+                .sql("SELECT sum(id) FROM (SELECT /*+ REPARTITION(3, id) */ id FROM range(100))")
+                .collectAsList());
       }
     }
   }
@@ -59,7 +68,19 @@ class PluginVersionsIT {
   @Test
   @EnabledOnJre(value = JRE.JAVA_17, disabledReason = "Spark 3.4 runs on no later Java")
   void theOldestSparkThatHasAllItNeedsIsNotRefused() throws Exception {
-    assertThat(outputOn("3.4.4", 0)).contains(STARTED, "[1, 2, 3, 4]");
+    checkJobOn("3.4.4");
+  }
+
+  @Test
+  @EnabledForJreRange(max = JRE.JAVA_21, disabledReason = "Spark 4.0 runs on no later Java")
+  void aSpark4WithoutRowChecksumsIsNotRefused() throws Exception {
+    checkJobOn("4.0.5");
+  }
+
+  private void checkJobOn(String version) throws Exception {
+    assertThat(outputOn(version, 0))
+        .contains(STARTED, "[1, 2, 3, 4]", "[[4950]]")
+        .containsOnlyOnce("Bobbin's plugin is active");
   }
 
   private String outputOn(String version, int exitCode) throws Exception {
