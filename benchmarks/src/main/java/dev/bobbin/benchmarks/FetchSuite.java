@@ -31,7 +31,7 @@ final class FetchSuite {
     this.harness = harness;
     unmerged = harness.bobbin(NO_MERGING);
     spark = new SparkPeer(harness, harness.folder.resolve("spark"));
-    bareServer = harness.sparkServer("spark.BareSocket");
+    bareServer = harness.sparkServer(SparkVersion.V4, "spark.BareSocket");
     bareClient = harness.sparkExecutor("spark.BareSocket");
     barePort = bareServer.call("start", spark.dir)[0];
   }
@@ -167,12 +167,9 @@ final class FetchSuite {
     return Pass.fetch(bobbin.node(), bobbin.container(), blocks, 0);
   }
 
-  /** Drops a folder's files from the page cache before each pass, which needs no privilege. */
   private Side<Pass> uncached(Path folder, Side<Pass> side) {
-    String dropFiles =
-        "set -o pipefail; find . -type f -print0 | xargs -0 -P 2 -I @ dd if=@ iflag=nocache count=0 status=none";
     return firstRun -> {
-      harness.run(new ProcessBuilder("bash", "-c", dropFiles).directory(folder.toFile()));
+      harness.dropFromCache(folder);
       return side.run(firstRun);
     };
   }

@@ -1,7 +1,6 @@
 package dev.bobbin.benchmarks;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.cli.internal.Home;
 import dev.bobbin.protocol.internal.auth.Secret;
@@ -9,9 +8,6 @@ import dev.bobbin.protocol.internal.format.ServiceData;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
-import java.net.URL;
-import java.net.URLClassLoader;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,7 +27,6 @@ final class Harness implements AutoCloseable {
   static final Path CHECKOUT = Path.of(System.getProperty("bobbin.checkout"));
   static final Home HOME = new Home(CHECKOUT.resolve("cli/target/home"));
   static final Path JAR = CHECKOUT.resolve("benchmarks/target/bobbin-benchmarks.jar");
-  static final String SPARK_JARS = CHECKOUT + "/integration-tests/spark-jars/4.3.0/target/lib/*";
 
   /** The plugin, and the generator of TPC-H's data. */
   static final String SPARK_EXTRAS =
@@ -124,43 +119,34 @@ final class Harness implements AutoCloseable {
     return container;
   }
 
-  Worker sparkServer(String main) throws IOException {
-    return start(SPARK_JARS, List.of(SERVER_HEAP), main);
+  Worker sparkServer(SparkVersion version, String main) throws IOException {
+    return startSpark(version, version.jars(), List.of(SERVER_HEAP), main);
   }
 
   Worker sparkExecutor(String main, String... options) throws IOException {
     List<String> all = Stream.concat(EXECUTOR_OPTIONS.stream(), Stream.of(options)).toList();
-    return start(SPARK_JARS, all, main);
+    return startSpark(SparkVersion.V4, SparkVersion.V4.jars(), all, main);
   }
 
-  Worker sparkDriver(Map<String, String> settings) throws IOException {
+  Worker sparkDriver(SparkVersion version, Map<String, String> settings) throws IOException {
     List<String> options = new ArrayList<>(List.of(SERVER_HEAP, "-XX:+UseParallelGC"));
     settings.forEach((key, value) -> options.add("-D" + key + "=" + value));
-    String classPath = String.join(":", confDir.toString(), SPARK_EXTRAS, SPARK_JARS);
-    return start(classPath, options, "spark.SparkDriver");
+    String classPath = String.join(":", confDir.toString(), SPARK_EXTRAS, version.jars());
+    return startSpark(version, classPath, options, "spark.SparkDriver");
+  }
+
+  private Worker startSpark(
+      SparkVersion version, String classPath, List<String> options, String main)
+      throws IOException {
+    List<String> all = Stream.concat(options.stream(), version.javaOptions().stream()).toList();
+    return start(classPath, all, main);
   }
 
   private Worker start(String classPath, List<String> options, String main) throws IOException {
     List<String> all = new ArrayList<>(options);
-    if (classPath.endsWith(SPARK_JARS)) {
-      all.addAll(sparkOptions());
-    }
     all.add("dev.bobbin.benchmarks." + main);
     return closeLater(
         new Worker(java(JAR + ":" + classPath, all), Files.createTempFile(folder, main, ".log")));
-  }
-
-  /** Asks Spark's launcher, which is not on this class path, which JVM options Spark needs. */
-  static List<String> sparkOptions() throws IOException {
-    Path lib = requireNonNull(Path.of(SPARK_JARS).getParent());
-    try (DirectoryStream<Path> jars = Files.newDirectoryStream(lib, "spark-launcher*");
-        URLClassLoader loader =
-            new URLClassLoader(new URL[] {jars.iterator().next().toUri().toURL()})) {
-      Class<?> options = loader.loadClass("org.apache.spark.launcher.JavaModuleOptions");
-      return List.of((String[]) options.getMethod("defaultModuleOptionArray").invoke(null));
-    } catch (ReflectiveOperationException e) {
-      throw new IOException(e);
-    }
   }
 
   ProcessBuilder java(String classPath, List<String> arguments) {
@@ -187,6 +173,13 @@ final class Harness implements AutoCloseable {
   /** Writes dirty pages to disk: write-back would disturb a pass, and they cannot be dropped. */
   void flush() throws IOException, InterruptedException {
     run(new ProcessBuilder("sync", "-f", folder.toString()));
+  }
+
+  /** Drops a folder's flushed files from the page cache, which needs no privilege. */
+  void dropFromCache(Path files) throws IOException, InterruptedException {
+    String script =
+        "set -o pipefail; find . -type f -print0 | xargs -0 -P 2 -I @ dd if=@ iflag=nocache count=0 status=none";
+    run(new ProcessBuilder("bash", "-c", script).directory(files.toFile()));
   }
 
   static int freePort() throws IOException {

@@ -117,17 +117,17 @@ final class JobSuite {
 
   private double timeSpark(String job, int partitions, List<String> options, JobInput input)
       throws IOException, InterruptedException {
-    Map<String, String> settings = Yarn.sparkSettings(harness);
+    Map<String, String> settings = Yarn.sparkSettings(harness, SparkVersion.V4);
     settings.put("spark.driver.extraJavaOptions", QUICK_START);
     settings.put("spark.driver.memory", (DRIVER_MB - Yarn.SPARK_OVERHEAD_MB) + "m");
-    List<String> spark = new ArrayList<>(Harness.sparkOptions());
+    List<String> spark = new ArrayList<>(SparkVersion.V4.javaOptions());
     addAll(spark, QUICK_START, "org.apache.spark.deploy.SparkSubmit");
     addAll(spark, "--master", "yarn", "--deploy-mode", "cluster");
     settings.forEach((key, value) -> addAll(spark, "--conf", key + "=" + value));
     addAll(spark, "--class", "dev.bobbin.benchmarks.spark." + job, Harness.JAR.toString());
     addAll(spark, input.file.toString(), out.toString(), Integer.toString(partitions));
     spark.addAll(options);
-    return time(harness.java(harness.confDir + ":" + Harness.SPARK_JARS, spark), input);
+    return time(harness.java(harness.confDir + ":" + SparkVersion.V4.jars(), spark), input);
   }
 
   private double time(ProcessBuilder command, JobInput input)

@@ -3,38 +3,28 @@ package dev.bobbin.benchmarks;
 import static java.util.stream.Collectors.joining;
 
 import dev.bobbin.benchmarks.Harness.Side;
-import dev.bobbin.cli.internal.EmbeddedCluster;
-import dev.bobbin.protocol.internal.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
-import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import java.util.stream.Stream;
 
-/**
- * Compares Spark's queries on the plugin and Bobbin with those on Spark's own reader and server.
- * Each side is an application that stays up, so that its executors are warm.
- */
-final class SparkJobs implements AutoCloseable {
-  private static final List<String> QUERIES = List.of("q3", "q9", "q18", "q21");
-  private static final String PLUGIN = "dev.bobbin.spark.BobbinShuffleManager";
-  private static final String STOCK = "sort";
-  private static final int NODE_MB = 20 << 10;
+/** Compares Spark's repartitions on the plugin and Bobbin with those on Spark's own shuffle. */
+final class SparkJobs {
+  private static final String PEER = "Spark";
+  private static final List<String> ROWS =
+      List.of("job", "job-narrow", "job-one-host", "job-1000", "job-large", "job-cold", "tpch");
 
-  /** The JIT needs this many runs, however long each takes. */
-  private static final int WARM_UP_RUNS = 5;
-
-  /** Rows of an id and some hashes. Either kind makes blocks of about 1.5 KB. */
-  private record Rows(int hashes, int perBlock) {
-    static final Rows WIDE = new Rows(11, 15);
-    static final Rows NARROW = new Rows(1, 100);
+  /** As many maps as reducers, and rows of an id and some hashes, each of eight bytes. */
+  private record Shape(int tasks, int hashes, int rowsPerBlock, int warmUpRuns, int rounds) {
+    static final Shape WIDE = new Shape(400, 11, 15, 5, 7);
+    static final Shape NARROW = new Shape(400, 1, 100, 5, 7);
+    static final Shape MANY = new Shape(1000, 3, 10, 2, 5);
+    static final Shape LARGE = new Shape(16, 3, 93_750, 3, 7);
 
     String forEachHash(String template) {
       return IntStream.range(0, hashes)
@@ -43,150 +33,148 @@ final class SparkJobs implements AutoCloseable {
     }
   }
 
-  private final Harness harness;
-  private final int port = Harness.freePort();
-  private final EmbeddedCluster cluster;
-  private final Deque<Worker> workers = new ArrayDeque<>();
+  private record ColdRun(double seconds, double readCalls) {}
 
-  SparkJobs(Harness harness) throws IOException {
+  private final Harness harness;
+  private final SparkCluster cluster;
+  private final String prefix;
+  private final List<Row> rows = new ArrayList<>();
+
+  SparkJobs(Harness harness, SparkCluster cluster) {
     this.harness = harness;
-    Configuration conf = new YarnConfiguration();
-    conf.setInt(Settings.SPARK_PORT.key(), port);
-    // One node, since Spark knows one port for all.
-    cluster = Yarn.start(harness, conf, 1, NODE_MB);
+    this.cluster = cluster;
+    prefix = cluster.version.prefix;
+  }
+
+  static boolean wantsAny(Harness harness, SparkVersion version) {
+    return ROWS.stream().anyMatch(row -> harness.wants(version.prefix + row));
   }
 
   List<Row> run() throws Exception {
-    List<Row> rows = new ArrayList<>();
-    if (harness.wants("spark-job")) {
-      List<List<Double>> seconds =
-          repartition(
-              "spark-job",
-              Rows.WIDE,
-              driver(port, PLUGIN, false),
-              driver(stockServer(true), STOCK, false),
-              driver(stockServer(false), STOCK, false),
-              driver(port, STOCK, false));
-      rows.add(Row.ofSeconds("spark-job", seconds, 1, "Spark", 1.6));
-      rows.add(Row.ofSeconds("spark-job-unchecked", seconds, 2, "Spark, path check off", 0));
-      rows.add(Row.ofSeconds("spark-job-reader", seconds, 3, "Bobbin without the plugin", 0));
+    Map<String, String> oneHost = Map.of("spark.shuffle.readHostLocalDisk", "true");
+    repartition("job", Shape.WIDE, Map.of(), 2.2);
+    repartition("job-narrow", Shape.NARROW, Map.of(), 2.2);
+    repartition("job-one-host", Shape.WIDE, oneHost, 0);
+    repartition("job-1000", Shape.MANY, Map.of(), 3);
+    repartition("job-large", Shape.LARGE, Map.of(), 1.3);
+    if (harness.wants(prefix + "job-cold")) {
+      cold(prefix + "job-cold", Shape.MANY);
     }
-    if (harness.wants("spark-job-narrow")) {
-      rows.add(againstStockSpark("spark-job-narrow", Rows.NARROW, false));
-    }
-    if (harness.wants("spark-job-one-host")) {
-      rows.add(againstStockSpark("spark-job-one-host", Rows.WIDE, true));
-    }
-    if (harness.wants("spark-tpch")) {
-      rows.addAll(tpch());
+    if (harness.wants(prefix + "tpch")) {
+      rows.addAll(new TpchQueries(harness, cluster).run());
     }
     return rows;
   }
 
-  private Row againstStockSpark(String name, Rows shape, boolean readsDisks) throws Exception {
-    Worker plugin = driver(port, PLUGIN, readsDisks);
-    Worker stock = driver(stockServer(true), STOCK, readsDisks);
-    return Row.ofSeconds(name, repartition(name, shape, plugin, stock), 1, "Spark", 0);
-  }
-
-  private List<List<Double>> repartition(String name, Rows shape, Worker... sides)
+  private void repartition(String row, Shape shape, Map<String, String> settings, double target)
       throws Exception {
-    int tasks = harness.size(400, 10);
-    String sums =
-        "SELECT count(*), sum(id), %s FROM (SELECT %%s id, %s FROM range(0, %d, 1, %d))"
-            .formatted(
-                shape.forEachHash("bit_xor(hash#)"),
-                shape.forEachHash("xxhash64(id, #) AS hash#"),
-                shape.perBlock * tasks * tasks,
-                tasks);
-    long digest = sides[1].call("sql", sums.formatted(""))[1];
-    String shuffled = sums.formatted("/*+ REPARTITION(" + tasks + ", id) */");
-    List<List<Double>> seconds =
-        alternate(name, 7, (long) tasks * tasks, List.of(sides), digest, "sql", shuffled);
-    endWorkers();
-    return seconds;
+    String name = prefix + row;
+    if (!harness.wants(name)) {
+      return;
+    }
+    List<Worker> drivers =
+        new ArrayList<>(List.of(cluster.withPlugin(settings), cluster.stock(settings).driver()));
+    if (shape.equals(Shape.MANY)) {
+      drivers.add(cluster.withPlugin(Map.of("spark.bobbin.merge", "false")));
+    }
+    long digest = drivers.get(1).call("sql", query(shape, false))[1];
+    String sql = query(shape, true);
+    List<Side<Double>> sides =
+        drivers.stream()
+            .<Side<Double>>map(driver -> first -> driver.time(digest, "sql", sql))
+            .toList();
+    List<List<Double>> seconds = alternate(name, shape, drivers.get(0), sides);
+    rows.add(Row.ofSeconds(name, seconds, 1, PEER, target));
+    if (sides.size() > 2) {
+      rows.add(Row.ofSeconds(name + "-merging", seconds, 2, "the plugin, not merging", 0));
+    }
   }
 
-  private List<Row> tpch() throws Exception {
-    Path tables = harness.folder.resolve("tpch");
-    driver(port, STOCK, false).call("write-tpch", tables, harness.size(100, 1) / 100.0);
-    endWorkers();
-    Worker plugin = driver(port, PLUGIN, false);
-    Worker stock = driver(stockServer(true), STOCK, false);
-    plugin.call("open-tpch", tables);
-    stock.call("open-tpch", tables);
+  private void cold(String name, Shape shape) throws Exception {
+    // Adaptive execution would run both stages in one call. It changes nothing in this query.
+    String adaptive = "spark.sql.adaptive.enabled";
+    Worker plugin = cluster.withPlugin(Map.of(adaptive, "false"));
+    SparkCluster.Stock stock = cluster.stock(Map.of(adaptive, "false"));
+    Worker unmerged = cluster.withPlugin(Map.of(adaptive, "false", "spark.bobbin.merge", "false"));
+    long digest = stock.driver().call("sql", query(shape, false))[1];
+    String sql = query(shape, true);
+    Side<ColdRun> spark =
+        first -> {
+          long before = stock.server().readCalls();
+          double seconds = coldSeconds(stock.driver(), digest, sql, () -> 0.0);
+          return new ColdRun(seconds, (double) (stock.server().readCalls() - before));
+        };
+    List<List<ColdRun>> runs =
+        alternate(
+            name,
+            shape,
+            plugin,
+            List.of(onBobbin(plugin, digest, sql), spark, onBobbin(unmerged, digest, sql)));
+    String other = "the plugin, not merging";
+    List<ColdRun> ours = runs.get(0);
+    Stream.of(
+            Row.of(name, "s", ours, runs.get(1), ColdRun::seconds, PEER, 3),
+            Row.of(name + "-merging", "s", ours, runs.get(2), ColdRun::seconds, other, 0),
+            Row.of(name + "-reads", "calls", ours, runs.get(1), ColdRun::readCalls, PEER, 20),
+            Row.of(
+                name + "-reads-merging", "calls", ours, runs.get(2), ColdRun::readCalls, other, 20))
+        .forEach(rows::add);
+  }
+
+  private Side<ColdRun> onBobbin(Worker driver, long digest, String sql) {
+    return first -> {
+      Map<Path, Long> before = ServiceThreads.readCalls("bobbin-");
+      // The merged files must be cold too, so the merger is waited for, and its work is counted.
+      double seconds = coldSeconds(driver, digest, sql, ServiceThreads::awaitMerger);
+      return new ColdRun(seconds, (double) ServiceThreads.readCallsSince(before));
+    };
+  }
+
+  private double coldSeconds(Worker driver, long digest, String sql, Callable<Double> between)
+      throws Exception {
+    double seconds = driver.call("maps", sql)[0] / 1e9 + between.call();
     harness.flush();
-    List<Row> rows = new ArrayList<>();
-    for (String query : QUERIES.subList(0, harness.size(QUERIES.size(), 1))) {
-      String name = "spark-tpch-" + query;
-      long digest = stock.call("tpch", query)[1];
-      List<List<Double>> seconds =
-          alternate(name, 15, 1, List.of(plugin, stock), digest, "tpch", query);
-      rows.add(Row.ofSeconds(name, seconds, 1, "Spark", 0));
-    }
-    Row worst = rows.stream().min(Comparator.comparingDouble(Row::ratio)).orElseThrow();
-    rows.add(0, new Row("spark-tpch", "s", worst.bobbin(), worst.peer(), "Spark", 0.95));
-    return rows;
+    harness.dropFromCache(cluster.folder);
+    return seconds + driver.time(digest, "rest");
   }
 
-  /** Times the sides. The first has the plugin, which must itself read {@code blocks} a run. */
-  private List<List<Double>> alternate(
-      String name, int rounds, long blocks, List<Worker> sides, long digest, Object... command)
+  private int tasksOf(Shape shape) {
+    return harness.size(shape.tasks(), Math.min(shape.tasks(), 20));
+  }
+
+  /** Returns a query whose result does not depend on whether the rows are shuffled. */
+  private String query(Shape shape, boolean shuffled) {
+    int tasks = tasksOf(shape);
+    return "SELECT count(*), sum(id), %s FROM (SELECT %s id, %s FROM range(0, %d, 1, %d))"
+        .formatted(
+            shape.forEachHash("bit_xor(hash#)"),
+            shuffled ? "/*+ REPARTITION(" + tasks + ", id) */" : "",
+            shape.forEachHash("xxhash64(id, #) AS hash#"),
+            harness.size(shape.rowsPerBlock(), 100) * tasks * tasks,
+            tasks);
+  }
+
+  /** Times the sides, checks that the first did use the plugin, and ends the applications. */
+  private <T> List<List<T>> alternate(String name, Shape shape, Worker plugin, List<Side<T>> sides)
       throws Exception {
-    Worker plugin = sides.get(0);
-    long before = plugin.call("bundled")[0];
-    plugin.time(digest, command);
-    if (plugin.call("bundled")[0] - before < blocks) {
-      throw new IllegalStateException("The plugin has left " + name + " to Spark's reader");
-    }
-    for (Worker side : sides) {
-      // The check above was one run, and the harness makes another before it times any.
-      for (int run = side.equals(plugin) ? 2 : 1; run < harness.size(WARM_UP_RUNS, 0); run++) {
-        side.time(digest, command);
+    for (Side<T> side : sides) {
+      // The harness makes one more run before it times any.
+      for (int run = 1; run < harness.size(shape.warmUpRuns(), 0); run++) {
+        side.run(false);
       }
     }
-    List<Side<Double>> timed =
-        sides.stream().<Side<Double>>map(side -> firstRun -> side.time(digest, command)).toList();
-    return harness.alternate(name, Duration.ZERO, rounds, timed);
+    List<List<T>> samples = harness.alternate(name, Duration.ZERO, shape.rounds(), sides);
+    checkPluginRan(plugin, name);
+    cluster.endApplications();
+    return samples;
   }
 
-  /** Spark's server runs beside the NodeManager, because inside it would bind every address. */
-  private long stockServer(boolean checksPaths) throws IOException {
-    Worker server = harness.sparkServer("spark.SparkServer");
-    workers.push(server);
-    return server.call("start", System.getProperty("java.io.tmpdir"), checksPaths)[0];
-  }
-
-  /** Starts a Spark application. With {@code readsDisks}, its executors bypass the service. */
-  private Worker driver(long servicePort, String manager, boolean readsDisks) throws IOException {
-    Map<String, String> settings = Yarn.sparkSettings(harness);
-    // Idle sides would otherwise poll YARN often, and disturb the side that runs.
-    settings.remove("spark.yarn.report.interval");
-    settings.put("spark.master", "yarn");
-    settings.put("spark.app.name", manager);
-    settings.put("spark.yarn.unmanagedAM.enabled", "true");
-    settings.put("spark.executor.instances", Integer.toString(harness.size(2, 1)));
-    settings.put("spark.executor.extraClassPath", Harness.JAR + ":" + Harness.SPARK_EXTRAS);
-    settings.put("spark.scheduler.minRegisteredResourcesRatio", "1");
-    settings.put("spark.shuffle.manager", manager);
-    settings.put("spark.shuffle.service.enabled", "true");
-    settings.put("spark.shuffle.service.name", "bobbin");
-    settings.put("spark.shuffle.service.port", Long.toString(servicePort));
-    settings.put("spark.shuffle.readHostLocalDisk", Boolean.toString(readsDisks));
-    workers.push(harness.sparkDriver(settings));
-    return workers.element();
-  }
-
-  private void endWorkers() throws IOException {
-    while (!workers.isEmpty()) {
-      workers.pop().close();
-    }
-  }
-
-  @Override
-  public void close() throws IOException {
-    try (cluster) {
-      endWorkers();
+  static void checkPluginRan(Worker plugin, String name) throws IOException {
+    if (plugin.call("count", "blocks")[0] == 0
+        || plugin.call("count", "mapsWritten")[0] == 0
+        || plugin.call("count", "blocksLeftToSpark")[0] > 0
+        || plugin.call("count", "mapsLeftToSpark")[0] > 0) {
+      throw new IllegalStateException("The plugin has left " + name + " to Spark");
     }
   }
 }

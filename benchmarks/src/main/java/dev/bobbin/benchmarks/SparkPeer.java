@@ -18,7 +18,7 @@ final class SparkPeer {
     this.dir = Files.createDirectories(dir);
     client = harness.sparkExecutor("spark.SparkFetcher");
     for (int checked = 0; checked < servers.length; checked++) {
-      servers[checked] = harness.sparkServer("spark.SparkServer");
+      servers[checked] = harness.sparkServer(SparkVersion.V4, "spark.SparkServer");
       ports[checked] = servers[checked].call("start", dir, checked == 1)[0];
       client.call("register", ports[checked], dir);
     }

@@ -18,9 +18,11 @@ final class SparkSuite {
     if (harness.wants("spark-server-cpu", "spark-fetch")) {
       rows.addAll(fetch(harness));
     }
-    if (harness.wants("spark-job", "spark-job-narrow", "spark-job-one-host", "spark-tpch")) {
-      try (SparkJobs jobs = new SparkJobs(harness)) {
-        rows.addAll(jobs.run());
+    for (SparkVersion version : SparkVersion.values()) {
+      if (SparkJobs.wantsAny(harness, version)) {
+        try (SparkCluster cluster = new SparkCluster(harness, version)) {
+          rows.addAll(new SparkJobs(harness, cluster).run());
+        }
       }
     }
     return rows;

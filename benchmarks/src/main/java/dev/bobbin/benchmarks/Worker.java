@@ -39,13 +39,20 @@ final class Worker implements AutoCloseable {
 
   /** Runs a command, checks the digest that it returns, and returns the seconds that it took. */
   double time(long digest, Object... command) throws IOException {
+    return checked(digest, command)[0] / 1e9;
+  }
+
+  /**
+   * Runs a command, and returns its answer after checking the digest, which is its second number.
+   */
+  long[] checked(long digest, Object... command) throws IOException {
     long[] answer = call(command);
     if (answer[1] != digest) {
       throw new IllegalStateException(
           "%s in %s gave the digest %x instead of %x"
               .formatted(Arrays.toString(command), log.getFileName(), answer[1], digest));
     }
-    return answer[0] / 1e9;
+    return answer;
   }
 
   /** Returns the CPU time of all the JVM's threads, including time in the kernel. */
@@ -55,7 +62,12 @@ final class Worker implements AutoCloseable {
 
   /** Returns the JVM's read, pread and sendfile calls so far, on both files and sockets. */
   long readCalls() throws IOException {
-    return Files.readAllLines(Path.of("/proc/" + process.pid() + "/io")).stream()
+    return readCallsOf(Path.of("/proc/" + process.pid()));
+  }
+
+  /** As {@link #readCalls}, for the folder of a process or a thread under {@code /proc}. */
+  static long readCallsOf(Path folder) throws IOException {
+    return Files.readAllLines(folder.resolve("io")).stream()
         .filter(line -> line.startsWith("syscr: "))
         .mapToLong(line -> Long.parseLong(line.substring("syscr: ".length())))
         .sum();

@@ -33,10 +33,10 @@ final class Yarn {
   }
 
   /** Returns the settings for two executors with a core each, to which a caller may add. */
-  static Map<String, String> sparkSettings(Harness harness) {
+  static Map<String, String> sparkSettings(Harness harness, SparkVersion version) {
     int heap = EXECUTOR_MB - SPARK_OVERHEAD_MB;
     Map<String, String> settings = new TreeMap<>();
-    settings.put("spark.yarn.jars", "local:" + Harness.SPARK_JARS);
+    settings.put("spark.yarn.jars", "local:" + version.jars());
     settings.put("spark.yarn.stagingDir", "file:" + harness.folder.resolve("staging"));
     settings.put("spark.yarn.report.interval", "100ms");
     settings.put("spark.yarn.maxAppAttempts", "1");

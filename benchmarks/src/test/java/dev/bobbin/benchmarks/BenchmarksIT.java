@@ -38,7 +38,15 @@ class BenchmarksIT {
   @Tag("heavy")
   @Test
   void bothSidesGiveTheRightResultInTheOtherRowsThatStartYarn() throws Exception {
-    run("job-pagerank", "job-merging", "spark-job", "spark-tpch");
+    run(
+        "job-pagerank",
+        "job-merging",
+        "spark-job",
+        "spark-job-cold",
+        "spark-tpch",
+        "spark3-job-large",
+        "spark3-job-cold",
+        "spark3-tpch");
   }
 
   private void run(String... rows) throws Exception {

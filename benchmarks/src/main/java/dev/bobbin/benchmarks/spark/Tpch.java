@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.trino.tpch.TpchColumn;
 import io.trino.tpch.TpchEntity;
 import io.trino.tpch.TpchTable;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.math.BigDecimal;
@@ -45,15 +46,21 @@ final class Tpch {
   }
 
   static void open(SparkSession spark, String folder) {
-    for (TpchTable<?> table : TpchTable.getTables()) {
-      String name = table.getTableName();
+    for (String name : requireNonNull(new File(folder).list())) {
       spark.read().parquet(folder + "/" + name).createOrReplaceTempView(name);
     }
   }
 
-  static String query(String name) throws IOException {
-    try (InputStream text = TpchTable.class.getResourceAsStream("queries/" + name + ".sql")) {
-      return new String(requireNonNull(text).readAllBytes(), UTF_8);
+  /** Creates the view that a query may start with, and returns the query itself. */
+  static String prepare(SparkSession spark, String number) throws IOException {
+    try (InputStream text = TpchTable.class.getResourceAsStream("queries/q" + number + ".sql")) {
+      // The first line is a comment, with semicolons of its own.
+      String body = new String(requireNonNull(text).readAllBytes(), UTF_8).split("\n", 2)[1];
+      String[] statements = body.strip().split(";", 0);
+      if (statements.length > 1) {
+        spark.sql(statements[0].replace("REPLACE VIEW", "REPLACE TEMPORARY VIEW"));
+      }
+      return statements[statements.length - 1];
     }
   }
 
