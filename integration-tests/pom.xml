@@ -98,7 +98,7 @@
                   <groupId>org.apache.spark</groupId>
                   <artifactId>spark-sql_2.12</artifactId>
                   <version>3.5.9</version>
-                  <type>test-jar</type>
+                  <classifier>tests</classifier>
                   <destFileName>spark-sql-tests.jar</destFileName>
                 </artifactItem>
               </artifactItems>

@@ -98,7 +98,12 @@ class SparkPluginIT {
   @Test
   void allQueriesOfTpchAndTpcdsGiveTheSameRowsAsWithoutThePlugin() throws Exception {
     TpcSuites.write(folder.resolve("suites"));
-    try (SparkRun job = start(List.of("QUERIES"), "spark.sql.ansi.enabled=false")) {
+    try (SparkRun job =
+        start(
+            List.of("QUERIES"),
+            "spark.sql.ansi.enabled=false",
+            // The cluster's settings list a codec that Spark does not have.
+            "spark.hadoop.io.compression.codecs=org.apache.hadoop.io.compress.DefaultCodec")) {
       job.awaitEnd(Duration.ofMinutes(45));
       job.finish();
       List<String> results = Files.readAllLines(folder.resolve("yarn"));
