@@ -13,7 +13,6 @@ import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.DownloadFile;
 import org.apache.spark.network.shuffle.DownloadFileManager;
 import org.apache.spark.network.shuffle.OneForOneBlockFetcher;
-import org.apache.spark.network.shuffle.SimpleDownloadFile;
 import org.apache.spark.network.util.TransportConf;
 import org.jspecify.annotations.Nullable;
 
@@ -98,7 +97,7 @@ final class BlockFetch implements BlockFetchingListener, DownloadFileManager {
   @Override
   public synchronized DownloadFile createTempFile(TransportConf settings) {
     download =
-        new SimpleDownloadFile(
+        new Download(
             read.env().blockManager().diskBlockManager().createTempLocalBlock()._2(), settings);
     return download;
   }
