@@ -82,13 +82,15 @@ public final class BlockCache {
     Optional<Records<T>> inMemory = memory.getValues(block, format);
     if (inMemory.isPresent()) {
       counters.count(Counter.CACHE_HITS, block);
-      return inMemory.get();
+      return onceReported(block, inMemory.get());
     }
     // The lock excludes this container's other threads, and the claim those of other containers.
     try (KeyLock.Held lock = computing.lock(block)) {
       reporter.claim(block);
       try {
-        return get(block, format, true).orElseGet(() -> compute(block, level, format, compute));
+        return get(block, format, true)
+            .map(found -> onceReported(block, found))
+            .orElseGet(() -> compute(block, level, format, compute));
       } finally {
         reporter.unclaim(block);
       }
@@ -101,7 +103,24 @@ public final class BlockCache {
       StorageLevel level,
       BlockFormat<T> format,
       Supplier<? extends Iterator<T>> compute) {
-    return get(block, format).orElseGet(() -> compute(block, level, format, compute));
+    return get(block, format)
+        .map(found -> onceReported(block, found))
+        .orElseGet(() -> compute(block, level, format, compute));
+  }
+
+  /**
+   * Returns a block's records once the master knows of it. Another thread may have put the block
+   * just now, and the caller is about to tell other containers that it exists.
+   */
+  private <T> Records<T> onceReported(BlockId block, Records<T> records) {
+    try {
+      memory.awaitListener();
+      reporter.flushIfUnreported(block);
+      return records;
+    } catch (RuntimeException | Error e) {
+      records.close();
+      throw e;
+    }
   }
 
   /** Stops others from waiting for a computation that may never end. */

@@ -98,6 +98,17 @@ public final class BlockReporter {
     }
   }
 
+  /** As {@link #flush}, but only if the master has yet to hear of this block in memory. */
+  public void flushIfUnreported(BlockId block) {
+    if (isPending(new Copy(block, null))) {
+      flush();
+    }
+  }
+
+  private synchronized boolean isPending(Copy copy) {
+    return pending.containsKey(copy);
+  }
+
   /** As {@link #flush}, but always calls, which also brings the counters up to date. */
   public void heartbeat() {
     synchronized (sending) {

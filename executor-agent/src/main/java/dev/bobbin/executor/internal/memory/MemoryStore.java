@@ -284,6 +284,11 @@ public final class MemoryStore {
     return new Reservation(this, use, sameDataset.negate());
   }
 
+  /** Returns once the listener has heard of every block that a reader has found so far. */
+  public synchronized void awaitListener() {
+    // Readers take no lock, but a block appears and is announced under this one.
+  }
+
   /** Adds an entry and returns it pinned. If the block already has one, that one wins. */
   private synchronized MemoryEntry insertPinned(BlockId block, MemoryEntry entry) {
     MemoryEntry earlier = index.pin(block);
