@@ -6,13 +6,15 @@ import dev.bobbin.spark.internal.SparkInternals;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.HostLocalDirManager;
 import org.jspecify.annotations.Nullable;
 import scala.runtime.BoxedUnit;
+import scala.util.Try;
 
 /** Reads the files of the task's own executor, and of the others on its host. */
 final class LocalFiles {
@@ -45,23 +47,28 @@ final class LocalFiles {
   private String @Nullable [] lookUp(BlockManagerId writer) {
     HostLocalDirManager known = blocks.hostLocalDirManager().get();
     String id = writer.executorId();
-    if (known.getCachedHostLocalDirsFor(id).isEmpty() && nodeAnswers) {
-      CountDownLatch answered = new CountDownLatch(1);
-      known.getHostLocalDirs(
-          writer.host(),
-          blocks.externalShuffleServicePort(),
-          new String[] {id},
-          result -> {
-            answered.countDown();
-            return BoxedUnit.UNIT;
-          });
-      try {
-        nodeAnswers = answered.await(LOOK_UP_TIMEOUT.toMillis(), MILLISECONDS);
-      } catch (InterruptedException e) {
-        throw SparkInternals.rethrow(e);
-      }
+    String[] cached = known.getCachedHostLocalDirsFor(id).getOrElse(() -> null);
+    if (cached != null || !nodeAnswers) {
+      return cached;
     }
-    return known.getCachedHostLocalDirsFor(id).getOrElse(() -> null);
+    // Spark fills its cache only after the callback, so the answer is taken from the callback.
+    BlockingQueue<Try<scala.collection.immutable.Map<String, String[]>>> answers =
+        new ArrayBlockingQueue<>(1);
+    known.getHostLocalDirs(
+        writer.host(),
+        blocks.externalShuffleServicePort(),
+        new String[] {id},
+        answer -> {
+          answers.add(answer);
+          return BoxedUnit.UNIT;
+        });
+    try {
+      var answer = answers.poll(LOOK_UP_TIMEOUT.toMillis(), MILLISECONDS);
+      nodeAnswers = answer != null;
+      return answer == null || answer.isFailure() ? null : answer.get().getOrElse(id, () -> null);
+    } catch (InterruptedException e) {
+      throw SparkInternals.rethrow(e);
+    }
   }
 
   /** Finds a range of an executor for which {@link #canRead} holds. */

@@ -1,5 +1,6 @@
 package dev.bobbin.spark.internal.write;
 
+import java.io.BufferedOutputStream;
 import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -16,10 +17,8 @@ final class DataFile extends OutputStream {
   /** Empty if the job writes no checksums, as Spark's commit expects. */
   final long[] checksums;
 
-  private final FileOutputStream file;
+  private final OutputStream file;
   private final @Nullable Checksum checksum;
-  private final byte[] buffer = new byte[BUFFER_BYTES];
-  private int buffered;
   private int partition;
 
   DataFile(File path, int partitions, @Nullable Checksum checksum) throws IOException {
@@ -27,7 +26,7 @@ final class DataFile extends OutputStream {
     lengths = new long[partitions];
     checksums = new long[checksum == null ? 0 : partitions];
     // Spark may have created the file. Truncating it would make ext4 write it to disk at its close.
-    file = new FileOutputStream(path, true);
+    file = new BufferedOutputStream(new FileOutputStream(path, true), BUFFER_BYTES);
   }
 
   @Override
@@ -41,15 +40,7 @@ final class DataFile extends OutputStream {
     if (checksum != null) {
       checksum.update(bytes, offset, length);
     }
-    if (length > buffer.length - buffered) {
-      flush();
-    }
-    if (length >= buffer.length) {
-      file.write(bytes, offset, length);
-    } else {
-      System.arraycopy(bytes, offset, buffer, buffered, length);
-      buffered += length;
-    }
+    file.write(bytes, offset, length);
   }
 
   /** Ends the current partition, which may be empty. */
@@ -62,15 +53,7 @@ final class DataFile extends OutputStream {
   }
 
   @Override
-  public void flush() throws IOException {
-    file.write(buffer, 0, buffered);
-    buffered = 0;
-  }
-
-  @Override
   public void close() throws IOException {
-    try (file) {
-      flush();
-    }
+    file.close();
   }
 }

@@ -27,8 +27,8 @@ final class SealedBlocks implements Closeable {
   @GuardedBy("this")
   private @Nullable SpillFile spills;
 
-  @GuardedBy("this")
-  private long bytes;
+  /** Changed under the lock, and read without it for each new block. */
+  private volatile long bytes;
 
   SealedBlocks(int partitions, Supplier<File> spillPath) {
     this.spillPath = spillPath;
@@ -36,7 +36,7 @@ final class SealedBlocks implements Closeable {
   }
 
   /** Returns the memory that the blocks take. */
-  synchronized long bytes() {
+  long bytes() {
     return bytes;
   }
 
