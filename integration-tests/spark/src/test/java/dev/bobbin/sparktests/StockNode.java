@@ -1,8 +1,13 @@
 package dev.bobbin.sparktests;
 
 import static dev.bobbin.protocol.testing.Fixtures.LOOPBACK;
+import static org.awaitility.Awaitility.await;
 
 import java.io.IOException;
+import java.net.BindException;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,12 +22,14 @@ import org.apache.spark.network.util.TransportConf;
 final class StockNode extends Node {
   private final TransportContext context;
   private final TransportServer server;
+  private final String host;
 
   StockNode(Map<String, String> settings) throws IOException {
     this(settings, LOOPBACK, 0);
   }
 
   StockNode(Map<String, String> settings, String host, int port) throws IOException {
+    this.host = host;
     Map<String, String> all = new HashMap<>(settings);
     all.put("spark.shuffle.service.fetch.rdd.enabled", "true");
     TransportConf conf = new TransportConf("shuffle", new MapConfigProvider(all));
@@ -43,7 +50,18 @@ final class StockNode extends Node {
 
   @Override
   void stop() {
+    InetSocketAddress address = new InetSocketAddress(host, port());
     server.close();
     context.close();
+    // Spark returns before its event loop has let go of the port, which the next node may need.
+    await()
+        .pollDelay(Duration.ZERO)
+        .ignoreException(BindException.class)
+        .untilAsserted(
+            () -> {
+              try (ServerSocket socket = new ServerSocket()) {
+                socket.bind(address);
+              }
+            });
   }
 }
