@@ -46,7 +46,7 @@ record TpchQueries(Harness harness, SparkCluster cluster) {
     stock.call("open-tpch", tables);
     harness.flush();
     // One pass over all queries gives the digests, and warms both sides up.
-    long[] digests = new long[harness.size(QUERIES, 3)];
+    long[] digests = new long[QUERIES];
     for (int query = 0; query < digests.length; query++) {
       digests[query] = stock.call("tpch", query + 1)[1];
       plugin.checked(digests[query], "tpch", query + 1);

@@ -56,7 +56,8 @@ final class Tpch {
     try (InputStream text = TpchTable.class.getResourceAsStream("queries/q" + number + ".sql")) {
       // The first line is a comment, with semicolons of its own.
       String body = new String(requireNonNull(text).readAllBytes(), UTF_8).split("\n", 2)[1];
-      String[] statements = body.strip().split(";", 0);
+      // Spark has no typed literal for decimals, and takes any number with a point for one.
+      String[] statements = body.replaceAll("decimal '([0-9.]+)'", "$1").strip().split(";", 0);
       if (statements.length > 1) {
         spark.sql(statements[0].replace("REPLACE VIEW", "REPLACE TEMPORARY VIEW"));
       }
