@@ -23,8 +23,11 @@ final class FetchFailures {
 
   static RuntimeException damaged(
       ReadContext read, Range range, InputStream received, IOException cause) throws IOException {
-    boolean diagnosable = read.settings().hasChecksums && !range.isBatch();
-    String diagnosis = diagnosable ? " (" + diagnose(read, range, received) + ")" : "";
+    String algorithm = read.settings().checksumAlgorithm;
+    String diagnosis =
+        algorithm == null || range.isBatch()
+            ? ""
+            : " (" + diagnose(read, range, received, algorithm) + ")";
     return report(read, range, "are damaged" + diagnosis, cause);
   }
 
@@ -42,9 +45,8 @@ final class FetchFailures {
   }
 
   /** Asks the node whether the damage happened on its disk or on the network. */
-  private static Cause diagnose(ReadContext read, Range range, InputStream received)
-      throws IOException {
-    String algorithm = read.settings().checksumAlgorithm;
+  private static Cause diagnose(
+      ReadContext read, Range range, InputStream received, String algorithm) throws IOException {
     CheckedInputStream checked =
         new CheckedInputStream(received, ShuffleChecksumHelper.getChecksumByAlgorithm(algorithm));
     checked.transferTo(OutputStream.nullOutputStream());

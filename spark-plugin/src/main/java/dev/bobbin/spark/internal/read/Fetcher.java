@@ -226,30 +226,11 @@ final class Fetcher implements Closeable {
   }
 
   private Bundle counted(Bundle bundle, long millis) {
-    List<Range> ranges = bundle.ranges();
     if (bundle.bytes().size() == 0) {
-      throw FetchFailures.unreadable(
-          read, ranges.get(0), new IOException("The block is empty, but the driver lists bytes"));
+      IOException empty = new IOException("The block is empty, but the driver lists bytes");
+      throw FetchFailures.unreadable(read, bundle.ranges().get(0), empty);
     }
-    long localBlocks = 0;
-    long localBytes = 0;
-    if (read.mayBeLocal(ranges.get(0).writer().host())) {
-      for (int i = 0; i < ranges.size(); i++) {
-        if (read.isLocal(ranges.get(i).writer())) {
-          localBlocks++;
-          localBytes += bundle.lengths()[i];
-        }
-      }
-    }
-    long remoteBlocks = ranges.size() - localBlocks;
-    long remoteBytes = bundle.bytes().size() - localBytes;
-    read.metrics().incLocalBlocksFetched(localBlocks);
-    read.metrics().incLocalBytesRead(localBytes);
-    read.metrics().incRemoteBlocksFetched(remoteBlocks);
-    read.metrics().incRemoteBytesRead(remoteBytes);
-    read.metrics().incRemoteBytesReadToDisk(bundle.download() == null ? 0 : remoteBytes);
-    read.metrics().incRemoteReqsDuration(remoteBlocks > 0 ? millis : 0);
-    read.counters().blocks.inc(ranges.size());
+    read.count(bundle, millis);
     return bundle;
   }
 

@@ -2,6 +2,7 @@ package dev.bobbin.spark.internal.read;
 
 import dev.bobbin.spark.internal.Counters;
 import dev.bobbin.spark.internal.Node;
+import java.util.List;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
@@ -41,5 +42,29 @@ record ReadContext(
   boolean isLocal(BlockManagerId writer) {
     return isSelf(writer)
         || (mayBeLocal(writer.host()) && env.blockManager().hostLocalDirManager().isDefined());
+  }
+
+  /** Adds a bundle, whose request took that long, to the task's metrics as Spark would. */
+  void count(Bundle bundle, long millis) {
+    List<Range> ranges = bundle.ranges();
+    long localBlocks = 0;
+    long localBytes = 0;
+    if (mayBeLocal(ranges.get(0).writer().host())) {
+      for (int i = 0; i < ranges.size(); i++) {
+        if (isLocal(ranges.get(i).writer())) {
+          localBlocks++;
+          localBytes += bundle.lengths()[i];
+        }
+      }
+    }
+    long remoteBlocks = ranges.size() - localBlocks;
+    long remoteBytes = bundle.bytes().size() - localBytes;
+    metrics.incLocalBlocksFetched(localBlocks);
+    metrics.incLocalBytesRead(localBytes);
+    metrics.incRemoteBlocksFetched(remoteBlocks);
+    metrics.incRemoteBytesRead(remoteBytes);
+    metrics.incRemoteBytesReadToDisk(bundle.download() == null ? 0 : remoteBytes);
+    metrics.incRemoteReqsDuration(remoteBlocks > 0 ? millis : 0);
+    counters.blocks.inc(ranges.size());
   }
 }

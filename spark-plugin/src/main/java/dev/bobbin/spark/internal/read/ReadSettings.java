@@ -1,5 +1,8 @@
 package dev.bobbin.spark.internal.read;
 
+import static dev.bobbin.spark.internal.SparkSettings.checksumAlgorithmOf;
+import static dev.bobbin.spark.internal.SparkSettings.isOn;
+import static dev.bobbin.spark.internal.SparkSettings.number;
 import static java.util.stream.Collectors.toMap;
 
 import java.time.Duration;
@@ -7,7 +10,6 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
-import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.internal.config.package$;
 import org.apache.spark.io.CompressionCodec$;
 import org.apache.spark.network.util.MapConfigProvider;
@@ -27,8 +29,7 @@ final class ReadSettings {
   final int maxRequestsInFlight;
   final int maxBlocksPerAddress;
   final long maxFetchToMemory;
-  final boolean hasChecksums;
-  final String checksumAlgorithm;
+  final @Nullable String checksumAlgorithm;
   final boolean allowsBatches;
   final int maxRetries;
   final Duration retryWait;
@@ -46,8 +47,7 @@ final class ReadSettings {
     maxRequestsInFlight = number(conf, keys.REDUCER_MAX_REQS_IN_FLIGHT()).intValue();
     maxBlocksPerAddress = number(conf, keys.REDUCER_MAX_BLOCKS_IN_FLIGHT_PER_ADDRESS()).intValue();
     maxFetchToMemory = number(conf, keys.MAX_REMOTE_BLOCK_SIZE_FETCH_TO_MEM()).longValue();
-    hasChecksums = isOn(conf, keys.SHUFFLE_CHECKSUM_ENABLED());
-    checksumAlgorithm = conf.get(keys.SHUFFLE_CHECKSUM_ALGORITHM());
+    checksumAlgorithm = checksumAlgorithmOf(conf);
     allowsBatches = !isOn(conf, keys.IO_ENCRYPTION_ENABLED());
     long maxBundleBytes = Math.min(maxFetchToMemory, MAX_BUNDLE_BYTES);
     bundleBytes = (int) Math.min(maxBytesInFlight / REQUESTS_PER_WINDOW, maxBundleBytes);
@@ -83,13 +83,5 @@ final class ReadSettings {
     CompressionCodec$ codecs = CompressionCodec$.MODULE$;
     return !isOn(conf, package$.MODULE$.SHUFFLE_COMPRESS())
         || codecs.supportsConcatenationOfSerializedStreams(codecs.createCodec(conf));
-  }
-
-  private static Number number(SparkConf conf, ConfigEntry<Object> key) {
-    return (Number) conf.get(key);
-  }
-
-  private static boolean isOn(SparkConf conf, ConfigEntry<Object> key) {
-    return (Boolean) conf.get(key);
   }
 }

@@ -1,10 +1,13 @@
 package dev.bobbin.spark.internal.write;
 
+import static dev.bobbin.spark.internal.SparkSettings.checksumAlgorithmOf;
+import static dev.bobbin.spark.internal.SparkSettings.isOn;
+import static dev.bobbin.spark.internal.SparkSettings.number;
+
 import java.util.Locale;
 import java.util.function.Supplier;
 import java.util.zip.Checksum;
 import org.apache.spark.SparkConf;
-import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.internal.config.package$;
 import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
 import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
@@ -18,24 +21,21 @@ final class WriteSettings {
   WriteSettings(SparkConf conf) {
     package$ keys = package$.MODULE$;
     boolean writesPlainFiles =
-        !(Boolean) conf.get(keys.IO_ENCRYPTION_ENABLED())
+        !isOn(conf, keys.IO_ENCRYPTION_ENABLED())
             && conf.get(keys.SHUFFLE_IO_PLUGIN_CLASS())
                 .equals(LocalDiskShuffleDataIO.class.getName());
     encoders = writesPlainFiles ? encodersOf(conf) : null;
-    checksumAlgorithm =
-        (Boolean) conf.get(keys.SHUFFLE_CHECKSUM_ENABLED())
-            ? conf.get(keys.SHUFFLE_CHECKSUM_ALGORITHM())
-            : null;
+    checksumAlgorithm = checksumAlgorithmOf(conf);
   }
 
   private static @Nullable Supplier<BlockEncoder> encodersOf(SparkConf conf) {
     package$ keys = package$.MODULE$;
-    if (!(Boolean) conf.get(keys.SHUFFLE_COMPRESS())) {
+    if (!isOn(conf, keys.SHUFFLE_COMPRESS())) {
       return PlainEncoder::new;
     }
-    int lz4Block = number(conf, keys.IO_COMPRESSION_LZ4_BLOCKSIZE());
-    int snappyBlock = number(conf, keys.IO_COMPRESSION_SNAPPY_BLOCKSIZE());
-    int zstdLevel = number(conf, keys.IO_COMPRESSION_ZSTD_LEVEL());
+    int lz4Block = number(conf, keys.IO_COMPRESSION_LZ4_BLOCKSIZE()).intValue();
+    int snappyBlock = number(conf, keys.IO_COMPRESSION_SNAPPY_BLOCKSIZE()).intValue();
+    int zstdLevel = number(conf, keys.IO_COMPRESSION_ZSTD_LEVEL()).intValue();
     // Values that the libraries refuse or correct are left to Spark's writer.
     return switch (conf.get(keys.IO_COMPRESSION_CODEC()).toLowerCase(Locale.ROOT)) {
       case "lz4", "org.apache.spark.io.lz4compressioncodec" ->
@@ -48,10 +48,6 @@ final class WriteSettings {
               : () -> new ZstdEncoder(zstdLevel);
       default -> null;
     };
-  }
-
-  private static int number(SparkConf conf, ConfigEntry<Object> key) {
-    return ((Number) conf.get(key)).intValue();
   }
 
   /** Returns a source of encoders, or null if only Spark's writer can honour the settings. */
