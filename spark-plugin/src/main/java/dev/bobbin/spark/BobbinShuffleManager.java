@@ -1,5 +1,7 @@
 package dev.bobbin.spark;
 
+import org.apache.spark.package$;
+import dev.bobbin.spark.internal.ClassPathCheck;
 import dev.bobbin.spark.internal.Connections;
 import dev.bobbin.spark.internal.Counters;
 import dev.bobbin.spark.internal.MergeNotices;
@@ -54,7 +56,13 @@ public final class BobbinShuffleManager extends SortShuffleManager {
     writers = new Writers(conf, shuffleBlockResolver());
     merges = readers.isOn() && conf.getBoolean("spark.bobbin.merge", true);
     if (isDriver) {
-      LOG.info("Bobbin's plugin is active. {} {}", writers.describe(), readers.describe());
+      String active = "Bobbin's plugin is active. " + writers.describe() + " " + readers.describe();
+      if (readers.isOn()) {
+        LOG.info(active);
+      } else {
+        LOG.warn(active);
+      }
+      ClassPathCheck.warningFor(conf, package$.MODULE$.SPARK_VERSION()).ifPresent(LOG::warn);
     }
   }
 
