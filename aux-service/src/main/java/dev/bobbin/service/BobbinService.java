@@ -2,23 +2,29 @@ package dev.bobbin.service;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.bobbin.protocol.internal.DrainStatus;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
 import dev.bobbin.protocol.internal.settings.UnknownKeys;
 import dev.bobbin.service.internal.NodeServer;
+import dev.bobbin.service.internal.runtime.DecommissionWatch;
 import dev.bobbin.service.internal.runtime.NodeRuntime;
 import dev.bobbin.service.internal.runtime.ServiceSettings;
 import dev.bobbin.service.internal.storage.disk.DiskLocks;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.Optional;
+import javax.management.ObjectName;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.hadoop.metrics2.util.MBeans;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
 import org.apache.hadoop.yarn.server.api.ApplicationTerminationContext;
 import org.apache.hadoop.yarn.server.api.AuxiliaryService;
 import org.apache.hadoop.yarn.server.api.ContainerInitializationContext;
 import org.apache.hadoop.yarn.server.api.ContainerTerminationContext;
+import org.apache.hadoop.yarn.server.api.ContainerType;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,6 +44,8 @@ public final class BobbinService extends AuxiliaryService {
 
   private volatile @Nullable DiskLocks locks;
   private volatile @Nullable NodeRuntime runtime;
+  private volatile @Nullable DecommissionWatch watch;
+  private volatile @Nullable ObjectName drainBean;
 
   /** Creates the service, as the NodeManager does. */
   public BobbinService() {
@@ -71,11 +79,18 @@ public final class BobbinService extends AuxiliaryService {
     if (DefaultMetricsSystem.instance().getSource(METRICS) == null) {
       DefaultMetricsSystem.instance()
           .register(METRICS, "Bobbin's blocks, calls and disks", started.metrics());
+      drainBean = MBeans.register("NodeManager", DrainStatus.BEAN, started.drain());
+    }
+    // Outside a NodeManager there is no address, and in a MiniYARNCluster no port.
+    if (!getConfig().get(YarnConfiguration.RM_ADDRESS, ":0").endsWith(":0")) {
+      watch = new DecommissionWatch(getConfig(), started.drain());
     }
   }
 
   @Override
   protected void serviceStop() {
+    Optional.ofNullable(watch).ifPresent(DecommissionWatch::close);
+    Optional.ofNullable(drainBean).ifPresent(MBeans::unregister);
     NodeRuntime running = runtime;
     if (running != null) {
       if (running.metrics().equals(DefaultMetricsSystem.instance().getSource(METRICS))) {
@@ -114,7 +129,8 @@ public final class BobbinService extends AuxiliaryService {
 
   @Override
   public void initializeContainer(ContainerInitializationContext context) {
-    runtime().containerStarted(Identity.of(context.getContainerId()));
+    boolean isMaster = context.getContainerType() == ContainerType.APPLICATION_MASTER;
+    runtime().containerStarted(Identity.of(context.getContainerId()), isMaster);
   }
 
   @Override

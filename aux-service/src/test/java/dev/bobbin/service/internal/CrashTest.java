@@ -8,6 +8,12 @@ import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.wire.CopyBlocks;
+import dev.bobbin.protocol.internal.wire.CopyItem;
+import dev.bobbin.protocol.internal.wire.DiscardCopies;
+import dev.bobbin.protocol.internal.wire.PublishCopies;
+import dev.bobbin.protocol.internal.wire.Request;
+import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.testing.Ids;
 import dev.bobbin.service.internal.WatchedFileSystem.Operation;
@@ -98,6 +104,55 @@ class CrashTest {
     node.restart(Map.of("bobbin.service.merge-rate", "0"));
     assertThat(seen).contains(Operation.DELETE);
     restartAfterEach();
+  }
+
+  /** The node sends to itself, under a new name, so that the crash falls on both ends at once. */
+  @Test
+  void duringACopy() throws IOException {
+    node.caller().commit(output(0), PARTITIONS, node.caller().spill(texts(0, "ab")));
+    acknowledged.add(output(0));
+    BlockId.ShuffleData copy = new BlockId.ShuffleData(0, 0, 1);
+    CopyItem item =
+        CopyItem.newBuilder()
+            .setBlock(output(0).name())
+            .setPartitions(PARTITIONS)
+            .setUpload(UPLOAD.name())
+            .setVersion(7)
+            .build();
+    CopyItem arrived =
+        item.toBuilder()
+            .setBlock(copy.name())
+            .setLength(String.join("", texts(0, "ab")).length())
+            .build();
+    Call send =
+        () -> {
+          CopyBlocks.Builder request = CopyBlocks.newBuilder().setTarget(node.address().toWire());
+          Response answer = call(Request.newBuilder().setCopyBlocks(request.addItems(item)));
+          assertThat(answer.getCopyProgress().getSentCount()).isOne();
+        };
+    Call publish =
+        () ->
+            call(
+                Request.newBuilder()
+                    .setPublishCopies(PublishCopies.newBuilder().addItems(arrived)));
+    Call discard =
+        () ->
+            call(
+                Request.newBuilder()
+                    .setDiscardCopies(DiscardCopies.newBuilder().addItems(arrived)));
+
+    node.disks.hook = (operation, path) -> copy(operation, path, null, discard);
+    send.run();
+    crashDuring(copy, publish);
+    acknowledged.remove(copy);
+    crashDuring(null, discard);
+
+    assertThat(node.fileNames()).hasSize(2);
+    restartAfterEach();
+  }
+
+  private Response call(Request.Builder request) {
+    return node.caller().client().call(node.address(), request);
   }
 
   private void crashDuring(BlockId block, Call call) throws IOException {

@@ -156,7 +156,7 @@ class FrontTest {
   }
 
   private static void announce(NodeRuntime runtime, int attempt, int secret) {
-    runtime.containerStarted(Ids.container(1, attempt, 1));
+    runtime.containerStarted(Ids.container(1, attempt, 1), false);
     runtime.applicationStarted(
         SERVICE, APPLICATION, "user", ByteBuffer.wrap(new byte[] {(byte) secret}));
   }

@@ -76,7 +76,7 @@ class NodeServerTest {
   @Test
   void aLaterAttemptFencesTheEarlierOneAndClearsItsBlocks() throws IOException {
     node.caller().put(BLOCK, new byte[1]);
-    node.server().containerStarted(Ids.container(1, 2, 1));
+    node.server().containerStarted(Ids.container(1, 2, 1), false);
     assertFailsWith(Status.FENCED, () -> node.caller().get(BLOCK));
     await().until(() -> node.fileNames().isEmpty());
   }

@@ -84,13 +84,13 @@ class RestartTest {
   void aSecondAttemptsSecretWorksAndTheFirstsIsRefusedAfterARestartToo() throws IOException {
     node.caller().put(BLOCK, new byte[] {1});
     Secret second = Secret.random();
-    node.server().containerStarted(Ids.container(1, 2, 1));
+    node.server().containerStarted(Ids.container(1, 2, 1), false);
     node.announce(1, second);
 
     for (int restarts = 0; restarts < 3; restarts++) {
       if (restarts == 2) {
         // YARN replays a container of the first attempt that is still running.
-        node.server().containerStarted(Ids.container(1, 1, 2));
+        node.server().containerStarted(Ids.container(1, 1, 2), false);
         node.announce(1, TestNode.SECRET);
       }
       node.actAs(Ids.container(1, 2, 1), second);

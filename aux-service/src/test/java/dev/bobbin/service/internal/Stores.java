@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 
 /** For tests that use a store without a server. */
@@ -39,7 +40,7 @@ public final class Stores {
               new RecoveryState(null, System::nanoTime),
               Runnable::run,
               System::nanoTime);
-      storage.sweep(Map.of("application", 1), application -> false);
+      storage.sweep(Map.of("application", Set.of("1")), application -> false);
       return storage;
     }
   }

@@ -14,6 +14,9 @@ public final class ProtocolLimits {
   /** The most maps that one request may check, so that it holds a worker only briefly. */
   public static final int MAX_MAPS_PER_CHECK = 256;
 
+  /** The most items that one request may copy, publish or discard. */
+  public static final int MAX_ITEMS_PER_COPY = 256;
+
   /** The most spills of a map task, so that its commit fits in a message to the service. */
   public static final int MAX_SPILLS = 1 << 14;
 

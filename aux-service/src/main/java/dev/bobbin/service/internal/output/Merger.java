@@ -1,15 +1,11 @@
 package dev.bobbin.service.internal.output;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
-import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.function.LongSupplier;
 
@@ -46,15 +42,14 @@ public final class Merger implements AutoCloseable {
   final LongSupplier nanoClock;
   private final long bytesPerSecond;
   private final ExecutorService thread;
-  private volatile boolean closed;
-  private long allowedAt;
+  private final Throttle rate;
   private long spaceChecked;
 
   /** Starts the thread. A rate of zero switches merging off. */
   public Merger(long bytesPerSecond, LongSupplier nanoClock) {
     this.nanoClock = nanoClock;
-    allowedAt = nanoClock.getAsLong();
-    spaceChecked = allowedAt;
+    rate = new Throttle(bytesPerSecond, nanoClock);
+    spaceChecked = nanoClock.getAsLong();
     this.bytesPerSecond = bytesPerSecond;
     thread = Threads.repeat("merge", PAUSE, this::mergeWhatIsDue);
   }
@@ -64,7 +59,7 @@ public final class Merger implements AutoCloseable {
   }
 
   private void mergeWhatIsDue() {
-    for (boolean busy = true; busy && !closed; ) {
+    for (boolean busy = true; busy && !rate.isClosed(); ) {
       busy = false;
       checkSpace();
       for (Client client : clients) {
@@ -81,23 +76,15 @@ public final class Merger implements AutoCloseable {
     }
   }
 
-  /** Waits until the bytes so far are within the rate. Time that went unused is not saved up. */
   private void throttle(int bytes) {
     checkSpace();
-    long start = Math.max(allowedAt, nanoClock.getAsLong() - PAUSE.toNanos());
-    allowedAt = start + SECONDS.toNanos(bytes) / bytesPerSecond;
-    while (!closed && allowedAt - nanoClock.getAsLong() > 0) {
-      LockSupport.parkNanos(Math.min(PAUSE.toNanos(), allowedAt - nanoClock.getAsLong()));
-    }
-    if (closed) {
-      throw StatusException.cancelled("The service is stopping");
-    }
+    rate.acquire(bytes);
   }
 
   /** Stops the thread without an interrupt, which would close files that readers share. */
   @Override
   public void close() {
-    closed = true;
+    rate.close();
     Threads.drain(thread);
   }
 }

@@ -112,6 +112,13 @@ public final class ShuffleStore implements Merger.Client {
     return holder == null || slot < 0 ? OptionalLong.empty() : OptionalLong.of(holder.length(slot));
   }
 
+  /** Refuses a copy of an output that is in a merged file, which a reader would get instead. */
+  public void checkNotMerged(BlockId.ShuffleData output) throws IOException {
+    if (searchHolderOf(output) != null) {
+      throw StatusException.invalid("This node has another " + output.name());
+    }
+  }
+
   /** Returns, for each partition, how many bytes the outputs have together. */
   public long[] measure(RequestedOutputs wanted, int partitions) throws IOException {
     load();

@@ -2,6 +2,7 @@ package dev.bobbin.service.internal.runtime;
 
 import dev.bobbin.protocol.internal.auth.Identity;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.stream.Stream;
 
@@ -58,12 +59,22 @@ public abstract class Application {
     return Stream.empty();
   }
 
-  /**
-   * Returns its bytes in the node's store, or nothing if its front stores no blocks. Only
-   * applications that store blocks count in the metrics, and keep their folders through a restart.
-   */
+  /** Returns its bytes in the node's store, or nothing if it is not to count in the metrics. */
   protected OptionalLong diskBytes() {
     return OptionalLong.empty();
+  }
+
+  /** Returns the folder of its store, which is kept through a restart. */
+  protected Optional<String> storeFolder() {
+    return Optional.empty();
+  }
+
+  /**
+   * Returns why its data stays on a draining node while it reports nothing to the {@link Drain}, or
+   * nothing if it has no data here.
+   */
+  protected Optional<String> obstacleWithoutReport() {
+    return Optional.empty();
   }
 
   /** Is called when a higher attempt than before is seen. */

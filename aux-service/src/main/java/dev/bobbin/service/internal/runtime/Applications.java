@@ -1,7 +1,5 @@
 package dev.bobbin.service.internal.runtime;
 
-import static java.util.stream.Collectors.toMap;
-
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.KeyLock;
 import java.nio.ByteBuffer;
@@ -46,7 +44,7 @@ public final class Applications {
   }
 
   /** Returns the entry that one front has for an application, or null. */
-  public <A extends Application> @Nullable A find(String id, Class<A> type) {
+  public <A> @Nullable A find(String id, Class<A> type) {
     for (Application entry : entriesOf(id)) {
       if (type.isInstance(entry)) {
         return type.cast(entry);
@@ -131,11 +129,15 @@ public final class Applications {
     return byId.getOrDefault(id, List.of());
   }
 
-  /** Returns the running attempt of each application that stores blocks. */
-  Map<String, Integer> storedAttempts() {
-    return all(Application.class)
-        .filter(entry -> entry.diskBytes().isPresent())
-        .collect(toMap(Application::id, Application::attempt, Math::max));
+  /** Returns the folders of the stores of each application that has any. */
+  Map<String, Set<String>> storeFolders() {
+    Map<String, Set<String>> folders = new HashMap<>();
+    for (Application entry : all(Application.class).toList()) {
+      entry
+          .storeFolder()
+          .ifPresent(name -> folders.computeIfAbsent(entry.id(), id -> new HashSet<>()).add(name));
+    }
+    return folders;
   }
 
   /** Returns the bytes on disk of each application that stores blocks. */

@@ -1,5 +1,7 @@
 package dev.bobbin.service.internal.runtime;
 
+import dev.bobbin.protocol.internal.rpc.Transport;
+import dev.bobbin.service.internal.output.Copier;
 import dev.bobbin.service.internal.output.Merger;
 import dev.bobbin.service.internal.storage.NodeStorage;
 import java.util.function.LongSupplier;
@@ -14,6 +16,9 @@ public record FrontContext(
     long store,
     NodeStorage storage,
     Merger merger,
+    Copier copier,
+    Transport transport,
     RecoveryState recovery,
     Applications applications,
+    Drain drain,
     LongSupplier nanoClock) {}

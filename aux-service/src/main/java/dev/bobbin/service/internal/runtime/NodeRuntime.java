@@ -11,6 +11,7 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Setting;
 import dev.bobbin.protocol.internal.settings.Settings;
+import dev.bobbin.service.internal.output.Copier;
 import dev.bobbin.service.internal.output.Merger;
 import dev.bobbin.service.internal.storage.NodeStorage;
 import dev.bobbin.service.internal.storage.disk.DiskLocks;
@@ -25,19 +26,21 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.metrics2.MetricsSource;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The running service below its fronts. It owns the disks, the caches, the merger, the table of
- * applications, the metrics and the one server whose workers and limits all fronts share. It passes
- * YARN's events on, and none of the methods for those blocks.
+ * The running service below its fronts. It owns the disks, the caches, the merger, the copier, the
+ * table of applications, the metrics and the one server whose workers and limits all fronts share.
+ * It passes YARN's events on, and none of the methods for those blocks.
  */
 public final class NodeRuntime implements AutoCloseable {
   /** The YARN service that every node has, whatever name the NodeManager lists it under. */
@@ -62,7 +65,9 @@ public final class NodeRuntime implements AutoCloseable {
   private final Transport transport;
   private final NodeStorage storage;
   private final Merger merger;
+  private final Copier copier;
   private final Applications applications;
+  private final Drain drain;
   private final long store;
   private final ExecutorService prober;
   private final ServiceMetrics metrics;
@@ -98,14 +103,28 @@ public final class NodeRuntime implements AutoCloseable {
         new NodeStorage(
             settings.localDirs(), locks, settings.diskLimits(), recovery, cleaner, nanoClock);
     merger = new Merger(settings.mergeBytesPerSecond(), nanoClock);
+    copier = new Copier(Settings.SERVICE_COPY_RATE.get(settings.conf()), nanoClock);
     applications = new Applications(recovery, recorder);
+    int services = settings.conf().getTrimmedStrings(YarnConfiguration.NM_AUX_SERVICES).length;
+    // A manifest takes the place of that list, and may name any services.
+    drain = new Drain(applications, services != 1, nanoClock);
 
     FrontContext context =
-        new FrontContext(settings, store, storage, merger, recovery, applications, nanoClock);
+        new FrontContext(
+            settings,
+            store,
+            storage,
+            merger,
+            copier,
+            transport,
+            recovery,
+            applications,
+            drain,
+            nanoClock);
     F first = firstFront.apply(context);
     fronts.add(first);
     otherFronts.forEach(front -> fronts.add(front.apply(context)));
-    Map<String, Integer> recovered = applications.storedAttempts();
+    Map<String, Set<String>> recovered = applications.storeFolders();
     storage.sweep(
         earlier.isPresent() ? recovered : Map.of(),
         application -> earlier.isPresent() && recovery.isUnread(application));
@@ -115,6 +134,8 @@ public final class NodeRuntime implements AutoCloseable {
         new ServiceMetrics(
             Settings.SERVICE_LATENCY_WINDOW.get(settings.conf()),
             storage,
+            copier,
+            drain,
             applications::diskUse,
             this::load);
     InetSocketAddress address =
@@ -204,6 +225,10 @@ public final class NodeRuntime implements AutoCloseable {
     return server.load();
   }
 
+  public Drain drain() {
+    return drain;
+  }
+
   public MetricsSource metrics() {
     return metrics;
   }
@@ -239,9 +264,11 @@ public final class NodeRuntime implements AutoCloseable {
       server.disconnect(caller -> caller.application().equals(application));
       LOG.info("{} has ended; deleting what the service holds for it", application);
     }
+    drain.applicationStopped(application);
   }
 
-  public void containerStarted(Identity container) {
+  public void containerStarted(Identity container, boolean isMaster) {
+    drain.containerStarted(container, isMaster);
     lastStarted = container;
     applications.observeAttempt(container.application(), container.attempt());
     applications
@@ -250,6 +277,7 @@ public final class NodeRuntime implements AutoCloseable {
   }
 
   public void containerStopped(Identity container) {
+    drain.containerStopped(container);
     for (Application entry : applications.entriesOf(container.application())) {
       entry.containerStopped(container, () -> server.disconnect(container::equals));
     }
@@ -266,6 +294,7 @@ public final class NodeRuntime implements AutoCloseable {
     metrics.close();
     Threads.drain(prober);
     merger.close();
+    copier.close();
     transport.close();
     storage.close();
     Threads.drain(recorder);

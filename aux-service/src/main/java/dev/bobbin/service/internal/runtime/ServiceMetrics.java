@@ -3,9 +3,11 @@ package dev.bobbin.service.internal.runtime;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.apache.hadoop.metrics2.lib.Interns.info;
 
+import dev.bobbin.protocol.internal.DrainStatus;
 import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Traffic;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.output.Copier;
 import dev.bobbin.service.internal.storage.NodeStorage;
 import dev.bobbin.service.internal.storage.cache.CacheStats;
 import java.time.Duration;
@@ -46,15 +48,21 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
   private final MutableQuantiles reads;
   private final MutableQuantiles writes;
   private final NodeStorage storage;
+  private final Copier copier;
+  private final Drain drain;
   private final Supplier<Map<String, Long>> diskUse;
   private final Supplier<RpcServer.Load> load;
 
   ServiceMetrics(
       Duration window,
       NodeStorage storage,
+      Copier copier,
+      Drain drain,
       Supplier<Map<String, Long>> diskUse,
       Supplier<RpcServer.Load> load) {
     this.storage = storage;
+    this.copier = copier;
+    this.drain = drain;
     this.diskUse = diskUse;
     this.load = load;
     int seconds = (int) window.toSeconds();
@@ -74,6 +82,7 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
     addTraffic(record);
     addLoad(record);
     addStorage(record, used);
+    addDrain(record);
     List<Map.Entry<String, Long>> largestFirst = new ArrayList<>(used.entrySet());
     largestFirst.sort(Map.Entry.<String, Long>comparingByValue().reversed());
     MetricsInfo bytes =
@@ -120,6 +129,16 @@ final class ServiceMetrics implements MetricsSource, AutoCloseable {
         .addCounter(info("FileCacheMisses", "Reads that opened their file"), files.misses())
         .addCounter(info("IndexCacheHits", "Index pages found in memory"), indexes.hits())
         .addCounter(info("IndexCacheMisses", "Index pages read from disk"), indexes.misses());
+  }
+
+  private void addDrain(MetricsRecordBuilder record) {
+    DrainStatus status = drain.status();
+    long left = status.applications().stream().mapToLong(DrainStatus.Remainder::bytes).sum();
+    record
+        .addCounter(info("BytesCopied", "Bytes sent to other nodes"), copier.bytesSent())
+        .addGauge(info("Draining", "1 while YARN decommissions it"), status.draining() ? 1 : 0)
+        .addGauge(info("DrainBytesLeft", "What has yet to move"), status.draining() ? left : 0)
+        .addGauge(info("Drained", "1 once it can be switched off"), status.isDrained() ? 1 : 0);
   }
 
   @Override

@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
@@ -71,16 +72,11 @@ public final class NodeStorage implements AutoCloseable {
   /**
    * Deletes what an earlier run of the service left behind, which the NodeManager never does.
    *
-   * @param attempts for each running application, the attempt whose files are kept
+   * @param stores for each running application, the folders that are kept
    * @param spared the other applications whose files are kept, because they may still be running
    */
-  public void sweep(Map<String, Integer> attempts, Predicate<String> spared) {
-    disks.forEach(disk -> disk.start(attempts, spared));
-  }
-
-  /** Returns an attempt's store. Its folders appear with its first block. */
-  public DiskStore open(String application, int attempt) {
-    return open(application, Integer.toString(attempt));
+  public void sweep(Map<String, Set<String>> stores, Predicate<String> spared) {
+    disks.forEach(disk -> disk.start(stores, spared));
   }
 
   /** Returns a store that no later run of the service reads: the next {@link #sweep} deletes it. */
@@ -88,7 +84,8 @@ public final class NodeStorage implements AutoCloseable {
     return open(application, "copies-" + UUID.randomUUID());
   }
 
-  private DiskStore open(String application, String folder) {
+  /** Returns the store in one of an application's folders, which appears with its first block. */
+  public DiskStore open(String application, String folder) {
     Quota quota = new Quota(application, limits.quotaBytes());
     DiskBlockManager files = new DiskBlockManager(disks, application + "/" + folder, quota, false);
     return new DiskStore(files, openFiles, indexes, largeCopies, limits.maxBlockBytes());

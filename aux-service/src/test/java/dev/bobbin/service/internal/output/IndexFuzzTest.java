@@ -40,7 +40,7 @@ public final class IndexFuzzTest {
   public static void fuzzerTestOneInput(byte[] input) throws IOException {
     Path folder = Files.createTempDirectory("fuzz");
     try (NodeStorage storage = Stores.storage(folder, 1 << 16)) {
-      DiskStore store = storage.open("application", 1);
+      DiskStore store = storage.open("application", "1");
       readMerged(new MergedStore(store, true), input);
       readIndex(store, folder, input);
     } finally {

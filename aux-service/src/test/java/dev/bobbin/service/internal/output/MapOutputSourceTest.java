@@ -47,7 +47,7 @@ class MapOutputSourceTest {
   @BeforeEach
   void writeOutputs() throws IOException {
     storage = Stores.storage(folder, 1 << 20);
-    DiskStore store = storage.open("application", 1);
+    DiskStore store = storage.open("application", "1");
     own = new OwnOutputs(store, PARTITIONS);
     foreign = new ForeignOutputs(storage.foreignFiles(new SparkIndex()));
     merged = new MergedStore(store, true);

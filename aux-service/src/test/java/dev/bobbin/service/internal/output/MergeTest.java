@@ -240,7 +240,7 @@ class MergeTest {
   private ShuffleStore open(Path localDir) throws IOException {
     NodeStorage storage = Stores.storage(localDir, 1 << 20);
     opened.add(storage);
-    return new ShuffleStore(storage.open("application", 1), merger);
+    return new ShuffleStore(storage.open("application", "1"), merger);
   }
 
   private boolean merge(IntConsumer atEachWrite) {

@@ -5,6 +5,9 @@ import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.zip.CRC32C;
@@ -35,16 +38,31 @@ public final class Payload implements AutoCloseable {
   public int add(byte[] bytes, int offset, int length) {
     int taken = Math.min(length, capacity - size);
     for (int end = offset + taken; offset < end; ) {
-      if (size % BYTES_PER_BUFFER == 0) {
-        buffers.add(Packet.startData(allocator, Transport.BUFFER_BYTES));
-      }
-      ByteBuf last = buffers.get(buffers.size() - 1);
+      ByteBuf last = bufferWithRoom();
       int count = Math.min(end - offset, last.writableBytes());
       last.writeBytes(bytes, offset, count);
       offset += count;
       size += count;
     }
     return taken;
+  }
+
+  /** Appends at least one byte of a file's range, and returns how many. It must not be full. */
+  int add(FileChannel file, long position, int length) throws IOException {
+    ByteBuf last = bufferWithRoom();
+    int read = last.writeBytes(file, position, Math.min(length, last.writableBytes()));
+    if (read < 0) {
+      throw new EOFException("A file ends at byte " + position);
+    }
+    size += read;
+    return read;
+  }
+
+  private ByteBuf bufferWithRoom() {
+    if (size == buffers.size() * BYTES_PER_BUFFER) {
+      buffers.add(Packet.startData(allocator, Transport.BUFFER_BYTES));
+    }
+    return buffers.get(buffers.size() - 1);
   }
 
   /** Adds the bytes to a checksum, and queues them on the connection without a flush. */

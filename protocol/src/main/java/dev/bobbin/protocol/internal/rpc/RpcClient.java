@@ -77,9 +77,15 @@ public final class RpcClient implements AutoCloseable {
 
   /** Starts a download that holds about {@code window} unread bytes at most. */
   public Download download(Address server, Request.Builder request, int window) {
+    return download(server, request, window, timeout);
+  }
+
+  /** As {@link #download(Address, Request.Builder, int)}, but no wait is longer than a limit. */
+  public Download download(Address server, Request.Builder request, int window, Duration limit) {
+    Duration wait = limit.compareTo(timeout) < 0 ? limit : timeout;
+    ClientConnection connection = ClientConnection.await(connect(server).copy(), server, wait);
     Request built = request.setWindow(window).build();
-    return new Download(
-        awaitConnection(server), built, timeout, directMemory, transport.nanoClock());
+    return new Download(connection, built, wait, directMemory, transport.nanoClock());
   }
 
   public Upload upload(Address server, Request.Builder request) {

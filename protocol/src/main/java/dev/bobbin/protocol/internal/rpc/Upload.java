@@ -6,7 +6,9 @@ import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelFuture;
+import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.channels.FileChannel;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.zip.CRC32C;
@@ -52,6 +54,19 @@ public final class Upload extends OutputStream {
     written += length;
     for (int end = offset + length; offset < end; ) {
       offset += pending.add(bytes, offset, end - offset);
+      if (pending.isFull()) {
+        sendPending();
+      }
+    }
+  }
+
+  /**
+   * Sends a range of a file without a copy on the heap. Only the file throws checked exceptions.
+   */
+  public void write(FileChannel file, long position, int length) throws IOException {
+    written += length;
+    for (long end = position + length; position < end; ) {
+      position += pending.add(file, position, (int) (end - position));
       if (pending.isFull()) {
         sendPending();
       }

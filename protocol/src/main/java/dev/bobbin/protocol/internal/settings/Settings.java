@@ -35,6 +35,10 @@ public final class Settings {
       Setting.size("bobbin.service.max-block-size", "1t", "1m", "1p");
   public static final Setting<Long> SERVICE_MERGE_RATE =
       Setting.size("bobbin.service.merge-rate", "128m", "0", "1t");
+  public static final Setting<Long> SERVICE_COPY_RATE =
+      Setting.size("bobbin.service.copy-rate", "1g", "64k", "1t");
+  public static final Setting<Duration> SERVICE_DRAIN_CHECK =
+      Setting.time("bobbin.service.drain-check", "10s", "1s", "1h");
   public static final Setting<Duration> SERVICE_LATENCY_WINDOW =
       Setting.time("bobbin.service.latency-window", "60s", "1s", "1h");
   public static final Setting<OptionalInt> SPARK_PORT =
@@ -101,6 +105,7 @@ public final class Settings {
       Setting.number("bobbin.partitions", 0, 0, ProtocolLimits.MAX_PARTITIONS);
   public static final Setting<StorageLevel> LEVEL =
       Setting.choice("bobbin.level", StorageLevel.MEMORY_AND_DISK);
+  public static final Setting<Integer> REPLICAS = Setting.number("bobbin.replicas", 1, 1, 2);
   public static final Setting<Integer> TASK_TRIES = Setting.number("bobbin.task.tries", 4, 1, 100);
   public static final Setting<Duration> SPECULATION_DELAY =
       Setting.time("bobbin.speculation.delay", "5s", "0s", "24h");

@@ -23,7 +23,7 @@ final class AttemptStore {
   AttemptStore(FrontContext node, String application, int attempt) {
     this.attempt = attempt;
     storage = node.storage();
-    blocks = storage.open(application, attempt);
+    blocks = storage.open(application, Integer.toString(attempt));
     fenced = blocks.fencedContainers();
     shuffles = new ShuffleStore(blocks, node.merger());
   }
@@ -36,7 +36,8 @@ final class AttemptStore {
     }
   }
 
-  void remove(BlockGroup group) {
+  void remove(BlockGroup group) throws IOException {
+    blocks.incoming.remove(group);
     if (group.kind() == GroupKind.SHUFFLE) {
       shuffles.remove(group.id());
     } else {
@@ -44,7 +45,14 @@ final class AttemptStore {
     }
   }
 
-  List<BlockGroup> groups() {
+  void removeEverything() throws IOException {
+    blocks.incoming.removeAll();
+    for (BlockGroup group : groups()) {
+      remove(group);
+    }
+  }
+
+  private List<BlockGroup> groups() {
     return Stream.concat(
             blocks.list().stream().flatMap(block -> BlockGroup.of(block).stream()),
             shuffles.mergedShuffles().mapToObj(BlockGroup::shuffle))

@@ -5,6 +5,7 @@ import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.service.internal.runtime.Application;
 import dev.bobbin.service.internal.runtime.FrontContext;
 import java.nio.ByteBuffer;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,9 @@ final class BobbinApplication extends Application {
 
   /** Null until the first container is seen. It changes under the table's lock. */
   private volatile @Nullable AttemptStore store;
+
+  /** Whether the files of an earlier run have yet to be counted. */
+  private volatile boolean loading;
 
   BobbinApplication(String id, Secret secret, FrontContext node) {
     super(id, secret.toBytes(), Durability.FORCED);
@@ -36,7 +40,14 @@ final class BobbinApplication extends Application {
   void loadInBackground() {
     AttemptStore latest = store;
     if (latest != null) {
-      node.storage().inBackground(id(), latest.shuffles::load);
+      loading = true;
+      node.storage()
+          .inBackground(
+              id(),
+              () -> {
+                latest.shuffles.load();
+                loading = false;
+              });
     }
   }
 
@@ -54,6 +65,20 @@ final class BobbinApplication extends Application {
   protected OptionalLong diskBytes() {
     AttemptStore latest = store;
     return OptionalLong.of(latest == null ? 0 : latest.blocks.usedBytes());
+  }
+
+  @Override
+  protected Optional<String> storeFolder() {
+    return Optional.of(Integer.toString(attempt()));
+  }
+
+  @Override
+  protected Optional<String> obstacleWithoutReport() {
+    AttemptStore latest = store;
+    return latest == null || (!loading && latest.blocks.usedBytes() == 0)
+        ? Optional.empty()
+        : Optional.of(
+            "Its master has not begun to move its blocks. An application on the storage API must call nodesUpdated.");
   }
 
   @Override

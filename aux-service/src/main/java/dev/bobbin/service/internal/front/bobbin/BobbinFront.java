@@ -10,15 +10,17 @@ import dev.bobbin.protocol.internal.rpc.RpcServer;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.front.CopyTarget;
 import dev.bobbin.service.internal.runtime.Front;
 import dev.bobbin.service.internal.runtime.FrontContext;
 import dev.bobbin.service.internal.runtime.NodeRuntime;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The front for Bobbin's own protocol. It admits the containers of each application's latest
- * attempt.
+ * attempt, and the nodes that bring copies for the applications of other fronts.
  */
 public final class BobbinFront implements Front, Authenticator {
   private final FrontContext node;
@@ -64,6 +66,10 @@ public final class BobbinFront implements Front, Authenticator {
 
   @Override
   public Secret secretOf(Identity caller) {
+    CopyTarget peer = copyTargetOf(caller);
+    if (peer != null) {
+      return peer.credentials().secret();
+    }
     BobbinApplication known =
         node.applications().find(caller.application(), BobbinApplication.class);
     if (known == null) {
@@ -75,8 +81,19 @@ public final class BobbinFront implements Front, Authenticator {
     return known.secret();
   }
 
+  /** Returns the application of another front, if the caller is one of its other nodes. */
+  private @Nullable CopyTarget copyTargetOf(Identity caller) {
+    return caller.isContainer()
+        ? null
+        : node.applications().find(caller.application(), CopyTarget.class);
+  }
+
   @Override
   public Session admit(Identity caller) {
+    CopyTarget peer = copyTargetOf(caller);
+    if (peer != null) {
+      return request -> peer.receiver().serve(request);
+    }
     node.applications().observeAttempt(caller.application(), caller.attempt());
     BobbinApplication application =
         node.applications().find(caller.application(), BobbinApplication.class);
@@ -85,7 +102,7 @@ public final class BobbinFront implements Front, Authenticator {
       throw StatusException.fenced(
           caller + " does not belong to the application's running attempt");
     }
-    Session session = new StoreSession(node, store, caller.container());
+    Session session = new StoreSession(node, store, caller, application.secret());
     AtomicBoolean recorded = new AtomicBoolean();
     return request -> {
       // Acknowledge nothing before the record is written, or a restart would delete it.

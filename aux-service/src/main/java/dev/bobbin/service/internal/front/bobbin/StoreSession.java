@@ -9,27 +9,38 @@ import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.Release;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.auth.Identity;
+import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.settings.Acls;
 import dev.bobbin.protocol.internal.wire.BlockStored;
 import dev.bobbin.protocol.internal.wire.CheckOutputs;
 import dev.bobbin.protocol.internal.wire.CommitMapOutput;
+import dev.bobbin.protocol.internal.wire.CopyBlocks;
+import dev.bobbin.protocol.internal.wire.CopyItem;
+import dev.bobbin.protocol.internal.wire.CopyProgress;
 import dev.bobbin.protocol.internal.wire.GetBlock;
+import dev.bobbin.protocol.internal.wire.GroupRef;
 import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.MissingOutputs;
 import dev.bobbin.protocol.internal.wire.NodeDescription;
 import dev.bobbin.protocol.internal.wire.PartitionSizes;
 import dev.bobbin.protocol.internal.wire.PutBlock;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
+import dev.bobbin.protocol.internal.wire.ReportDrain;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
+import dev.bobbin.service.internal.front.CopyCredentials;
+import dev.bobbin.service.internal.front.CopyReceiver;
+import dev.bobbin.service.internal.front.CopySender;
 import dev.bobbin.service.internal.front.RangeReply;
+import dev.bobbin.service.internal.output.Original;
 import dev.bobbin.service.internal.output.RequestedOutputs;
 import dev.bobbin.service.internal.runtime.FrontContext;
 import dev.bobbin.service.internal.runtime.ServiceSettings;
 import dev.bobbin.service.internal.storage.block.BlockPut;
+import dev.bobbin.service.internal.storage.block.IncomingCopies;
 import dev.bobbin.service.internal.storage.block.PublishedFiles;
 import dev.bobbin.service.internal.storage.cache.FileRange;
 import io.netty.buffer.ByteBuf;
@@ -40,12 +51,18 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 
 /** Answers one container's requests from its attempt's store. Every request may be repeated. */
-record StoreSession(FrontContext node, AttemptStore store, String container) implements Session {
+record StoreSession(FrontContext node, AttemptStore store, Identity caller, Secret secret)
+    implements Session {
+  private String container() {
+    return caller.container();
+  }
+
   @Override
   public Reply serve(Request request) throws IOException {
-    store.fenced.check(container);
+    store.fenced.check(container());
     store.shuffles.load();
     return switch (request.getBodyCase()) {
       case PUT_BLOCK -> put(request.getPutBlock());
@@ -56,6 +73,9 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
       case MEASURE_SHUFFLE -> measure(request.getMeasureShuffle());
       case CHECK_OUTPUTS -> check(request.getCheckOutputs());
       case DESCRIBE_NODE -> describeNode();
+      case COPY_BLOCKS -> copy(request.getCopyBlocks());
+      case PUT_COPY, PUBLISH_COPIES, DISCARD_COPIES -> receive(request);
+      case REPORT_DRAIN -> noteDrain(request.getReportDrain());
       default -> throw Session.unsupported(request);
     };
   }
@@ -95,6 +115,43 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
     return Reply.of(Response.newBuilder().setMissingOutputs(missing));
   }
 
+  @SuppressWarnings("FutureReturnValueIgnored") // Passing a cancellation on cannot fail.
+  private Reply copy(CopyBlocks request) {
+    CopySender.Originals originals =
+        (index, offset) -> {
+          IncomingCopies.Copy item = CopyReceiver.copyOf(request.getItems(index));
+          return item.block() instanceof BlockId.ShuffleData output
+              ? Original.ofOutput(store.shuffles, output, item.partitions(), offset)
+              : Original.ofBlock(store.blocks, item.block(), offset);
+        };
+    CompletableFuture<CopyProgress> work =
+        new CopySender(node, caller, credentials(), request, originals).start(false);
+    CompletableFuture<Response.Builder> answer =
+        work.thenApply(progress -> Response.newBuilder().setCopyProgress(progress));
+    answer.whenComplete((response, failure) -> work.cancel(false));
+    return new Reply.Answer(answer);
+  }
+
+  private Reply receive(Request request) throws IOException {
+    for (CopyItem item : request.getPublishCopies().getItemsList()) {
+      if (BlockId.parse(item.getBlock()) instanceof BlockId.ShuffleData output) {
+        store.shuffles.checkNotMerged(output);
+      }
+    }
+    return new CopyReceiver(store.blocks.incoming, credentials()).serve(request);
+  }
+
+  /** Copies travel as the application's other bytes do: encrypted only by TLS. */
+  private CopyCredentials credentials() {
+    return new CopyCredentials(secret, false);
+  }
+
+  private Reply noteDrain(ReportDrain left) {
+    node.drain()
+        .report(caller.application(), left.getBlocks(), left.getBytes(), left.getObstacle());
+    return Reply.ok();
+  }
+
   private Reply describeNode() {
     ServiceSettings settings = node.settings();
     boolean supervised =
@@ -115,14 +172,15 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
   private Reply put(PutBlock request) throws IOException {
     BlockId block = BlockId.parse(request.getBlock());
     if (request.getUpload().isEmpty()) {
-      return into(store.blocks.putBytes(block, container));
+      return into(store.blocks.putBytes(block, container()));
     } else if (BlockId.parse(request.getUpload()) instanceof BlockId.TempLocal upload
         && request.getOffset() >= 0) {
-      Optional<BlockPut> part = store.blocks.putPart(block, container, upload, request.getOffset());
+      Optional<BlockPut> part =
+          store.blocks.putPart(block, container(), upload, request.getOffset());
       if (part.isPresent()) {
         return into(part.get());
       }
-      OptionalLong length = store.blocks.lengthOf(block, container);
+      OptionalLong length = store.blocks.lengthOf(block, container());
       if (length.isEmpty()) {
         throw StatusException.notFound("The node has lost the first part of " + block.name());
       }
@@ -187,12 +245,13 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
     request.getFencedList().forEach(Identity::checkContainer);
     store.fenced.addAndAwait(request.getFencedList());
     for (BlockId block : blocks) {
-      store.remove(block, container);
+      store.remove(block, container());
     }
     if (request.getEverything()) {
-      store.groups().forEach(store::remove);
-    } else {
-      request.getGroupsList().stream().map(BlockGroup::of).toList().forEach(store::remove);
+      store.removeEverything();
+    }
+    for (GroupRef group : request.getGroupsList()) {
+      store.remove(BlockGroup.of(group));
     }
     return Reply.ok();
   }
@@ -201,7 +260,7 @@ record StoreSession(FrontContext node, AttemptStore store, String container) imp
     BlockId.ShuffleData output =
         new BlockId.ShuffleData(request.getShuffle(), request.getMap(), request.getAttempt());
     List<BlockId> spills = request.getSpillsList().stream().map(BlockId::parse).toList();
-    long length = store.shuffles.commit(output, request.getPartitions(), spills, container);
+    long length = store.shuffles.commit(output, request.getPartitions(), spills, container());
     return Reply.of(stored(length));
   }
 

@@ -36,6 +36,8 @@ final class Bundle implements Chunks, Reply.Source {
 
   private record Original(SparkMapOutput output, ForeignFiles.Extent extent) implements Part {}
 
+  private record Received(BlockId.ShuffleData output, int start, int end) implements Part {}
+
   private static final class Copied implements Part {
     final CopyReader.Run run;
     int ranges = 1;
@@ -85,6 +87,9 @@ final class Bundle implements Chunks, Reply.Source {
     }
     BundleRequest.Range range = request.next();
     try {
+      if (ReceivedOutputs.isMadeUp(range.executor())) {
+        return addReceived(range);
+      }
       SparkExecutor executor = application.executor(range.executor());
       BlockId.ShuffleData copy = executor.copyId(request.shuffle, range.map());
       boolean single = range.end() == range.start() + 1;
@@ -101,6 +106,13 @@ final class Bundle implements Chunks, Reply.Source {
       return parts.add(new Original(output, extent));
     } catch (IOException | UncheckedIOException | StatusException leftToAnOrdinaryFetch) {
       return false;
+    }
+  }
+
+  private boolean addReceived(BundleRequest.Range range) throws IOException {
+    BlockId.ShuffleData id = ReceivedOutputs.idOf(range.executor(), request.shuffle, range.map());
+    try (FileRange bytes = application.received.open(id, range.start(), range.end())) {
+      return admit(bytes.remaining()) && parts.add(new Received(id, range.start(), range.end()));
     }
   }
 
@@ -169,6 +181,9 @@ final class Bundle implements Chunks, Reply.Source {
     if (part instanceof Original original) {
       batch.countBlock();
       return application.files.reopen(original.output(), original.extent());
+    } else if (part instanceof Received received) {
+      batch.countBlock();
+      return application.received.open(received.output(), received.start(), received.end());
     }
     Copied copied = (Copied) part;
     for (int range = 0; range < copied.ranges; range++) {

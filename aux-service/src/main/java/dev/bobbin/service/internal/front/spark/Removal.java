@@ -3,7 +3,6 @@ package dev.bobbin.service.internal.front.spark;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.service.internal.front.spark.wire.Fields;
 import dev.bobbin.service.internal.front.spark.wire.Message;
-import dev.bobbin.service.internal.output.ForeignCopies;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.util.regex.Matcher;
@@ -16,16 +15,21 @@ final class Removal implements RpcWork {
   private static final Pattern DATA_FILE =
       Pattern.compile("shuffle_(\\d{1,9})_(\\d{1,18})_0\\.data");
 
-  private final ForeignCopies copies;
-  private final SparkExecutor executor;
+  private final SparkApplication application;
+  private final String executorId;
+
+  /** Null for a made-up executor, whose outputs other nodes have sent. */
+  private final @Nullable SparkExecutor executor;
+
   private final Fields names;
   private int left;
   private int removed;
 
   /** Reads the request. One invalid name fails all of it, before anything is deleted. */
   Removal(SparkApplication application, Fields request) {
-    copies = application.copies;
-    executor = application.executor(request.readString());
+    this.application = application;
+    executorId = request.readString();
+    executor = ReceivedOutputs.isMadeUp(executorId) ? null : application.executor(executorId);
     left = request.readCount(Integer.BYTES);
     names = request.copy();
     for (int i = 0; i < left; i++) {
@@ -40,7 +44,11 @@ final class Removal implements RpcWork {
     }
     left--;
     String name = names.readString();
-    removeCopyOf(name);
+    if (executor == null) {
+      removeReceived(name);
+      return null;
+    }
+    removeCopyOf(executor, name);
     try {
       removed += executor.files().delete(executor.file(name)) ? 1 : 0;
     } catch (AccessDeniedException notShared) {
@@ -49,14 +57,25 @@ final class Removal implements RpcWork {
     return null;
   }
 
-  private void removeCopyOf(String name) {
+  /** An output's index goes with its data, and Spark expects both to be counted. */
+  private void removeReceived(String name) {
+    Matcher ids = DATA_FILE.matcher(name);
+    if (ids.matches()) {
+      int shuffle = Integer.parseInt(ids.group(1));
+      long map = Long.parseLong(ids.group(2));
+      application.received.store().delete(ReceivedOutputs.idOf(executorId, shuffle, map));
+    }
+    removed++;
+  }
+
+  private void removeCopyOf(SparkExecutor executor, String name) {
     Matcher ids = DATA_FILE.matcher(name);
     BlockId.ShuffleData copy =
         ids.matches()
             ? executor.copyId(Integer.parseInt(ids.group(1)), Long.parseLong(ids.group(2)))
             : null;
     if (copy != null) {
-      copies.remove(copy);
+      application.copies.remove(copy);
     }
   }
 }

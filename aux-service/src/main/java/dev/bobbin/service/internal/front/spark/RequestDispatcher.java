@@ -17,6 +17,11 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +49,8 @@ final class RequestDispatcher implements AutoCloseable {
   private static final int FETCH_BUNDLE = 66;
   private static final int OUTPUT_WRITTEN = 68;
   private static final int SHUFFLE_REMOVED = 69;
+  private static final int DESCRIBE_NODE = 70;
+  private static final int COPY_OUTPUTS = 71;
 
   /**
    * The response "this one block was not merged". An executor logs nothing for it, and still tells
@@ -53,13 +60,26 @@ final class RequestDispatcher implements AutoCloseable {
   private static final int PUSH_COLLISION = 2;
 
   private static final int MAX_ERROR_CHARACTERS = 1000;
+  private static final int MAX_OPEN_COPIES = 64;
 
   private final FlowControl flow;
   private final Streams streams;
   private final SparkApplications applications;
+  private final PeerCalls peers;
+  private final Runnable wake;
   private volatile String lastApplication = "";
 
-  RequestDispatcher(FlowControl flow, SparkApplications applications) {
+  /** The answers to copies that have ended. */
+  private final Queue<ByteBuffer> lateReplies = new ConcurrentLinkedQueue<>();
+
+  /** The copies that have started, and whose answers have not been taken. */
+  private final AtomicInteger openCopies = new AtomicInteger();
+
+  /** {@code wake} is called, on any thread, when there is a late reply to take. */
+  RequestDispatcher(
+      FlowControl flow, SparkApplications applications, PeerCalls peers, Runnable wake) {
+    this.peers = peers;
+    this.wake = wake;
     this.flow = flow;
     this.applications = applications;
     streams = new Streams(flow);
@@ -94,11 +114,46 @@ final class RequestDispatcher implements AutoCloseable {
     }
     ClientFrame.Rpc rpc = (ClientFrame.Rpc) request;
     try {
+      if (kindOf(rpc.fields()) == COPY_OUTPUTS) {
+        startCopy(rpc);
+        return batch -> false;
+      }
       RpcWork work = start(rpc);
       return work == null ? null : new RpcReply(rpc, work);
     } catch (RuntimeException e) {
       return sending(rpc.failure(errorFor(e)));
     }
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Either outcome becomes a reply.
+  private void startCopy(ClientFrame.Rpc rpc) {
+    Fields request = rpc.fields();
+    request.skip(1);
+    if (openCopies.get() == MAX_OPEN_COPIES) {
+      throw StatusException.busy("This connection has too many copies under way");
+    }
+    CompletableFuture<Message> answer = peers.copy(applicationOf(request), request);
+    openCopies.incrementAndGet();
+    answer.whenComplete(
+        (message, failure) -> {
+          lateReplies.add(
+              failure == null ? rpc.response(message) : rpc.failure(failure.toString()));
+          wake.run();
+        });
+  }
+
+  /** Returns the reply to a copy that has ended, or null. */
+  Reply.@Nullable Source takeLateReply() {
+    ByteBuffer frame = lateReplies.poll();
+    if (frame == null) {
+      return null;
+    }
+    openCopies.decrementAndGet();
+    return sending(frame);
+  }
+
+  boolean owesLateReply() {
+    return openCopies.get() > 0;
   }
 
   /** Starts an RPC, or returns null while the server is at its limit of streams. */
@@ -110,8 +165,8 @@ final class RequestDispatcher implements AutoCloseable {
         applications.register(SparkRecords.Registration.read(applicationOf(request).id(), request));
         yield Message::new;
       }
-      case FETCH_SHUFFLE_BLOCKS -> open(executorOf(request), new BlockList.ByNumber(request), rpc);
-      case OPEN_BLOCKS -> open(executorOf(request), new BlockList.ByName(request), rpc);
+      case FETCH_SHUFFLE_BLOCKS -> open(request, BlockList.ByNumber::new, rpc);
+      case OPEN_BLOCKS -> open(request, BlockList.ByName::new, rpc);
       case FETCH_BUNDLE ->
           Bundle.start(applicationOf(request), new BundleRequest(request), rpc.bytes(), streams);
       case OUTPUT_WRITTEN -> {
@@ -120,8 +175,15 @@ final class RequestDispatcher implements AutoCloseable {
         yield Message::new;
       }
       case SHUFFLE_REMOVED -> {
-        applicationOf(request).copies.remove(request.readInt());
-        yield Message::new;
+        SparkApplication application = applicationOf(request);
+        yield () -> {
+          application.removeShuffle(request.readInt());
+          return new Message();
+        };
+      }
+      case DESCRIBE_NODE -> {
+        SparkApplication application = applicationOf(request);
+        yield () -> peers.describe(application, request);
       }
       case REMOVE_BLOCKS -> new Removal(applicationOf(request), request);
       case DIAGNOSE -> Diagnosis.start(executorOf(request), request);
@@ -157,13 +219,19 @@ final class RequestDispatcher implements AutoCloseable {
     return applicationOf(request).executor(request.readString());
   }
 
-  private @Nullable RpcWork open(SparkExecutor executor, BlockList blocks, ClientFrame.Rpc rpc) {
-    Streams.Stream stream =
-        streams.open(executor.application(), new SingleBlocks(executor, blocks), rpc.bytes());
+  private @Nullable RpcWork open(
+      Fields request, Function<Fields, BlockList> list, ClientFrame.Rpc rpc) {
+    SparkApplication application = applicationOf(request);
+    String executor = request.readString();
+    Chunks chunks =
+        ReceivedOutputs.isMadeUp(executor)
+            ? application.received.chunks(executor, list.apply(request))
+            : new SingleBlocks(application.executor(executor), list.apply(request));
+    Streams.Stream stream = streams.open(application.id(), chunks, rpc.bytes());
     return stream == null
         ? null
         : () ->
-            new Message().putByte(STREAM_HANDLE).putLong(stream.issueId()).putInt(blocks.size());
+            new Message().putByte(STREAM_HANDLE).putLong(stream.issueId()).putInt(chunks.count());
   }
 
   private static Message declinePush(Fields request) {

@@ -7,7 +7,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.block.BlockId;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.protocol.internal.auth.Secret;
 import dev.bobbin.protocol.internal.wire.Status;
+import dev.bobbin.service.internal.front.CopyCredentials;
+import dev.bobbin.service.internal.front.CopyReceiver;
+import dev.bobbin.service.internal.front.CopyTarget;
 import dev.bobbin.service.internal.output.ForeignCopies;
 import dev.bobbin.service.internal.runtime.Application;
 import dev.bobbin.service.internal.runtime.FrontContext;
@@ -20,6 +24,8 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
@@ -27,7 +33,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A Spark application and all its executors here, even ended ones: their files outlive them. */
-final class SparkApplication extends Application {
+final class SparkApplication extends Application implements CopyTarget {
   private static final Logger LOG = LoggerFactory.getLogger(SparkApplication.class);
 
   /** Bounds the memory for its executors. It is enough for ten thousand with a dozen disks each. */
@@ -35,20 +41,28 @@ final class SparkApplication extends Application {
 
   final ForeignFiles files;
   final ForeignCopies copies;
+  final ReceivedOutputs received;
+  private final boolean authenticates;
   private final AtomicInteger registrations = new AtomicInteger();
   private final Map<String, SparkExecutor> executors = new ConcurrentHashMap<>();
   private final Map<Path, Path> sharedAppDirs = new ConcurrentHashMap<>();
   private final String user;
   private final NodeStorage storage;
 
+  /** Whether the plugin has asked about a drain, as each executor does every few seconds. */
+  volatile boolean hasPlugin;
+
   @GuardedBy("this")
   private long executorBytes;
 
   /** Its records are not forced, because a busy disk may take longer than an executor waits. */
-  SparkApplication(String id, String user, SparkServiceData data, FrontContext node) {
+  SparkApplication(
+      String id, String user, SparkServiceData data, FrontContext node, boolean authenticates) {
     super(id, data.secret().getBytes(UTF_8), data.recoverable() ? UNFORCED : NONE);
     this.user = user;
+    this.authenticates = authenticates;
     storage = node.storage();
+    received = new ReceivedOutputs(id, storage);
     files = storage.foreignFiles(new SparkIndex());
     copies = new ForeignCopies(id, storage, node.merger(), files, this::outputOf);
   }
@@ -82,6 +96,24 @@ final class SparkApplication extends Application {
           Status.UNAUTHENTICATED, id() + " has no secret. Set spark.authenticate=true for it.");
     }
     return secret;
+  }
+
+  /** Copies are protected as far as Spark's own port is, and encrypted wherever it has secrets. */
+  @Override
+  public CopyCredentials credentials() {
+    Secret label = Secret.of(new byte[Secret.BYTES]);
+    byte[] key = label.sign(id().getBytes(UTF_8), authenticates ? secret() : new byte[0]);
+    return new CopyCredentials(Secret.of(key), authenticates);
+  }
+
+  @Override
+  public CopyReceiver receiver() {
+    return new CopyReceiver(received.store().incoming, credentials());
+  }
+
+  void removeShuffle(int shuffle) throws IOException {
+    copies.remove(shuffle);
+    received.remove(shuffle);
   }
 
   /** Resolves an executor's folders against the application's own. It may wait for a disk. */
@@ -139,6 +171,27 @@ final class SparkApplication extends Application {
   }
 
   @Override
+  protected OptionalLong diskBytes() {
+    long bytes = received.usedBytes();
+    return bytes == 0 ? OptionalLong.empty() : OptionalLong.of(bytes);
+  }
+
+  @Override
+  protected Optional<String> storeFolder() {
+    return Optional.of(ReceivedOutputs.FOLDER);
+  }
+
+  @Override
+  protected Optional<String> obstacleWithoutReport() {
+    return executors.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            hasPlugin
+                ? "Its driver has not reported yet, or cannot reach this node's Spark port."
+                : "It is Spark without Bobbin's plugin.");
+  }
+
+  @Override
   protected String recordName() {
     return SparkRecords.Application.fileName(id());
   }
@@ -155,10 +208,11 @@ final class SparkApplication extends Application {
         .map(executor -> SparkRecords.Registration.fileName(id(), executor));
   }
 
-  /** Deletes the merged copies, and closes the application's own files, which YARN deletes. */
+  /** Deletes the copies, and closes the application's own files, which YARN deletes. */
   @Override
   protected void end() {
     copies.destroy();
+    received.destroy();
     storage.inBackground(id(), files::invalidateAll);
   }
 

@@ -17,9 +17,11 @@ final class SparkApplications {
 
   private final FrontContext node;
   private final Applications table;
+  private final boolean authenticates;
 
   /** Restores the applications and executors of an earlier run. */
-  SparkApplications(FrontContext node) {
+  SparkApplications(FrontContext node, boolean authenticates) {
+    this.authenticates = authenticates;
     this.node = node;
     table = node.applications();
     for (SparkRecords.Application record :
@@ -27,7 +29,9 @@ final class SparkApplications {
             .loadAll(SparkRecords.Application.PREFIX, SparkRecords.Application::decode)
             .values()) {
       SparkServiceData data = new SparkServiceData(record.secret(), true);
-      table.restore(new SparkApplication(record.id(), record.user(), data, node), record.attempt());
+      table.restore(
+          new SparkApplication(record.id(), record.user(), data, node, authenticates),
+          record.attempt());
     }
     node.recovery()
         .loadAll(SparkRecords.Registration.PREFIX, SparkRecords.Registration::decode)
@@ -62,7 +66,7 @@ final class SparkApplications {
   }
 
   void register(String id, String user, int attempt, SparkServiceData data) {
-    table.register(new SparkApplication(id, user, data, node), attempt);
+    table.register(new SparkApplication(id, user, data, node, authenticates), attempt);
   }
 
   /** Registers an executor, and returns once a restart would find it: it never registers again. */

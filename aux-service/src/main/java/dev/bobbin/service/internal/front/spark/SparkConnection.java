@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Serves the requests of one admitted connection. A frame cannot be interrupted, so they are
- * answered in order, as many in one write as fit. Only a fetch that waits for a free stream is
- * overtaken, since the requests behind it are what frees one.
+ * answered in order, as many in one write as fit. A fetch that waits for a free stream is
+ * overtaken, since the requests behind it are what frees one, and so is a copy to another node.
  *
  * <p>An executor registers on a new connection. If a registration is the first request, the {@link
  * Registrar} answers it instead of a worker, and steps do nothing until it has.
@@ -63,6 +63,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
   SparkConnection(
       FlowControl flow,
       SparkApplications applications,
+      PeerCalls peers,
       Registrar registrar,
       boolean encrypted,
       LongSupplier nanoClock) {
@@ -71,7 +72,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
     lastSent = nanoClock.getAsLong();
     this.registrar = registrar;
     this.encrypted = encrypted;
-    dispatcher = new RequestDispatcher(flow, applications);
+    dispatcher = new RequestDispatcher(flow, applications, peers, this::wake);
   }
 
   /** Returns the pipeline's last handler. {@code gathered} gives the bytes its decoders hold. */
@@ -172,7 +173,7 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
     } else if (awaitsStream) {
       wake();
     }
-    return working || awaitsStream;
+    return working || awaitsStream || dispatcher.owesLateReply();
   }
 
   @Override
@@ -236,6 +237,10 @@ final class SparkConnection extends SteppedWork implements FlowControl.Calls {
       ClientFrame request = registration;
       registration = null;
       return request == null ? null : begin(request);
+    }
+    Reply.Source late = dispatcher.takeLateReply();
+    if (late != null) {
+      return late;
     }
     // Deferred fetches are tried first: once in each step, and whenever a stream has ended.
     if (!deferred.isEmpty() && dispatcher.streamCount() < streamsAtLastTry) {

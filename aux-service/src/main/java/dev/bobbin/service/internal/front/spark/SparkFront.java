@@ -18,7 +18,6 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,12 +35,12 @@ public final class SparkFront implements Front {
   private final SparkSettings settings;
   private final SparkApplications applications;
   private final Registrar registrar = new Registrar();
-  private final LongSupplier nanoClock;
+  private final FrontContext node;
 
   private SparkFront(SparkSettings settings, FrontContext node) {
     this.settings = settings;
-    nanoClock = node.nanoClock();
-    applications = new SparkApplications(node);
+    this.node = node;
+    applications = new SparkApplications(node, settings.security().authenticates());
   }
 
   /** Checks Spark's settings, and returns the front's factory if Spark is to be served. */
@@ -69,9 +68,10 @@ public final class SparkFront implements Front {
   /** Opens Spark's port. The metadata is empty: clients know the port from their settings. */
   @Override
   public ByteBuffer listen(RpcServer server) {
+    PeerCalls peers = new PeerCalls(node, server.port());
     int port;
     try {
-      port = server.listen(settings.address(), HANDSHAKE_TIMEOUT, this::accept);
+      port = server.listen(settings.address(), HANDSHAKE_TIMEOUT, flow -> accept(flow, peers));
     } catch (StatusException e) {
       throw NodeRuntime.portIsTaken(Settings.SPARK_PORT, e);
     }
@@ -83,7 +83,7 @@ public final class SparkFront implements Front {
     return ByteBuffer.allocate(0);
   }
 
-  private void accept(FlowControl flow) {
+  private void accept(FlowControl flow, PeerCalls peers) {
     FrameDecoder decoder = new FrameDecoder();
     ChannelPipeline pipeline = flow.channel().pipeline().addLast(decoder);
     Security security = settings.security();
@@ -95,17 +95,17 @@ public final class SparkFront implements Front {
                   decoder,
                   security,
                   id -> applications.get(id).secret(),
-                  cipher -> admit(flow, decoder, cipher))
-              : admit(flow, decoder, null));
+                  cipher -> admit(flow, peers, decoder, cipher))
+              : admit(flow, peers, decoder, null));
     } catch (StatusException busy) {
       flow.closeOnFailure(busy);
     }
   }
 
   private ChannelHandler admit(
-      FlowControl flow, FrameDecoder decoder, @Nullable BoundedDecoder cipher) {
+      FlowControl flow, PeerCalls peers, FrameDecoder decoder, @Nullable BoundedDecoder cipher) {
     SparkConnection connection =
-        new SparkConnection(flow, applications, registrar, cipher != null, nanoClock);
+        new SparkConnection(flow, applications, peers, registrar, cipher != null, node.nanoClock());
     flow.admit(connection);
     decoder.admit();
     return connection.handler(

@@ -20,9 +20,11 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -198,6 +200,15 @@ public final class DiskBlockManager {
       Folders.list(folder).forEach(this::deleteTemporary);
       Files.deleteIfExists(folder);
     }
+  }
+
+  /** Returns the names of the folders directly below the attempt's. */
+  Set<String> subfolders() throws IOException {
+    Set<String> names = new HashSet<>();
+    for (Volume volume : readable()) {
+      Folders.list(volume.folder()).forEach(folder -> names.add(folder.getFileName().toString()));
+    }
+    return names;
   }
 
   private void delete(Path file) throws IOException {

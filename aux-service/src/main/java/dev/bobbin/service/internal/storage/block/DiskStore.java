@@ -26,6 +26,7 @@ import java.util.Set;
  * FencedContainers}, which is taken before those of the superclass.
  */
 public final class DiskStore extends PublishedFiles<BlockId> {
+  public final IncomingCopies incoming = new IncomingCopies(this);
   final CopyLimiter largeCopies;
   private final FencedContainers fencedContainers = new FencedContainers();
 

@@ -52,7 +52,8 @@ public abstract class PublishedFiles<K> {
   /** Ends the name of every partitioned file. */
   private static final String DATA = ".data";
 
-  private record PageKey(PublishedFiles<?> store, long stamp, int page) implements IndexCache.Key {}
+  private record PageKey(PublishedFiles<?> store, Object id, long stamp, int page)
+      implements IndexCache.Key {}
 
   final DiskBlockManager files;
   final OpenFiles openFiles;
@@ -123,6 +124,25 @@ public abstract class PublishedFiles<K> {
     } catch (IOException | RuntimeException e) {
       openFiles.release(file);
       throw e;
+    }
+  }
+
+  /** Returns the number of partitions that a file was written with. */
+  public final int partitionsOf(K id) throws IOException {
+    OpenBlock file = open(id);
+    try {
+      IndexPage page = file.lastPage.get();
+      if (page == null) {
+        String name = indexNameOf(id);
+        try (FileChannel index = FileChannel.open(files.get(name))) {
+          page = IndexFile.read(index, 0, file.header, name);
+        }
+        indexes.put(new PageKey(this, id, file.header.stamp(), 0), page);
+        file.lastPage = new WeakReference<>(page);
+      }
+      return page.partitions();
+    } finally {
+      openFiles.release(file);
     }
   }
 
@@ -289,7 +309,7 @@ public abstract class PublishedFiles<K> {
     if (page != null && page.number() == number) {
       indexes.stats.hit();
     } else {
-      PageKey key = new PageKey(this, data.header.stamp(), number);
+      PageKey key = new PageKey(this, id, data.header.stamp(), number);
       page = indexes.get(key);
       if (page == null) {
         page = readPage(data.header, id, partitions, number);

@@ -15,6 +15,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -83,14 +84,14 @@ public final class LocalDisk {
     root = localDir.resolve("bobbin");
   }
 
-  /** Deletes all but these attempts and applications, and tests whether the disk is writable. */
-  public void start(Map<String, Integer> attempts, Predicate<String> spared) {
+  /** Deletes all but these stores and applications, and tests whether the disk is writable. */
+  public void start(Map<String, Set<String>> stores, Predicate<String> spared) {
     if (writeOffs.isWrittenOff(localDir)) {
       state.set(State.WRITTEN_OFF);
       probe();
       return;
     }
-    if (!runOrWriteOff(() -> sweep(attempts, spared))) {
+    if (!runOrWriteOff(() -> sweep(stores, spared))) {
       return;
     }
     try {
@@ -101,15 +102,15 @@ public final class LocalDisk {
     }
   }
 
-  private void sweep(Map<String, Integer> attempts, Predicate<String> spared) throws IOException {
+  private void sweep(Map<String, Set<String>> stores, Predicate<String> spared) throws IOException {
     createRoot();
     List<Path> leftovers = new ArrayList<>();
     for (Path application : Folders.list(root)) {
       String name = application.getFileName().toString();
-      Integer attempt = attempts.get(name);
-      if (attempt != null) {
+      Set<String> kept = stores.get(name);
+      if (kept != null) {
         Folders.list(application).stream()
-            .filter(folder -> !folder.endsWith(attempt.toString()))
+            .filter(folder -> !kept.contains(folder.getFileName().toString()))
             .forEach(leftovers::add);
       } else if (!spared.test(name)) {
         leftovers.add(application);

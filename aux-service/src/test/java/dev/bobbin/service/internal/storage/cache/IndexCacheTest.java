@@ -34,7 +34,7 @@ class IndexCacheTest {
 
   private void assertRetains(long cacheBytes, int outputs, int partitions) throws IOException {
     try (NodeStorage storage = Stores.storage(folder, cacheBytes)) {
-      DiskStore store = storage.open("application", 1);
+      DiskStore store = storage.open("application", "1");
       for (int map = 0; map < outputs; map++) {
         BlockId.ShuffleData output = new BlockId.ShuffleData(0, map, 0);
         store.commitMapOutput(output, partitions, List.of(), Stores.CONTAINER);
