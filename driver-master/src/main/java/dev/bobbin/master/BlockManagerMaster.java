@@ -17,6 +17,8 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ApplicationAccessType;
 import org.apache.hadoop.yarn.api.records.ContainerId;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.NodeId;
+import org.apache.hadoop.yarn.api.records.NodeReport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -97,6 +99,29 @@ public final class BlockManagerMaster implements AutoCloseable {
    */
   public void containerEnded(ContainerId container) {
     server.lose(new ExecutorId(container.toString()));
+  }
+
+  /**
+   * Passes on the updated nodes of each answer from the ResourceManager. When YARN decommissions a
+   * node, the master moves its map outputs and blocks to the application's other nodes, the
+   * ApplicationMaster's own included. When YARN has lost one, readers stop waiting for it.
+   *
+   * <p>Start no more work on a node that is being decommissioned, and stop its containers when they
+   * have finished theirs and {@link #isDrained} holds. The node is not free to go until then.
+   */
+  public void nodesUpdated(List<NodeReport> reports) {
+    reports.forEach(server::nodeUpdated);
+  }
+
+  /**
+   * Returns whether a node is being decommissioned, and all that it and its containers hold at the
+   * moment is on another node too.
+   */
+  public boolean isDrained(NodeId node) {
+    return server.nodeManagers().serviceOf(node).stream()
+        .anyMatch(
+            known ->
+                server.state().isDraining(known) && server.state().drainOf(known).getBlocks() == 0);
   }
 
   /** Returns the ApplicationMaster's own BlockManager, which closes with the master. */

@@ -23,6 +23,7 @@ import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.rpc.Transport;
 import dev.bobbin.protocol.internal.settings.Settings;
 import dev.bobbin.protocol.internal.settings.UnknownKeys;
+import dev.bobbin.protocol.internal.wire.MapOutput;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.storage.BlockManager;
@@ -30,16 +31,21 @@ import dev.bobbin.storage.Shuffle;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ContainerLaunchContext;
+import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.apache.hadoop.yarn.api.records.NodeState;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -47,6 +53,7 @@ import org.slf4j.LoggerFactory;
 public final class MasterServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(MasterServer.class);
   private static final int WORKER_THREADS = 4;
+  private static final Duration WATCH_PAUSE = Duration.ofSeconds(3);
 
   /** Is told in order when members join and leave. It runs under a lock, and must not block. */
   @FunctionalInterface
@@ -69,6 +76,10 @@ public final class MasterServer implements AutoCloseable {
   private final RpcServer server;
   private final NodeSupervisor nodes;
   private final ReplicaRestorer replicas;
+  private final Mover mover;
+  private final NodeManagers nodeManagers = new NodeManagers();
+  private final AtomicBoolean warnedOfOneCopy = new AtomicBoolean();
+  private final ExecutorService watcher;
   private final ContainerEnvironment environment;
   private final ContainerStorage storage;
   private final BlockManager blockManager;
@@ -89,7 +100,10 @@ public final class MasterServer implements AutoCloseable {
     transport = new Transport("master-io", 1, conf);
     client = new RpcClient(transport, self.self(), self.secret(), networkTimeout);
     nodes = new NodeSupervisor(state, client, this::loseNode);
-    replicas = new ReplicaRestorer(state, client, this::declareLost);
+    replicas = new ReplicaRestorer(state, client, self.executor(), this::declareLost);
+    mover = new Mover(state, client, nodeTimeout);
+    Duration watchPause = Collections.min(List.of(WATCH_PAUSE, nodeTimeout.dividedBy(2)));
+    watcher = Threads.repeat("watch", watchPause, () -> nodes.watch(nodeTimeout));
     InetSocketAddress anyPort = new InetSocketAddress(self.node().host(), 0);
     Authenticator authenticator =
         Authenticator.forAttempt(self.self(), self.secret(), caller -> sessionFor(caller, clients));
@@ -189,17 +203,63 @@ public final class MasterServer implements AutoCloseable {
     return environment.executor();
   }
 
-  CompletableFuture<?> register(Member member) {
+  CompletableFuture<?> register(Member member, int nodeManagerPort) {
     return nodes
         .prepareForMember(member.node())
-        .thenRun(() -> register(member, racks.of(member.node().host())));
+        .thenRun(() -> register(member, nodeManagerPort, racks.of(member.node().host())));
   }
 
-  private synchronized void register(Member member, String rack) {
+  private synchronized void register(Member member, int nodeManagerPort, String rack) {
     if (state.register(member, rack)) {
+      if (member.node().hasService() && nodeManagers.add(member.node(), nodeManagerPort)) {
+        state.setDraining(member.node(), true);
+      }
       LOG.info("{} has joined, on {}", member.id(), member.node());
       listeners.forEach(listener -> listener.changed(member, true));
     }
+  }
+
+  public NodeManagers nodeManagers() {
+    return nodeManagers;
+  }
+
+  /** Drains, takes back or gives up a node as YARN reports, and returns it if it is known here. */
+  public synchronized Optional<NodeId> nodeUpdated(NodeReport report) {
+    Optional<NodeId> node = nodeManagers.update(report);
+    NodeState now = report.getNodeState();
+    if (node.isPresent() && now.isInactiveState()) {
+      loseNode(node.get(), "YARN reports it as " + now);
+    } else if (node.isPresent()) {
+      // A node that is only unhealthy runs no containers, but may still serve its blocks.
+      setDraining(node.get(), now == NodeState.DECOMMISSIONING);
+    }
+    return node;
+  }
+
+  public void setDraining(NodeId node, boolean draining) {
+    state.setDraining(node, draining);
+    mover.wake();
+  }
+
+  /** Returns the output once it has a replica, or no node has taken one. It may be cancelled. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Passing a cancellation on cannot fail.
+  CompletableFuture<Response.Builder> replicate(ExecutorId executor, MapOutput output) {
+    CompletableFuture<Optional<NodeId>> replica = state.replicate(executor, output);
+    mover.wake();
+    CompletableFuture<Response.Builder> answer =
+        replica.thenApply(
+            node -> {
+              MapOutput.Builder copied = output.toBuilder();
+              node.map(NodeId::toWire).ifPresent(copied::setReplica);
+              if (node.isEmpty() && !warnedOfOneCopy.getAndSet(true)) {
+                LOG.warn(
+                    "No other node has taken a replica of shuffle {}. Its maps have one copy until one does.",
+                    output.getShuffle());
+              }
+              return Response.newBuilder().setMapOutput(copied);
+            });
+    answer.whenComplete((response, failure) -> replica.cancel(false));
+    return answer;
   }
 
   /** Fences a container, and fails the calls that are open to it. */
@@ -218,9 +278,14 @@ public final class MasterServer implements AutoCloseable {
 
   /** Declares a node lost, with its blocks and members. The driver carries on without its node. */
   public synchronized void loseNode(NodeId node, String reason) {
+    boolean drained = state.isDraining(node) && state.drainOf(node).getBlocks() == 0;
     if (state.loseNode(node)) {
-      LOG.warn("Giving up on the node {}: {}", node, reason);
-      history.failed(null, "The node " + node + " was lost", reason);
+      if (drained) {
+        LOG.info("The node {} has left, and all its data is elsewhere: {}", node, reason);
+      } else {
+        LOG.warn("Giving up on the node {}: {}", node, reason);
+        history.failed(null, "The node " + node + " was lost", reason);
+      }
       state.members().stream()
           .filter(member -> member.node().equals(node))
           .forEach(member -> declareLost(member, "its node is lost"));
@@ -260,6 +325,7 @@ public final class MasterServer implements AutoCloseable {
    */
   private Map<NodeId, StatusException> removeEverywhere(BlockGroup group) {
     UsageView.Holding held = state.query(view -> view.holdingOf(group));
+    state.beginRemoval(group);
     removeFromMembers(group);
     removalObserver.accept(group, held);
     Map<NodeId, StatusException> failures = nodes.remove(group, storage.nodes());
@@ -305,6 +371,8 @@ public final class MasterServer implements AutoCloseable {
       return;
     }
     Threads.drain(timer);
+    Threads.drain(watcher);
+    mover.close();
     replicas.close();
     // Drop the driver's blocks first, or closing would save them to the node for no reader.
     storage.memory().remove(block -> true);

@@ -43,6 +43,9 @@ record MasterSession(MasterServer server, ExecutorId executor) implements Sessio
         boolean chosen = state.commit(executor, request.getOfferMapOutput());
         response.setMapOutputVerdict(MapOutputVerdict.newBuilder().setChosen(chosen));
       }
+      case REPLICATE_MAP_OUTPUT -> {
+        return new Reply.Answer(server.replicate(executor, request.getReplicateMapOutput()));
+      }
       case LOCATE_SHUFFLE -> {
         return Reply.sharing(state.locateShuffle(request.getLocateShuffle().getShuffle()));
       }
@@ -61,7 +64,8 @@ record MasterSession(MasterServer server, ExecutorId executor) implements Sessio
       server.history().setLogServer(executor, new Address(node.host(), details.getNodeHttpPort()));
     }
     Address address = Address.of(details.getExecutor());
-    return server.register(new Member(executor, address, node, details.getTaskSlots()));
+    Member member = new Member(executor, address, node, details.getTaskSlots());
+    return server.register(member, details.getNodeManagerPort());
   }
 
   private static Response.Builder reachability(boolean reachable) {

@@ -1,6 +1,7 @@
 package dev.bobbin.master.internal;
 
 import static java.util.Comparator.comparingInt;
+import static java.util.function.Predicate.not;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -18,8 +19,11 @@ import dev.bobbin.protocol.internal.wire.Heartbeat;
 import dev.bobbin.protocol.internal.wire.HeartbeatAck;
 import dev.bobbin.protocol.internal.wire.Holders;
 import dev.bobbin.protocol.internal.wire.MapOutput;
+import dev.bobbin.protocol.internal.wire.MoveBlocks;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.PlaceReplica;
+import dev.bobbin.protocol.internal.wire.ReportDrain;
+import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.Usage;
 import dev.bobbin.protocol.internal.wire.WithdrawMapOutputs;
 import java.nio.ByteBuffer;
@@ -27,10 +31,14 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 
@@ -45,7 +53,8 @@ import java.util.function.LongSupplier;
  *   <li>A container that was lost changes nothing afterwards, whatever it still sends.
  *   <li>A block or a map output has a set of {@link Location}s, and is lost only with the last.
  *   <li>A map has at most one committed output: the first. The epoch rises whenever a copy that
- *       readers were sent to is dropped, which voids the locations that executors have cached.
+ *       readers were sent to is dropped or has a new alternative, which voids the locations that
+ *       executors have cached.
  * </ul>
  */
 public final class MasterState {
@@ -84,10 +93,31 @@ public final class MasterState {
   private final UsageView view = new UsageView(executors, nodes, blocks, shuffles, uses);
 
   @GuardedBy("this")
+  private final Shortfalls shortfalls = new Shortfalls(executors, nodes, blocks, shuffles);
+
+  @GuardedBy("this")
+  private final CopyPlanner copies;
+
+  private final AtomicLong generations = new AtomicLong();
+
+  @GuardedBy("this")
   private long epoch;
 
   public MasterState(LongSupplier nanoClock) {
     this.nanoClock = nanoClock;
+    CopyPlanner.Tables tables =
+        new CopyPlanner.Tables() {
+          @Override
+          public boolean add(Need need, NodeId node) {
+            return addCopy(need, node);
+          }
+
+          @Override
+          public void drop(Need need) {
+            dropSource(need);
+          }
+        };
+    copies = new CopyPlanner(tables, shortfalls, replicaTargets, nanoClock);
   }
 
   /** Registers a member, and returns false if it was registered already. */
@@ -139,7 +169,7 @@ public final class MasterState {
       blocks.add(block, location, size);
     } else if (location instanceof Location.Disk disk && shuffles.containsKey(output.shuffle())) {
       nodes.add(disk.node());
-      outputsOf(output.shuffle()).addCopy(output.map(), output.attempt(), disk);
+      epoch += outputsOf(output.shuffle()).addCopy(output.map(), output.attempt(), disk) ? 1 : 0;
     }
   }
 
@@ -156,6 +186,27 @@ public final class MasterState {
         && outputsOf(output.shuffle()).dropCopy(output.map(), output.attempt(), disk)) {
       epoch++;
     }
+  }
+
+  private synchronized boolean addCopy(Need need, NodeId node) {
+    if (!isCurrent(need)) {
+      return false;
+    }
+    addCopy(need.block(), new Location.Disk(node), need.size());
+    epoch += need.block() instanceof BlockId.ShuffleData ? 1 : 0;
+    return true;
+  }
+
+  private synchronized void dropSource(Need need) {
+    if (isCurrent(need)) {
+      dropCopy(need.block(), new Location.Disk(need.source()));
+    }
+  }
+
+  @GuardedBy("this")
+  private boolean isCurrent(Need need) {
+    return !(need.block() instanceof BlockId.ShuffleData output)
+        || outputsOf(output.shuffle()).generation() == need.generation();
   }
 
   /** Fences a container, and returns the member if it was one. */
@@ -179,6 +230,7 @@ public final class MasterState {
       return false;
     }
     dropAllAt(new Location.Disk(node));
+    copies.transfers.nodeLost(node);
     for (MapOutputs outputs : shuffles.values()) {
       epoch += outputs.dropCopies(new Location.Disk(node)) ? 1 : 0;
     }
@@ -200,13 +252,133 @@ public final class MasterState {
     return nodes.isLost(node);
   }
 
-  /** Sets whether a node is being decommissioned. Such a node gets no replicas. */
+  /** Sets whether a node is being decommissioned. What only such nodes have is copied elsewhere. */
   public synchronized void setDraining(NodeId node, boolean draining) {
+    int rank = nodes.rank(node);
+    if (!draining && nodes.isDraining(node)) {
+      // YARN takes back a node that was switched off too, if it leaves the exclude file in time.
+      nodes.setAnswers(node, false, nanoClock.getAsLong());
+    }
     nodes.setDraining(node, draining);
+    copies.scanSoon();
+    reorderIfChanged(node, rank);
+  }
+
+  /** Notes whether a node has answered a call, and returns for how long it has not. */
+  public synchronized Duration setAnswers(NodeId node, boolean answers) {
+    int rank = nodes.rank(node);
+    long silence = nodes.setAnswers(node, answers, nanoClock.getAsLong());
+    reorderIfChanged(node, rank);
+    return Duration.ofNanos(silence);
+  }
+
+  @GuardedBy("this")
+  private void reorderIfChanged(NodeId node, int earlierRank) {
+    if (nodes.rank(node) != earlierRank) {
+      for (MapOutputs outputs : shuffles.values()) {
+        epoch += outputs.reorder() ? 1 : 0;
+      }
+    }
+  }
+
+  /**
+   * Returns the nodes that the master has to keep asking. Readers of a replicated shuffle do not
+   * wait for a dead node, and so would never report it. A drain must not rely on one either.
+   */
+  synchronized List<NodeId> nodesToWatch() {
+    boolean all =
+        !nodes.draining().isEmpty()
+            || shuffles.values().stream().anyMatch(MapOutputs::isReplicated);
+    return nodes.live().stream().filter(node -> all || isSilent(node)).toList();
+  }
+
+  private synchronized boolean isSilent(NodeId node) {
+    return nodes.isSilent(node);
+  }
+
+  private synchronized int rankOf(NodeId node) {
+    return nodes.rank(node);
+  }
+
+  private synchronized boolean acceptsReplicas(NodeId node) {
+    return nodes.acceptsReplicas(node);
+  }
+
+  public synchronized boolean isDraining(NodeId node) {
+    return nodes.isDraining(node);
+  }
+
+  public synchronized List<NodeId> drainingNodes() {
+    return nodes.draining();
+  }
+
+  /** Returns what would be lost with a draining node, and why it does not move. */
+  public synchronized ReportDrain drainOf(NodeId node) {
+    LongSummaryStatistics left = shortfalls.leftOn(node);
+    return ReportDrain.newBuilder()
+        .setBlocks(left.getCount())
+        .setBytes(left.getSum())
+        .setObstacle(left.getCount() == 0 ? "" : copies.obstacleOn(node))
+        .build();
+  }
+
+  /** Returns whether data has to leave a node, and the application knows none to put it on. */
+  public synchronized boolean needsAnotherNode() {
+    return nodes.live().stream().noneMatch(this::acceptsReplicas)
+        && nodes.draining().stream().anyMatch(node -> drainOf(node).getBlocks() > 0);
+  }
+
+  /** Returns whether a member on a draining node has blocks in memory that are nowhere else. */
+  public synchronized boolean hasBlocksToMove(Member member) {
+    return shortfalls.inMemoryOf(member).findAny().isPresent();
+  }
+
+  /** Returns the calls to nodes that are due. Each must end in one of the next two methods. */
+  public synchronized List<CopyCall> takeCopyCalls() {
+    return copies.takeCalls();
+  }
+
+  public synchronized void copyCallAnswered(CopyCall call, Response answer) {
+    copies.transfers.answered(call, answer);
+  }
+
+  public synchronized void copyCallFailed(CopyCall call, StatusException e, Duration nodeTimeout) {
+    copies.transfers.failed(call, e, nodeTimeout);
+  }
+
+  /**
+   * Starts to copy an output on an executor's node, before it is committed. The result is the other
+   * node, if any has taken it. It completes under this object's lock, and may be cancelled.
+   */
+  public synchronized CompletableFuture<Optional<NodeId>> replicate(
+      ExecutorId executor, MapOutput output) {
+    List<NodeId> holder = List.of(executors.member(executor).node());
+    BlockId block =
+        new BlockId.ShuffleData(output.getShuffle(), output.getMap(), output.getAttempt());
+    long generation = outputsOf(output.getShuffle()).generation();
+    return copies.replicate(
+        new Need(block, holder, output.getSize(), output.getPartitions(), generation));
   }
 
   synchronized List<ReplicaNeeds.Order> takeReplicaOrders() {
     return replicaNeeds.takeOrders(blocks, executors.members());
+  }
+
+  /** Returns, for each member on a draining node, the next blocks to copy from its memory. */
+  synchronized Map<Member, MoveBlocks> planMoves(ExecutorId driver) {
+    Map<Member, MoveBlocks> moves = new LinkedHashMap<>();
+    for (Member member : executors.members()) {
+      List<BlockId> next = shortfalls.nextInMemoryOf(member);
+      MoveBlocks.Builder move = MoveBlocks.newBuilder();
+      if (!next.isEmpty()) {
+        next.forEach(block -> move.addBlocks(block.name()));
+        targetsFor(member.node(), true, driver).forEach(place -> move.addTargets(place.toWire()));
+      }
+      if (move.getTargetsCount() > 0) {
+        moves.put(member, move.build());
+      }
+    }
+    return moves;
   }
 
   public synchronized List<Member> silentFor(Duration time) {
@@ -252,7 +424,9 @@ public final class MasterState {
     if (!claim) {
       locations.remove(requester.memory());
     }
-    locations.sort(comparingInt(location -> distance(requester, location)));
+    locations.sort(
+        comparingInt((Location location) -> rankOf(location.node()))
+            .thenComparingInt(location -> distance(requester, location)));
     if (block instanceof BlockId.BroadcastPiece
         && !locations.isEmpty()
         && !locations.contains(new Location.Disk(requester.node()))) {
@@ -277,13 +451,17 @@ public final class MasterState {
     executors.member(executor);
     StorageLevel level = StorageLevel.valueOf(request.getLevel());
     replicaNeeds.noteLevel(BlockId.parse(request.getBlock()), level);
-    List<Member> peers =
-        executors.members().stream().filter(member -> !member.id().equals(driver)).toList();
     Holders.Builder targets = Holders.newBuilder();
-    replicaTargets
-        .choose(NodeId.of(request.getOrigin()), peers, level.usesDisk(), nodes)
+    targetsFor(NodeId.of(request.getOrigin()), level.usesDisk(), driver)
         .forEach(location -> targets.addHolders(location.toWire()));
     return targets.build();
+  }
+
+  @GuardedBy("this")
+  private List<Location> targetsFor(NodeId origin, boolean disks, ExecutorId driver) {
+    List<Member> peers =
+        executors.members().stream().filter(member -> !member.id().equals(driver)).toList();
+    return replicaTargets.choose(origin, peers, disks, this::acceptsReplicas);
   }
 
   /** Ranks a location. A disk beats an executor's memory, where the block may need encoding. */
@@ -302,7 +480,11 @@ public final class MasterState {
   }
 
   public synchronized void registerShuffle(int shuffle, int maps) {
-    int registered = shuffles.computeIfAbsent(shuffle, id -> new MapOutputs(id, maps)).maps();
+    int registered =
+        shuffles
+            .computeIfAbsent(
+                shuffle, id -> new MapOutputs(id, maps, this::rankOf, generations::incrementAndGet))
+            .maps();
     if (registered != maps) {
       throw new IllegalArgumentException(
           "Shuffle " + shuffle + " is registered with " + registered + " maps, not " + maps);
@@ -310,15 +492,20 @@ public final class MasterState {
   }
 
   /**
-   * Commits a map's output, which is on a node's disk. The first commit of a map wins, and the
-   * result says whether this is that one.
+   * Commits a map's output, which is on a node's disk, and perhaps on that of its replica. The
+   * first commit of a map wins, and the result says whether this is that one.
    */
   public synchronized boolean commit(NodeId node, MapOutput output) {
-    if (nodes.isLost(node)) {
-      return false;
+    List<NodeId> holders =
+        StoredOutput.copiesOf(node, output).stream()
+            .map(StoredOutput::node)
+            .filter(not(this::isLost))
+            .toList();
+    for (NodeId holder : holders) {
+      nodes.add(holder);
     }
-    nodes.add(node);
-    return outputsOf(output.getShuffle()).commit(new Location.Disk(node), output);
+    List<Location.Disk> disks = holders.stream().map(Location.Disk::new).toList();
+    return !disks.isEmpty() && outputsOf(output.getShuffle()).commit(disks, output);
   }
 
   /** As {@link #commit(NodeId, MapOutput)}, for the node of an executor that must not be lost. */
@@ -353,8 +540,14 @@ public final class MasterState {
     return outputsOf(shuffle).encode();
   }
 
+  /** Stops copying a group. Call it before the nodes are asked to delete the group. */
+  public synchronized void beginRemoval(BlockGroup group) {
+    copies.beginRemoval(group);
+  }
+
   /** Removes a group from the tables, once its bytes have been deleted. */
   public synchronized void removeGroup(BlockGroup group) {
+    copies.endRemoval(group);
     blocks.removeAll(group);
     leases.endAll(group);
     uses.remove(group);

@@ -16,6 +16,7 @@ import dev.bobbin.protocol.internal.rpc.RpcClient;
 import dev.bobbin.protocol.internal.wire.RemoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.LinkedHashMap;
@@ -28,6 +29,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -54,6 +56,7 @@ final class NodeSupervisor implements AutoCloseable {
   /** Runs each call on a thread of its own, because connecting can block for long. */
   private final ExecutorService background = Executors.newCachedThreadPool(Threads.named("nodes"));
 
+  private final Set<NodeId> watching = ConcurrentHashMap.newKeySet();
   private final KeyLock<NodeId> reviving = new KeyLock<>();
   private final Map<Address, CompletableFuture<Boolean>> probes = new ConcurrentHashMap<>();
 
@@ -88,12 +91,36 @@ final class NodeSupervisor implements AutoCloseable {
   private boolean loseIfGone(Address holder, Throwable failure) {
     boolean timedOut = failure.getCause() instanceof TimeoutException;
     StatusException refusal = StatusException.of(failure);
-    boolean gone = timedOut || GONE.contains(refusal.reason());
+    boolean gone = isGone(failure);
     if (gone) {
       String reason = timedOut ? "it does not answer" : String.valueOf(refusal.getMessage());
       onLoss.accept(new NodeId(holder), reason);
     }
     return gone;
+  }
+
+  /** Asks each node that has to be watched, and gives up one that is silent for the timeout. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The outcome goes to the state.
+  void watch(Duration nodeTimeout) {
+    for (NodeId node : state.nodesToWatch()) {
+      if (watching.add(node)) {
+        send(node.address(), NodeClient.describeRequest())
+            .handleAsync((answer, failure) -> watched(node, failure, nodeTimeout), background);
+      }
+    }
+  }
+
+  private boolean watched(NodeId node, @Nullable Throwable failure, Duration nodeTimeout) {
+    boolean answers = failure == null || !isGone(failure);
+    if (state.setAnswers(node, answers).compareTo(nodeTimeout) >= 0) {
+      onLoss.accept(node, "it does not answer");
+    }
+    return watching.remove(node);
+  }
+
+  private static boolean isGone(Throwable failure) {
+    return failure.getCause() instanceof TimeoutException
+        || GONE.contains(StatusException.of(failure).reason());
   }
 
   /**

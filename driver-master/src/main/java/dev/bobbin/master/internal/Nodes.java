@@ -1,6 +1,7 @@
 package dev.bobbin.master.internal;
 
 import dev.bobbin.protocol.internal.NodeId;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,12 +20,16 @@ final class Nodes {
 
   private final Map<NodeId, State> states = new LinkedHashMap<>();
 
+  /** The nodes that have stopped answering the master, and since when. They may be restarting. */
+  private final Map<NodeId, Long> silentSince = new HashMap<>();
+
   void add(NodeId node) {
     states.putIfAbsent(node, State.LIVE);
   }
 
   /** Marks a node as lost, and returns false if it is unknown or lost already. */
   boolean lose(NodeId node) {
+    silentSince.remove(node);
     return !isLost(node) && states.replace(node, State.LOST) != null;
   }
 
@@ -43,7 +48,33 @@ final class Nodes {
   }
 
   boolean acceptsReplicas(NodeId node) {
-    return states.get(node) == State.LIVE;
+    return states.get(node) == State.LIVE && !isSilent(node);
+  }
+
+  boolean isDraining(NodeId node) {
+    return states.get(node) == State.DRAINING;
+  }
+
+  List<NodeId> draining() {
+    return states.keySet().stream().filter(this::isDraining).toList();
+  }
+
+  /** Notes whether a node has answered, and returns for how many nanoseconds it has not. */
+  long setAnswers(NodeId node, boolean answers, long now) {
+    if (answers || isLost(node)) {
+      silentSince.remove(node);
+      return 0;
+    }
+    return now - silentSince.computeIfAbsent(node, first -> now);
+  }
+
+  boolean isSilent(NodeId node) {
+    return silentSince.containsKey(node);
+  }
+
+  /** Ranks a node as a source. Readers are sent to the lowest. */
+  int rank(NodeId node) {
+    return isSilent(node) ? 2 : isDraining(node) ? 1 : 0;
   }
 
   List<NodeId> live() {

@@ -1,5 +1,6 @@
 package dev.bobbin.master.internal;
 
+import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.rpc.RpcClient;
@@ -8,8 +9,8 @@ import dev.bobbin.protocol.internal.wire.Response;
 import dev.bobbin.protocol.internal.wire.RestoreReplica;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.time.Duration;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
@@ -20,18 +21,26 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Orders members to make a second copy of each block that has lost one. */
+/** Orders members to copy the blocks that have lost their second copy, or whose node drains. */
 final class ReplicaRestorer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicaRestorer.class);
   private static final Duration PAUSE = Duration.ofMillis(500);
 
+  private record Call(Member member, CompletableFuture<Response> answer) {}
+
   private final MasterState state;
+  private final ExecutorId driver;
   private final RpcClient client;
   private final BiConsumer<Member, String> declareLost;
   private final Lock copying = new ReentrantLock(true);
   private final ExecutorService thread;
 
-  ReplicaRestorer(MasterState state, RpcClient client, BiConsumer<Member, String> declareLost) {
+  ReplicaRestorer(
+      MasterState state,
+      RpcClient client,
+      ExecutorId driver,
+      BiConsumer<Member, String> declareLost) {
+    this.driver = driver;
     this.state = state;
     this.client = client;
     this.declareLost = declareLost;
@@ -54,33 +63,46 @@ final class ReplicaRestorer implements AutoCloseable {
     }
   }
 
+  /** Gives each member its next orders, and returns whether any has succeeded. */
   private boolean restoreSome() {
-    Map<ReplicaNeeds.Order, CompletableFuture<Response>> calls = new LinkedHashMap<>();
+    List<Call> calls = new ArrayList<>();
     for (ReplicaNeeds.Order order : state.takeReplicaOrders()) {
       RestoreReplica.Builder restore =
           RestoreReplica.newBuilder()
               .setBlock(order.block().name())
               .setLevel(order.level().name())
               .setNode(order.origin().toWire());
-      calls.put(
-          order,
-          client.send(order.member().address(), Request.newBuilder().setRestoreReplica(restore)));
+      calls.add(send(order.member(), Request.newBuilder().setRestoreReplica(restore)));
     }
-    calls.forEach(
-        (order, call) -> {
-          try {
-            // No timeout, as a block may have any size. The member's own calls have deadlines, and
-            // this one fails if the member is lost.
-            call.join();
-          } catch (CompletionException e) {
-            StatusException failure = StatusException.of(e);
-            if (failure.status() == Status.UNAVAILABLE) {
-              declareLost.accept(order.member(), "it may still be copying " + order.block().name());
-            }
-            LOG.debug("{} still has one copy", order.block().name(), failure);
-          }
-        });
-    return !calls.isEmpty();
+    state
+        .planMoves(driver)
+        .forEach(
+            (member, move) -> calls.add(send(member, Request.newBuilder().setMoveBlocks(move))));
+    boolean any = false;
+    for (Call call : calls) {
+      any |= succeeds(call);
+    }
+    return any;
+  }
+
+  private Call send(Member member, Request.Builder request) {
+    return new Call(member, client.send(member.address(), request));
+  }
+
+  private boolean succeeds(Call call) {
+    try {
+      // No timeout, as a block may have any size. The member's own calls have deadlines, and this
+      // one fails if the member is lost.
+      call.answer().join();
+      return true;
+    } catch (CompletionException e) {
+      StatusException failure = StatusException.of(e);
+      if (failure.status() == Status.UNAVAILABLE) {
+        declareLost.accept(call.member(), "it may still be copying a block");
+      }
+      LOG.debug("{} has not copied a block", call.member().id(), failure);
+      return false;
+    }
   }
 
   @Override

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /** Chooses where replicas go: to other nodes in turn, and on another rack if there is one. */
 final class ReplicaTargets {
@@ -28,7 +29,8 @@ final class ReplicaTargets {
    *
    * @param disks whether nodes' disks are candidates, as well as the memory of the {@code peers}
    */
-  List<Location> choose(NodeId origin, List<Member> peers, boolean disks, Nodes nodes) {
+  List<Location> choose(
+      NodeId origin, List<Member> peers, boolean disks, Predicate<NodeId> eligible) {
     List<Location> locations = new ArrayList<>();
     peers.forEach(peer -> locations.add(peer.memory()));
     if (disks) {
@@ -36,7 +38,7 @@ final class ReplicaTargets {
     }
     Map<Integer, List<Location>> byRank = new TreeMap<>();
     for (Location location : locations) {
-      if (!location.node().equals(origin) && nodes.acceptsReplicas(location.node())) {
+      if (!location.node().equals(origin) && eligible.test(location.node())) {
         byRank.computeIfAbsent(rank(location, origin), rank -> new ArrayList<>()).add(location);
       }
     }

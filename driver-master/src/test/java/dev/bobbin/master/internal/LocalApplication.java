@@ -13,6 +13,7 @@ import dev.bobbin.executor.internal.cluster.ContainerEnvironment;
 import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.executor.internal.memory.MemoryBudget;
 import dev.bobbin.protocol.internal.Address;
+import dev.bobbin.protocol.internal.DrainStatus;
 import dev.bobbin.protocol.internal.ExecutorId;
 import dev.bobbin.protocol.internal.Io;
 import dev.bobbin.protocol.internal.NodeId;
@@ -47,7 +48,10 @@ import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.CommonConfigurationKeysPublic;
 import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.yarn.api.records.NodeReport;
+import org.apache.hadoop.yarn.api.records.NodeState;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.util.Records;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -242,6 +246,24 @@ public final class LocalApplication implements BeforeEachCallback, AfterEachCall
     Executor executor = new Executor(self, new ContainerBlockManager(storage), storage);
     executors.add(executor);
     return executor;
+  }
+
+  /** Tells the master of a node's new state, as an ApplicationMaster passes it on from YARN. */
+  public void report(int node, NodeState state) {
+    NodeReport report = Records.newRecord(NodeReport.class);
+    report.setNodeId(org.apache.hadoop.yarn.api.records.NodeId.newInstance(host(node), 0));
+    report.setNodeState(state);
+    master.nodeUpdated(report);
+  }
+
+  /** Starts to decommission a node, and tells its service what that would hear from YARN. */
+  public void decommission(int node) {
+    nodes.get(node).drain().setDraining(true);
+    report(node, NodeState.DECOMMISSIONING);
+  }
+
+  public DrainStatus drainStatus(int node) {
+    return nodes.get(node).drain().status();
   }
 
   public void stopNode(int node) {

@@ -98,7 +98,7 @@ public final class ContainerBlockManager implements BlockManager {
         MapOutput output = finish().toBuilder().setCombined(shuffle.combiner().isPresent()).build();
         boolean chosen = storage.master().commit(output);
         if (!chosen) {
-          discard();
+          discard(output);
         }
         return chosen;
       }

@@ -99,7 +99,8 @@ public final class ContainerStorage implements AutoCloseable {
     Replicator replicator = new Replicator(memory, master, nodes, reporter, counters);
     cache = new BlockCache(memory, evictions, finder, replicator, reporter, counters);
     MapLocations locations = new MapLocations(master, reporter, counters);
-    shuffles = new ShuffleContext(memory, encoding, nodes, locations, self.localDirs(), counters);
+    shuffles =
+        new ShuffleContext(memory, encoding, nodes, master, locations, self.localDirs(), counters);
     PieceFetcher fetcher = new PieceFetcher(memory, finder, cache, counters);
     broadcasts = new Broadcasts(memory, cache, nodes, reporter, fetcher, encoding);
     pieceFiles = new PieceFiles(self.localDirs(), encoding, reporter, counters);

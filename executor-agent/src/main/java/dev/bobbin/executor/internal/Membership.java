@@ -92,7 +92,7 @@ public final class Membership implements AutoCloseable {
     try {
       try {
         // Keep sending heartbeats, since saving a large cache may outlast the executor timeout.
-        peers.retire();
+        peers.retire(false);
       } finally {
         Threads.drain(heartbeats);
       }

@@ -9,11 +9,13 @@ import dev.bobbin.executor.internal.cluster.BlockReporter;
 import dev.bobbin.executor.internal.cluster.Counters;
 import dev.bobbin.executor.internal.memory.MemoryStore;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.Location;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.auth.FencedContainers;
 import dev.bobbin.protocol.internal.rpc.Reply;
 import dev.bobbin.protocol.internal.rpc.Session;
 import dev.bobbin.protocol.internal.wire.GroupKind;
+import dev.bobbin.protocol.internal.wire.MoveBlocks;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.RestoreReplica;
 import java.io.IOException;
@@ -63,8 +65,15 @@ final class PeerServer {
             NodeId.of(order.getNode()));
         yield Reply.ok();
       }
+      case MOVE_BLOCKS -> {
+        MoveBlocks order = request.getMoveBlocks();
+        replicator.move(
+            order.getBlocksList().stream().map(BlockId::parse).toList(),
+            order.getTargetsList().stream().map(Location::of).toList());
+        yield Reply.ok();
+      }
       case RETIRE -> {
-        retire();
+        retire(request.getRetire().getAllLevels());
         yield Reply.ok();
       }
       default -> others.serve(request);
@@ -82,9 +91,13 @@ final class PeerServer {
     reporter.flush();
   }
 
-  /** Saves to the node the blocks whose level allows disk, and returns once the master knows. */
-  void retire() {
-    memory.saveAll();
+  /** Saves to the node the blocks whose level allows disk, or all, and tells the master. */
+  void retire(boolean allLevels) {
+    if (allLevels) {
+      memory.saveAllLevels();
+    } else {
+      memory.saveAll();
+    }
     reporter.heartbeat();
   }
 }

@@ -98,10 +98,15 @@ public final class BlockFinder {
   public <T> Optional<T> find(BlockId block, boolean claim, Function<Copy, Optional<T>> reader) {
     List<Location> holders = master.locate(block, claim);
     Optional<T> found = firstOf(copies(holders, claim), reader);
-    // Ask again: the master now knows that those copies are gone, and gives one caller the claim.
-    return found.isEmpty() && claim && !holders.isEmpty()
-        ? firstOf(copies(master.locate(block, true), true), reader)
-        : found;
+    if (found.isPresent() || holders.isEmpty()) {
+      return found;
+    }
+    // Ask again: the block may have moved, or else the master now gives one caller the claim.
+    Set<Copy> others = copies(master.locate(block, claim), claim);
+    if (!claim) {
+      others.removeAll(copies(holders, false));
+    }
+    return firstOf(others, reader);
   }
 
   private static <T> Optional<T> firstOf(Set<Copy> copies, Function<Copy, Optional<T>> reader) {

@@ -19,6 +19,7 @@ import dev.bobbin.protocol.internal.rpc.Upload;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.List;
 import java.util.OptionalLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -65,8 +66,35 @@ public final class Replicator {
     }
   }
 
+  /**
+   * Copies blocks from memory off this draining node, and returns once the master knows. A block of
+   * any level may go to a disk, which costs less than computing it again.
+   */
+  public void move(List<BlockId> blocks, List<Location> targets) {
+    boolean any = false;
+    for (BlockId block : blocks) {
+      StorageLevel level = memory.levelOf(block).orElse(null);
+      any |= level != null && copy(block, level, true, nodes.ownNode(), targets, true);
+    }
+    reporter.heartbeat();
+    if (!any) {
+      throw StatusException.noRoom("No other node has taken " + blocks.get(0).name());
+    }
+  }
+
   private boolean copy(BlockId block, StorageLevel level, boolean inMemory, NodeId origin) {
-    for (Location target : master.placeReplica(block, level, origin)) {
+    List<Location> targets = master.placeReplica(block, level, origin);
+    return copy(block, level, inMemory, origin, targets, level.usesDisk());
+  }
+
+  private boolean copy(
+      BlockId block,
+      StorageLevel level,
+      boolean inMemory,
+      NodeId origin,
+      List<Location> targets,
+      boolean mayUseDisk) {
+    for (Location target : targets) {
       if (inMemory
           && target instanceof Location.Memory
           && push(block, level, origin, target.address()).isPresent()) {
@@ -74,7 +102,7 @@ public final class Replicator {
       }
       NodeId node = target.node();
       OptionalLong length =
-          level.usesDisk() ? push(block, level, origin, node.address()) : OptionalLong.empty();
+          mayUseDisk ? push(block, level, origin, node.address()) : OptionalLong.empty();
       if (length.isPresent()) {
         reporter.onDisk(block, node, length.getAsLong());
         return true;

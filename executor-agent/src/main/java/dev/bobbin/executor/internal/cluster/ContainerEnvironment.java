@@ -78,6 +78,11 @@ public record ContainerEnvironment(
     return Integer.parseInt(System.getenv().getOrDefault(Environment.NM_HTTP_PORT.key(), "0"));
   }
 
+  /** Returns the port by which YARN names this container's NodeManager, or zero outside YARN. */
+  static int nodeManagerPort() {
+    return Integer.parseInt(System.getenv().getOrDefault(Environment.NM_PORT.key(), "0"));
+  }
+
   public ExecutorId executor() {
     return new ExecutorId(self.container());
   }

@@ -16,6 +16,7 @@ public enum Counter {
   SHUFFLE_BYTES_READ("shuffleBytesRead"),
   SHUFFLE_BYTES_REMOTE("shuffleBytesRemote"),
   SHUFFLE_FETCHES("shuffleFetches"),
+  READS_MOVED("readsMoved"),
   SHUFFLE_LOOKUPS("shuffleLookups"),
   BROADCAST_BYTES("broadcastBytes"),
   BROADCAST_BYTES_REMOTE("broadcastBytesRemote"),

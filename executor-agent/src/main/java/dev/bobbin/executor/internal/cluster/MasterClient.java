@@ -43,6 +43,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -78,7 +79,8 @@ public final class MasterClient {
             .setExecutor(executor.toWire())
             .setNode(node.toWire())
             .setTaskSlots(taskSlots)
-            .setNodeHttpPort(ContainerEnvironment.nodeHttpPort());
+            .setNodeHttpPort(ContainerEnvironment.nodeHttpPort())
+            .setNodeManagerPort(ContainerEnvironment.nodeManagerPort());
     call(Request.newBuilder().setRegisterExecutor(details));
   }
 
@@ -187,6 +189,30 @@ public final class MasterClient {
           client.disconnect(master);
         }
       }
+    }
+  }
+
+  /**
+   * Has an output copied to a second node, and returns it with that node if there is one. An output
+   * may have any size, so this waits for as long as the master answers heartbeats.
+   */
+  public MapOutput replicate(MapOutput output) {
+    CompletableFuture<Response> answer =
+        client.send(master, Request.newBuilder().setReplicateMapOutput(output));
+    try {
+      while (!answer.isDone() && !isOverdue()) {
+        try {
+          client.await(answer.copy(), master);
+        } catch (StatusException e) {
+          if (e.status() != Status.DEADLINE_EXCEEDED) {
+            throw e;
+          }
+        }
+      }
+      return client.await(answer, master).getMapOutput();
+    } catch (StatusException e) {
+      answer.cancel(false);
+      throw asMasterFailure(e);
     }
   }
 

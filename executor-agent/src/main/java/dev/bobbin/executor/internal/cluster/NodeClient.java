@@ -4,6 +4,7 @@ import dev.bobbin.block.BlockId;
 import dev.bobbin.block.StorageLevel;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.FailureKind;
+import dev.bobbin.protocol.internal.Location;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.Retry;
 import dev.bobbin.protocol.internal.StatusException;
@@ -34,6 +35,9 @@ public final class NodeClient {
 
   /** The lowest rate at which a node is assumed to join spills. It extends a commit's timeout. */
   private static final long JOIN_BYTES_PER_SECOND = 4 << 20;
+
+  /** A machine that has died closes no connection, so its silence is all that a reader notices. */
+  private static final Duration TIMEOUT_WITH_OTHER_COPY = Duration.ofSeconds(5);
 
   private final RpcClient client;
   private final MasterClient master;
@@ -117,7 +121,17 @@ public final class NodeClient {
   }
 
   public InputStream getBytes(NodeId node, BlockId block, int window) {
-    return new NodeDownload(client, node, block, window, retries(node), counters);
+    return new NodeDownload(client, this, node, block, window, counters);
+  }
+
+  /** Returns the nodes that have a cached block on disk. A broadcast's pieces are read whole. */
+  List<NodeId> disksWith(BlockId block) {
+    return block instanceof BlockId.Partition
+        ? master.locate(block, false).stream()
+            .filter(Location.Disk.class::isInstance)
+            .map(Location::node)
+            .toList()
+        : List.of();
   }
 
   /** Starts to read a block from an executor's memory, without retries. */
@@ -141,8 +155,11 @@ public final class NodeClient {
   }
 
   /** Starts a fetch, without retries, because only the caller knows how far it got. */
-  public Download fetch(NodeId node, FetchShuffle request, int window) {
-    return client.download(node.address(), Request.newBuilder().setFetchShuffle(request), window);
+  public Download fetch(NodeId node, FetchShuffle fetch, int window, boolean hasOtherCopy) {
+    Request.Builder request = Request.newBuilder().setFetchShuffle(fetch);
+    return hasOtherCopy
+        ? client.download(node.address(), request, window, TIMEOUT_WITH_OTHER_COPY)
+        : client.download(node.address(), request, window);
   }
 
   public Response call(NodeId node, Request.Builder request) {

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -171,6 +172,10 @@ public final class MemoryStore {
     return entry == null ? 0 : entry.scratchBytes();
   }
 
+  public Optional<StorageLevel> levelOf(BlockId block) {
+    return Optional.ofNullable(index.peek(block)).map(entry -> entry.level);
+  }
+
   public boolean contains(BlockId block) {
     return index.peek(block) != null;
   }
@@ -198,11 +203,22 @@ public final class MemoryStore {
 
   /** Writes every block whose level allows it to disk, and keeps it in memory too. */
   public void saveAll() {
+    saveIf((block, level) -> level.usesDisk());
+  }
+
+  /** As {@link #saveAll}, whatever the level. A broadcast's value is made again from its pieces. */
+  public void saveAllLevels() {
+    saveIf((block, level) -> !(block instanceof BlockId.BroadcastValue));
+  }
+
+  private void saveIf(BiPredicate<BlockId, StorageLevel> chosen) {
     for (BlockId block : blocks()) {
       MemoryEntry entry = startSave(block);
       if (entry != null) {
         try {
-          save(block, entry);
+          if (chosen.test(block, entry.level)) {
+            write(block, entry);
+          }
         } finally {
           endSave(entry);
         }
@@ -377,11 +393,15 @@ public final class MemoryStore {
 
   private void save(BlockId block, MemoryEntry entry) {
     if (entry.level.usesDisk()) {
-      try {
-        listener.save(block, entry.frames());
-      } catch (RuntimeException e) {
-        LOG.warn("Could not write {} to disk: {}", block.name(), e.toString());
-      }
+      write(block, entry);
+    }
+  }
+
+  private void write(BlockId block, MemoryEntry entry) {
+    try {
+      listener.save(block, entry.frames());
+    } catch (RuntimeException e) {
+      LOG.warn("Could not write {} to disk: {}", block.name(), e.toString());
     }
   }
 }

@@ -99,7 +99,7 @@ final class FetchCursor implements RecordCursor {
         for (int i = from; i < Math.min(end, from + ProtocolLimits.MAX_MAPS_PER_FETCH); i++) {
           request.addMaps(node.getMaps(i)).addAttempts(node.getAttempts(i));
         }
-        fetches.add(new NodeFetch(context, node, request.build()));
+        fetches.add(new NodeFetch(context, shuffle, locations, node, request.build()));
       }
     }
     // Rotate, so that the reducers of a stage do not all start on the same node.

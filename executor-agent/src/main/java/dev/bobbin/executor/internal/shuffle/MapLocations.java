@@ -11,11 +11,12 @@ import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.ShuffleLocations;
 import dev.bobbin.storage.DataLostException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Caches where each shuffle's map outputs are. A container asks the master once per shuffle, and
- * again only after some output has been withdrawn.
+ * again only after some output has been withdrawn or moved.
  */
 public final class MapLocations {
   private record Cached(long epoch, ShuffleLocations locations) {}
@@ -52,6 +53,15 @@ public final class MapLocations {
       }
       cache.put(shuffle, new Cached(epoch, locations));
       return locations;
+    }
+  }
+
+  /** As {@link #of}, but returns nothing if a map's output is lost. */
+  Optional<ShuffleLocations> ifWhole(int shuffle) {
+    try {
+      return Optional.of(of(shuffle));
+    } catch (DataLostException e) {
+      return Optional.empty();
     }
   }
 

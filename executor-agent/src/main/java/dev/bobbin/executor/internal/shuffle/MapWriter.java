@@ -9,6 +9,7 @@ import dev.bobbin.executor.internal.format.DigestEncoder;
 import dev.bobbin.executor.internal.format.FrameWriter;
 import dev.bobbin.executor.internal.memory.Reservation;
 import dev.bobbin.protocol.internal.Io;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.ProtocolLimits;
 import dev.bobbin.protocol.internal.format.SegmentTable;
 import dev.bobbin.protocol.internal.wire.MapOutput;
@@ -28,6 +29,7 @@ public class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
   private final ShuffleContext context;
   private final BlockId.ShuffleData output;
   private final int partitions;
+  private final boolean replicated;
   private final RecordCoder<K, V> coder;
   private final CombiningBuffer<K, V> buffer;
   private final CRC32C crc = new CRC32C();
@@ -49,6 +51,7 @@ public class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
     this.context = context;
     output = new BlockId.ShuffleData(shuffle.id(), map, attempt);
     partitions = shuffle.partitions();
+    replicated = shuffle.isReplicated();
     coder = new RecordCoder<>(shuffle, context.encoding());
     buffer = new CombiningBuffer<>(shuffle, context, this::spillFullBuffer);
   }
@@ -84,7 +87,10 @@ public class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
     open = true;
   }
 
-  /** Commits the output on the node, and returns its description for the master. */
+  /**
+   * Commits the output on the node, replicates it if need be, and returns its description for the
+   * master.
+   */
   public MapOutput finish() {
     checkOpen();
     open = false;
@@ -95,18 +101,35 @@ public class MapWriter<K, V> implements ShuffleWriter<K, V>, AutoCloseable {
     long size = context.nodes().commit(output, partitions, spills, spilledBytes);
     spills.clear();
     context.counters().add(Counter.SHUFFLE_BYTES_WRITTEN, size);
-    return MapOutput.newBuilder()
-        .setShuffle(output.shuffle())
-        .setMap(output.map())
-        .setAttempt(output.attempt())
-        .setSize(size)
-        .setPartitions(partitions)
-        .build();
+    MapOutput stored =
+        MapOutput.newBuilder()
+            .setShuffle(output.shuffle())
+            .setMap(output.map())
+            .setAttempt(output.attempt())
+            .setSize(size)
+            .setPartitions(partitions)
+            .setReplicated(replicated)
+            .build();
+    return replicated ? replicate(stored) : stored;
+  }
+
+  private MapOutput replicate(MapOutput stored) {
+    try {
+      MapOutput copied = context.master().replicate(stored);
+      context.counters().add(copied.hasReplica() ? Counter.REPLICAS : Counter.REPLICAS_MISSED, 1);
+      return copied;
+    } catch (RuntimeException e) {
+      discard(stored);
+      throw e;
+    }
   }
 
   /** Deletes a finished output that the master did not choose. */
-  public void discard() {
+  public void discard(MapOutput finished) {
     context.nodes().discard(context.nodes().ownNode(), List.of(output));
+    if (finished.hasReplica()) {
+      context.nodes().discard(NodeId.of(finished.getReplica()), List.of(output));
+    }
   }
 
   private void spillFullBuffer() {

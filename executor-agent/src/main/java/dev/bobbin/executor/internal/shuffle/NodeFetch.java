@@ -3,12 +3,14 @@ package dev.bobbin.executor.internal.shuffle;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.block.BlockId;
-import dev.bobbin.executor.internal.cluster.NodeRetries;
+import dev.bobbin.protocol.internal.FailureKind;
 import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.internal.StatusException;
 import dev.bobbin.protocol.internal.format.SegmentHeader;
 import dev.bobbin.protocol.internal.wire.FetchShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import dev.bobbin.storage.Shuffle;
 import java.util.Arrays;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
@@ -20,13 +22,14 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>That takes one request, unless the answer breaks off. Then it requests the rest of the current
  * segment, and after that what is outstanding of the other maps, so each byte is returned once. A
- * map's bytes are the same whether or not the node has merged them meanwhile.
+ * map's bytes are the same whether or not the node has merged them meanwhile, and at each of its
+ * {@link FetchSources}.
  */
 final class NodeFetch implements AutoCloseable {
   private final ShuffleContext context;
-  private final NodeOutputs node;
+  private final Shuffle<?, ?> shuffle;
   private final FetchShuffle whole;
-  private final NodeRetries retries;
+  private final FetchSources sources;
   private final int[] maps;
 
   /** For each map, the partition up to which it has been read to the end. */
@@ -34,29 +37,39 @@ final class NodeFetch implements AutoCloseable {
 
   private int window;
   private @Nullable FetchAnswer answer;
+
+  /** The index of a map that the latest request names. */
+  private int asked;
+
   private boolean answerIsRestOfSegment;
   private @Nullable SegmentHeader segment;
   private long left;
   private long bytes;
 
-  /** {@code node} lists all of the shuffle's outputs there, of which the request names some. */
-  NodeFetch(ShuffleContext context, NodeOutputs node, FetchShuffle request) {
+  /** {@code node} is one of the shuffle's locations, and the request names some of its outputs. */
+  NodeFetch(
+      ShuffleContext context,
+      Shuffle<?, ?> shuffle,
+      ShuffleLocations locations,
+      NodeOutputs node,
+      FetchShuffle request) {
     this.context = context;
-    this.node = node;
+    this.shuffle = shuffle;
     whole = request;
-    retries = context.nodes().retries(node());
     maps = new int[request.getMapsCount()];
     Arrays.setAll(maps, request::getMaps);
+    sources = new FetchSources(context, shuffle.id(), maps, locations, node);
     done = new int[maps.length];
     Arrays.fill(done, request.getStartPartition());
   }
 
+  /** Returns the node that was asked last. */
   NodeId node() {
-    return NodeId.of(node.getNode());
+    return sources.nodeOf(asked);
   }
 
   NodeOutputs allOutputs() {
-    return node;
+    return sources.of(asked);
   }
 
   long bytesRead() {
@@ -79,7 +92,7 @@ final class NodeFetch implements AutoCloseable {
     if (segment != null) {
       done[indexOf(segment)] = segment.end();
       segment = null;
-      retries.progressed();
+      sources.progressed();
     }
     if (answerIsRestOfSegment) {
       close();
@@ -96,8 +109,7 @@ final class NodeFetch implements AutoCloseable {
         }
         close();
       } catch (StatusException e) {
-        close();
-        retries.after(e);
+        failed(e);
       }
     }
   }
@@ -111,14 +123,25 @@ final class NodeFetch implements AutoCloseable {
                 .read(target, offset, (int) Math.min(length, left));
         left -= read;
         bytes += read;
-        retries.progressed();
+        sources.progressed();
         return read;
       } catch (StatusException e) {
-        close();
-        retries.after(e);
+        failed(e);
       }
     }
     return -1;
+  }
+
+  /** Prepares the next request, or throws. A copy that has failed for good is withdrawn. */
+  private void failed(StatusException failure) {
+    close();
+    asked = currentIndex();
+    NodeOutputs source = allOutputs();
+    BlockId.ShuffleData output = current();
+    sources.failed(asked, failure);
+    if (FailureKind.of(failure).provesLoss() && !source.getNode().equals(allOutputs().getNode())) {
+      new LostOutputs(context, shuffle, source).withdrawAfter(failure, output);
+    }
   }
 
   /** Rewinds by this many bytes, so that the next read fetches them again. */
@@ -128,7 +151,10 @@ final class NodeFetch implements AutoCloseable {
     bytes -= count;
   }
 
-  /** Requests the maps that have been read least far, and returns false if all are done. */
+  /**
+   * Requests those maps of one node that have been read least far, and returns false if all are
+   * done.
+   */
   private boolean askForOutstanding() {
     int start = Arrays.stream(done).min().orElseThrow();
     if (start == whole.getEndPartition()) {
@@ -136,8 +162,9 @@ final class NodeFetch implements AutoCloseable {
     }
     FetchShuffle.Builder request =
         whole.toBuilder().clearMaps().clearAttempts().setStartPartition(start);
+    asked = IntStream.range(0, maps.length).filter(i -> done[i] == start).findFirst().orElseThrow();
     IntStream.range(0, maps.length)
-        .filter(index -> done[index] == start)
+        .filter(index -> done[index] == start && isAtAskedNode(index))
         .forEach(index -> request.addMaps(maps[index]).addAttempts(whole.getAttempts(index)));
     ask(request.build());
     return true;
@@ -145,6 +172,7 @@ final class NodeFetch implements AutoCloseable {
 
   private FetchAnswer askForRestOfSegment() {
     SegmentHeader current = requireNonNull(segment);
+    asked = indexOf(current);
     FetchShuffle.Builder request = whole.toBuilder().clearMaps().clearAttempts();
     request.addMaps(current.map()).addAttempts(whole.getAttempts(indexOf(current)));
     request.setStartPartition(current.start()).setEndPartition(current.end());
@@ -154,8 +182,13 @@ final class NodeFetch implements AutoCloseable {
   }
 
   private FetchAnswer ask(FetchShuffle request) {
-    answer = new FetchAnswer(context.nodes().fetch(node(), request, window), request);
+    boolean hasOtherCopy = sources.canLeaveEarly(asked);
+    answer = new FetchAnswer(context.nodes().fetch(node(), request, window, hasOtherCopy), request);
     return answer;
+  }
+
+  private boolean isAtAskedNode(int index) {
+    return sources.of(index).getNode().equals(allOutputs().getNode());
   }
 
   private int indexOf(SegmentHeader header) {
@@ -168,10 +201,15 @@ final class NodeFetch implements AutoCloseable {
 
   /** Returns the output that was being read, or was due next. */
   BlockId.ShuffleData current() {
-    IntPredicate unread = i -> done[i] < whole.getEndPartition();
-    int next = IntStream.range(0, maps.length).filter(unread).findFirst().orElse(maps.length - 1);
-    int index = segment != null ? indexOf(segment) : next;
+    int index = currentIndex();
     return new BlockId.ShuffleData(whole.getShuffle(), maps[index], whole.getAttempts(index));
+  }
+
+  private int currentIndex() {
+    IntPredicate unread = i -> done[i] < whole.getEndPartition() && isAtAskedNode(i);
+    return segment != null
+        ? indexOf(segment)
+        : IntStream.range(0, maps.length).filter(unread).findFirst().orElse(asked);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.bobbin.executor.internal.shuffle;
 
+import static java.util.function.Predicate.not;
+
 import dev.bobbin.executor.internal.cluster.Losses;
 import dev.bobbin.protocol.internal.BlockGroup;
 import dev.bobbin.protocol.internal.NodeId;
@@ -9,6 +11,8 @@ import dev.bobbin.protocol.internal.wire.MeasureShuffle;
 import dev.bobbin.protocol.internal.wire.NodeOutputs;
 import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Response;
+import dev.bobbin.protocol.internal.wire.ShuffleLocations;
+import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.Shuffle;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -25,12 +29,24 @@ public final class PartitionBytes {
   private PartitionBytes() {}
 
   public static long[] of(ShuffleContext context, Shuffle<?, ?> shuffle) {
-    return sum(
-        shuffle.id(),
-        shuffle.partitions(),
-        context.locations().of(shuffle.id()).getNodesList(),
-        MAX_OPEN_CALLS,
-        (outputs, request) -> start(context, shuffle, outputs, request));
+    for (ShuffleLocations locations = context.locations().of(shuffle.id()); ; ) {
+      try {
+        return sum(
+            shuffle.id(),
+            shuffle.partitions(),
+            locations.getNodesList(),
+            MAX_OPEN_CALLS,
+            (outputs, request) -> start(context, shuffle, outputs, request));
+      } catch (DataLostException e) {
+        // The copies that failed have been withdrawn, and there may be others.
+        locations =
+            context
+                .locations()
+                .ifWhole(shuffle.id())
+                .filter(not(locations::equals))
+                .orElseThrow(() -> e);
+      }
+    }
   }
 
   /** Sums the partitions of these outputs. {@code send} starts a call, and supplies its answer. */

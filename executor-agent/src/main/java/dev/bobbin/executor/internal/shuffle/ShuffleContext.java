@@ -1,6 +1,7 @@
 package dev.bobbin.executor.internal.shuffle;
 
 import dev.bobbin.executor.internal.cluster.Counters;
+import dev.bobbin.executor.internal.cluster.MasterClient;
 import dev.bobbin.executor.internal.cluster.NodeClient;
 import dev.bobbin.executor.internal.format.Encoding;
 import dev.bobbin.executor.internal.memory.MemoryStore;
@@ -12,6 +13,7 @@ public record ShuffleContext(
     MemoryStore memory,
     Encoding encoding,
     NodeClient nodes,
+    MasterClient master,
     MapLocations locations,
     List<Path> localDirs,
     Counters counters) {}

@@ -134,6 +134,9 @@ public final class RunningJob implements Job {
   @Override
   public <K, V> Shuffle<K, V> shuffle(String name, Codec<K> keys, Codec<V> values) {
     Shuffle<K, V> shuffle = Shuffle.of(nextId(), partitions(), keys, values);
+    if (Settings.REPLICAS.get(conf) > 1) {
+      shuffle = shuffle.replicated();
+    }
     master.history().name(BlockGroup.shuffle(shuffle.id()), name);
     lineage.addShuffle(name);
     return shuffle;

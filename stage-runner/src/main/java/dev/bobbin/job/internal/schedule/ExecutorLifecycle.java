@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 
 /**
  * Tracks a job's executors from registration to release, and decides how their tasks end. It has no
@@ -30,6 +31,12 @@ import java.util.function.LongSupplier;
 public final class ExecutorLifecycle {
   /** How long YARN gets to say why an executor has vanished, before its container is released. */
   static final Duration DIAGNOSIS_TIMEOUT = Duration.ofSeconds(5);
+
+  /**
+   * How long an idle executor on a draining node is kept for its blocks to move to another's
+   * memory. Its container may be what keeps that other from starting.
+   */
+  static final Duration MOVE_TIMEOUT = Duration.ofSeconds(20);
 
   /** The source of containers. Neither method may block. */
   public interface Allocator {
@@ -46,7 +53,7 @@ public final class ExecutorLifecycle {
    * <ul>
    *   <li>ACTIVE to DRAINING: it is replaced, or its node is decommissioned.
    *   <li>ACTIVE to RETIRING: it has been idle for the timeout.
-   *   <li>DRAINING to RETIRING: only cancelled tasks are left on it.
+   *   <li>DRAINING to RETIRING: only cancelled tasks are left on it, and no block is moving.
    *   <li>ACTIVE or DRAINING to LOST: the master has fenced it.
    *   <li>RETIRING to ENDED: the master has fenced it.
    *   <li>LOST to ENDED: its node is lost, or {@link #DIAGNOSIS_TIMEOUT} has passed.
@@ -170,21 +177,27 @@ public final class ExecutorLifecycle {
   /**
    * Applies expired timeouts, and returns the executors that now retire. The caller must have each
    * save its blocks, and then have the master fence it.
+   *
+   * @param isMoving whether the master is moving blocks out of an executor's memory
    */
-  public List<Member> tick() {
+  public List<Member> tick(Predicate<Member> isMoving) {
     List<Member> retiring = new ArrayList<>();
     for (Executor executor : List.copyOf(executors.values())) {
       long elapsed = nanoClock.getAsLong() - executor.since;
       if (executor.state == State.LOST && elapsed >= DIAGNOSIS_TIMEOUT.toNanos()) {
         end(executor, ExecutorEnd.unresponsive(executor.member.id()));
-      } else if (executor.running.isEmpty()
-          && (executor.state == State.DRAINING
-              || (executor.state == State.ACTIVE && elapsed >= idleTimeout.toNanos()))) {
+      } else if (executor.running.isEmpty() && isDue(executor, elapsed, isMoving)) {
         executor.state = State.RETIRING;
         retiring.add(executor.member);
       }
     }
     return retiring;
+  }
+
+  private boolean isDue(Executor executor, long idle, Predicate<Member> isMoving) {
+    return executor.state == State.DRAINING
+        ? idle >= MOVE_TIMEOUT.toNanos() || !isMoving.test(executor.member)
+        : executor.state == State.ACTIVE && idle >= idleTimeout.toNanos();
   }
 
   /**
@@ -240,17 +253,18 @@ public final class ExecutorLifecycle {
   }
 
   /** Returns false if the executor was leaving already. */
-  private static boolean drain(Executor executor, ExecutorEnd reason) {
+  private boolean drain(Executor executor, ExecutorEnd reason) {
     if (executor.state != State.ACTIVE) {
       return false;
     }
     executor.state = State.DRAINING;
+    executor.since = nanoClock.getAsLong();
     executor.reason = reason;
     return true;
   }
 
   private boolean removeRunning(Executor executor, Launch launch) {
-    if (executor.state == State.ACTIVE) {
+    if (executor.state == State.ACTIVE || executor.state == State.DRAINING) {
       executor.since = nanoClock.getAsLong();
     }
     return executor.running.remove(launch.number());

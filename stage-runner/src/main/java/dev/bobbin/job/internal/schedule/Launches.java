@@ -1,6 +1,5 @@
 package dev.bobbin.job.internal.schedule;
 
-import dev.bobbin.block.BlockId;
 import dev.bobbin.job.internal.schedule.Cluster.Ended;
 import dev.bobbin.job.internal.schedule.Cluster.Launch;
 import dev.bobbin.master.internal.Member;
@@ -94,9 +93,7 @@ final class Launches {
       return true;
     }
     for (MapOutput output : ended.outcome().getSuccess().getMapOutputsList()) {
-      BlockId.ShuffleData block =
-          new BlockId.ShuffleData(output.getShuffle(), output.getMap(), output.getAttempt());
-      cluster.discard(new StoredOutput(executor.node(), block));
+      StoredOutput.copiesOf(executor.node(), output).forEach(cluster::discard);
     }
     return false;
   }

@@ -58,9 +58,9 @@ final class TaskDispatcher {
 
   /** Has an executor save its cached blocks to its node, and then fences it. */
   @SuppressWarnings("FutureReturnValueIgnored") // What could not be saved is computed again.
-  void retire(Member executor) {
+  void retire(Member executor, boolean allLevels) {
     LOG.info("Releasing {}, which is idle", executor.id());
-    send(executor, Request.newBuilder().setRetire(Retire.getDefaultInstance()))
+    send(executor, Request.newBuilder().setRetire(Retire.newBuilder().setAllLevels(allLevels)))
         .orTimeout(retireTimeout.toMillis(), MILLISECONDS)
         .whenComplete((response, failure) -> fence.accept(executor.id()));
   }

@@ -16,7 +16,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -155,6 +154,13 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     return held.size() - startingSince.size() <= maxContainers;
   }
 
+  /** As {@link #addSpare}, unless a container is on its way already. */
+  synchronized void addSpareUnlessStarting() {
+    if (startingSince.isEmpty() && held.size() >= target) {
+      addSpare();
+    }
+  }
+
   synchronized boolean hasSeveralNodes() {
     return avoided.nodesWithService() > 1;
   }
@@ -172,15 +178,14 @@ final class YarnAllocator implements ExecutorLifecycle.Allocator, AutoCloseable 
     return avoided.all().size();
   }
 
-  /** Records an executor's registration, and returns its container if that is still held. */
-  synchronized Optional<Container> started(ExecutorId executor) {
+  /** Records an executor's registration. */
+  synchronized void started(ExecutorId executor) {
     startingSince.remove(executor);
     failedStarts = 0;
     Container container = held.get(executor);
     if (container != null) {
       avoided.started(container.getNodeId());
     }
-    return Optional.ofNullable(container);
   }
 
   @Override

@@ -12,7 +12,9 @@ import dev.bobbin.job.internal.schedule.ExecutorEnd;
 import dev.bobbin.job.internal.schedule.ExecutorLifecycle;
 import dev.bobbin.job.internal.schedule.Progress;
 import dev.bobbin.master.internal.MasterServer;
+import dev.bobbin.master.internal.MasterState;
 import dev.bobbin.master.internal.Member;
+import dev.bobbin.master.internal.NodeManagers;
 import dev.bobbin.master.internal.StoredOutput;
 import dev.bobbin.protocol.internal.Address;
 import dev.bobbin.protocol.internal.BlockGroup;
@@ -33,9 +35,7 @@ import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.apache.hadoop.conf.Configuration;
-import org.apache.hadoop.yarn.api.records.Container;
 import org.apache.hadoop.yarn.api.records.NodeReport;
-import org.apache.hadoop.yarn.api.records.NodeState;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,6 +59,7 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
   private static final Duration SPARE_SEARCH = Duration.ofSeconds(30);
 
   private final MasterServer master;
+  private final NodeManagers nodeManagers;
   private final Progress progress;
   private final LongSupplier nanoClock;
   private final int maxExecutors;
@@ -69,9 +70,6 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
 
   @GuardedBy("this")
   private final ExecutorLifecycle lifecycle;
-
-  @GuardedBy("this")
-  private final NodeManagers nodeManagers = new NodeManagers();
 
   @GuardedBy("this")
   private final WaitNotices waits;
@@ -89,6 +87,7 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
       Function<YarnAllocator.Listener, YarnAllocator> allocators,
       LongSupplier nanoClock) {
     this.master = master;
+    nodeManagers = master.nodeManagers();
     this.progress = progress;
     this.nanoClock = nanoClock;
     allocator = allocators.apply(this);
@@ -103,7 +102,7 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
 
   /** Starts to receive events from the master and from YARN; see {@link YarnAllocator#start}. */
   void start(Consumer<String> onHeartbeatFailure) {
-    timer = Threads.repeat("executors", TICK, () -> tick().forEach(dispatcher::retire));
+    timer = Threads.repeat("executors", TICK, this::tick);
     master.addListener(this::memberChanged);
     allocator.start(onHeartbeatFailure);
   }
@@ -251,9 +250,25 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
     master.discard(output);
   }
 
-  private synchronized List<Member> tick() {
-    notifyAll();
-    return lifecycle.tick();
+  private void tick() {
+    MasterState state = master.state();
+    List<Member> retiring;
+    synchronized (this) {
+      notifyAll();
+      retiring = lifecycle.tick(state::hasBlocksToMove);
+    }
+    for (Member executor : retiring) {
+      boolean draining = state.isDraining(executor.node());
+      if (draining && !state.hasBlocksToMove(executor)) {
+        master.lose(executor.id());
+      } else {
+        dispatcher.retire(executor, draining);
+      }
+    }
+    if (state.needsAnotherNode()) {
+      // A node takes an application's data only once it has run one of its containers.
+      allocator.addSpareUnlessStarting();
+    }
   }
 
   private synchronized void memberChanged(Member member, boolean joined) {
@@ -261,37 +276,22 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
       lifecycle.fenced(member.id(), master.state().isLost(member.node()));
     } else if (member.slots() > 0) {
       lifecycle.registered(member);
-      Optional<Container> container = allocator.started(member.id());
-      if (container.isPresent()) {
-        setDraining(member.node(), nodeManagers.add(container.get(), member.node()));
-      }
+      allocator.started(member.id());
+      drainExecutorsIfLeaving(member.node());
     }
     notifyAll();
   }
 
-  /** Marks a node. Executors that have begun to drain continue even if it is recommissioned. */
-  @GuardedBy("this")
-  private void setDraining(NodeId node, boolean draining) {
-    master.state().setDraining(node, draining);
-    if (draining) {
+  /** Executors that have begun to drain continue even if their node is recommissioned. */
+  private synchronized void drainExecutorsIfLeaving(NodeId node) {
+    if (master.state().isDraining(node)) {
       lifecycle.decommission(node);
     }
   }
 
   @Override
   public void nodeChanged(NodeReport report) {
-    NodeState state = report.getNodeState();
-    Optional<NodeId> node;
-    synchronized (this) {
-      node = nodeManagers.update(report);
-      if (node.isPresent()) {
-        setDraining(node.get(), state == NodeState.DECOMMISSIONING);
-      }
-    }
-    // A node that is only unhealthy runs no containers, but may still serve its blocks.
-    if (state.isInactiveState()) {
-      node.ifPresent(lost -> master.loseNode(lost, "YARN reports it as " + state));
-    }
+    master.nodeUpdated(report).ifPresent(this::drainExecutorsIfLeaving);
   }
 
   @Override

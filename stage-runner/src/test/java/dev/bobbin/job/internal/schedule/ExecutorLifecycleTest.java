@@ -58,7 +58,7 @@ class ExecutorLifecycleTest implements ExecutorLifecycle.Allocator, Progress {
     assertThat(lifecycle.active()).isEmpty();
     assertThat(tickAfter(IDLE)).isEmpty();
     assertThat(lifecycle.answered(LAUNCH, OUTCOME)).isTrue();
-    assertThat(lifecycle.tick()).containsExactly(EXECUTOR);
+    assertThat(lifecycle.tick(member -> false)).containsExactly(EXECUTOR);
     lifecycle.fenced(EXECUTOR.id(), false);
     assertThat(commands).containsExactly("replace");
     assertThat(notices).singleElement().asString().contains("decommissioning");
@@ -71,7 +71,7 @@ class ExecutorLifecycleTest implements ExecutorLifecycle.Allocator, Progress {
     lifecycle.replace(EXECUTOR.id(), "it hangs");
     assertThat(commands).containsExactly("spare");
     assertThat(lifecycle.cancel(LAUNCH)).isTrue();
-    assertThat(lifecycle.tick()).containsExactly(EXECUTOR);
+    assertThat(lifecycle.tick(member -> false)).containsExactly(EXECUTOR);
     lifecycle.fenced(EXECUTOR.id(), false);
     lifecycle.callFailed(LAUNCH);
     assertThat(lifecycle.takeEndedLaunch().map(Ended::source)).contains(Source.WITHDRAWAL);
@@ -115,7 +115,7 @@ class ExecutorLifecycleTest implements ExecutorLifecycle.Allocator, Progress {
 
   private List<Member> tickAfter(Duration time) {
     now += time.toNanos();
-    return lifecycle.tick();
+    return lifecycle.tick(member -> false);
   }
 
   @Override

@@ -36,11 +36,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * The real master's state and executors' life cycle, among simulated executors and nodes, which a
- * seed delays, crashes and cuts off. It also slows tasks down, hangs them, and has them fail on one
- * node.
+ * seed delays, crashes, drains and cuts off. It also slows tasks down, hangs them, and has them
+ * fail on one node.
  */
 final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progress {
   static final int MAX_FAULTS = 8;
@@ -95,6 +96,8 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
   private final Map<NodeId, Map<BlockId, Provenance>> disks = new LinkedHashMap<>();
 
   final Invariants invariants = new Invariants(this);
+  private final SimulatedCopies copies = new SimulatedCopies(this);
+  private final boolean replicated;
   private int faultsLeft;
   private int hosts;
   private long steps;
@@ -103,6 +106,7 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
     network = new FaultyNetwork(chance);
     faultsLeft = faults;
     othersAreWell = faults == 0;
+    replicated = !othersAreWell && chance.nextInt(3) == 0;
     Duration idleTimeout =
         faults > 0 && chance.nextBoolean() ? Duration.ofSeconds(2) : Duration.ofDays(1);
     lifecycle = new ExecutorLifecycle(this, this, idleTimeout, this::nanoTime);
@@ -136,10 +140,19 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
   /** As a real node does, it refuses a container that the master has lost. */
   void store(Member writer, BlockId block, Provenance value) {
     requireMember(writer);
-    disks.get(writer.node()).putIfAbsent(block, value);
+    copies.disown(writer.node(), block);
+    store(writer.node(), block, value);
+  }
+
+  void store(NodeId node, BlockId block, Provenance value) {
+    disks.get(node).putIfAbsent(block, value);
     if (block instanceof BlockId.ShuffleData output) {
-      committed.add(new StoredOutput(writer.node(), output));
+      committed.add(new StoredOutput(node, output));
     }
+  }
+
+  boolean isUp(NodeId node) {
+    return disks.containsKey(node);
   }
 
   void requireMember(Member caller) {
@@ -173,8 +186,10 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
       if (strikes(20)) {
         injectFault();
       }
-      lifecycle.tick().forEach(this::retire);
+      lifecycle.tick(member -> false).forEach(this::retire);
       invariants.ticked();
+      copies.makeCalls();
+      switchOffDrainedNodes();
       failCallsOfHungTasks();
       network.later(() -> heartbeat(pick(executors.values())));
       if (!othersAreWell && network.random.nextInt(10) == 0) {
@@ -194,6 +209,39 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
           }
         });
     return next;
+  }
+
+  /** Switches a node off at the first moment at which its service would allow that. */
+  private void switchOffDrainedNodes() {
+    for (NodeId node : master.drainingNodes()) {
+      if (master.drainOf(node).getBlocks() == 0
+          && master.members().stream().noneMatch(member -> member.node().equals(node))
+          && running.stream().noneMatch(launch -> launch.executor().node().equals(node))) {
+        List<BlockId> listed =
+            disks.getOrDefault(node, Map.of()).keySet().stream()
+                .filter(block -> !master.locationsOf(block).isEmpty())
+                .toList();
+        disks.remove(node);
+        loseNode(node);
+        assertThat(listed)
+            .as("a drained node takes nothing along")
+            .noneMatch(block -> master.locationsOf(block).isEmpty());
+        reached.add(listed.isEmpty() ? "left empty" : "drained");
+      }
+    }
+  }
+
+  /** Lets all copies end, and checks that none has left a file behind. */
+  void settle() {
+    for (int round = 0; round < 1500; round++, steps += 2) {
+      copies.makeCalls();
+      network.step();
+      network.step();
+      if (!copies.hasUnpublished()) {
+        return;
+      }
+    }
+    throw new AssertionError("A copy has left a file behind");
   }
 
   private void retire(Member member) {
@@ -249,6 +297,7 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
       }
       case 6 -> {
         decommissioning.add(node);
+        master.setDraining(node, true);
         lifecycle.decommission(node);
       }
       // These two keep running, and keep sending.
@@ -330,6 +379,7 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
   private void startExecutor(NodeId node) {
     if (master.isLost(node)) {
       disks.get(node).clear();
+      copies.empty(node);
       master.reviveNode(node);
     }
     int number = executors.size();
@@ -370,18 +420,46 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
           slowly(),
           () -> {
             Optional<TaskOutcome> outcome = execute(launch);
-            after(slowly(), () -> answer(launch, outcome));
+            replicate(launch, outcome, whole -> after(slowly(), () -> answer(launch, whole)));
           });
     }
     return true;
   }
 
+  /** Passes an outcome on once each of its outputs has been offered to another node. */
+  private void replicate(
+      Launch launch, Optional<TaskOutcome> outcome, Consumer<Optional<TaskOutcome>> then) {
+    List<MapOutput> outputs =
+        outcome.map(it -> it.getSuccess().getMapOutputsList()).orElse(List.of());
+    int next = (int) outputs.stream().filter(MapOutput::getReplicated).count();
+    if (!replicated
+        || next == outputs.size()
+        || !isMember(launch.executor())
+        || cancelled.contains(launch)) {
+      then.accept(outcome);
+      return;
+    }
+    var unused =
+        master
+            .replicate(launch.executor().id(), outputs.get(next))
+            .thenAccept(
+                node -> {
+                  TaskOutcome.Builder copied = outcome.orElseThrow().toBuilder();
+                  MapOutput.Builder output = outputs.get(next).toBuilder();
+                  output.setReplicated(true);
+                  node.map(NodeId::toWire).ifPresent(output::setReplica);
+                  copied.setSuccess(copied.getSuccess().toBuilder().setMapOutputs(next, output));
+                  reached.add(node.isPresent() ? "replicated" : "not replicated");
+                  network.later(() -> replicate(launch, Optional.of(copied.build()), then));
+                });
+  }
+
   /** Returns the steps that a part of a task takes. */
-  private int slowly() {
+  int slowly() {
     return network.random.nextInt(20) == 0 ? network.random.nextInt(40) : 0;
   }
 
-  private void after(int pause, Runnable event) {
+  void after(int pause, Runnable event) {
     long due = steps + pause;
     network.later(
         new Runnable() {
@@ -447,6 +525,8 @@ final class FaultyCluster implements Cluster, ExecutorLifecycle.Allocator, Progr
 
   @Override
   public void remove(BlockGroup group) {
+    master.beginRemoval(group);
+    copies.remove(group);
     for (Member member : master.members()) {
       if (executors.get(member).crashed) {
         lose(member);

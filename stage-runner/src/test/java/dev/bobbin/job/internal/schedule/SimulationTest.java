@@ -61,6 +61,13 @@ class SimulationTest {
             SEEDS / 10,
             "moved",
             SEEDS / 4));
+    assertReached(
+        jobs,
+        Map.of(
+            "drained", SEEDS / 10,
+            "replicated", SEEDS / 5,
+            "copied by a node", SEEDS / 4,
+            "removed during a copy", SEEDS / 200));
   }
 
   @Test
@@ -118,6 +125,7 @@ class SimulationTest {
                           Duration.ofMillis(200),
                           1 << 20),
                       withRandom);
+                  cluster.settle();
                   met.add("ended");
                   if (cluster.changes > 0) {
                     met.add("ended after a change");
