@@ -13,7 +13,13 @@ import picocli.CommandLine.ScopeType;
 /** The root of the command line. */
 @Command(
     name = "bobbin",
-    subcommands = {RunCommand.class, SubmitCommand.class, StatusCommand.class, DoctorCommand.class},
+    subcommands = {
+      RunCommand.class,
+      SubmitCommand.class,
+      StatusCommand.class,
+      DoctorCommand.class,
+      DrainCommand.class
+    },
     versionProvider = BobbinCommand.Version.class,
     synopsisSubcommandLabel = "COMMAND",
     description = "Runs jobs on YARN, with Bobbin's cache, shuffle and broadcast.",

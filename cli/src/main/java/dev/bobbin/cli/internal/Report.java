@@ -78,7 +78,7 @@ record Report(String application, Follower.End end, Duration elapsed) {
     return (count(Counter.REPLICAS) + missed > 0
             ? ", " + count(Counter.REPLICAS) + " replicas"
             : "")
-        + (missed > 0 ? " (" + missed + " more found no room on another node)" : "");
+        + (missed > 0 ? " (" + missed + " more were taken by no other node)" : "");
   }
 
   private long count(Counter counter) {
