@@ -2,6 +2,8 @@ package dev.bobbin.sparktests;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -89,7 +91,10 @@ enum Work {
     }
   },
 
-  /** A reduce whose tasks leave a file {@code at-<host>}, and wait for a file {@code open}. */
+  /**
+   * A reduce whose tasks leave a file {@code at-<host>}, and wait for a file {@code open} or {@code
+   * open-<host>}.
+   */
   GATED {
     @Override
     List<String> run(SparkSession spark, String folder, Counters counters) {
@@ -98,10 +103,45 @@ enum Work {
               .reduceByKey(Long::sum, PARTITIONS)
               .mapPartitionsToPair(
                   sums -> {
-                    Files.write(Path.of(folder, "at-" + System.getenv("NM_HOST")), new byte[0]);
-                    await(() -> Files.exists(Path.of(folder, "open")));
+                    String host = System.getenv("NM_HOST");
+                    Files.write(Path.of(folder, "at-" + host), new byte[0]);
+                    await(
+                        () ->
+                            Files.exists(Path.of(folder, "open"))
+                                || Files.exists(Path.of(folder, "open-" + host)));
                     return sums;
                   }));
+    }
+  },
+
+  /**
+   * Leaves a file {@code paused} and waits for a file {@code open}, and then reads a shuffle and a
+   * cache in memory again.
+   */
+  PAUSED {
+    @Override
+    List<String> run(SparkSession spark, String folder, Counters counters) {
+      LongAccumulator computed = spark.sparkContext().longAccumulator();
+      JavaPairRDD<Integer, Long> sums = pairs(spark).reduceByKey(Long::sum, PARTITIONS);
+      JavaPairRDD<Integer, Long> cached =
+          sums.mapPartitionsToPair(
+                  partition -> {
+                    Files.write(Path.of(folder, "at-" + System.getenv("NM_HOST")), new byte[0]);
+                    computed.add(1);
+                    return partition;
+                  })
+              .cache();
+      List<String> lines = new ArrayList<>(lines(cached));
+      try {
+        Files.write(Path.of(folder, "paused"), new byte[0]);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+      await(() -> Files.exists(Path.of(folder, "open")));
+      lines.addAll(lines(cached));
+      lines.addAll(lines(sums));
+      lines.add("computed " + computed.value());
+      return lines;
     }
   },
 

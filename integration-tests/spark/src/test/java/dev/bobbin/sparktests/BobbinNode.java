@@ -8,6 +8,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.bobbin.service.BobbinService;
+import dev.bobbin.service.internal.runtime.Drain;
+import dev.bobbin.service.internal.runtime.NodeRuntime;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
+import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.metrics2.MetricsRecord;
@@ -30,15 +33,20 @@ import org.apache.hadoop.yarn.server.api.ApplicationTerminationContext;
 final class BobbinNode extends Node {
   final Path recovery = Files.createDirectory(folder.resolve("recovery"));
   private final Configuration conf = new Configuration(false);
-  private final int port = freePort();
+  private final int port;
   private BobbinService service;
 
   /** Starts with {@link #APPLICATION} announced. */
   BobbinNode(Map<String, String> settings) throws IOException {
+    this(settings, LOOPBACK, freePort());
+  }
+
+  BobbinNode(Map<String, String> settings, String host, int port) throws IOException {
+    this.port = port;
     conf.set(
         YarnConfiguration.NM_LOCAL_DIRS,
         localDirs.stream().map(Path::toString).collect(joining(",")));
-    conf.set(YarnConfiguration.NM_BIND_HOST, LOOPBACK);
+    conf.set(YarnConfiguration.NM_BIND_HOST, host);
     conf.set("bobbin.service.port", "0");
     conf.setInt("bobbin.spark.port", port);
     settings.forEach(conf::set);
@@ -57,6 +65,11 @@ final class BobbinNode extends Node {
     service.setRecoveryPath(new org.apache.hadoop.fs.Path(recovery.toString()));
     service.init(conf);
     service.start();
+  }
+
+  /** Returns the drain, for a test to say what the service would hear from YARN. */
+  Drain drain() throws IllegalAccessException {
+    return ((NodeRuntime) FieldUtils.readField(service, "runtime", true)).drain();
   }
 
   void restartWith(String key, String value) {

@@ -108,15 +108,19 @@ final class LocalSpark implements AutoCloseable {
   }
 
   BlockManagerId register(String id, String host) throws IOException, InterruptedException {
+    File[] dirs = env.blockManager().diskBlockManager().localDirs();
+    return register(id, host, Arrays.stream(dirs).map(File::toString).toList());
+  }
+
+  BlockManagerId register(String id, String host, List<String> dirs)
+      throws IOException, InterruptedException {
     client()
         .registerWithShuffleServer(
             host,
             node.port(),
             id,
             new ExecutorShuffleInfo(
-                Arrays.stream(env.blockManager().diskBlockManager().localDirs())
-                    .map(File::toString)
-                    .toArray(String[]::new),
+                dirs.toArray(String[]::new),
                 ExecutorFiles.SUBFOLDERS,
                 env.conf().get("spark.shuffle.manager")));
     return executorAt(id, host);

@@ -25,7 +25,9 @@ public final class Connections {
   public enum Call {
     FETCH_BUNDLE(66),
     OUTPUT_WRITTEN(68),
-    SHUFFLE_REMOVED(69);
+    SHUFFLE_REMOVED(69),
+    DESCRIBE_NODE(70),
+    COPY_OUTPUTS(71);
 
     private final int kind;
 
@@ -37,6 +39,8 @@ public final class Connections {
   private static final int MAX_CONNECTORS = 64;
 
   private final Map<Node, TransportClient> latest = new ConcurrentHashMap<>();
+
+  private final Map<Node, CompletableFuture<TransportClient>> attempts = new ConcurrentHashMap<>();
 
   /** Its threads end when they are idle. */
   private final Executor connectors =
@@ -71,8 +75,18 @@ public final class Connections {
    */
   public CompletableFuture<TransportClient> open(Node node) {
     TransportClient known = latest.get(node);
-    Executor thread = known != null && known.isActive() ? Runnable::run : connectors;
-    return CompletableFuture.supplyAsync(() -> connect(node), thread);
+    if (known != null && known.isActive()) {
+      return CompletableFuture.supplyAsync(() -> connect(node), Runnable::run);
+    }
+    // Callers share one attempt, so that a host which is gone holds only one thread.
+    CompletableFuture<TransportClient> attempt =
+        attempts.compute(
+            node,
+            (same, earlier) ->
+                earlier != null && !earlier.isDone()
+                    ? earlier
+                    : CompletableFuture.supplyAsync(() -> connect(node), connectors));
+    return attempt.whenComplete((connection, failure) -> attempts.remove(node, attempt));
   }
 
   private TransportClient connect(Node node) {

@@ -17,6 +17,9 @@ public final class Counters implements Source {
   public final Counter blocksLeftToSpark = registry.counter("blocksLeftToSpark");
   public final Counter retries = registry.counter("retries");
   public final Counter mergedBlocks = registry.counter("mergedBlocks");
+  public final Counter readsMoved = registry.counter("readsMoved");
+  public final Counter replicas = registry.counter("replicas");
+  public final Counter replicasMissed = registry.counter("replicasMissed");
   public final Counter mapsWritten = registry.counter("mapsWritten");
   public final Counter mapsLeftToSpark = registry.counter("mapsLeftToSpark");
 

@@ -41,7 +41,7 @@ final class FetchFailures {
                 range.start(), range.end() - 1, range.map(), shuffle, writer, problem, cause);
     throw SparkInternals.rethrow(
         new FetchFailedException(
-            writer, shuffle, range.map(), range.mapIndex(), range.start(), message, cause));
+            range.listed(), shuffle, range.map(), range.mapIndex(), range.start(), message, cause));
   }
 
   /** Asks the node whether the damage happened on its disk or on the network. */

@@ -42,13 +42,19 @@ final class FetchPlan {
   FetchPlan(
       ReadContext read,
       FetchClient client,
+      Outages outages,
       Iterator<Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>>> outputs) {
     files = new LocalFiles(read);
     Map<Node, List<Range>> byNode = new HashMap<>();
     boolean fallback = false;
     while (outputs.hasNext()) {
       Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>> output = outputs.next();
-      BlockManagerId writer = output._1();
+      BlockManagerId listed = output._1();
+      BlockManagerId writer =
+          read.copies().placesOf(listed).stream()
+              .filter(place -> !outages.isFailing(Node.of(place)))
+              .findFirst()
+              .orElse(listed);
       fallback |= writer.equals(FallbackStorage.FALLBACK_BLOCK_MANAGER_ID());
       List<Range> ranges = byNode.computeIfAbsent(Node.of(writer), node -> new ArrayList<>());
       for (var blocks = output._2().iterator(); blocks.hasNext(); ) {
@@ -57,7 +63,13 @@ final class FetchPlan {
         int start = id.reduceId();
         ranges.add(
             new Range(
-                writer, id.mapId(), (Integer) block._3(), start, start + 1, (Long) block._2()));
+                writer,
+                listed,
+                id.mapId(),
+                (Integer) block._3(),
+                start,
+                start + 1,
+                (Long) block._2()));
       }
     }
     needsFallbackStorage = fallback;
@@ -111,7 +123,14 @@ final class FetchPlan {
       } while (end < blocks.size() && blocks.get(end).map() == first.map());
       int until = blocks.get(end - 1).end();
       ranges.add(
-          new Range(first.writer(), first.map(), first.mapIndex(), first.start(), until, estimate));
+          new Range(
+              first.writer(),
+              first.listed(),
+              first.map(),
+              first.mapIndex(),
+              first.start(),
+              until,
+              estimate));
     }
     return ranges;
   }

@@ -2,15 +2,21 @@ package dev.bobbin.spark.internal.read;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.stream.Collectors.groupingBy;
 
 import dev.bobbin.spark.internal.Connections;
+import dev.bobbin.spark.internal.Node;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
@@ -22,18 +28,28 @@ import org.slf4j.LoggerFactory;
  * requests and bytes in flight. It reads the local ones while it would otherwise wait.
  *
  * <p>A range is delivered whole or not at all, and one that was not goes back to its node's queue.
- * So after a failure the task asks for exactly what it still lacks. Only {@link #close} may be
- * called by another thread than the reading one.
+ * So after a failure the task asks for exactly what it still lacks, there or at another copy. Only
+ * {@link #close} may be called by another thread than the reading one.
  */
 final class Fetcher implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
   private static final long KILL_CHECK_MILLIS = 100;
 
+  /** A machine that has died closes no connection. After this, another copy is looked for. */
+  private static final long SILENCE_MILLIS = 5000;
+
+  /** The lowest rate that is expected of a node. It gives large requests more time. */
+  private static final long SLOW_BYTES_PER_MILLI = 10_000;
+
   private record Arrival(Outcome outcome, long millis) {}
+
+  /** A request in flight, and when it counts as silent. */
+  private record Flight(CompletableFuture<Outcome> outcome, long overdueAt) {}
 
   private final ReadContext read;
   private final FetchClient client;
   private final Outages outages;
+  private final Detours detours;
   private final LocalFiles files;
   private final Queue<Range> local;
 
@@ -43,7 +59,11 @@ final class Fetcher implements Closeable {
 
   private final BlockingQueue<Arrival> arrivals = new LinkedBlockingQueue<>();
   private final Queue<Bundle> ready = new ConcurrentLinkedQueue<>();
-  private int requestsInFlight;
+  private final IdentityHashMap<Request, Flight> inFlight = new IdentityHashMap<>();
+
+  /** The failures at each node, which count on if the task comes back from another copy. */
+  private final Map<Node, Outages.Retry> retries = new HashMap<>();
+
   private long bytesInFlight;
   private volatile @Nullable BundleDecoder current;
   private volatile boolean closed;
@@ -51,7 +71,8 @@ final class Fetcher implements Closeable {
   /** An error that kept an outcome from being queued. Unless it is thrown, the task would hang. */
   private volatile @Nullable Error callbackError;
 
-  Fetcher(ReadContext read, FetchPlan plan, FetchClient client, Outages outages) {
+  Fetcher(ReadContext read, FetchPlan plan, FetchClient client, Outages outages, Detours detours) {
+    this.detours = detours;
     this.read = read;
     this.client = client;
     this.outages = outages;
@@ -95,7 +116,7 @@ final class Fetcher implements Closeable {
       if (arrival == null) {
         if (!local.isEmpty()) {
           return counted(files.open(local.remove()), 0);
-        } else if (requestsInFlight == 0 && nodesToRetry.isEmpty()) {
+        } else if (inFlight.isEmpty() && nodesToRetry.isEmpty()) {
           return null;
         }
         long began = System.nanoTime();
@@ -104,8 +125,24 @@ final class Fetcher implements Closeable {
       }
       if (arrival != null) {
         accept(arrival);
+      } else {
+        leaveSilentNodes();
       }
     }
+  }
+
+  private void leaveSilentNodes() {
+    long now = System.nanoTime();
+    inFlight.replaceAll(
+        (request, flight) -> {
+          if (now - flight.overdueAt() < 0) {
+            return flight;
+          } else if (detours.shouldLeave(request)) {
+            IOException silence = new IOException(request.source().node + " does not answer");
+            flight.outcome().complete(Outcome.failed(request, silence));
+          }
+          return new Flight(flight.outcome(), now + MILLISECONDS.toNanos(SILENCE_MILLIS));
+        });
   }
 
   private void checkAlive() {
@@ -132,35 +169,43 @@ final class Fetcher implements Closeable {
   }
 
   private boolean hasRoomFor(NodeQueue queue) {
-    return requestsInFlight == 0
-        || (requestsInFlight < read.settings().maxRequestsInFlight
+    return inFlight.isEmpty()
+        || (inFlight.size() < read.settings().maxRequestsInFlight
             && bytesInFlight + queue.nextEstimate() <= read.settings().maxBytesInFlight);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The future never fails.
   private void send(Request request) {
-    requestsInFlight++;
     bytesInFlight += request.estimate();
     long sent = System.nanoTime();
+    long patience = SILENCE_MILLIS + request.estimate() / SLOW_BYTES_PER_MILLI;
+    CompletableFuture<Outcome> first = new CompletableFuture<>();
+    inFlight.put(request, new Flight(first, sent + MILLISECONDS.toNanos(patience)));
     client
         .fetch(read, request)
         .thenAccept(
             outcome -> {
-              try {
-                arrivals.add(new Arrival(outcome, millisSince(sent)));
-              } catch (Error e) {
-                callbackError = e;
-              }
-              if (closed) {
-                discardBundles();
+              if (!first.complete(outcome)) {
+                outcome.release();
               }
             });
+    first.thenAccept(
+        outcome -> {
+          try {
+            arrivals.add(new Arrival(outcome, millisSince(sent)));
+          } catch (Error e) {
+            callbackError = e;
+          }
+          if (closed) {
+            discardBundles();
+          }
+        });
   }
 
   private void accept(Arrival arrival) {
     Outcome outcome = arrival.outcome();
     NodeQueue queue = outcome.request().source();
-    requestsInFlight--;
+    inFlight.remove(outcome.request());
     bytesInFlight -= outcome.request().estimate();
     ready.addAll(outcome.delivered());
     if (closed) {
@@ -172,6 +217,7 @@ final class Fetcher implements Closeable {
     }
     if (!outcome.delivered().isEmpty()) {
       queue.retry = null;
+      retries.remove(queue.node);
       outages.answered(queue.node);
     }
     queue.putBack(outcome.rest());
@@ -194,23 +240,37 @@ final class Fetcher implements Closeable {
     Range first = outcome.rest().get(0);
     if (Connections.isRefusal(failure)) {
       if (outcome.request().kind() != Request.Kind.BUNDLE) {
-        throw FetchFailures.unreadable(read, first, failure);
+        Range other =
+            detours
+                .insteadOf(first)
+                .orElseThrow(() -> FetchFailures.unreadable(read, first, failure));
+        queue.removeIf(first::equals);
+        enqueue(List.of(other));
+        return false;
       }
       client.refusedBundle(queue.node, failure);
       queue.stopBundles();
       queue.moveLocal(files, local, any -> true);
       return false;
     }
-    Outages.Retry retry = outages.failed(queue.node, read.isService(queue.node), queue.retry);
+    Outages.Retry retry =
+        outages.failed(queue.node, read.isService(queue.node), retries.get(queue.node));
+    if (retry != null) {
+      retries.put(queue.node, retry);
+    }
     if (queue.retry == null) {
       queue.groupByWriter();
       queue.moveLocal(files, local, any -> true);
+    }
+    if (!queue.isEmpty() && !(failure instanceof OutOfMemoryError)) {
+      enqueue(detours.divert(queue, retry == null));
     }
     if (queue.isEmpty()) {
       return false;
     }
     if (retry == null) {
-      boolean namesOneWriter = Range.byWriter(outcome.rest()).size() == 1;
+      boolean namesOneWriter =
+          Range.byWriter(outcome.rest()).size() == 1 && queue.ranges().contains(first);
       throw FetchFailures.unreadable(read, namesOneWriter ? first : queue.first(), failure);
     }
     if (failure instanceof OutOfMemoryError) {
@@ -223,6 +283,20 @@ final class Fetcher implements Closeable {
     queue.retry = retry;
     read.counters().retries.inc();
     return true;
+  }
+
+  /** Queues ranges that have turned to another copy. */
+  private void enqueue(List<Range> diverted) {
+    read.counters().readsMoved.inc(diverted.size());
+    diverted.stream()
+        .collect(groupingBy(range -> Node.of(range.writer())))
+        .forEach(
+            (node, ranges) -> {
+              NodeQueue queue = new NodeQueue(read, node, client.takesBundles(read, node));
+              queue.addAll(ranges);
+              queue.groupByWriter();
+              nodesToAsk.add(queue);
+            });
   }
 
   private Bundle counted(Bundle bundle, long millis) {

@@ -47,6 +47,14 @@ final class NodeQueue {
     return waiting.element();
   }
 
+  List<Range> ranges() {
+    return List.copyOf(waiting);
+  }
+
+  void removeIf(Predicate<Range> chosen) {
+    waiting.removeIf(chosen);
+  }
+
   void addAll(List<Range> ranges) {
     waiting.addAll(ranges);
   }

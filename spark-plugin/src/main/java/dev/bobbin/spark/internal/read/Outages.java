@@ -68,6 +68,12 @@ final class Outages {
     return now - outage.latest() > (givenUp ? GIVEN_UP.toNanos() : QUIET_WAITS * wait);
   }
 
+  /** Returns whether a node has failed lately, so that another copy is the better choice. */
+  boolean isFailing(Node node) {
+    Outage outage = outages.get(node);
+    return outage != null && !isOver(outage, nanoClock.getAsLong());
+  }
+
   void answered(Node node) {
     outages.remove(node);
   }

@@ -10,10 +10,23 @@ import org.apache.spark.storage.ShuffleBlockId;
 /**
  * Partitions {@code start} until {@code end} of one map's output.
  *
+ * @param writer the executor whose output is read, which is made up for a copy
+ * @param listed the location that the driver has for the map, and that a failure must name
  * @param map the id of the map's attempt
  * @param estimate the bytes, which the driver knows only roughly
  */
-record Range(BlockManagerId writer, long map, int mapIndex, int start, int end, long estimate) {
+record Range(
+    BlockManagerId writer,
+    BlockManagerId listed,
+    long map,
+    int mapIndex,
+    int start,
+    int end,
+    long estimate) {
+  Range at(BlockManagerId place, BlockManagerId location) {
+    return new Range(place, location, map, mapIndex, start, end, estimate);
+  }
+
   boolean isBatch() {
     return end > start + 1;
   }

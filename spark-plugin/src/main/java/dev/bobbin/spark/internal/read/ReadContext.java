@@ -1,5 +1,6 @@
 package dev.bobbin.spark.internal.read;
 
+import dev.bobbin.spark.internal.CopyLocations;
 import dev.bobbin.spark.internal.Counters;
 import dev.bobbin.spark.internal.Node;
 import java.util.List;
@@ -17,6 +18,7 @@ import org.apache.spark.storage.BlockManagerId;
 record ReadContext(
     SparkEnv env,
     ReadSettings settings,
+    CopyLocations copies,
     Counters counters,
     TaskContext context,
     ShuffleReadMetricsReporter metrics,
@@ -41,7 +43,9 @@ record ReadContext(
   /** Returns whether Spark would read this executor's blocks from disk and count them as local. */
   boolean isLocal(BlockManagerId writer) {
     return isSelf(writer)
-        || (mayBeLocal(writer.host()) && env.blockManager().hostLocalDirManager().isDefined());
+        || (mayBeLocal(writer.host())
+            && !CopyLocations.isCopy(writer)
+            && env.blockManager().hostLocalDirManager().isDefined());
   }
 
   /** Adds a bundle, whose request took that long, to the task's metrics as Spark would. */

@@ -1,6 +1,7 @@
 package dev.bobbin.spark.internal.read;
 
 import dev.bobbin.spark.internal.Connections;
+import dev.bobbin.spark.internal.CopyLocations;
 import dev.bobbin.spark.internal.Counters;
 import dev.bobbin.spark.internal.SparkInternals;
 import java.util.function.LongSupplier;
@@ -22,6 +23,8 @@ public final class Readers {
   private final Sorters sorters = new Sorters();
   private final FetchClient client;
   private final Outages outages;
+  private final LocationCache locations;
+  private final CopyLocations copies;
 
   public Readers(
       SparkConf conf, Connections connections, Counters counters, LongSupplier nanoClock) {
@@ -30,6 +33,8 @@ public final class Readers {
         () -> ShuffleReadMetricsReporter.class.getMethod("incRemoteReqsDuration", long.class));
     this.counters = counters;
     settings = new ReadSettings(conf);
+    copies = CopyLocations.of(conf);
+    locations = new LocationCache(nanoClock);
     client = new FetchClient(connections, counters, nanoClock);
     outages = new Outages(settings.maxRetries, settings.retryWait, nanoClock);
   }
@@ -71,22 +76,29 @@ public final class Readers {
     int id = shuffle.shuffleId();
     SparkEnv env = SparkEnv.get();
     ReadContext read =
-        new ReadContext(env, settings, counters, context, metrics, id, concatenable, batched);
-    FetchPlan plan =
-        new FetchPlan(
-            read,
-            client,
-            env.mapOutputTracker()
-                .getMapSizesByExecutorId(id, startMap, endMap, startPartition, endPartition));
+        new ReadContext(
+            env, settings, copies, counters, context, metrics, id, concatenable, batched);
+    MapLookup lookup =
+        new MapLookup(
+            id,
+            locations,
+            () ->
+                env.mapOutputTracker()
+                    .getMapSizesByExecutorId(id, startMap, endMap, startPartition, endPartition));
+    FetchPlan plan = new FetchPlan(read, client, outages, lookup.outputs());
     if (plan.needsFallbackStorage) {
       counters.blocksLeftToSpark.inc(plan.size());
       return null;
     }
     return new BobbinShuffleReader<>(
-        read, shuffle, new Fetcher(read, plan, client, outages), sorters);
+        read,
+        shuffle,
+        new Fetcher(read, plan, client, outages, new Detours(read, lookup)),
+        sorters);
   }
 
   public void forget(int shuffle) {
     client.forget(shuffle);
+    locations.forget(shuffle);
   }
 }

@@ -1,18 +1,22 @@
 package dev.bobbin.spark.internal.write;
 
 import java.io.IOException;
+import java.util.function.BiConsumer;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.shuffle.ShuffleWriter;
 import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
-/** Runs an action once a writer, Bobbin's or Spark's, has committed its files. */
+/**
+ * Passes the status and lengths to an action once a writer, Bobbin's or Spark's, has committed its
+ * files.
+ */
 public final class ObservedWriter<K, V> extends ShuffleWriter<K, V> {
   private final ShuffleWriter<K, V> writer;
-  private final Runnable onCommit;
+  private final BiConsumer<MapStatus, long[]> onCommit;
 
-  public ObservedWriter(ShuffleWriter<K, V> writer, Runnable onCommit) {
+  public ObservedWriter(ShuffleWriter<K, V> writer, BiConsumer<MapStatus, long[]> onCommit) {
     this.writer = writer;
     this.onCommit = onCommit;
   }
@@ -26,7 +30,7 @@ public final class ObservedWriter<K, V> extends ShuffleWriter<K, V> {
   public Option<MapStatus> stop(boolean success) {
     Option<MapStatus> status = writer.stop(success);
     if (status.isDefined()) {
-      onCommit.run();
+      onCommit.accept(status.get(), getPartitionLengths());
     }
     return status;
   }
