@@ -20,7 +20,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Jobs on a real cluster, each with kills and flipped bytes that its seed chooses. */
+/**
+ * Jobs on a real cluster, each with kills, drains, replicas and flipped bytes that its seed
+ * chooses.
+ */
 @Tag("heavy")
 @Order(RealCluster.LAST)
 @ExtendWith(RealCluster.Shared.class)
@@ -48,6 +51,8 @@ class ChaosIT {
             "--conf",
             "bobbin.speculation.delay=" + (seed % 2 == 0 ? "5s" : "100ms"),
             "--conf",
+            "bobbin.replicas=" + (seed % 3 == 0 ? 2 : 1),
+            "--conf",
             "bobbin.task.tries=8");
     boolean driverKilled = false;
     for (Gate moment : MOMENTS) {
@@ -63,21 +68,28 @@ class ChaosIT {
       // The work is under way again when the blow falls.
       job.open(moment);
       int node = pick(cluster.nodes, random);
+      // A drain that has begun at one moment meets the blows of the next, and may end unfinished.
+      cluster.decommission(
+          random.nextInt(3) == 0 ? new int[] {pick(cluster.nodes, random)} : new int[0]);
       int blow = random.nextInt(8);
       if (blow < 3 && moment != Gate.BETWEEN) {
         pick(visitors, random).kill();
       } else if (blow == 3) {
         cluster.killNodeManager(node);
+        // YARN refuses a node that registers while it is in the exclude file.
+        cluster.decommission();
         cluster.startNode(node);
       } else if (blow == 4 && !driverKilled) {
         driverKilled = node == job.driver().node();
         cluster.killNode(node);
+        cluster.decommission();
         cluster.startNode(node);
       } else if (blow == 5 && !driverKilled) {
         driverKilled = true;
         job.driver().kill();
       }
     }
+    cluster.decommission();
     job.finish();
   }
 

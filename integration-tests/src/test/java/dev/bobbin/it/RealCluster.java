@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.ipc.RPC;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 import org.apache.hadoop.yarn.api.records.ApplicationReport;
@@ -208,6 +209,7 @@ final class RealCluster implements AutoCloseable {
     site.put(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
     site.put(YarnConfiguration.NM_ENV_WHITELIST, String.join(",", daemons.environment().keySet()));
     site.put("bobbin.service.disk-reserve-percent", "0");
+    site.put("bobbin.service.drain-check", "1s");
     site.put("bobbin.ports", FIRST_PORT + "-" + LAST_PORT);
     site.put("bobbin.service.application-quota", "10g");
     site.put("bobbin.home-on-nodes", daemons.install(Bobbin.HOME.root()).toString());
@@ -278,6 +280,19 @@ final class RealCluster implements AutoCloseable {
     administer(
         admin ->
             admin.refreshNodes(RefreshNodesRequest.newInstance(DecommissionType.GRACEFUL, 600)));
+  }
+
+  /** Decommissions a node, and returns once {@code bobbin drain} says that it can go. */
+  void drain(int node) throws IOException, YarnException, InterruptedException {
+    decommission(node);
+    assertThat(bobbin().succeeds("drain", name(node), "--wait", "3m").out()).contains("is drained");
+  }
+
+  /** Switches a node off and takes it out of the exclude file. Its next start is on empty disks. */
+  void scrap(int node) throws IOException, YarnException {
+    killNode(node);
+    FileUtil.fullyDeleteContents(daemons.folder().resolve(name(node)).toFile());
+    decommission();
   }
 
   /** Gives these nodes the {@link #LABEL}, and takes it from all others. */

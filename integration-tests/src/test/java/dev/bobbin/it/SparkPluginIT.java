@@ -4,12 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -25,8 +23,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ParameterizedClass
 @ValueSource(strings = {"3.5.9", "4.3.0"})
 class SparkPluginIT {
-  private static final String JAR = "bobbin-spark-plugin.jar";
-
   private final String version;
   private final RealCluster cluster;
   @TempDir Path folder;
@@ -51,9 +47,9 @@ class SparkPluginIT {
             "spark.shuffle.service.fetch.rdd.enabled=true")) {
       job.finish();
       assertThat(folder.resolve("yarn")).content().contains("coalesced and split: true");
-      assertThat(counted("blocks")).isGreaterThan(counted("requests"));
-      assertThat(counted("blocks")).isGreaterThan(counted("decoders"));
-      assertThat(counted("blocksLeftToSpark")).isZero();
+      assertThat(job.counted("blocks")).isGreaterThan(job.counted("requests"));
+      assertThat(job.counted("blocks")).isGreaterThan(job.counted("decoders"));
+      assertThat(job.counted("blocksLeftToSpark")).isZero();
     }
   }
 
@@ -80,12 +76,15 @@ class SparkPluginIT {
       int node = job.awaitGate().get(0);
       cluster.killNodeManager(node);
       job.openGate();
-      await().atMost(Duration.ofMinutes(2)).ignoreExceptions().until(() -> counted("retries") > 3);
+      await()
+          .atMost(Duration.ofMinutes(2))
+          .ignoreExceptions()
+          .until(() -> job.counted("retries") > 3);
       cluster.startNode(node);
       job.finish();
-      assertThat(counted("mapsWritten")).isPositive();
-      assertThat(counted("mergedBlocks")).isPositive();
-      assertThat(counted("blocksLeftToSpark")).isZero();
+      assertThat(job.counted("mapsWritten")).isPositive();
+      assertThat(job.counted("mergedBlocks")).isPositive();
+      assertThat(job.counted("blocksLeftToSpark")).isZero();
       if (mode.equals("client")) {
         assertThat(job.log())
             .containsOnlyOnce("Bobbin's plugin is active")
@@ -110,7 +109,7 @@ class SparkPluginIT {
       // Four of TPC-DS's 99 queries have two parts.
       assertThat(results).hasSize(22 + 103);
       assertThat(results.stream().filter(line -> line.contains(": 0 rows"))).hasSizeLessThan(30);
-      assertThat(counted("mapsLeftToSpark") + counted("blocksLeftToSpark")).isZero();
+      assertThat(job.counted("mapsLeftToSpark") + job.counted("blocksLeftToSpark")).isZero();
     }
   }
 
@@ -128,40 +127,11 @@ class SparkPluginIT {
       assertThat(job.finishWithAnyRetries())
           .extractingByKeys("fetchesFailed", "stagesRerun")
           .allMatch(count -> count > 0);
-      assertThat(counted("blocks")).isPositive();
+      assertThat(job.counted("blocks")).isPositive();
     }
   }
 
   private SparkRun start(List<String> works, String... settings) throws IOException {
-    String sink = "spark.metrics.conf.executor.sink.csv.";
-    Stream<String> plugin =
-        Stream.of(
-            "spark.shuffle.manager=dev.bobbin.spark.BobbinShuffleManager",
-            "spark.jars=" + Bobbin.HOME.root().resolve(JAR).toUri(),
-            "spark.executor.extraClassPath=" + JAR,
-            sink + "class=org.apache.spark.metrics.sink.CsvSink",
-            sink + "period=1",
-            sink
-                + "directory="
-                + Daemons.openToAll(Files.createDirectory(folder.resolve("metrics"))));
-    return new SparkRun(
-        cluster,
-        version,
-        folder,
-        works,
-        Stream.concat(plugin, Stream.of(settings)).toArray(String[]::new));
-  }
-
-  /** Adds up what each executor has reported last. */
-  private long counted(String name) throws IOException {
-    long total = 0;
-    try (DirectoryStream<Path> files =
-        Files.newDirectoryStream(folder.resolve("metrics"), "*.Bobbin." + name + ".csv")) {
-      for (Path file : files) {
-        String samples = Files.readString(file).strip();
-        total += Long.parseLong(samples.substring(samples.lastIndexOf(',') + 1));
-      }
-    }
-    return total;
+    return SparkRun.withPlugin(cluster, version, folder, works, settings);
   }
 }

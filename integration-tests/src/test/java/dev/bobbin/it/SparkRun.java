@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.bobbin.sparktests.StockJob;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -20,6 +21,7 @@ import java.util.stream.Stream;
  * two executors each fill a node.
  */
 final class SparkRun implements AutoCloseable {
+  private static final String PLUGIN = "bobbin-spark-plugin.jar";
   private static final String QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 
   /** So that small containers pass YARN's virtual-memory check. */
@@ -90,6 +92,42 @@ final class SparkRun implements AutoCloseable {
     run = new Bobbin.Run(builder.start(), log, log);
   }
 
+  /** Starts a job with the release's plugin, added as the manual says. */
+  static SparkRun withPlugin(
+      RealCluster cluster, String version, Path folder, List<String> works, String... settings)
+      throws IOException {
+    String sink = "spark.metrics.conf.executor.sink.csv.";
+    Stream<String> plugin =
+        Stream.of(
+            "spark.shuffle.manager=dev.bobbin.spark.BobbinShuffleManager",
+            "spark.jars=" + Bobbin.HOME.root().resolve(PLUGIN).toUri(),
+            "spark.executor.extraClassPath=" + PLUGIN,
+            sink + "class=org.apache.spark.metrics.sink.CsvSink",
+            sink + "period=1",
+            sink
+                + "directory="
+                + Daemons.openToAll(Files.createDirectory(folder.resolve("metrics"))));
+    return new SparkRun(
+        cluster,
+        version,
+        folder,
+        works,
+        Stream.concat(plugin, Stream.of(settings)).toArray(String[]::new));
+  }
+
+  /** Adds up what each executor has reported last. */
+  long counted(String name) throws IOException {
+    long total = 0;
+    try (DirectoryStream<Path> files =
+        Files.newDirectoryStream(folder.resolve("metrics"), "*.Bobbin." + name + ".csv")) {
+      for (Path file : files) {
+        String samples = Files.readString(file).strip();
+        total += Long.parseLong(samples.substring(samples.lastIndexOf(',') + 1));
+      }
+    }
+    return total;
+  }
+
   private List<String> defaults(String jars) {
     List<String> settings =
         new ArrayList<>(
@@ -156,6 +194,19 @@ final class SparkRun implements AutoCloseable {
     return run.err();
   }
 
+  /** Returns once the driver of a {@code PAUSED} job is between its stages. */
+  void awaitPause() {
+    await().atMost(Duration.ofMinutes(2)).until(() -> Files.exists(folder.resolve("paused")));
+  }
+
+  void awaitLog(String text) {
+    await().atMost(Duration.ofMinutes(2)).until(() -> log().contains(text));
+  }
+
+  void openGateOn(int node) throws IOException {
+    Files.createFile(folder.resolve("open-node" + node));
+  }
+
   void openGate() throws IOException {
     Files.createFile(folder.resolve("open"));
   }
@@ -172,6 +223,7 @@ final class SparkRun implements AutoCloseable {
 
   Map<String, Long> finishWithAnyRetries() throws InterruptedException {
     run.exitsWith(0);
+    assertThat(log()).doesNotContain("WARN Drainer");
     assertThat(folder.resolve("yarn"))
         .isNotEmptyFile()
         .hasSameTextualContentAs(folder.resolve("local"));
