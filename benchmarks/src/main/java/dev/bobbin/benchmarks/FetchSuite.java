@@ -174,7 +174,7 @@ final class FetchSuite {
     };
   }
 
-  private static void awaitMerged(Path localDir) throws InterruptedException {
+  static void awaitMerged(Path localDir) throws InterruptedException {
     long deadline = System.nanoTime() + MINUTES.toNanos(10);
     while (hasUnmerged(localDir.toFile())) {
       if (System.nanoTime() > deadline) {

@@ -58,10 +58,27 @@ final class JobSuite {
           new GraphInput(harness.folder.resolve("edges"), harness.size(5_000_000, SMALL), rounds);
       rows.add(compare("pagerank", "SparkPageRank", 4, options, fewEdges, edges));
     }
+    if (harness.wants("job-sort-replicas")) {
+      rows.add(costOfReplicas(fewLines, lines));
+    }
     if (harness.wants("job-merging")) {
       rows.add(costOfMerging(fewLines, lines));
     }
     return rows;
+  }
+
+  /** Times the sort of {@code job-sort} with and without replicas. */
+  private Row costOfReplicas(JobInput small, JobInput full) throws Exception {
+    List<Harness.Side<Double>> sides = new ArrayList<>();
+    for (int copies : List.of(2, 1)) {
+      List<String> options = List.of("--conf", Settings.REPLICAS.key() + "=" + copies);
+      sides.add(first -> timeBobbin("sort", harness.size(32, 2), options, first ? small : full));
+    }
+    List<List<Double>> seconds =
+        onCluster(
+            new YarnConfiguration(),
+            () -> harness.alternate("job-sort-replicas", Duration.ZERO, 3, sides));
+    return Row.ofSeconds("job-sort-replicas", seconds, 1, "Bobbin without replicas", 0.8);
   }
 
   /** Times a sort of 6 KB blocks with and without merging, which the other jobs never trigger. */

@@ -25,12 +25,13 @@ final class Main implements Callable<Integer> {
     WRITE,
     CACHE,
     JOB,
+    DRAIN,
     SPARK
   }
 
   @Parameters(
       paramLabel = "SUITE",
-      description = "fetch, write, cache, job or spark (default: all).")
+      description = "fetch, write, cache, job, drain or spark (default: all).")
   List<Suite> suites = new ArrayList<>();
 
   @Option(names = "--json", paramLabel = "FILE", description = "Write the rows there too.")
@@ -91,6 +92,7 @@ final class Main implements Callable<Integer> {
               case WRITE -> ExecutorSuites.write(harness);
               case CACHE -> ExecutorSuites.cache(harness);
               case JOB -> new JobSuite(harness).run();
+              case DRAIN -> new DrainSuite(harness).run();
               case SPARK -> SparkSuite.run(harness);
             });
       }

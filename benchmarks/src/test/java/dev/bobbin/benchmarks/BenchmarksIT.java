@@ -32,6 +32,7 @@ class BenchmarksIT {
         "cache-put",
         "cache-read",
         "job-sort",
+        "drain",
         "spark-server-cpu");
   }
 
@@ -41,6 +42,8 @@ class BenchmarksIT {
     run(
         "job-pagerank",
         "job-merging",
+        "job-sort-replicas",
+        "drain-merged",
         "spark-job",
         "spark-job-cold",
         "spark-tpch",

@@ -64,6 +64,13 @@ final class BobbinContainer implements Commands.Handler {
               Secret.of(HexFormat.of().parseHex(arguments.get(1))),
               number.applyAsInt(2),
               BobbinNode.APPLICATIONS.get(number.applyAsInt(3)));
+      case "join" -> join(number.applyAsInt(0));
+      case "drain" -> drain();
+      case "recommission" -> recommission();
+      case "remove" -> {
+        master.remove(BlockGroup.shuffle(Blocks.parse(arguments.get(0)).shuffle()));
+        yield new long[0];
+      }
       case "store" -> store(Blocks.parse(arguments.get(0)));
       case "fetch" -> fetch(Blocks.parse(arguments.get(0)), number.applyAsInt(1), Blocks.THREADS);
       case "flood" -> fetch(Blocks.parse(arguments.get(0)), Blocks.SAMPLED, number.applyAsInt(1));
@@ -88,6 +95,36 @@ final class BobbinContainer implements Commands.Handler {
     blocks =
         new ContainerBlockManager(
             ContainerStorage.open(environment.apply(2), master.address(), conf));
+    return new long[0];
+  }
+
+  /** Gives the application a second node, by an executor there that comes and goes. */
+  private long[] join(int port) {
+    ContainerEnvironment own = master.environment();
+    ApplicationAttemptId attempt =
+        ContainerId.fromString(own.self().container()).getApplicationAttemptId();
+    Identity third = Identity.of(ContainerId.newContainerId(attempt, 3));
+    NodeId peer = new NodeId(new Address("127.0.0.1", port));
+    ContainerEnvironment there =
+        new ContainerEnvironment(third, own.secret(), peer, own.localDirs());
+    new ContainerBlockManager(ContainerStorage.open(there, master.address(), new Configuration()))
+        .close();
+    return new long[0];
+  }
+
+  private long[] drain() throws InterruptedException {
+    NodeId node = master.environment().node();
+    long start = System.nanoTime();
+    master.setDraining(node, true);
+    while (master.state().drainOf(node).getBlocks() > 0) {
+      Thread.sleep(5);
+    }
+    long nanos = System.nanoTime() - start;
+    return new long[] {nanos};
+  }
+
+  private long[] recommission() {
+    master.setDraining(master.environment().node(), false);
     return new long[0];
   }
 

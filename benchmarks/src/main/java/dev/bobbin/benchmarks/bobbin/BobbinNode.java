@@ -29,6 +29,7 @@ final class BobbinNode {
     Configuration conf = new YarnConfiguration();
     conf.set(YarnConfiguration.NM_LOCAL_DIRS, arguments.get(0));
     conf.set(YarnConfiguration.NM_BIND_HOST, "127.0.0.1");
+    conf.unset(YarnConfiguration.RM_ADDRESS);
     conf.set("bobbin.service.port", "0");
     conf.set("bobbin.service.disk-reserve-percent", "0");
     conf.set(YarnConfiguration.NM_MAX_PER_DISK_UTILIZATION_PERCENTAGE, "100");
