@@ -109,9 +109,10 @@ public final class LocalDisk {
       String name = application.getFileName().toString();
       Set<String> kept = stores.get(name);
       if (kept != null) {
-        Folders.list(application).stream()
-            .filter(folder -> !kept.contains(folder.getFileName().toString()))
-            .forEach(leftovers::add);
+        List<Path> all = Folders.list(application);
+        List<Path> others =
+            all.stream().filter(folder -> !kept.contains(folder.getFileName().toString())).toList();
+        leftovers.addAll(others.size() == all.size() ? List.of(application) : others);
       } else if (!spared.test(name)) {
         leftovers.add(application);
       }
