@@ -118,10 +118,7 @@ public final class BlockManagerMaster implements AutoCloseable {
    * moment is on another node too.
    */
   public boolean isDrained(NodeId node) {
-    return server.nodeManagers().serviceOf(node).stream()
-        .anyMatch(
-            known ->
-                server.state().isDraining(known) && server.state().drainOf(known).getBlocks() == 0);
+    return server.nodeManagers().serviceOf(node).filter(server.state()::isDrained).isPresent();
   }
 
   /** Returns the ApplicationMaster's own BlockManager, which closes with the master. */

@@ -278,7 +278,7 @@ public final class MasterServer implements AutoCloseable {
 
   /** Declares a node lost, with its blocks and members. The driver carries on without its node. */
   public synchronized void loseNode(NodeId node, String reason) {
-    boolean drained = state.isDraining(node) && state.drainOf(node).getBlocks() == 0;
+    boolean drained = state.isDrained(node);
     if (state.loseNode(node)) {
       if (drained) {
         LOG.info("The node {} has left, and all its data is elsewhere: {}", node, reason);

@@ -322,10 +322,15 @@ public final class MasterState {
         .build();
   }
 
+  /** Returns whether a node is draining, and has nothing that is nowhere else. */
+  public synchronized boolean isDrained(NodeId node) {
+    return nodes.isDraining(node) && shortfalls.leftOn(node).getCount() == 0;
+  }
+
   /** Returns whether data has to leave a node, and the application knows none to put it on. */
   public synchronized boolean needsAnotherNode() {
     return nodes.live().stream().noneMatch(this::acceptsReplicas)
-        && nodes.draining().stream().anyMatch(node -> drainOf(node).getBlocks() > 0);
+        && nodes.draining().stream().anyMatch(not(this::isDrained));
   }
 
   /** Returns whether a member on a draining node has blocks in memory that are nowhere else. */

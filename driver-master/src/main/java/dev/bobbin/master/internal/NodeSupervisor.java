@@ -112,10 +112,17 @@ final class NodeSupervisor implements AutoCloseable {
 
   private boolean watched(NodeId node, @Nullable Throwable failure, Duration nodeTimeout) {
     boolean answers = failure == null || !isGone(failure);
-    if (state.setAnswers(node, answers).compareTo(nodeTimeout) >= 0) {
+    Duration silence = state.setAnswers(node, answers);
+    // A drained node has been switched off. YARN may not notice for long, and removals would wait.
+    if (silence.compareTo(nodeTimeout) >= 0 || (!answers && isVacated(node))) {
       onLoss.accept(node, "it does not answer");
     }
     return watching.remove(node);
+  }
+
+  private boolean isVacated(NodeId node) {
+    return state.isDrained(node)
+        && state.members().stream().noneMatch(member -> member.node().equals(node));
   }
 
   private static boolean isGone(Throwable failure) {

@@ -12,6 +12,7 @@ import dev.bobbin.executor.internal.cluster.Counter;
 import dev.bobbin.master.internal.LocalApplication;
 import dev.bobbin.master.internal.LocalApplication.Executor;
 import dev.bobbin.protocol.internal.BlockGroup;
+import dev.bobbin.protocol.internal.NodeId;
 import dev.bobbin.protocol.testing.Wire;
 import dev.bobbin.storage.DataLostException;
 import dev.bobbin.storage.Shuffle;
@@ -170,6 +171,22 @@ class DrainTest {
     application.stopNode(0);
 
     maps.assertReadable(reader);
+  }
+
+  @Test
+  void nothingWaitsForADrainedNodeThatIsSwitchedOffBehindYarnsBack() {
+    Executor writer = application.executor(1);
+    put(writer, StorageLevel.DISK_ONLY);
+    application.kill(writer);
+    NodeId node = application.node(1);
+    drain(1);
+
+    application.stopNode(1);
+
+    // That is half of the node timeout.
+    await().atMost(Duration.ofSeconds(10)).until(() -> application.master().state().isLost(node));
+    application.master().removeOrThrow(BlockGroup.dataset(1));
+    assertThat(application.fileNames(0)).isEmpty();
   }
 
   @Test
