@@ -42,13 +42,23 @@ class SparkPluginIT {
         start(
             List.of("SQL", "SKEWED", "RELEASED"),
             "spark.authenticate=true",
-            "spark.io.encryption.enabled=true",
             "spark.dynamicAllocation.executorIdleTimeout=20s",
             "spark.shuffle.service.fetch.rdd.enabled=true")) {
       job.finish();
       assertThat(folder.resolve("yarn")).content().contains("coalesced and split: true");
       assertThat(job.counted("blocks")).isGreaterThan(job.counted("requests"));
       assertThat(job.counted("blocks")).isGreaterThan(job.counted("decoders"));
+      assertThat(job.counted("blocksLeftToSpark")).isZero();
+    }
+  }
+
+  /** Apart from the job above, since Spark decrypts no cached block that a service sends. */
+  @Tag("heavy")
+  @Test
+  void aJobWithEncryptedFilesIsReadByThePlugin() throws Exception {
+    try (SparkRun job = start(List.of("SQL", "SKEWED"), "spark.io.encryption.enabled=true")) {
+      job.finish();
+      assertThat(job.counted("blocks")).isGreaterThan(job.counted("requests"));
       assertThat(job.counted("blocksLeftToSpark")).isZero();
     }
   }
