@@ -135,7 +135,7 @@ final class DoctorCommand implements Callable<Integer> {
     return cleanup.open(
         () -> {
           // Ship Bobbin's JARs anew, since a copy on the nodes may be the fault.
-          staging.shipJars(site.home().containerJars());
+          staging.shipBobbinAnew(site.home());
           staging.shipConfiguration(site.home());
           staging.shipLibraries(site.libraries(), false, terminal);
           List<String> arguments =

@@ -27,10 +27,14 @@ public record Home(Path root) {
     return root.resolve("conf").resolve(name);
   }
 
+  Path containerFolder() {
+    return root.resolve("lib/container");
+  }
+
   /** Returns the JARs that every container needs. */
   public List<Path> containerJars() throws IOException {
-    try (Stream<Path> jars = Files.list(root.resolve("lib/container"))) {
-      return jars.sorted().toList();
+    try (Stream<Path> jars = Files.list(containerFolder())) {
+      return jars.filter(jar -> jar.toString().endsWith(".jar")).sorted().toList();
     }
   }
 }

@@ -29,6 +29,7 @@ final class JobRun {
   private final CheckedJob job;
   private final Terminal terminal;
   private final Cleanup cleanup;
+  private final ClassCache classes = ClassCache.ofThisProcess();
   private final Secret secret = Secret.random();
   private final long start = System.nanoTime();
 
@@ -97,13 +98,17 @@ final class JobRun {
       String text = job.options.reportsPage() ? report.page() : report.json();
       Files.write(job.options.report, text.getBytes(UTF_8));
     }
-    return report.succeeded() ? ExitCode.OK : ExitCode.SOFTWARE;
+    if (!report.succeeded()) {
+      return ExitCode.SOFTWARE;
+    }
+    classes.fill(job.site.home());
+    return ExitCode.OK;
   }
 
   /** Uploads all that the job's containers need, and returns how its ApplicationMaster starts. */
   private ContainerLaunchContext stage(StagingArea staging, int partitionNodes) throws IOException {
     JobOptions options = job.options;
-    staging.shipBobbin(job.site.home(), terminal);
+    staging.shipBobbin(job.site.home(), classes.containerArchive(), terminal);
     staging.shipConfiguration(job.site.home());
     staging.shipJars(job.jars);
     staging.shipLibraries(job.site.libraries(), job.site.embedded(), terminal);

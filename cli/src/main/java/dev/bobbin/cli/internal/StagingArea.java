@@ -16,7 +16,11 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -74,27 +78,41 @@ final class StagingArea implements AutoCloseable {
         : UserPaths.resolve(conf, configured);
   }
 
-  /** Names Bobbin's JARs: the nodes' own, or else the copies that the user's jobs share. */
-  void shipBobbin(Home home, Terminal terminal) throws IOException {
+  /**
+   * Names Bobbin's JARs, which are the nodes' own or else a copy that the user's jobs share, and
+   * the archive of their classes if there is one.
+   */
+  void shipBobbin(Home home, Optional<java.nio.file.Path> classArchive, Terminal terminal)
+      throws IOException {
     String onNodes = Settings.HOME_ON_NODES.get(conf);
-    if (!onNodes.isEmpty()) {
-      List<java.nio.file.Path> jars =
-          home.containerJars().stream()
-              .map(jar -> java.nio.file.Path.of(onNodes).resolve(home.root().relativize(jar)))
-              .toList();
-      ship(nextJar(), out -> out.write(ClassPathJar.of(jars)));
+    Map<String, SharedFile> files = new LinkedHashMap<>();
+    if (onNodes.isEmpty()) {
+      files.put(JvmLaunch.BOBBIN_JARS, SharedFile.bundleOf(home.containerJars()));
+    } else {
+      String jars = new Home(java.nio.file.Path.of(onNodes)).containerFolder().toString();
+      ship(JvmLaunch.JARS_ON_NODE_FILE, out -> out.write(jars.getBytes(UTF_8)));
+    }
+    if (classArchive.isPresent()) {
+      String link = JvmLaunch.CLASS_ARCHIVES + classArchive.get().getFileName();
+      files.put(link, SharedFile.ofClassArchive(classArchive.get()));
+    }
+    if (files.isEmpty()) {
       return;
     }
-    KeptJars kept = new KeptJars(fileSystem, folder);
+    KeptFiles kept = new KeptFiles(fileSystem, folder);
     if (kept.claim()) {
-      for (FileStatus copy : kept.copiesOf(home.containerJars())) {
-        shipped.add(Shipped.of(nextJar(), copy, true));
-      }
-    } else {
+      Iterator<FileStatus> copies = kept.copiesOf(List.copyOf(files.values())).iterator();
+      files.keySet().forEach(link -> shipped.add(Shipped.of(link, copies.next(), true)));
+    } else if (onNodes.isEmpty()) {
       terminal.notice(
           "Uploading Bobbin's JARs for this job alone, since others can write to " + kept.folder());
-      shipJars(home.containerJars());
+      shipBobbinAnew(home);
     }
+  }
+
+  /** Uploads Bobbin's JARs for this application alone. */
+  void shipBobbinAnew(Home home) throws IOException {
+    ship(JvmLaunch.BOBBIN_JARS, SharedFile.bundleOf(home.containerJars()).contents());
   }
 
   void shipConfiguration(Home home) throws IOException {

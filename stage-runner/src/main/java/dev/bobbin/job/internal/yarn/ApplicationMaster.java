@@ -157,6 +157,9 @@ public final class ApplicationMaster {
         events.notice("An earlier attempt had done the job, and its output is committed");
       } else {
         checkExecutorFits(largest);
+        if (!InputLocality.mayMatter(conf, plan.arguments())) {
+          cluster.requestExecutors();
+        }
         runJob(cluster, output);
       }
       return "";

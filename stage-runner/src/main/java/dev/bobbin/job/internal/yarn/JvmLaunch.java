@@ -23,7 +23,38 @@ public final class JvmLaunch {
 
   public static final String LOGGING_FILE = "__bobbin__/log4j.properties";
 
-  /** The folder of the JARs, which go on the class path in the order in which they are shipped. */
+  /**
+   * The folder of Bobbin's JARs: an archive that YARN has unpacked, or a link to the node's own.
+   */
+  public static final String BOBBIN_JARS = "__bobbin__/bobbin.jar";
+
+  /** Holds the path of the node's own JARs, if those are to be used. */
+  public static final String JARS_ON_NODE_FILE = "__bobbin__/jars-on-node";
+
+  /** The folder of the class archive, which has the name that {@link #ARCHIVE_NAME} prints. */
+  public static final String CLASS_ARCHIVES = "__bobbin__/classes/";
+
+  /**
+   * Shell code that prints the name of the class archive that fits this JDK and these JARs. A JVM
+   * that is given another would refuse it, and then do without the JDK's own archive too.
+   */
+  public static final String ARCHIVE_NAME =
+      "(stat -Lc %s \"$JAVA_HOME\"/lib/modules \"$JAVA_HOME\"/lib/server/libjvm.so; stat -Lc '%s %Y' "
+          + BOBBIN_JARS
+          + "/*.jar) 2>&1 | cksum | tr ' ' -";
+
+  /** The options that a class archive must have been made with. */
+  public static final List<String> MODULE_OPTIONS =
+      List.of(
+          // This lets Kryo encode the classes of java.util that are not serializable.
+          "--add-opens=java.base/java.util=ALL-UNNAMED",
+          // Java 24 and later warn of what Netty, Kryo and the compression libraries do.
+          "--enable-native-access=ALL-UNNAMED");
+
+  /**
+   * The folder of the job's JARs, which go on the class path in the order in which they are
+   * shipped.
+   */
   public static final String JARS = "__bobbin__/lib/";
 
   /** The folder of the JARs from {@code HADOOP_CLASSPATH}. */
@@ -39,6 +70,9 @@ public final class JvmLaunch {
 
   /** Below this the serial collector is as fast as any, and needs the least memory of its own. */
   private static final long PARALLEL_GC_HEAP_MB = 2048;
+
+  /** From about here on pointers are not compressed, which a class archive needs. */
+  private static final long MAX_ARCHIVE_HEAP_MB = 30 << 10;
 
   private JvmLaunch() {}
 
@@ -56,10 +90,34 @@ public final class JvmLaunch {
     return ContainerLaunchContext.newInstance(
         files.stream().collect(toMap(LaunchPlan.Shipped::link, LaunchPlan.Shipped::toResource)),
         Map.of("CLASSPATH", classPath(files, conf), "LC_ALL", "C.UTF-8", "HADOOP_USER_NAME", user),
-        command(main, memory),
+        List.of(quoted(preparation(memory, files)), String.join(" ", command(main, memory))),
         Map.of(),
         LaunchContexts.encode(credentials),
         Map.of(ApplicationAccessType.VIEW_APP, viewers));
+  }
+
+  /** Returns shell code that puts Bobbin's JARs on the class path, and looks for their archive. */
+  private static String preparation(ContainerMemory memory, List<LaunchPlan.Shipped> files) {
+    StringBuilder code = new StringBuilder("archive=; ");
+    if (!linksUnder(JARS_ON_NODE_FILE, files).isEmpty()) {
+      code.append("ln -sn \"$(<%s)\" %s; ".formatted(JARS_ON_NODE_FILE, BOBBIN_JARS));
+    }
+    // Unlike Java's wildcard, the shell's gives the same order everywhere, as the archive needs.
+    code.append("jars=$(printf :%%s %s/*.jar); ".formatted(BOBBIN_JARS));
+    code.append("export CLASSPATH=${jars#:}${CLASSPATH:+:$CLASSPATH}; ");
+    // A small container has no address space to spare for an archive.
+    if (!linksUnder(CLASS_ARCHIVES, files).isEmpty()
+        && memory.container() >= SMALL_CONTAINER_MB
+        && memory.heap() < MAX_ARCHIVE_HEAP_MB) {
+      code.append("archive=%s$( %s).jsa; ".formatted(CLASS_ARCHIVES, ARCHIVE_NAME));
+      code.append("[ -f $archive ] || archive=; ");
+    }
+    return code.toString();
+  }
+
+  /** YARN puts the command between double quotes. This has shell code pass those unchanged. */
+  private static String quoted(String code) {
+    return code.replace("\"", "\\\"").replace("$", "\\$");
   }
 
   private static List<String> command(Class<?> main, ContainerMemory memory) {
@@ -70,8 +128,7 @@ public final class JvmLaunch {
         // Each arena after the first reserves 64 MiB. It is set here because the NodeManager would
         // append to a variable of the environment.
         "MALLOC_ARENA_MAX=" + (small ? 1 : 2),
-        // YARN puts the command between double quotes, hence the backslashes.
-        "exec \\\"$JAVA_HOME/bin/java\\\"",
+        quoted("exec \"$JAVA_HOME/bin/java\" ${archive:+-XX:SharedArchiveFile=$archive}"),
         // Start with the full heap: growing it takes full collections, and saves no memory.
         "-Xms" + memory.heap() + "m -Xmx" + memory.heap() + "m",
         "-XX:MaxDirectMemorySize=" + (memory.network() + memory.offHeap()) + "m",
@@ -83,10 +140,8 @@ public final class JvmLaunch {
         // would hide the user's typos too.
         "$(grep -Eqs '^JAVA_VERSION=.(1[7-9]|2[0-4])' \"$JAVA_HOME/release\""
             + " && echo -XX:+UnlockDiagnosticVMOptions -XX:GCLockerRetryAllocationCount=100)",
-        // This lets Kryo encode the classes of java.util that are not serializable.
-        "--add-opens=java.base/java.util=ALL-UNNAMED",
-        // Java 24 and later warn of what Netty, Kryo and the compression libraries do.
-        "--enable-native-access=ALL-UNNAMED -Dsun.misc.unsafe.memory.access=allow",
+        String.join(" ", MODULE_OPTIONS),
+        "-Dsun.misc.unsafe.memory.access=allow",
         // Tasks need deep stacks for nested recipes and objects. A driver mostly waits, and
         // optimizing its start-up code took half of its CPU time.
         main == ExecutorMain.class ? (small ? "-Xss2m" : "-Xss4m") : "-XX:TieredStopAtLevel=1",

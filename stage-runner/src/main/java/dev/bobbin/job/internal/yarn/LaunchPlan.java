@@ -49,7 +49,7 @@ public record LaunchPlan(
     LocalResource toResource() {
       return LocalResource.newInstance(
           org.apache.hadoop.yarn.api.records.URL.fromPath(file),
-          LocalResourceType.FILE,
+          link.equals(JvmLaunch.BOBBIN_JARS) ? LocalResourceType.ARCHIVE : LocalResourceType.FILE,
           kept ? LocalResourceVisibility.PRIVATE : LocalResourceVisibility.APPLICATION,
           size,
           modified);

@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The {@link Cluster} of a real job. It locks and ticks an {@link ExecutorLifecycle}, passes it the
  * events of the master, of YARN and of tasks' calls, and carries out its decisions. It also records
- * the job's progress for the storage page. All executors are requested at the first stage, when the
+ * the job's progress for the storage page. All executors are requested by the first stage, when the
  * input's locations are known.
  *
  * <p>Lock order: the master's, then this object's, then the allocator's.
@@ -106,6 +106,11 @@ final class YarnCluster implements Cluster, Progress, YarnAllocator.Listener, Au
     timer = Threads.repeat("executors", TICK, this::tick);
     master.addListener(this::memberChanged);
     allocator.start(onHeartbeatFailure);
+  }
+
+  /** Requests all executors now, on any nodes, so that they start while the driver does. */
+  void requestExecutors() {
+    allocator.keepAtLeast(maxExecutors);
   }
 
   @Override

@@ -1,21 +1,17 @@
 package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Comparator.comparingLong;
+import static java.util.function.Predicate.not;
 
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.URLEncoder;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.util.zip.CRC32;
-import java.util.zip.CRC32C;
-import java.util.zip.CheckedInputStream;
-import java.util.zip.Checksum;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -23,19 +19,24 @@ import org.apache.hadoop.fs.permission.FsAction;
 import org.apache.hadoop.yarn.api.records.ApplicationId;
 
 /**
- * The copies of Bobbin's JARs that all jobs of one user share, in a folder beside their staging
- * folders. Each is named after its contents, so YARN downloads it once to a node and keeps it.
+ * The copies of Bobbin's JARs and class archives that all jobs of one user share, in a folder
+ * beside their staging folders. Each is named after its contents, so YARN downloads it once to a
+ * node.
  */
-final class KeptJars {
-  /** The checksum of the contents, and the job that uploaded them, so that no copy is replaced. */
-  private static final Pattern NAME = Pattern.compile("[0-9a-f]{16}-application_[0-9_]+\\.jar");
+final class KeptFiles {
+  /** A checksum, the size, and the job that uploaded the file, so that no copy is replaced. */
+  private static final Pattern NAME =
+      Pattern.compile("[0-9a-f]{16}-[0-9]+-application_[0-9_]+\\.(jar|jsa)");
+
+  /** How many copies always stay, since a user may submit from several machines or releases. */
+  static final int ALWAYS_KEPT = 6;
 
   private final FileSystem fileSystem;
   private final FileStatus staging;
   private final Path folder;
 
   /** {@code staging} is the folder that this job has just created, whose owner is the user. */
-  KeptJars(FileSystem fileSystem, Path staging) throws IOException {
+  KeptFiles(FileSystem fileSystem, Path staging) throws IOException {
     this.fileSystem = fileSystem;
     this.staging = fileSystem.getFileStatus(staging);
     String owner = URLEncoder.encode(this.staging.getOwner(), UTF_8);
@@ -61,53 +62,41 @@ final class KeptJars {
         && !status.getPermission().getOtherAction().implies(FsAction.WRITE);
   }
 
-  /** Returns a copy of each JAR, in their order, and uploads those that are missing. */
-  List<FileStatus> copiesOf(List<java.nio.file.Path> jars) throws IOException {
+  /** Returns a copy of each file, in their order, and uploads those that are missing. */
+  List<FileStatus> copiesOf(List<SharedFile> files) throws IOException {
     List<FileStatus> kept =
         Stream.of(fileSystem.listStatus(folder, file -> NAME.matcher(file.getName()).matches()))
-            .sorted()
+            .sorted(comparingLong(FileStatus::getModificationTime).reversed())
             .toList();
     List<FileStatus> copies = new ArrayList<>();
-    for (java.nio.file.Path jar : jars) {
-      String checksum = checksumOf(jar);
-      long size = Files.size(jar);
-      Optional<FileStatus> found =
-          Stream.concat(kept.stream(), copies.stream())
-              .filter(
-                  copy -> copy.getPath().getName().startsWith(checksum) && copy.getLen() == size)
-              .findFirst();
-      copies.add(found.isPresent() ? found.get() : upload(jar, checksum));
+    for (SharedFile file : files) {
+      Optional<FileStatus> found = kept.stream().filter(copy -> isCopy(copy, file)).findFirst();
+      copies.add(found.isPresent() ? found.get() : upload(file));
     }
-    if (!kept.containsAll(copies) && !copies.containsAll(kept) && !hasOtherJobs()) {
-      for (FileStatus copy : kept) {
-        if (!copies.contains(copy)) {
-          fileSystem.delete(copy.getPath(), false);
-        }
+    List<FileStatus> old =
+        kept.stream().filter(not(copies::contains)).skip(ALWAYS_KEPT - copies.size()).toList();
+    if (!old.isEmpty() && !hasOtherJobs()) {
+      for (FileStatus copy : old) {
+        fileSystem.delete(copy.getPath(), false);
       }
     }
     return copies;
   }
 
-  /**
-   * Two checksums give 64 bits, at a fraction of the cost of a digest in a JVM that is starting.
-   */
-  private static String checksumOf(java.nio.file.Path jar) throws IOException {
-    Checksum first = new CRC32();
-    Checksum second = new CRC32C();
-    try (InputStream in = Files.newInputStream(jar)) {
-      new CheckedInputStream(new CheckedInputStream(in, first), second)
-          .transferTo(OutputStream.nullOutputStream());
-    }
-    return "%08x%08x".formatted(first.getValue(), second.getValue());
+  private static boolean isCopy(FileStatus copy, SharedFile file) {
+    return copy.getPath().getName().startsWith(file.checksum() + "-" + copy.getLen() + "-");
   }
 
   /** Uploads into the staging folder first, so that an interrupted upload goes with that. */
-  private FileStatus upload(java.nio.file.Path jar, String checksum) throws IOException {
-    String name = checksum + "-" + staging.getPath().getName() + ".jar";
-    Path partial = new Path(staging.getPath(), name);
+  private FileStatus upload(SharedFile file) throws IOException {
+    Path partial = new Path(staging.getPath(), file.checksum());
     try (OutputStream out = fileSystem.create(partial)) {
-      Files.copy(jar, out);
+      file.contents().accept(out);
     }
+    long size = fileSystem.getFileStatus(partial).getLen();
+    String name =
+        "%s-%s-%s.%s"
+            .formatted(file.checksum(), size, staging.getPath().getName(), file.extension());
     Path copy = new Path(folder, name);
     if (!fileSystem.rename(partial, copy)) {
       throw new IOException("Cannot move " + partial + " to " + folder);

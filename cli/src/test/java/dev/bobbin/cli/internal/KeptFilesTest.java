@@ -1,11 +1,14 @@
 package dev.bobbin.cli.internal;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileSystem;
@@ -13,7 +16,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class KeptJarsTest {
+class KeptFilesTest {
   @TempDir Path folder;
   private FileSystem files;
 
@@ -22,10 +25,10 @@ class KeptJarsTest {
     files = FileSystem.getLocal(new Configuration()).getRawFileSystem();
   }
 
-  private KeptJars job(int number) throws IOException {
+  private KeptFiles job(int number) throws IOException {
     var staging = new org.apache.hadoop.fs.Path("file:" + staging(number));
     files.mkdirs(staging, StagingArea.OWNER_ONLY);
-    return new KeptJars(files, staging);
+    return new KeptFiles(files, staging);
   }
 
   private Path staging(int job) {
@@ -33,10 +36,12 @@ class KeptJarsTest {
   }
 
   private Path copyFor(int job, String contents) throws IOException {
-    Path jar = Files.writeString(folder.resolve("a.jar"), contents);
-    KeptJars kept = job(job);
+    Path file = Files.writeString(folder.resolve("a.jsa"), contents);
+    Files.setLastModifiedTime(file, FileTime.fromMillis(0));
+    KeptFiles kept = job(job);
     assertThat(kept.claim()).isTrue();
-    return Path.of(kept.copiesOf(List.of(jar)).get(0).getPath().toUri());
+    return Path.of(
+        kept.copiesOf(List.of(SharedFile.ofClassArchive(file))).get(0).getPath().toUri());
   }
 
   @Test
@@ -57,17 +62,22 @@ class KeptJarsTest {
   }
 
   @Test
-  void otherReleasesStayWhileTheUserHasAnotherJob() throws IOException {
-    Path first = copyFor(1, "one");
-    assertThat(copyFor(2, "two")).hasContent("two");
-    assertThat(first).hasContent("one");
+  void theOldestCopiesGoOnceTheUserHasNoOtherJob() throws IOException {
+    List<Path> copies = new ArrayList<>();
+    for (int job = 0; job <= KeptFiles.ALWAYS_KEPT; job++) {
+      copies.add(copyFor(job, "release " + job));
+      Files.setLastModifiedTime(copies.get(job), FileTime.from(job, SECONDS));
+    }
+    assertThat(copies).allMatch(Files::exists);
 
-    Files.delete(staging(1));
-    Files.delete(staging(2));
-    Path notes = Files.writeString(first.resolveSibling("notes.jar"), "mine");
-    Path third = copyFor(3, "three");
+    for (int job = 0; job < copies.size(); job++) {
+      Files.delete(staging(job));
+    }
+    Path notes = Files.writeString(copies.get(0).resolveSibling("notes.jar"), "mine");
 
-    assertThat(third.getParent().toFile().listFiles()).containsOnly(third.toFile(), notes.toFile());
+    assertThat(copyFor(99, "release 0")).isEqualTo(copies.get(0));
+    assertThat(copies).filteredOn(Files::notExists).containsExactly(copies.get(1));
+    assertThat(notes).exists();
   }
 
   @Test
