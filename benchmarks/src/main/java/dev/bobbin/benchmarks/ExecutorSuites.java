@@ -24,7 +24,7 @@ final class ExecutorSuites {
 
   private ExecutorSuites(Harness harness) throws IOException {
     this.harness = harness;
-    bobbin = harness.bobbin().container();
+    bobbin = harness.localBobbin().container();
     sparks.add(harness.sparkExecutor("spark.SparkExecutor"));
   }
 

@@ -118,7 +118,7 @@ final class FetchSuite {
   /** Times a small job's cold fetch, alone and while another application keeps the disk busy. */
   private void shared(Blocks small, Blocks large) throws Exception {
     Harness.Bobbin node = harness.bobbin(NO_MERGING);
-    Worker neighbour = harness.container(node.port(), 1);
+    Worker neighbour = harness.container(node.port(), 0, 1);
     node.container().call("store", small);
     neighbour.call("store", large);
     harness.flush();

@@ -49,8 +49,8 @@ final class Harness implements AutoCloseable {
   /** A node's service, and a container that is master and executor at once. */
   record Bobbin(Worker node, Worker container, Path localDir, long port) {}
 
-  /** A node's service and its port. */
-  record Node(Worker worker, long port) {}
+  /** A node's service with its port and the id of its store. */
+  record Node(Worker worker, long port, long store) {}
 
   final Path folder = Files.createTempDirectory("bobbin-benchmarks");
   final Path confDir = Files.createDirectory(folder.resolve("conf"));
@@ -96,26 +96,40 @@ final class Harness implements AutoCloseable {
     return samples;
   }
 
+  /** Starts a node, and a container that reaches it over TCP as one on another node would. */
   Bobbin bobbin(String... serviceSettings) throws IOException {
+    return bobbin(false, serviceSettings);
+  }
+
+  /** Starts a node, and a container that reaches it through its Unix socket. */
+  Bobbin localBobbin(String... serviceSettings) throws IOException {
+    return bobbin(true, serviceSettings);
+  }
+
+  private Bobbin bobbin(boolean local, String... serviceSettings) throws IOException {
     Path localDir = Files.createTempDirectory(folder, "node");
     Node node = node(localDir, serviceSettings);
-    return new Bobbin(node.worker(), container(node.port(), 0), localDir, node.port());
+    Worker container = container(node.port(), local ? node.store() : 0, 0);
+    return new Bobbin(node.worker(), container, localDir, node.port());
   }
 
   Node node(Path localDir, String... serviceSettings) throws IOException {
     Worker node =
         start(HOME.serviceJar() + ":" + CONTAINER_JARS, List.of(SERVER_HEAP), "bobbin.BobbinNode");
     String serviceData = HexFormat.of().formatHex(ServiceData.encode(secret).array());
-    long port = node.call("start", localDir, serviceData, String.join(" ", serviceSettings))[0];
-    return new Node(node, port);
+    long[] answer = node.call("start", localDir, serviceData, String.join(" ", serviceSettings));
+    return new Node(node, answer[0], answer[1]);
   }
 
-  /** Starts a container of application 0 or 1. */
-  Worker container(long nodePort, int application) throws IOException {
+  /**
+   * Starts a container of application 0 or 1. Without the store's id it cannot name the Unix
+   * socket.
+   */
+  Worker container(long nodePort, long store, int application) throws IOException {
     Worker container = start(CONTAINER_JARS, EXECUTOR_OPTIONS, "bobbin.BobbinContainer");
     Path workDir = Files.createTempDirectory(folder, "container");
     container.call(
-        "start", workDir, HexFormat.of().formatHex(secret.toBytes()), nodePort, application);
+        "start", workDir, HexFormat.of().formatHex(secret.toBytes()), nodePort, store, application);
     return container;
   }
 

@@ -65,8 +65,8 @@ final class BobbinContainer implements Commands.Handler {
           start(
               Path.of(arguments.get(0)),
               Secret.of(HexFormat.of().parseHex(arguments.get(1))),
-              number.applyAsInt(2),
-              BobbinNode.APPLICATIONS.get(number.applyAsInt(3)));
+              new Address("127.0.0.1", number.applyAsInt(2), Long.parseLong(arguments.get(3))),
+              BobbinNode.APPLICATIONS.get(number.applyAsInt(4)));
       case "join" -> join(number.applyAsInt(0));
       case "drain" -> drain();
       case "recommission" -> recommission();
@@ -84,11 +84,11 @@ final class BobbinContainer implements Commands.Handler {
     };
   }
 
-  private long[] start(Path folder, Secret secret, int port, ApplicationId application) {
+  private long[] start(Path folder, Secret secret, Address service, ApplicationId application) {
     Configuration conf = new Configuration();
     conf.setInt(Settings.EXECUTOR_CORES.key(), Blocks.THREADS);
     ApplicationAttemptId attempt = ApplicationAttemptId.newInstance(application, 1);
-    NodeId node = new NodeId(new Address("127.0.0.1", port));
+    NodeId node = new NodeId(service);
     IntFunction<ContainerEnvironment> environment =
         container -> {
           Identity self = Identity.of(ContainerId.newContainerId(attempt, container));

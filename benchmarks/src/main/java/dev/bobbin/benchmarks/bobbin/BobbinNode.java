@@ -49,6 +49,7 @@ final class BobbinNode {
       service.initializeApplication(
           new ApplicationInitializationContext("user", id, ByteBuffer.allocate(0)));
     }
-    return new long[] {ServiceMetadata.decode(service.getMetaData()).port()};
+    ServiceMetadata metadata = ServiceMetadata.decode(service.getMetaData());
+    return new long[] {metadata.port(), metadata.store()};
   }
 }

@@ -85,7 +85,7 @@ public final class ContainerStorage implements AutoCloseable {
     Duration timeout = Settings.NETWORK_TIMEOUT.get(conf);
 
     transport = new Transport("io", 1 + (cores - 1) / CORES_PER_EVENT_LOOP, conf);
-    client = new RpcClient(transport, self.self(), self.secret(), timeout);
+    client = new RpcClient(transport, self.self(), self.secret(), timeout, self.node().address());
     master = new MasterClient(client, masterAddress, executorTimeout, System::nanoTime);
     Duration nodeTimeout = Settings.NODE_TIMEOUT.get(conf);
     nodes = new NodeClient(client, master, counters, self.node(), nodeTimeout, System::nanoTime);

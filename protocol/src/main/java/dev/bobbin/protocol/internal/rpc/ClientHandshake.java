@@ -21,6 +21,7 @@ import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.handler.ssl.NotSslRecordException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -40,6 +41,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
   private final Hello hello;
   private final Runnable onClose;
   private final @Nullable Tls tls;
+  private String localSocket = "";
   private @Nullable Transcript transcript;
 
   /** {@code onClose} runs when the connection ends, if the handshake had succeeded. */
@@ -64,8 +66,9 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
   }
 
   /** Connects and authenticates. Each instance makes one attempt. */
-  CompletableFuture<ClientConnection> connect(InetSocketAddress resolved) {
-    if (resolved.isUnresolved()) {
+  CompletableFuture<ClientConnection> connect(SocketAddress resolved) {
+    localSocket = LocalSocket.nameOf(resolved);
+    if (resolved instanceof InetSocketAddress inet && inet.isUnresolved()) {
       fail(Status.UNAVAILABLE, "the host name is unknown");
       return result;
     }
@@ -80,7 +83,7 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
             channel.pipeline().addLast(decoder, ClientHandshake.this);
           }
         };
-    ChannelFuture connecting = transport.client().handler(pipeline).connect(resolved);
+    ChannelFuture connecting = transport.client(resolved).handler(pipeline).connect(resolved);
     connecting.addListener(
         connected -> {
           if (!connected.isSuccess()) {
@@ -110,7 +113,11 @@ final class ClientHandshake extends SimpleChannelInboundHandler<Packet.Message> 
       Refusal refusal = Refusal.parseFrom(message.payload());
       throw new StatusException(refusal.getStatus(), refusal.getReason());
     } else if (transcript == null) {
-      int version = Challenge.parseFrom(message.payloadOf(Packet.Type.CHALLENGE)).getVersion();
+      Challenge challenge = Challenge.parseFrom(message.payloadOf(Packet.Type.CHALLENGE));
+      if (!challenge.getLocalSocket().equals(localSocket)) {
+        throw new StatusException(Status.UNAUTHENTICATED, "another process relays the connection");
+      }
+      int version = challenge.getVersion();
       if (version < Transport.OLDEST_VERSION || version > Transport.VERSION) {
         throw new StatusException(
             Status.UNSUPPORTED_VERSION, "the server chose protocol version " + version);

@@ -14,14 +14,17 @@ import dev.bobbin.protocol.internal.wire.Status;
 import dev.bobbin.protocol.internal.wire.UploadEnd;
 import io.netty.buffer.ByteBuf;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.function.Function;
 import java.util.zip.CRC32C;
 import org.apache.hadoop.security.ssl.SSLFactory;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Calls servers as one identity, over one connection to each. Every failure is a {@link
@@ -41,11 +44,25 @@ public final class RpcClient implements AutoCloseable {
   private final Identity self;
   private final Secret secret;
   private final Duration timeout;
+  private final @Nullable Address ownNode;
   private final DirectMemoryLimiter directMemory = new DirectMemoryLimiter();
   private final Map<Address, CompletableFuture<ClientConnection>> connections =
       new ConcurrentHashMap<>();
 
   public RpcClient(Transport transport, Identity self, Secret secret, Duration timeout) {
+    this(transport, self, secret, timeout, null);
+  }
+
+  /**
+   * {@code ownNode} is this node's service, which is called through its Unix socket if it can be.
+   */
+  public RpcClient(
+      Transport transport,
+      Identity self,
+      Secret secret,
+      Duration timeout,
+      @Nullable Address ownNode) {
+    this.ownNode = transport.hasLocalSockets() ? ownNode : null;
     transport.tlsFor(SSLFactory.Mode.CLIENT);
     this.transport = transport;
     this.self = self;
@@ -176,10 +193,24 @@ public final class RpcClient implements AutoCloseable {
         : failure;
   }
 
+  /**
+   * Turns to TCP after any failure of the Unix socket. A container may have a network of its own,
+   * an older service has no such socket, and what answers there may not be the service.
+   */
+  private CompletableFuture<ClientConnection> connectOnce(
+      Address server, InetSocketAddress resolved, Runnable onClose) {
+    Function<SocketAddress, CompletableFuture<ClientConnection>> through =
+        socket -> new ClientHandshake(transport, server, self, secret, onClose).connect(socket);
+    return server.equals(ownNode) && server.store() != 0
+        ? through
+            .apply(LocalSocket.of(server.port(), server.store()))
+            .exceptionallyCompose(failure -> through.apply(resolved))
+        : through.apply(resolved);
+  }
+
   private CompletableFuture<ClientConnection> connectWithRetries(
       Address server, InetSocketAddress resolved, Runnable onClose, Retry retry) {
-    return new ClientHandshake(transport, server, self, secret, onClose)
-        .connect(resolved)
+    return connectOnce(server, resolved, onClose)
         .exceptionallyCompose(
             failure -> {
               if (!retry.isWithin(CONNECT_RETRY_TIMEOUT)

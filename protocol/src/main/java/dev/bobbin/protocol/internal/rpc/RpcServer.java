@@ -6,7 +6,9 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.bobbin.protocol.internal.Threads;
 import dev.bobbin.protocol.internal.auth.Identity;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPipeline;
+import io.netty.channel.unix.DomainSocketAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -15,15 +17,21 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.hadoop.security.ssl.SSLFactory;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Listens on a port, authenticates each connection, and runs its calls on worker threads. Ports
- * added by {@link #listen} share its limits and its workers.
+ * added by {@link #listen} share its limits and its workers, as does the {@link LocalSocket} of a
+ * server that has a store.
  */
 public final class RpcServer implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(RpcServer.class);
+
   /** The most pending handshakes. Beyond it, the oldest is closed. */
   private static final int MAX_HANDSHAKES = 1024;
 
@@ -65,13 +73,18 @@ public final class RpcServer implements AutoCloseable {
     Tls tls = transport.tlsFor(SSLFactory.Mode.SERVER);
     usage = new ServerUsage(limits, traffic, transport.nanoClock());
     workers = new FairScheduler(name, limits, transport.nanoClock());
-    Consumer<FlowControl> bobbin =
-        flow -> {
+    BiConsumer<FlowControl, String> bobbin =
+        (flow, localSocket) -> {
           ChannelPipeline pipeline = flow.channel().pipeline();
           pipeline.addLast(new PreAuthLimiter(tls), new PacketDecoder());
-          pipeline.addLast(new ServerHandshake(flow, authenticator, limits.messageBytes()));
+          pipeline.addLast(
+              new ServerHandshake(flow, authenticator, limits.messageBytes(), localSocket));
         };
-    port = listen(address, HANDSHAKE_TIMEOUT, bobbin);
+    port = listen(address, HANDSHAKE_TIMEOUT, flow -> bobbin.accept(flow, ""));
+    if (authenticator.store() != 0 && transport.hasLocalSockets()) {
+      DomainSocketAddress local = LocalSocket.of(port, authenticator.store());
+      listenLocally(local, flow -> bobbin.accept(flow, LocalSocket.nameOf(local)));
+    }
     Runnable dispatch = Threads.guarded("dispatch", transport.loops(), workers::dispatch);
     redispatch = transport.loops().scheduleWithFixedDelay(dispatch, 1, 1, SECONDS);
   }
@@ -89,6 +102,20 @@ public final class RpcServer implements AutoCloseable {
         transport.listen(address, channel -> protocol.accept(accept(channel, handshakeTimeout)));
     listeners.add(listener);
     return ((InetSocketAddress) listener.localAddress()).getPort();
+  }
+
+  private void listenLocally(DomainSocketAddress address, Consumer<FlowControl> protocol) {
+    ChannelFuture bound =
+        transport.listenLocally(
+            address, channel -> protocol.accept(accept(channel, HANDSHAKE_TIMEOUT)));
+    if (bound.isSuccess()) {
+      listeners.add(bound.channel());
+    } else {
+      LOG.warn(
+          "Cannot listen on the Unix socket {}, so this node's containers will use TCP: {}",
+          LocalSocket.nameOf(address),
+          bound.cause().getMessage());
+    }
   }
 
   private FlowControl accept(Channel channel, Duration handshakeTimeout) {

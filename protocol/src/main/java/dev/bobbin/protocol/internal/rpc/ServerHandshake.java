@@ -24,10 +24,13 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
   private final FlowControl flow;
   private final Authenticator authenticator;
   private final int maxMessageBytes;
+  private final String localSocket;
   private @Nullable Challenged challenged;
   private boolean refused;
 
-  ServerHandshake(FlowControl flow, Authenticator authenticator, int maxMessageBytes) {
+  ServerHandshake(
+      FlowControl flow, Authenticator authenticator, int maxMessageBytes, String localSocket) {
+    this.localSocket = localSocket;
     this.flow = flow;
     this.authenticator = authenticator;
     this.maxMessageBytes = maxMessageBytes;
@@ -69,7 +72,11 @@ final class ServerHandshake extends SimpleChannelInboundHandler<Packet.Message> 
         new Identity(hello.getApplication(), hello.getAttempt(), hello.getContainer());
     Secret secret = authenticator.secretOf(caller);
     Challenge challenge =
-        Challenge.newBuilder().setVersion(version).setNonce(Transcript.nonce()).build();
+        Challenge.newBuilder()
+            .setVersion(version)
+            .setNonce(Transcript.nonce())
+            .setLocalSocket(localSocket)
+            .build();
     Packet.send(channel, Packet.Type.CHALLENGE, Packet.NO_CALL, challenge);
     return new Challenged(caller, secret, new Transcript(helloBytes, challenge.toByteString()));
   }

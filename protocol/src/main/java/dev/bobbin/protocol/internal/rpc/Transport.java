@@ -17,14 +17,18 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.epoll.Epoll;
+import io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollServerDomainSocketChannel;
 import io.netty.channel.epoll.EpollServerSocketChannel;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.channel.unix.DomainSocketAddress;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
@@ -105,20 +109,11 @@ public final class Transport implements AutoCloseable {
    */
   public Channel listen(InetSocketAddress address, Consumer<Channel> accept) {
     ServerBootstrap server =
-        new ServerBootstrap()
-            .group(loops)
+        server(accept)
             .channel(epoll ? EpollServerSocketChannel.class : NioServerSocketChannel.class)
             .option(ChannelOption.SO_REUSEADDR, true)
-            .childOption(ChannelOption.ALLOCATOR, allocator)
             .childOption(ChannelOption.SO_KEEPALIVE, true)
-            .childOption(ChannelOption.TCP_NODELAY, true)
-            .childHandler(
-                new ChannelInitializer<>() {
-                  @Override
-                  protected void initChannel(Channel channel) {
-                    accept.accept(channel);
-                  }
-                });
+            .childOption(ChannelOption.TCP_NODELAY, true);
     boolean ranged = address.getPort() == 0 && !allowedPorts.isEmpty() && !address.isUnresolved();
     ChannelFuture bound =
         ranged
@@ -134,6 +129,33 @@ public final class Transport implements AutoCloseable {
       throw new StatusException(Status.IO_ERROR, message, bound.cause());
     }
     return bound.channel();
+  }
+
+  /** Binds a {@link LocalSocket}. */
+  ChannelFuture listenLocally(DomainSocketAddress address, Consumer<Channel> accept) {
+    return server(accept)
+        .channel(EpollServerDomainSocketChannel.class)
+        .childOption(ChannelOption.SO_SNDBUF, LocalSocket.SEND_BUFFER_BYTES)
+        .bind(address)
+        .awaitUninterruptibly();
+  }
+
+  /** Returns whether this platform has {@link LocalSocket}s. */
+  boolean hasLocalSockets() {
+    return epoll;
+  }
+
+  private ServerBootstrap server(Consumer<Channel> accept) {
+    return new ServerBootstrap()
+        .group(loops)
+        .childOption(ChannelOption.ALLOCATOR, allocator)
+        .childHandler(
+            new ChannelInitializer<>() {
+              @Override
+              protected void initChannel(Channel channel) {
+                accept.accept(channel);
+              }
+            });
   }
 
   /** Binds the allowed ports in random order, so one that peers still remember is seldom reused. */
@@ -154,11 +176,15 @@ public final class Transport implements AutoCloseable {
     channel.close();
   }
 
-  Bootstrap client() {
-    return new Bootstrap()
-        .group(loops)
+  Bootstrap client(SocketAddress server) {
+    Bootstrap client = new Bootstrap().group(loops).option(ChannelOption.ALLOCATOR, allocator);
+    if (server instanceof DomainSocketAddress) {
+      return client
+          .channel(EpollDomainSocketChannel.class)
+          .option(ChannelOption.SO_SNDBUF, LocalSocket.SEND_BUFFER_BYTES);
+    }
+    return client
         .channel(epoll ? EpollSocketChannel.class : NioSocketChannel.class)
-        .option(ChannelOption.ALLOCATOR, allocator)
         .option(ChannelOption.SO_KEEPALIVE, true)
         .option(ChannelOption.TCP_NODELAY, true);
   }
