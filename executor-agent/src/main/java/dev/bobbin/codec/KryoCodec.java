@@ -27,26 +27,40 @@ record KryoCodec<T>(boolean references, @Nullable Class<?> usual) implements Cod
       ObjectDigests.add(value, digest);
       return;
     }
-    KryoEngine engine = KryoEngine.take(references);
+    KryoEngines.Slot slot = engines().take();
+    boolean succeeded = false;
     try {
+      KryoEngine engine = engines().engineOf(slot);
       write(engine.kryo, engine.startWriting(out), value);
+      engine.finishWriting();
+      succeeded = true;
     } catch (KryoException e) {
       throw unwrapped(e);
+    } finally {
+      slot.release(succeeded);
     }
-    engine.finishWriting();
   }
 
   @Override
   @SuppressWarnings("unchecked") // Whoever chose the codec named the type.
   public T decode(Decoder in) {
-    KryoEngine engine = KryoEngine.take(references);
+    KryoEngines.Slot slot = engines().take();
+    boolean succeeded = false;
     try {
+      KryoEngine engine = engines().engineOf(slot);
       Object value = read(engine.kryo, engine.startReading(in));
       engine.finishReading(value);
+      succeeded = true;
       return (T) value;
     } catch (KryoException e) {
       throw unwrapped(e);
+    } finally {
+      slot.release(succeeded);
     }
+  }
+
+  private KryoEngines engines() {
+    return references ? KryoEngines.WITH_REFERENCES : KryoEngines.WITHOUT_REFERENCES;
   }
 
   private void write(ExactKryo kryo, Output output, Object value) {

@@ -70,7 +70,6 @@ final class ValueKryo extends ExactKryo {
   private final Registration ownSerialization =
       register(Serializable.class, new OwnSerialization(references));
   private final JavaSerializer javaSerializer = new JavaSerializer();
-  private final Input nullReference = new Input(new byte[] {NULL});
   private List<Runnable> refills = new ArrayList<>();
   private int resolvedAtStart;
 
@@ -188,9 +187,6 @@ final class ValueKryo extends ExactKryo {
       refills.forEach(Runnable::run);
       refills = new ArrayList<>();
     }
-    // Read a null, because Kryo holds the last referenced object until it reads another.
-    nullReference.setPosition(0);
-    readObjectOrNull(nullReference, Object.class, javaSerializer);
   }
 
   private void registerSequence(Class<?> type, IntFunction<Collection<Object>> make) {

@@ -278,16 +278,17 @@ class KryoValuesTest {
   }
 
   @Test
-  void noRoomIsKeptForALargeValue() throws ReflectiveOperationException {
+  void noRoomIsKeptForALargeValue() {
     Object large =
         List.of(
             "a".repeat(2_000_000), IntStream.range(0, 200_000).mapToObj(i -> new int[0]).toList());
     copy(large);
     KryoSamples.copy(Codecs.kryo().forKeys(), large);
-    for (String name : List.of("WITH_REFERENCES", "WITHOUT_REFERENCES")) {
-      Field field = KryoEngine.class.getDeclaredField(name);
-      field.setAccessible(true);
-      assertThat(longestArray(field.get(null), Collections.newSetFromMap(new IdentityHashMap<>())))
+    for (KryoEngines engines :
+        List.of(KryoEngines.WITH_REFERENCES, KryoEngines.WITHOUT_REFERENCES)) {
+      KryoEngines.Slot slot = engines.take();
+      slot.release(true);
+      assertThat(longestArray(slot, Collections.newSetFromMap(new IdentityHashMap<>())))
           .isBetween(4_096, 10_000);
     }
   }
