@@ -20,30 +20,52 @@ final class NumberCodecs {
     }
   }
 
-  enum Ints implements Codec<Integer> {
+  /**
+   * A codec that also has the static methods {@code write} and {@code read} for its primitive type,
+   * which a record's codec calls to spare a box.
+   */
+  sealed interface Unboxed {}
+
+  enum Ints implements Codec<Integer>, Unboxed {
     ORDERED;
 
     @Override
     public void encode(Integer value, Encoder out) {
-      out.writeInt(value ^ Integer.MIN_VALUE);
+      write(value, out);
     }
 
     @Override
     public Integer decode(Decoder in) {
+      return read(in);
+    }
+
+    static void write(int value, Encoder out) {
+      out.writeInt(value ^ Integer.MIN_VALUE);
+    }
+
+    static int read(Decoder in) {
       return in.readInt() ^ Integer.MIN_VALUE;
     }
   }
 
-  enum Longs implements Codec<Long> {
+  enum Longs implements Codec<Long>, Unboxed {
     ORDERED;
 
     @Override
     public void encode(Long value, Encoder out) {
-      out.writeLong(value ^ Long.MIN_VALUE);
+      write(value, out);
     }
 
     @Override
     public Long decode(Decoder in) {
+      return read(in);
+    }
+
+    static void write(long value, Encoder out) {
+      out.writeLong(value ^ Long.MIN_VALUE);
+    }
+
+    static long read(Decoder in) {
       return in.readLong() ^ Long.MIN_VALUE;
     }
   }
@@ -70,11 +92,20 @@ final class NumberCodecs {
   }
 
   /** Flips bits as {@link Floats} does. */
-  enum Doubles implements Codec<Double> {
+  enum Doubles implements Codec<Double>, Unboxed {
     ORDERED;
 
     @Override
     public void encode(Double value, Encoder out) {
+      write(value, out);
+    }
+
+    @Override
+    public Double decode(Decoder in) {
+      return read(in);
+    }
+
+    static void write(double value, Encoder out) {
       if (out instanceof Digester digest) {
         digest.writeDouble(value);
         return;
@@ -83,8 +114,7 @@ final class NumberCodecs {
       out.writeLong(bits ^ ((bits >> 63) | Long.MIN_VALUE));
     }
 
-    @Override
-    public Double decode(Decoder in) {
+    static double read(Decoder in) {
       long bits = in.readLong();
       return Double.longBitsToDouble(bits ^ ((~bits >> 63) | Long.MIN_VALUE));
     }
