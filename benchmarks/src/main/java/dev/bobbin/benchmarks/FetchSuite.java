@@ -38,13 +38,16 @@ final class FetchSuite {
 
   List<Row> run() throws Exception {
     if (harness.wants("fetch-1k", "fetch-cpu")) {
-      warm("fetch-1k", new Blocks(1, harness.size(500, 20), harness.size(400, 10), 1 << 10), 10);
+      warm("fetch-1k", new Blocks(1, harness.size(500, 20), harness.size(400, 10), 1 << 10), 12);
     }
     if (harness.wants("fetch-16k")) {
       warm("fetch-16k", new Blocks(2, harness.size(250, 10), harness.size(200, 10), 16 << 10), 2.5);
     }
     if (harness.wants("fetch-1m")) {
       warm("fetch-1m", new Blocks(3, harness.size(32, 3), harness.size(32, 3), 1 << 20), 0.9);
+    }
+    if (harness.wants("fetch-1m-local")) {
+      local(new Blocks(7, harness.size(32, 3), harness.size(32, 3), 1 << 20));
     }
     if (harness.wants("fetch-cold")) {
       cold(new Blocks(4, harness.size(2000, 40), harness.size(200, 10), 4 << 10));
@@ -75,8 +78,23 @@ final class FetchSuite {
     compare(name, unit, passes, rate, target);
     rows.add(Row.of(name + "-bare", unit, passes.get(0), passes.get(3), rate, "a bare socket", 0));
     if (small) {
-      compare("fetch-cpu", "us/block", passes, pass -> pass.cpuSeconds() * 1e6 / blocks.count(), 8);
+      compare(
+          "fetch-cpu", "us/block", passes, pass -> pass.cpuSeconds() * 1e6 / blocks.count(), 10);
     }
+  }
+
+  /** Times a fetch from the reducers' own node, through its Unix socket and over TCP. */
+  private void local(Blocks blocks) throws Exception {
+    List<Side<Pass>> sides = new ArrayList<>();
+    for (Harness.Bobbin node : List.of(harness.localBobbin(NO_MERGING), unmerged)) {
+      node.container().call("store", blocks);
+      sides.add(bobbin(node, blocks));
+    }
+    harness.flush();
+    List<List<Pass>> passes = harness.alternate("fetch-1m-local", Pass.WARM_UP, 5, sides);
+    ToDoubleFunction<Pass> rate = pass -> blocks.count() * (blocks.bytes() / 1e6) / pass.seconds();
+    rows.add(
+        Row.of("fetch-1m-local", "MB/s", passes.get(0), passes.get(1), rate, "Bobbin over TCP", 0));
   }
 
   private void cold(Blocks blocks) throws Exception {

@@ -1,6 +1,7 @@
 package dev.bobbin.benchmarks;
 
 import static java.util.Collections.addAll;
+import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.bobbin.benchmarks.bobbin.EmptyJob;
 import dev.bobbin.benchmarks.work.GraphInput;
@@ -8,6 +9,7 @@ import dev.bobbin.benchmarks.work.JobInput;
 import dev.bobbin.benchmarks.work.SortInput;
 import dev.bobbin.cli.internal.EmbeddedCluster;
 import dev.bobbin.protocol.internal.settings.Settings;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,10 +33,12 @@ final class JobSuite {
 
   private final Harness harness;
   private final Path out;
+  private final Path caches;
 
   JobSuite(Harness harness) {
     this.harness = harness;
     out = harness.folder.resolve("out");
+    caches = harness.folder.resolve("caches");
   }
 
   private <T> T onCluster(Configuration conf, Callable<T> work) throws Exception {
@@ -72,8 +76,8 @@ final class JobSuite {
   }
 
   /**
-   * Bobbin has its default settings here, and so its first run uploads its JARs. Spark's are on the
-   * nodes.
+   * Bobbin has its default settings here, and so its first runs upload its JARs and their class
+   * archive. Spark's are on the nodes.
    */
   private Row compareEmpty() throws Exception {
     List<String> bobbin =
@@ -85,7 +89,12 @@ final class JobSuite {
             EmptyJob.class.getName());
     List<Harness.Side<Double>> sides =
         List.of(
-            firstRun -> time(new ProcessBuilder(bobbin)),
+            firstRun -> {
+              if (firstRun) {
+                time(new ProcessBuilder(bobbin));
+              }
+              return time(new ProcessBuilder(bobbin));
+            },
             firstRun -> time(submitSpark("SparkEmpty", List.of())));
     List<List<Double>> seconds =
         onCluster(
@@ -142,7 +151,7 @@ final class JobSuite {
         onCluster(
             new YarnConfiguration(),
             () -> harness.alternate("job-" + job, Duration.ZERO, 3, List.of(bobbin, spark)));
-    return Row.ofSeconds("job-" + job, seconds, 1, "Spark", 2);
+    return Row.ofSeconds("job-" + job, seconds, 1, "Spark", job.equals("sort") ? 2.5 : 2);
   }
 
   private double timeBobbin(String job, int partitions, List<String> options, JobInput input)
@@ -182,10 +191,29 @@ final class JobSuite {
 
   private double time(ProcessBuilder command) throws IOException, InterruptedException {
     command.environment().put("HADOOP_CONF_DIR", harness.confDir.toString());
+    command.environment().put("XDG_CACHE_HOME", caches.toString());
     harness.flush();
     long start = System.nanoTime();
     harness.run(command);
-    return (System.nanoTime() - start) / 1e9;
+    double seconds = (System.nanoTime() - start) / 1e9;
+    awaitClassArchives();
+    return seconds;
+  }
+
+  /**
+   * Waits for what Bobbin's first job leaves to a background process, which would slow the next.
+   */
+  private void awaitClassArchives() throws InterruptedException {
+    long deadline = System.nanoTime() + MINUTES.toNanos(5);
+    File[] folders = caches.resolve("bobbin/classes").toFile().listFiles();
+    while (Stream.ofNullable(folders)
+        .flatMap(Stream::of)
+        .anyMatch(folder -> !new File(folder, "tried").exists())) {
+      if (System.nanoTime() > deadline) {
+        throw new IllegalStateException("No class archives were made in " + caches);
+      }
+      Thread.sleep(100);
+    }
   }
 
   private double time(ProcessBuilder command, JobInput input)

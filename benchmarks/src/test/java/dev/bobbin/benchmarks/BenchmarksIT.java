@@ -23,6 +23,7 @@ class BenchmarksIT {
         "fetch-1k",
         "fetch-16k",
         "fetch-1m",
+        "fetch-1m-local",
         "fetch-cpu",
         "fetch-cold",
         "fetch-shared",
