@@ -50,7 +50,7 @@ final class KryoEngines {
   @GuardedBy("this")
   private final List<Kept> kept = new ArrayList<>();
 
-  private KryoEngines(Supplier<ExactKryo> kryos) {
+  KryoEngines(Supplier<ExactKryo> kryos) {
     this.kryos = kryos;
   }
 

@@ -261,6 +261,24 @@ class RecordCodecTest {
   }
 
   @Test
+  void aConstructorThatChangesAnUnboxedNumberAgainIsRefused() {
+    record Later(long millis) {
+      Later {
+        millis += 1L << 32;
+      }
+    }
+    record Negated(double amount) {
+      Negated {
+        amount = -amount;
+      }
+    }
+    assertThatThrownBy(() -> copy(Codecs.record(Later.class), new Later(1)))
+        .hasMessageContaining("changes 'millis'");
+    assertThatThrownBy(() -> copy(Codecs.record(Negated.class), new Negated(0.0)))
+        .hasMessageContaining("changes 'amount'");
+  }
+
+  @Test
   void aConstructorMayKeepACopy() {
     record Rows(List<int[]> rows) {
       Rows {

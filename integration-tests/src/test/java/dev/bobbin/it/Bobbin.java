@@ -65,7 +65,12 @@ record Bobbin(Path home, Map<String, String> environment) {
   }
 
   Bobbin from(Path otherHome) {
-    return new Bobbin(otherHome, environment);
+    return new Bobbin(otherHome, environment).withoutClassCache();
+  }
+
+  /** Spares the CPU time of making archives that no later command would use. */
+  Bobbin withoutClassCache() {
+    return with("XDG_CACHE_HOME", "/dev/null");
   }
 
   Bobbin as(String user) {
@@ -110,6 +115,7 @@ record Bobbin(Path home, Map<String, String> environment) {
             .redirectError(folder.resolve("stderr").toFile());
     builder.environment().keySet().removeIf(name -> name.startsWith("HADOOP_"));
     builder.environment().put("LC_ALL", "C");
+    builder.environment().put("XDG_CACHE_HOME", Path.of("target/cache").toAbsolutePath() + "");
     builder.environment().putAll(environment);
     return new Run(builder.start(), folder.resolve("stdout"), folder.resolve("stderr"));
   }

@@ -28,6 +28,7 @@ class JavaVersionsIT {
     Bobbin.Run run =
         Bobbin.withoutCluster(folder)
             .with("JAVA_HOME", home)
+            .withoutClassCache()
             .succeeds(
                 "run",
                 "pagerank",

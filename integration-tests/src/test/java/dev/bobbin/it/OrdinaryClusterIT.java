@@ -72,7 +72,7 @@ class OrdinaryClusterIT {
       assertThat(run.err()).containsOnlyOnce("Racks are not known").contains(" 0 run again");
 
       FileStatus[] jars = files.listStatus(path(".bobbin/jars-alice"));
-      assertThat(jars).hasSameSizeAs(Bobbin.HOME.containerJars());
+      assertThat(jars).filteredOn(jar -> jar.getPath().getName().endsWith(".jar")).hasSize(1);
       String inCaches = "file:" + cluster.daemons.folder() + "/*/?/usercache/alice/filecache/*/";
       for (FileStatus jar : jars) {
         assertThat(

@@ -6,8 +6,6 @@ import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -32,10 +30,10 @@ record ClassCache(@Nullable Path folder, @Nullable Path loadedClasses) {
     return path == null ? null : Path.of(path);
   }
 
-  Optional<Path> containerArchive() {
+  @Nullable Path containerArchive() {
     File[] archives =
         folder == null ? null : folder.resolve(CONTAINER_ARCHIVES).toFile().listFiles();
-    return Stream.ofNullable(archives).flatMap(Stream::of).map(File::toPath).findFirst();
+    return archives == null || archives.length == 0 ? null : archives[0].toPath();
   }
 
   /** Starts to make the archives if they are missing, in a process that outlives this one. */

@@ -108,7 +108,7 @@ final class JobRun {
   /** Uploads all that the job's containers need, and returns how its ApplicationMaster starts. */
   private ContainerLaunchContext stage(StagingArea staging, int partitionNodes) throws IOException {
     JobOptions options = job.options;
-    staging.shipBobbin(job.site.home(), classes.containerArchive(), terminal);
+    staging.shipBobbin(job.site, classes, terminal);
     staging.shipConfiguration(job.site.home());
     staging.shipJars(job.jars);
     staging.shipLibraries(job.site.libraries(), job.site.embedded(), terminal);

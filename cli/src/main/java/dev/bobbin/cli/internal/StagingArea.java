@@ -1,6 +1,7 @@
 package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.job.internal.driver.UserPaths;
 import dev.bobbin.job.internal.executor.ContainerMemory;
@@ -20,7 +21,6 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -82,19 +82,21 @@ final class StagingArea implements AutoCloseable {
    * Names Bobbin's JARs, which are the nodes' own or else a copy that the user's jobs share, and
    * the archive of their classes if there is one.
    */
-  void shipBobbin(Home home, Optional<java.nio.file.Path> classArchive, Terminal terminal)
-      throws IOException {
+  void shipBobbin(Site site, ClassCache classes, Terminal terminal) throws IOException {
+    Home home = site.home();
     String onNodes = Settings.HOME_ON_NODES.get(conf);
     Map<String, SharedFile> files = new LinkedHashMap<>();
     if (onNodes.isEmpty()) {
       files.put(JvmLaunch.BOBBIN_JARS, SharedFile.bundleOf(home.containerJars()));
     } else {
-      String jars = new Home(java.nio.file.Path.of(onNodes)).containerFolder().toString();
-      ship(JvmLaunch.JARS_ON_NODE_FILE, out -> out.write(jars.getBytes(UTF_8)));
+      link(JvmLaunch.BOBBIN_JARS, new Home(java.nio.file.Path.of(onNodes)).containerFolder());
     }
-    if (classArchive.isPresent()) {
-      String link = JvmLaunch.CLASS_ARCHIVES + classArchive.get().getFileName();
-      files.put(link, SharedFile.ofClassArchive(classArchive.get()));
+    java.nio.file.Path archive = classes.containerArchive();
+    if (archive != null && site.embedded()) {
+      link(JvmLaunch.CLASS_ARCHIVES, requireNonNull(archive.getParent()));
+    } else if (archive != null) {
+      String link = JvmLaunch.CLASS_ARCHIVES + "/" + archive.getFileName();
+      files.put(link, SharedFile.ofClassArchive(archive));
     }
     if (files.isEmpty()) {
       return;
@@ -108,6 +110,11 @@ final class StagingArea implements AutoCloseable {
           "Uploading Bobbin's JARs for this job alone, since others can write to " + kept.folder());
       shipBobbinAnew(home);
     }
+  }
+
+  /** Has each container make a link to a folder that is on its node. */
+  private void link(String name, java.nio.file.Path folder) throws IOException {
+    ship(name + JvmLaunch.ON_NODE, out -> out.write(folder.toString().getBytes(UTF_8)));
   }
 
   /** Uploads Bobbin's JARs for this application alone. */

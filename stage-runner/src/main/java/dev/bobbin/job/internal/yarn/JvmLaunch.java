@@ -28,11 +28,14 @@ public final class JvmLaunch {
    */
   public static final String BOBBIN_JARS = "__bobbin__/bobbin.jar";
 
-  /** Holds the path of the node's own JARs, if those are to be used. */
-  public static final String JARS_ON_NODE_FILE = "__bobbin__/jars-on-node";
+  /**
+   * Ends the name of a file that stands for {@link #BOBBIN_JARS} or {@link #CLASS_ARCHIVES}, and
+   * holds the path of a folder that the node has already.
+   */
+  public static final String ON_NODE = ".path";
 
   /** The folder of the class archive, which has the name that {@link #ARCHIVE_NAME} prints. */
-  public static final String CLASS_ARCHIVES = "__bobbin__/classes/";
+  public static final String CLASS_ARCHIVES = "__bobbin__/classes";
 
   /**
    * Shell code that prints the name of the class archive that fits this JDK and these JARs. A JVM
@@ -99,8 +102,10 @@ public final class JvmLaunch {
   /** Returns shell code that puts Bobbin's JARs on the class path, and looks for their archive. */
   private static String preparation(ContainerMemory memory, List<LaunchPlan.Shipped> files) {
     StringBuilder code = new StringBuilder("archive=; ");
-    if (!linksUnder(JARS_ON_NODE_FILE, files).isEmpty()) {
-      code.append("ln -sn \"$(<%s)\" %s; ".formatted(JARS_ON_NODE_FILE, BOBBIN_JARS));
+    for (String folder : List.of(BOBBIN_JARS, CLASS_ARCHIVES)) {
+      if (!linksUnder(folder + ON_NODE, files).isEmpty()) {
+        code.append("ln -sn \"$(<%s)\" %s; ".formatted(folder + ON_NODE, folder));
+      }
     }
     // Unlike Java's wildcard, the shell's gives the same order everywhere, as the archive needs.
     code.append("jars=$(printf :%%s %s/*.jar); ".formatted(BOBBIN_JARS));
@@ -109,7 +114,7 @@ public final class JvmLaunch {
     if (!linksUnder(CLASS_ARCHIVES, files).isEmpty()
         && memory.container() >= SMALL_CONTAINER_MB
         && memory.heap() < MAX_ARCHIVE_HEAP_MB) {
-      code.append("archive=%s$( %s).jsa; ".formatted(CLASS_ARCHIVES, ARCHIVE_NAME));
+      code.append("archive=%s/$( %s).jsa; ".formatted(CLASS_ARCHIVES, ARCHIVE_NAME));
       code.append("[ -f $archive ] || archive=; ");
     }
     return code.toString();
