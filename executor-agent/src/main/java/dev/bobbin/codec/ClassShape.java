@@ -2,7 +2,6 @@ package dev.bobbin.codec;
 
 import java.io.Externalizable;
 import java.io.Serializable;
-import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.RecordComponent;
@@ -51,17 +50,6 @@ final class ClassShape {
           .toList();
     }
     return hierarchy(type).flatMap(ClassShape::declared).filter(f -> !isTransient(f)).toList();
-  }
-
-  static Constructor<?> canonicalConstructor(Class<?> record) {
-    Class<?>[] types = fields(record).stream().map(Field::getType).toArray(Class<?>[]::new);
-    try {
-      Constructor<?> constructor = record.getDeclaredConstructor(types);
-      constructor.setAccessible(true);
-      return constructor;
-    } catch (NoSuchMethodException e) {
-      throw new LinkageError(record.getName() + " has no canonical constructor", e);
-    }
   }
 
   static boolean hasTransientFields(Class<?> type) {

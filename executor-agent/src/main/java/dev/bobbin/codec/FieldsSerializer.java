@@ -57,7 +57,18 @@ class FieldsSerializer extends Serializer<Object> {
               || (exact && ClassShape.isJdk(held) && ClassShape.isAny(held, Number.class));
       parts[i] = new Part(field, held, direct ? kryo.getSerializer(held) : null, exact, scalar);
     }
-    canonical = type.isRecord() ? ClassShape.canonicalConstructor(type) : null;
+    canonical = type.isRecord() ? canonicalConstructor(type, fields) : null;
+  }
+
+  private static Constructor<?> canonicalConstructor(Class<?> type, List<Field> fields) {
+    try {
+      Constructor<?> constructor =
+          type.getDeclaredConstructor(fields.stream().map(Field::getType).toArray(Class<?>[]::new));
+      constructor.setAccessible(true);
+      return constructor;
+    } catch (NoSuchMethodException e) {
+      throw new KryoException(e);
+    }
   }
 
   @Override

@@ -20,52 +20,30 @@ final class NumberCodecs {
     }
   }
 
-  /**
-   * A codec that also has the static methods {@code write} and {@code read} for its primitive type,
-   * which a record's codec calls to spare a box.
-   */
-  sealed interface Unboxed {}
-
-  enum Ints implements Codec<Integer>, Unboxed {
+  enum Ints implements Codec<Integer> {
     ORDERED;
 
     @Override
     public void encode(Integer value, Encoder out) {
-      write(value, out);
+      out.writeInt(value ^ Integer.MIN_VALUE);
     }
 
     @Override
     public Integer decode(Decoder in) {
-      return read(in);
-    }
-
-    static void write(int value, Encoder out) {
-      out.writeInt(value ^ Integer.MIN_VALUE);
-    }
-
-    static int read(Decoder in) {
       return in.readInt() ^ Integer.MIN_VALUE;
     }
   }
 
-  enum Longs implements Codec<Long>, Unboxed {
+  enum Longs implements Codec<Long> {
     ORDERED;
 
     @Override
     public void encode(Long value, Encoder out) {
-      write(value, out);
+      out.writeLong(value ^ Long.MIN_VALUE);
     }
 
     @Override
     public Long decode(Decoder in) {
-      return read(in);
-    }
-
-    static void write(long value, Encoder out) {
-      out.writeLong(value ^ Long.MIN_VALUE);
-    }
-
-    static long read(Decoder in) {
       return in.readLong() ^ Long.MIN_VALUE;
     }
   }
@@ -92,20 +70,11 @@ final class NumberCodecs {
   }
 
   /** Flips bits as {@link Floats} does. */
-  enum Doubles implements Codec<Double>, Unboxed {
+  enum Doubles implements Codec<Double> {
     ORDERED;
 
     @Override
     public void encode(Double value, Encoder out) {
-      write(value, out);
-    }
-
-    @Override
-    public Double decode(Decoder in) {
-      return read(in);
-    }
-
-    static void write(double value, Encoder out) {
       if (out instanceof Digester digest) {
         digest.writeDouble(value);
         return;
@@ -114,7 +83,8 @@ final class NumberCodecs {
       out.writeLong(bits ^ ((bits >> 63) | Long.MIN_VALUE));
     }
 
-    static double read(Decoder in) {
+    @Override
+    public Double decode(Decoder in) {
       long bits = in.readLong();
       return Double.longBitsToDouble(bits ^ ((~bits >> 63) | Long.MIN_VALUE));
     }

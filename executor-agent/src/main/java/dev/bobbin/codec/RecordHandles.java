@@ -3,10 +3,13 @@ package dev.bobbin.codec;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A record's codec as two method handles. The JIT compiler takes all that they are made of for
@@ -31,17 +34,9 @@ record RecordHandles(MethodHandle writer, MethodHandle reader) implements Codec<
     List<MethodHandle> writers = new ArrayList<>();
     for (int i = 0; i < getters.length; i++) {
       fields.get(i).setAccessible(true);
-      Codec<Object> codec = codecs.get(i);
-      Class<?> held = fields.get(i).getType();
-      MethodHandle writer = encode.bindTo(codec);
-      readers[i] = decode.bindTo(codec);
-      if (held.isPrimitive() && codec instanceof NumberCodecs.Unboxed) {
-        writer = LOOKUP.findStatic(codec.getClass(), "write", WRITER.changeParameterType(0, held));
-        readers[i] = LOOKUP.findStatic(codec.getClass(), "read", READER.changeReturnType(held));
-      }
-      MethodType getter = MethodType.methodType(writer.type().parameterType(0), Object.class);
-      getters[i] = LOOKUP.unreflectGetter(fields.get(i)).asType(getter);
-      writers.add(MethodHandles.filterArguments(writer, 0, getters[i]));
+      getters[i] = LOOKUP.unreflectGetter(fields.get(i)).asType(MethodType.genericMethodType(1));
+      writers.add(MethodHandles.filterArguments(encode.bindTo(codecs.get(i)), 0, getters[i]));
+      readers[i] = decode.bindTo(codecs.get(i));
     }
     // The filters run from left to right, and all get the one decoder.
     MethodHandle make =
@@ -64,17 +59,19 @@ record RecordHandles(MethodHandle writer, MethodHandle reader) implements Codec<
   private static MethodHandle checkedConstructor(
       Class<?> type, List<Field> fields, MethodHandle[] getters)
       throws ReflectiveOperationException {
-    List<Class<?>> values =
-        Stream.of(getters).<Class<?>>map(get -> get.type().returnType()).toList();
-    MethodType make = MethodType.methodType(Object.class, values);
+    Constructor<?> canonical =
+        type.getDeclaredConstructor(fields.stream().map(Field::getType).toArray(Class<?>[]::new));
+    canonical.setAccessible(true);
+    MethodHandle requireSame =
+        LOOKUP.findStatic(
+            RecordHandles.class,
+            "requireSame",
+            MethodType.methodType(void.class, Field.class, Object.class, Object.class));
     // These take the new record, and then the values that it was made of.
-    MethodType check = make.insertParameterTypes(0, Object.class);
+    MethodType check = MethodType.genericMethodType(1 + getters.length);
     MethodHandle checked =
         MethodHandles.permuteArguments(MethodHandles.identity(Object.class), check, 0);
     for (int i = 0; i < getters.length; i++) {
-      MethodType compare =
-          MethodType.methodType(void.class, Field.class, values.get(i), values.get(i));
-      MethodHandle requireSame = LOOKUP.findStatic(RecordChecks.class, "requireSame", compare);
       MethodHandle one =
           MethodHandles.filterArguments(requireSame.bindTo(fields.get(i)), 0, getters[i]);
       checked =
@@ -83,7 +80,39 @@ record RecordHandles(MethodHandle writer, MethodHandle reader) implements Codec<
               MethodHandles.permuteArguments(one, check.changeReturnType(void.class), 0, 1 + i));
     }
     return MethodHandles.foldArguments(
-        checked, LOOKUP.unreflectConstructor(ClassShape.canonicalConstructor(type)).asType(make));
+        checked,
+        LOOKUP
+            .unreflectConstructor(canonical)
+            .asType(MethodType.genericMethodType(getters.length)));
+  }
+
+  @SuppressWarnings("UnusedMethod") // It is called through a handle.
+  private static void requireSame(Field field, @Nullable Object kept, @Nullable Object stored) {
+    if (!Objects.equals(kept, stored) && !isCopy(kept, stored)) {
+      throw new IllegalArgumentException(
+          "Codecs.record cannot read a %s back: its constructor changes '%s' each time that it runs, which belongs in a factory method."
+              .formatted(field.getDeclaringClass().getName(), field.getName()));
+    }
+  }
+
+  /** Compares by contents, since a constructor may keep a copy that has arrays inside. */
+  private static boolean isCopy(@Nullable Object kept, @Nullable Object stored) {
+    if (Objects.deepEquals(kept, stored)) {
+      return true;
+    } else if (kept instanceof List<?> one && stored instanceof List<?> other) {
+      return isCopy(one.toArray(), other.toArray());
+    } else if (kept instanceof Object[] one && stored instanceof Object[] other) {
+      return one.length == other.length
+          && IntStream.range(0, one.length).allMatch(i -> isCopy(one[i], other[i]));
+    } else if (kept instanceof Record && stored instanceof Record) {
+      return ClassShape.fields(kept.getClass()).stream()
+          .allMatch(
+              part ->
+                  part.trySetAccessible()
+                      && isCopy(
+                          FieldsSerializer.get(part, kept), FieldsSerializer.get(part, stored)));
+    }
+    return false;
   }
 
   @Override
