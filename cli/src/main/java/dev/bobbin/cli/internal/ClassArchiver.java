@@ -1,6 +1,7 @@
 package dev.bobbin.cli.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -35,6 +36,8 @@ final class ClassArchiver {
   /** How many caches a user keeps: one for each JDK and release, with a cluster and without. */
   private static final int MAX_CACHES = 4;
 
+  private static final Pattern CACHE_NAME = Pattern.compile("bobbin-[0-9]+-[0-9]+(-cluster)?");
+
   /** The classes that containers load and the command does not. */
   private static final Pattern IN_CONTAINERS =
       Pattern.compile(
@@ -56,7 +59,7 @@ final class ClassArchiver {
     try (FileChannel lock = FileChannel.open(Path.of("lock"), CREATE, WRITE)) {
       if (lock.tryLock() != null && !Files.exists(tried)) {
         try {
-          archiver.deleteOldCaches();
+          deleteCachesBeside(archiver.cache);
           archiver.archive(new String(System.in.readAllBytes(), UTF_8));
         } finally {
           FileUtil.fullyDelete(archiver.work.toFile());
@@ -66,10 +69,13 @@ final class ClassArchiver {
     }
   }
 
-  private void deleteOldCaches() throws IOException {
+  /** Deletes only what looks like a cache: a link may have put them among the user's own files. */
+  static void deleteCachesBeside(Path cache) throws IOException {
     try (Stream<Path> caches = Files.list(cache.resolve(".."))) {
       caches
+          .filter(other -> Files.isDirectory(other, NOFOLLOW_LINKS))
           .map(Path::toFile)
+          .filter(other -> CACHE_NAME.matcher(other.getName()).matches())
           .filter(other -> !other.getName().equals(cache.toFile().getName()))
           .sorted(comparingLong(File::lastModified).reversed())
           .skip(MAX_CACHES - 1)

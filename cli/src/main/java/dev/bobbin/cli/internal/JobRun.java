@@ -83,6 +83,7 @@ final class JobRun {
     if (job.options.detach) {
       cleanup.dismiss();
       terminal.print(id.toString());
+      classes.fill(job.site.home());
       return ExitCode.OK;
     }
     terminal.notice("Submitted " + id);

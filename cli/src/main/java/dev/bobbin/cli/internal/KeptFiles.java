@@ -92,6 +92,10 @@ final class KeptFiles {
     Path partial = new Path(staging.getPath(), file.checksum());
     try (OutputStream out = fileSystem.create(partial)) {
       file.contents().accept(out);
+    } catch (IOException e) {
+      // It may have used up a quota, which the job's other files need.
+      fileSystem.delete(partial, false);
+      throw e;
     }
     long size = fileSystem.getFileStatus(partial).getLen();
     String name =

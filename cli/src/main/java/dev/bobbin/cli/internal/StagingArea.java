@@ -85,31 +85,49 @@ final class StagingArea implements AutoCloseable {
   void shipBobbin(Site site, ClassCache classes, Terminal terminal) throws IOException {
     Home home = site.home();
     String onNodes = Settings.HOME_ON_NODES.get(conf);
-    Map<String, SharedFile> files = new LinkedHashMap<>();
+    Map<String, SharedFile> jars = new LinkedHashMap<>();
     if (onNodes.isEmpty()) {
-      files.put(JvmLaunch.BOBBIN_JARS, SharedFile.bundleOf(home.containerJars()));
+      jars.put(JvmLaunch.BOBBIN_JARS, SharedFile.bundleOf(home.containerJars()));
     } else {
       link(JvmLaunch.BOBBIN_JARS, new Home(java.nio.file.Path.of(onNodes)).containerFolder());
     }
     java.nio.file.Path archive = classes.containerArchive();
     if (archive != null && site.embedded()) {
       link(JvmLaunch.CLASS_ARCHIVES, requireNonNull(archive.getParent()));
-    } else if (archive != null) {
-      String link = JvmLaunch.CLASS_ARCHIVES + "/" + archive.getFileName();
-      files.put(link, SharedFile.ofClassArchive(archive));
-    }
-    if (files.isEmpty()) {
+    } else if (archive != null && shipWithArchive(jars, archive, terminal)) {
       return;
     }
-    KeptFiles kept = new KeptFiles(fileSystem, folder);
-    if (kept.claim()) {
-      Iterator<FileStatus> copies = kept.copiesOf(List.copyOf(files.values())).iterator();
-      files.keySet().forEach(link -> shipped.add(Shipped.of(link, copies.next(), true)));
-    } else if (onNodes.isEmpty()) {
+    if (!jars.isEmpty() && !shipKept(jars)) {
       terminal.notice(
-          "Uploading Bobbin's JARs for this job alone, since others can write to " + kept.folder());
+          "Uploading Bobbin's JARs for this job alone, since others can write to "
+              + new KeptFiles(fileSystem, folder).folder());
       shipBobbinAnew(home);
     }
+  }
+
+  /** Returns whether it has worked. An archive only saves time, so it never fails a job. */
+  private boolean shipWithArchive(
+      Map<String, SharedFile> jars, java.nio.file.Path archive, Terminal terminal) {
+    Map<String, SharedFile> files = new LinkedHashMap<>(jars);
+    try {
+      String link = JvmLaunch.CLASS_ARCHIVES + "/" + archive.getFileName();
+      files.put(link, SharedFile.ofClassArchive(archive));
+      return shipKept(files);
+    } catch (IOException e) {
+      terminal.notice("Containers start without a class archive: " + e);
+      return false;
+    }
+  }
+
+  /** Names copies that the user's jobs share, or returns false if others could change those. */
+  private boolean shipKept(Map<String, SharedFile> files) throws IOException {
+    KeptFiles kept = new KeptFiles(fileSystem, folder);
+    if (!kept.claim()) {
+      return false;
+    }
+    Iterator<FileStatus> copies = kept.copiesOf(List.copyOf(files.values())).iterator();
+    files.keySet().forEach(link -> shipped.add(Shipped.of(link, copies.next(), true)));
+    return true;
   }
 
   /** Has each container make a link to a folder that is on its node. */

@@ -2,6 +2,7 @@ package dev.bobbin.cli.internal;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -51,6 +52,23 @@ class KeptFilesTest {
 
     assertThat(copyFor(2, "code")).isEqualTo(first).hasContent("code");
     assertThat(Files.getAttribute(first, "fileKey")).isEqualTo(inode);
+  }
+
+  @Test
+  void anUploadThatFailsLeavesNothing() throws IOException {
+    KeptFiles kept = job(1);
+    SharedFile tooLarge =
+        new SharedFile(
+            "0".repeat(16),
+            "jsa",
+            out -> {
+              out.write(1);
+              throw new IOException("over the quota");
+            });
+
+    assertThat(kept.claim()).isTrue();
+    assertThatThrownBy(() -> kept.copiesOf(List.of(tooLarge))).hasMessage("over the quota");
+    assertThat(staging(1)).isEmptyDirectory();
   }
 
   @Test
