@@ -108,9 +108,7 @@ final class Derivation {
     } else if (raw.isRecord()) {
       return ofRecord(type);
     } else if (raw != List.class && !raw.isArray()) {
-      throw refusal(
-          type,
-          "that is no primitive, string, enum, array, List, record, big number, UUID or value of java.time");
+      throw refusal(type, whyUnsupported(raw));
     }
     Codec<?> bulk = use == Use.VALUE ? ComponentCodecs.inBulk(raw) : null;
     if (bulk != null) {
@@ -124,9 +122,18 @@ final class Derivation {
     return raw.isArray() ? ComponentCodecs.array(raw.getComponentType(), list) : list;
   }
 
+  private static String whyUnsupported(Class<?> type) {
+    if (List.class.isAssignableFrom(type)) {
+      return "a list has to be declared as List";
+    } else if (type == Object.class) {
+      return "an Object or an unbound type parameter could be anything, so declare an exact type";
+    }
+    return "that is no primitive, string, enum, array, List, record, big number, UUID or value of java.time";
+  }
+
   private IllegalArgumentException refusal(DeclaredType type, String reason) {
     return new IllegalArgumentException(
-        "Codecs.record cannot store the %s in %s: %s. Use Codecs.converted, Codecs.kryo or a Codec of your own."
+        "Codecs.record cannot store the %s in %s: %s. Change the component, or store the whole record with Codecs.converted, Codecs.kryo or a Codec of your own."
             .formatted(type.raw().getTypeName(), String.join(".", path), reason));
   }
 }

@@ -243,7 +243,9 @@ class RecordCodecTest {
     assertThatThrownBy(() -> Codecs.record(Order.class))
         .hasMessageContaining("the java.util.Set in Order.items.tags");
     assertThatThrownBy(() -> Codecs.record(Box.class))
-        .hasMessageContaining("the java.lang.Object in Box.value");
+        .hasMessageContainingAll("the java.lang.Object in Box.value", "type parameter");
+    record Names(ArrayList<String> names) {}
+    assertThatThrownBy(() -> Codecs.record(Names.class)).hasMessageContaining("declared as List");
     assertThatThrownBy(() -> Codecs.record(Start.class)).hasMessageContaining("nested without end");
   }
 
@@ -261,7 +263,7 @@ class RecordCodecTest {
   }
 
   @Test
-  void aConstructorThatChangesAnUnboxedNumberAgainIsRefused() {
+  void aConstructorThatChangesALongOrADoubleAgainIsRefused() {
     record Later(long millis) {
       Later {
         millis += 1L << 32;
