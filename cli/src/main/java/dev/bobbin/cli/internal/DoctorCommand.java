@@ -84,7 +84,7 @@ final class DoctorCommand implements Callable<Integer> {
                     .toList();
             Checkup checkup =
                 running.isEmpty()
-                    ? new Checkup(0, 0, List.of(), List.of())
+                    ? new Checkup(0, 0, List.of(), List.of(), List.of())
                     : await(
                         submit(yarn, site, running, wait, cleanup, terminal),
                         running,
@@ -193,6 +193,10 @@ final class DoctorCommand implements Callable<Integer> {
   private static Checkup notChecked(List<String> nodes, String reason, String fix) {
     Finding finding = new Finding("Not checked: " + reason, fix);
     return new Checkup(
-        nodes.size(), 0, List.of(), List.of(new Checkup.Entry(finding, nodes, nodes.size())));
+        nodes.size(),
+        0,
+        List.of(),
+        List.of(),
+        List.of(new Checkup.Entry(finding, nodes, nodes.size())));
   }
 }

@@ -20,7 +20,12 @@ import org.apache.hadoop.yarn.api.records.NodeState;
  * @param ok whether no finding is a problem
  */
 record DoctorReport(
-    boolean ok, int checked, int healthy, List<String> spark, List<Checkup.Entry> findings) {
+    boolean ok,
+    int checked,
+    int healthy,
+    List<String> spark,
+    List<String> mapreduce,
+    List<Checkup.Entry> findings) {
   private static final int NODES_NAMED = 20;
 
   static DoctorReport of(List<NodeReport> nodes, Checkup checkup) {
@@ -41,6 +46,7 @@ record DoctorReport(
         checkup.checked(),
         checkup.healthy(),
         checkup.spark(),
+        checkup.mapreduce(),
         findings);
   }
 
@@ -59,6 +65,7 @@ record DoctorReport(
   String text() {
     return findings.stream().map(DoctorReport::textOf).collect(joining())
         + (spark.isEmpty() ? "" : "Spark is served " + String.join(", or ", spark) + ".\n")
+        + mapreduce.stream().map(line -> line + "\n").collect(joining())
         + "%d of %d running nodes are healthy.".formatted(healthy, checked);
   }
 

@@ -9,8 +9,10 @@ import java.util.List;
  * @param checked the running nodes that were asked for
  * @param healthy those of them without a problem
  * @param spark the ways in which they serve Spark, in words
+ * @param mapreduce the ways in which they serve MapReduce and Tez, as sentences
  */
-public record Checkup(int checked, int healthy, List<String> spark, List<Entry> findings) {
+public record Checkup(
+    int checked, int healthy, List<String> spark, List<String> mapreduce, List<Entry> findings) {
   /**
    * A finding and where it was made.
    *

@@ -3,12 +3,16 @@ package dev.bobbin.job.internal.doctor;
 import static java.util.Comparator.comparing;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Collects the results of all nodes, and compares them. */
 final class Diagnosis {
@@ -48,7 +52,26 @@ final class Diagnosis {
                         nodesWith
                             .computeIfAbsent(shortened(finding), same -> new TreeSet<>())
                             .add(node)));
-    nodesWith.putAll(oddSparkPorts());
+    nodesWith.putAll(
+        oddOnes(
+            "Spark",
+            groupedBy(NodeResult::sparkPorts),
+            "A job has one port and one kind of security for all nodes. Give them the same settings; see docs/spark.md."));
+    List<String> served = new ArrayList<>();
+    for (String engine : new TreeSet<>(HttpProbe.ENGINES.values())) {
+      Map<String, Set<String>> groups = groupedBy(result -> result.httpSecurity().get(engine));
+      nodesWith.putAll(
+          oddOnes(
+              engine,
+              groups,
+              "A job has TLS on or off for all nodes. Give them the same setting; see docs/mapreduce.md."));
+      groups.forEach(
+          (security, nodes) ->
+              served.add(
+                  "%s is served %s on %d %s."
+                      .formatted(
+                          engine, security, nodes.size(), nodes.size() == 1 ? "node" : "nodes")));
+    }
     long unhealthy =
         nodesWith.entrySet().stream()
             .filter(entry -> entry.getKey().isProblem())
@@ -69,6 +92,7 @@ final class Diagnosis {
             .distinct()
             .limit(MAX_SPARK_SETUPS)
             .toList(),
+        served,
         nodesWith.entrySet().stream()
             .limit(MAX_FINDINGS)
             .map(entry -> new Checkup.Entry(entry.getKey(), entry.getValue(), maxNames))
@@ -83,19 +107,23 @@ final class Diagnosis {
         finding.fix());
   }
 
-  /**
-   * Flags the nodes outside the largest group that serves Spark alike, or all if none is largest.
-   */
+  /** Returns the nodes that have each setup. One that gives null is left out. */
   @GuardedBy("this")
-  private Map<Finding, Set<String>> oddSparkPorts() {
+  private Map<String, Set<String>> groupedBy(Function<NodeResult, @Nullable String> setupOf) {
     Map<String, Set<String>> groups = new TreeMap<>();
     results.forEach(
         (node, result) -> {
-          String ports = result.sparkPorts();
-          if (ports != null) {
-            groups.computeIfAbsent(ports, same -> new TreeSet<>()).add(node);
+          String setup = setupOf.apply(result);
+          if (setup != null) {
+            groups.computeIfAbsent(setup, same -> new TreeSet<>()).add(node);
           }
         });
+    return groups;
+  }
+
+  /** Flags the nodes outside the largest group that serves alike, or all if none is largest. */
+  private static Map<Finding, Set<String>> oddOnes(
+      String engine, Map<String, Set<String>> groups, String fix) {
     Map<Finding, Set<String>> odd = new HashMap<>();
     groups.forEach(
         (ports, nodes) ->
@@ -108,13 +136,14 @@ final class Diagnosis {
                     other ->
                         odd.put(
                             new Finding(
-                                "Spark is served %s here, but %s on %d other %s."
+                                "%s is served %s here, but %s on %d other %s."
                                     .formatted(
+                                        engine,
                                         ports,
                                         other.getKey(),
                                         other.getValue().size(),
                                         other.getValue().size() == 1 ? "node" : "nodes"),
-                                "A job has one port and one kind of security for all nodes. Give them the same settings; see docs/spark.md."),
+                                fix),
                             nodes)));
     return odd;
   }

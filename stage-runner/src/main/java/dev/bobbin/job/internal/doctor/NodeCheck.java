@@ -20,7 +20,9 @@ import dev.bobbin.protocol.internal.wire.Request;
 import dev.bobbin.protocol.internal.wire.Status;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /** Uses a node's service as a job would, and reports the problems that it finds. */
@@ -53,12 +55,20 @@ record NodeCheck(RpcClient client, SparkProbe spark, String serviceName) {
     Address node = new Address(host, service.port(), service.store());
     List<Finding> findings = new ArrayList<>();
     String sparkPorts = null;
+    Map<String, String> httpSecurity = new HashMap<>();
     try {
       NodeDescription description =
           client.call(node, NodeClient.describeRequest()).getNodeDescription();
       checkDescription(description, findings);
       if (description.hasOtherEngines()) {
         sparkPorts = checkOtherEngines(host, description.getOtherEngines(), findings);
+        for (EnginePort port : description.getOtherEngines().getPortsList()) {
+          String engine = HttpProbe.ENGINES.get(port.getEngine());
+          if (engine != null) {
+            httpSecurity.put(engine, "with " + port.getSecurity());
+            new HttpProbe(spark.timeout()).check(host, port).ifPresent(findings::add);
+          }
+        }
       }
       storeTestBlock(node);
     } catch (StatusException e) {
@@ -66,7 +76,7 @@ record NodeCheck(RpcClient client, SparkProbe spark, String serviceName) {
     } finally {
       client.disconnect(node);
     }
-    return new NodeResult(findings, sparkPorts);
+    return new NodeResult(findings, sparkPorts, httpSecurity);
   }
 
   /** Returns how the node serves Spark, in words. */

@@ -5,19 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bobbin.protocol.internal.wire.EnginePort;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
-import java.security.cert.CertificateException;
-import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
-import javax.net.ssl.TrustManager;
-import javax.net.ssl.X509TrustManager;
 
 /**
  * Sends a node's Spark port the first request that an executor would. Its application is none of
@@ -33,31 +27,9 @@ record SparkProbe(String application, Duration timeout) {
   /** The first byte of that request, for each handshake. Without one, it registers an executor. */
   private static final Map<String, Integer> TAGS = Map.of("", 2, "sasl", 0xea, "aes", 0xfb);
 
-  /** The doctor does not have Spark's trust store, and sends nothing secret. */
-  private static final class DatesOnly implements X509TrustManager {
-    @Override
-    public void checkServerTrusted(X509Certificate[] chain, String kind)
-        throws CertificateException {
-      chain[0].checkValidity();
-    }
-
-    @Override
-    public void checkClientTrusted(X509Certificate[] chain, String kind)
-        throws CertificateException {
-      throw new CertificateException("This is no server");
-    }
-
-    @Override
-    public X509Certificate[] getAcceptedIssuers() {
-      return new X509Certificate[0];
-    }
-  }
-
   Optional<Finding> check(String host, EnginePort port) {
     String name = "Spark's port " + port.getPort();
-    try (Socket socket = port.getTls() ? tlsSocket() : new Socket()) {
-      socket.setSoTimeout((int) timeout.toMillis());
-      socket.connect(new InetSocketAddress(host, port.getPort()), (int) timeout.toMillis());
+    try (Socket socket = ProbeSockets.connect(host, port, timeout)) {
       socket.getOutputStream().write(request(TAGS.getOrDefault(port.getHandshake(), 0)));
       return isExpected(new DataInputStream(socket.getInputStream()))
           ? Optional.empty()
@@ -76,12 +48,6 @@ record SparkProbe(String application, Duration timeout) {
               name + " gives no answer from within the cluster.",
               "Open it between all nodes. If it is, the service may be at bobbin.service.max-connections: see RefusedBusy."));
     }
-  }
-
-  private static Socket tlsSocket() throws IOException, GeneralSecurityException {
-    SSLContext context = SSLContext.getInstance("TLS");
-    context.init(null, new TrustManager[] {new DatesOnly()}, null);
-    return context.getSocketFactory().createSocket();
   }
 
   private byte[] request(int tag) {

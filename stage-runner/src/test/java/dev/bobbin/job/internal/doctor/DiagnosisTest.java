@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.bobbin.master.internal.page.Json;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class DiagnosisTest {
@@ -12,11 +13,13 @@ class DiagnosisTest {
 
   @Test
   void nodesThatServeSparkUnlikeMostAreFlaggedAndOlderOnesAreNot() {
-    diagnosis.add("a", new NodeResult(List.of(), "on port 7337 with SASL"));
+    diagnosis.add("a", new NodeResult(List.of(), "on port 7337 with SASL", Map.of()));
     diagnosis.add(
-        "b", new NodeResult(List.of(Finding.note("Older", "Upgrade")), "on port 7337 with SASL"));
-    diagnosis.add("c", new NodeResult(List.of(), "on port 7337 with no authentication"));
-    diagnosis.add("d", new NodeResult(List.of(), null));
+        "b",
+        new NodeResult(
+            List.of(Finding.note("Older", "Upgrade")), "on port 7337 with SASL", Map.of()));
+    diagnosis.add("c", new NodeResult(List.of(), "on port 7337 with no authentication", Map.of()));
+    diagnosis.add("d", new NodeResult(List.of(), null, Map.of()));
 
     Checkup checkup = diagnosis.checkup();
 
@@ -31,9 +34,25 @@ class DiagnosisTest {
   }
 
   @Test
+  void aNodeWithOtherSecurityForMapReduceIsFlaggedAndOneWithHadoopsHandlerIsNot() {
+    Map.of("a", "with TLS", "b", "with TLS", "c", "without")
+        .forEach(
+            (node, security) ->
+                diagnosis.add(
+                    node, new NodeResult(List.of(), null, Map.of("MapReduce", security))));
+    diagnosis.add("d", new NodeResult(List.of(), null, Map.of()));
+
+    assertThat(diagnosis.checkup().findings())
+        .extracting(Checkup.Entry::text, Checkup.Entry::nodes)
+        .containsExactly(
+            tuple(
+                "MapReduce is served without here, but with TLS on 2 other nodes.", List.of("c")));
+  }
+
+  @Test
   void withNoMajorityEachSideIsFlagged() {
-    diagnosis.add("a", new NodeResult(List.of(), "on port 7337"));
-    diagnosis.add("b", new NodeResult(List.of(), "on no port"));
+    diagnosis.add("a", new NodeResult(List.of(), "on port 7337", Map.of()));
+    diagnosis.add("b", new NodeResult(List.of(), "on no port", Map.of()));
     assertThat(diagnosis.checkup().healthy()).isZero();
   }
 
