@@ -32,6 +32,7 @@
     <module>sdk/testing</module>
     <module>integration-tests/storage</module>
     <module>integration-tests/hadoop-daemons</module>
+    <module>integration-tests/tez-jars</module>
     <module>integration-tests/spark</module>
     <module>integration-tests</module>
     <module>benchmarks</module>
@@ -49,6 +50,8 @@
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
     <!-- -Pcluster adds the tests on Hadoop's daemons, and -Pheavy also those that take gigabytes. -->
     <skipped.tag>cluster,heavy</skipped.tag>
+    <!-- Both profiles also add the tests that need a network namespace. -->
+    <own-network.skip>true</own-network.skip>
     <!-- Leaves out the tarball, and the JARs of sources and Javadoc. -->
     <release.skip>false</release.skip>
     <!-- Without the dead ratio of zero, garbage that a collection leaves in place counts as used. -->
@@ -398,6 +401,7 @@
       <id>cluster</id>
       <properties>
         <skipped.tag>heavy</skipped.tag>
+        <own-network.skip>false</own-network.skip>
       </properties>
     </profile>
     <profile>
@@ -414,6 +418,7 @@
       <id>heavy</id>
       <properties>
         <skipped.tag>no-such-tag</skipped.tag>
+        <own-network.skip>false</own-network.skip>
       </properties>
     </profile>
     <profile>

@@ -51,6 +51,20 @@
       </exclusions>
     </dependency>
     <dependency>
+      <!-- Only so that it is built first. -->
+      <groupId>dev.bobbin</groupId>
+      <artifactId>bobbin-tez-jars</artifactId>
+      <version>${project.version}</version>
+      <type>pom</type>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>dev.bobbin</groupId>
       <artifactId>bobbin-spark-tests</artifactId>
       <version>${project.version}</version>
@@ -149,7 +163,22 @@
               <goal>verify</goal>
             </goals>
             <configuration>
-              <excludedGroups>${skipped.tag},plain-class-path</excludedGroups>
+              <excludedGroups>${skipped.tag},plain-class-path,own-network</excludedGroups>
+            </configuration>
+          </execution>
+          <execution>
+            <id>own-network</id>
+            <goals>
+              <goal>integration-test</goal>
+            </goals>
+            <configuration>
+              <skipITs>${own-network.skip}</skipITs>
+              <groups>own-network</groups>
+              <excludedGroups>${skipped.tag}</excludedGroups>
+              <jvm>${project.basedir}/own-network/bin/java</jvm>
+              <environmentVariables>
+                <TEST_JAVA_HOME>${java.home}</TEST_JAVA_HOME>
+              </environmentVariables>
             </configuration>
           </execution>
           <execution>

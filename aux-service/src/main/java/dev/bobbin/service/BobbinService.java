@@ -41,7 +41,8 @@ import org.slf4j.LoggerFactory;
  * Bobbin inside a NodeManager: it keeps the disk blocks and shuffle output of the node's
  * applications, serves them, and deletes them when their application ends. Under a name that starts
  * with {@code spark}, with {@code bobbin.spark.port} set, or beside a {@link SparkShuffleService},
- * it is Spark's external shuffle service too.
+ * it is Spark's external shuffle service too. It also does the work of {@link
+ * MapReduceShuffleService} and {@link TezShuffleService}.
  *
  * <p>YARN calls the life-cycle methods on its one dispatcher thread, so none of them waits for a
  * disk or a socket.
@@ -70,7 +71,11 @@ public final class BobbinService extends AuxiliaryService {
   @Override
   protected void serviceInit(Configuration conf) throws JMException {
     locks = new DiskLocks(ServiceSettings.localDirs(conf));
-    published = new ServiceRegistry(conf).publishMain(this);
+    published =
+        new ServiceRegistry(conf)
+            .publishMain(
+                new ServiceRegistry.Main(
+                    this, service -> runtime().metadata(service), this::register));
   }
 
   @Override
@@ -133,14 +138,15 @@ public final class BobbinService extends AuxiliaryService {
 
   @Override
   public void initializeApplication(ApplicationInitializationContext context) {
+    register(NodeRuntime.MAIN_SERVICE, context);
+  }
+
+  private void register(String service, ApplicationInitializationContext context) {
     String application = context.getApplicationId().toString();
     try {
       runtime()
           .applicationStarted(
-              NodeRuntime.MAIN_SERVICE,
-              application,
-              context.getUser(),
-              context.getApplicationDataForService());
+              service, application, context.getUser(), context.getApplicationDataForService());
     } catch (StatusException | IllegalArgumentException e) {
       LOG.warn("Ignoring {}: {}", application, e.getMessage());
     }

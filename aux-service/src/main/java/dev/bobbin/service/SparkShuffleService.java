@@ -3,10 +3,8 @@ package dev.bobbin.service;
 import static java.util.Objects.requireNonNull;
 
 import dev.bobbin.service.internal.ServiceRegistry;
-import dev.bobbin.service.internal.runtime.ServiceName;
-import dev.bobbin.service.internal.runtime.ServiceSettings;
+import dev.bobbin.service.internal.front.spark.SparkFront;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import javax.management.JMException;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
@@ -21,34 +19,28 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SparkShuffleService extends AuxiliaryService {
   private volatile @Nullable AutoCloseable published;
-  private volatile @Nullable AuxiliaryService main;
+  private volatile ServiceRegistry.@Nullable Main main;
 
   /** Creates the service, as the NodeManager does. */
   public SparkShuffleService() {
-    super("spark_shuffle");
+    super(SparkFront.NAME);
   }
 
   @Override
   protected void serviceInit(Configuration conf) throws JMException {
-    ServiceRegistry registry = new ServiceRegistry(conf);
-    if (registry.main().filter(service -> service.isInState(STATE.STARTED)).isPresent()) {
-      throw new IllegalStateException(
-          "Bobbin's service takes a new name only when the NodeManager restarts");
-    }
-    Path recovery = getRecoveryPath() == null ? null : ServiceSettings.localPath(getRecoveryPath());
-    published = registry.publish(new ServiceName(conf, recovery));
+    published = new ServiceRegistry(conf).publish(SparkFront.NAME, getRecoveryPath());
   }
 
   @Override
   protected void serviceStart() throws JMException {
     main =
-        new ServiceRegistry(getConfig())
-            .main()
-            .orElseThrow(
-                () ->
-                    new IllegalStateException(
-                        "%s is only a further name. Give exactly one aux service the class %s."
-                            .formatted(getClass().getName(), BobbinService.class.getName())));
+        new ServiceRegistry(getConfig()).main().orElseThrow(SparkShuffleService::needsMainService);
+  }
+
+  static IllegalStateException needsMainService() {
+    return new IllegalStateException(
+        "%s is only a further name. Give exactly one aux service the class %s."
+            .formatted(SparkShuffleService.class.getName(), BobbinService.class.getName()));
   }
 
   @Override
@@ -67,7 +59,10 @@ public final class SparkShuffleService extends AuxiliaryService {
 
   @Override
   public void initializeApplication(ApplicationInitializationContext context) {
-    requireNonNull(main, "The service has not started").initializeApplication(context);
+    new ServiceRegistry(getConfig())
+        .current(requireNonNull(main, "The service has not started"))
+        .service()
+        .initializeApplication(context);
   }
 
   /** Does nothing, since YARN tells every service of an application's end. */

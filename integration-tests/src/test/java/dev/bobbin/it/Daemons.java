@@ -32,6 +32,8 @@ import org.apache.hadoop.fs.FileUtil;
 final class Daemons implements AutoCloseable {
   static final Path HADOOP_JARS = Path.of(System.getProperty("hadoop.daemons"));
 
+  static final Path MAPREDUCE_JARS = Path.of(HADOOP_JARS + "-mapreduce");
+
   private static final int HOSTS = 8;
   private static final boolean IS_ROOT = System.getProperty("user.name").equals("root");
   private static final int NOBODY = 65534;

@@ -137,7 +137,7 @@ final class RealCluster implements AutoCloseable {
   }
 
   /** Reads a file of {@code conf/}, with the service's JAR where the daemons can read it. */
-  private static Map<String, String> deployed(Daemons daemons, String file) throws IOException {
+  static Map<String, String> deployed(Daemons daemons, String file) throws IOException {
     Configuration conf = new Configuration(false);
     conf.addResource(Bobbin.HOME.conf(file).toUri().toURL());
     Home home = new Home(daemons.install(Bobbin.HOME.root()));

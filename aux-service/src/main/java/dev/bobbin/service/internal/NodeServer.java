@@ -1,6 +1,7 @@
 package dev.bobbin.service.internal;
 
 import dev.bobbin.service.internal.front.bobbin.BobbinFront;
+import dev.bobbin.service.internal.front.http.HttpFront;
 import dev.bobbin.service.internal.front.spark.SparkFront;
 import dev.bobbin.service.internal.runtime.Front;
 import dev.bobbin.service.internal.runtime.FrontContext;
@@ -20,6 +21,7 @@ public final class NodeServer {
     List<Function<FrontContext, Front>> otherFronts = new ArrayList<>();
     // A new front is one more line here.
     SparkFront.configure(settings).ifPresent(otherFronts::add);
+    otherFronts.addAll(HttpFront.configure(settings));
     return new NodeRuntime(settings, locks, System::nanoTime, BobbinFront::new, otherFronts);
   }
 }

@@ -3,21 +3,28 @@ package dev.bobbin.service.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.bobbin.service.internal.runtime.ServiceName;
+import dev.bobbin.service.internal.runtime.ServiceSettings;
 import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.management.JMException;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
 import javax.management.StandardMBean;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.service.Service;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
+import org.apache.hadoop.yarn.server.api.ApplicationInitializationContext;
 import org.apache.hadoop.yarn.server.api.AuxiliaryService;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lets the instances that one NodeManager makes for the service's names find each other. Each may
@@ -31,39 +38,77 @@ public record ServiceRegistry(Configuration conf) {
   private static final String OTHER = "other";
   private static final MBeanServer SERVER = ManagementFactory.getPlatformMBeanServer();
 
+  /**
+   * The instance that runs the service.
+   *
+   * @param metadata gives what YARN tells containers about one of the fronts' services
+   * @param register takes an application that came through one of them
+   */
+  public record Main(
+      AuxiliaryService service,
+      Function<String, ByteBuffer> metadata,
+      BiConsumer<String, ApplicationInitializationContext> register) {}
+
   /** Publishes the instance that runs the service, until the result is closed. */
-  public AutoCloseable publishMain(AuxiliaryService service) throws JMException {
-    return publish(MAIN, service);
+  public AutoCloseable publishMain(Main main) throws JMException {
+    return publish(MAIN, List.of(main.service(), main.metadata(), main.register()));
   }
 
-  /** Publishes a further name, until the result is closed. */
-  public AutoCloseable publish(ServiceName name) throws JMException {
-    return publish(OTHER, Arrays.asList(name.conf(), name.recovery()));
+  /** Publishes a further name, which stands in for {@code service}, until the result is closed. */
+  public AutoCloseable publish(String service, org.apache.hadoop.fs.@Nullable Path recovery)
+      throws JMException {
+    if (main().filter(main -> main.service().isInState(Service.STATE.STARTED)).isPresent()) {
+      throw new IllegalStateException(
+          "Bobbin's service takes a new name only when the NodeManager restarts");
+    }
+    Path folder = recovery == null ? null : ServiceSettings.localPath(recovery);
+    return publish(OTHER, Arrays.asList(service, conf, folder));
   }
 
-  public Optional<AuxiliaryService> main() throws JMException {
-    return find(MAIN).stream().map(AuxiliaryService.class::cast).findFirst();
+  @SuppressWarnings("unchecked") // They are what publishMain was given.
+  public Optional<Main> main() throws JMException {
+    return find(MAIN).stream()
+        .map(
+            parts ->
+                new Main(
+                    (AuxiliaryService) parts.get(0),
+                    (Function<String, ByteBuffer>) parts.get(1),
+                    (BiConsumer<String, ApplicationInitializationContext>) parts.get(2)))
+        .findFirst();
+  }
+
+  /**
+   * Returns the instance that YARN has put in the place of a stopped one, as a manifest can ask.
+   */
+  public Main current(Main known) {
+    try {
+      return known.service().isInState(Service.STATE.STOPPED) ? main().orElse(known) : known;
+    } catch (JMException e) {
+      throw new IllegalStateException(e);
+    }
   }
 
   public List<ServiceName> otherNames() throws JMException {
     return find(OTHER).stream()
-        .map(value -> (List<?>) value)
-        .map(parts -> new ServiceName((Configuration) parts.get(0), (Path) parts.get(1)))
+        .map(
+            parts ->
+                new ServiceName(
+                    (String) parts.get(0), (Configuration) parts.get(1), (Path) parts.get(2)))
         .toList();
   }
 
   /** The value is the result of an operation, which unlike an attribute is not shown at /jmx. */
-  private AutoCloseable publish(String role, Object value) throws JMException {
+  private AutoCloseable publish(String role, List<?> value) throws JMException {
     Supplier<Object> bean = () -> value;
     ObjectName name = nameOf(role, "id=" + UUID.randomUUID());
     SERVER.registerMBean(new StandardMBean(bean, Supplier.class), name);
     return () -> SERVER.unregisterMBean(name);
   }
 
-  private List<Object> find(String role) throws JMException {
-    List<Object> values = new ArrayList<>();
+  private List<List<?>> find(String role) throws JMException {
+    List<List<?>> values = new ArrayList<>();
     for (ObjectName name : SERVER.queryNames(nameOf(role, "*"), null)) {
-      values.add(SERVER.invoke(name, "get", null, null));
+      values.add((List<?>) SERVER.invoke(name, "get", null, null));
     }
     return values;
   }

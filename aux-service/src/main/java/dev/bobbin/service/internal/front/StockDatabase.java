@@ -1,8 +1,9 @@
-package dev.bobbin.service.internal.front.spark;
+package dev.bobbin.service.internal.front;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingLong;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.nio.file.DirectoryStream;
@@ -22,10 +23,10 @@ import org.iq80.leveldb.Options;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of the databases in which Spark's own service keeps its recovery state. The NodeManager has
+ * A database in which an engine's own service keeps its recovery state. The NodeManager has
  * LevelDB's library. RocksDB's has to come from Spark's JAR, on the service's class path.
  */
-record StockDatabase(Path folder) {
+public record StockDatabase(Path folder) {
   /** Both libraries write this file anew whenever they open a database. */
   private static final String CURRENT = "CURRENT";
 
@@ -33,57 +34,70 @@ record StockDatabase(Path folder) {
   private static final String ROCKSDB = ".rdb";
 
   /** Returns the database that Spark has used last, since a site may have changed the backend. */
-  static Optional<StockDatabase> find(@Nullable Path recovery, String name) {
+  public static Optional<StockDatabase> find(@Nullable Path recovery, String name) {
     if (recovery == null) {
       return Optional.empty();
     }
     return Stream.of(LEVELDB, ROCKSDB)
         .map(ending -> new StockDatabase(recovery.resolve(name + ending)))
-        .filter(database -> Files.exists(database.folder.resolve(CURRENT)))
+        .filter(StockDatabase::exists)
         .max(comparingLong(StockDatabase::openedAt));
   }
 
-  long openedAt() {
+  public boolean exists() {
+    return Files.exists(folder.resolve(CURRENT));
+  }
+
+  public long openedAt() {
     return folder.resolve(CURRENT).toFile().lastModified();
   }
 
   /**
-   * Returns the entries as text. It opens a copy, because opening a database rewrites it.
+   * Returns the entries as text.
    *
    * @param copy a folder that is emptied before and deleted afterwards
    * @throws ReflectiveOperationException if the loader has no RocksDB
    */
-  Map<String, String> read(Path copy, ClassLoader loader)
+  public Map<String, String> read(Path copy, ClassLoader loader)
       throws IOException, ReflectiveOperationException {
     Map<String, String> entries = new HashMap<>();
     BiConsumer<byte[], byte[]> sink =
         (key, value) -> entries.put(new String(key, UTF_8), new String(value, UTF_8));
-    FileUtil.fullyDelete(copy.toFile());
-    try {
-      Files.createDirectory(
-          copy, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-      try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, Files::isRegularFile)) {
-        for (Path file : files) {
-          Files.copy(file, copy.resolve(file.getFileName()));
-        }
-      }
-      if (folder.toString().endsWith(LEVELDB)) {
-        readLevelDb(copy, sink);
-      } else {
+    if (folder.toString().endsWith(LEVELDB)) {
+      readLevelDb(copy, sink);
+    } else {
+      try (Closeable copied = copyTo(copy)) {
         readRocksDb(copy, loader, sink);
       }
-      return entries;
-    } finally {
-      FileUtil.fullyDelete(copy.toFile());
     }
+    return entries;
   }
 
-  private static void readLevelDb(Path copy, BiConsumer<byte[], byte[]> sink) throws IOException {
-    try (DB database =
+  /** Passes on each key with its value. {@code copy} is as for {@link #read}. */
+  public void readLevelDb(Path copy, BiConsumer<byte[], byte[]> sink) throws IOException {
+    try (Closeable copied = copyTo(copy);
+        DB database =
             JniDBFactory.factory.open(copy.toFile(), new Options().createIfMissing(false));
         DBIterator entries = database.iterator()) {
       entries.seekToFirst();
       entries.forEachRemaining(entry -> sink.accept(entry.getKey(), entry.getValue()));
+    }
+  }
+
+  /** Makes a copy, because opening a database rewrites it. Closing the result deletes the copy. */
+  private Closeable copyTo(Path copy) throws IOException {
+    Closeable delete = () -> FileUtil.fullyDelete(copy.toFile());
+    delete.close();
+    Files.createDirectory(
+        copy, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, Files::isRegularFile)) {
+      for (Path file : files) {
+        Files.copy(file, copy.resolve(file.getFileName()));
+      }
+      return delete;
+    } catch (IOException | RuntimeException e) {
+      delete.close();
+      throw e;
     }
   }
 

@@ -53,6 +53,11 @@ public abstract class Application {
     return secret.clone();
   }
 
+  /** Returns where its records are kept, if not in the service's own recovery folder. */
+  protected Optional<RecoveryState> ownRecovery() {
+    return Optional.empty();
+  }
+
   /** Returns the name of its recovery record, which no other front may use. */
   protected abstract String recordName();
 

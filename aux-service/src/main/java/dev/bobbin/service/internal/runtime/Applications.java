@@ -177,12 +177,13 @@ public final class Applications {
       current = find(entry.id(), entry.getClass());
       record = entry.encodeRecord();
     }
+    RecoveryState records = entry.ownRecovery().orElse(recovery);
     // An entry that has ended and been registered anew leaves the record to its successor.
     if (current == null) {
       Stream.concat(entry.otherRecordNames(), Stream.of(entry.recordName()))
-          .forEach(name -> recovery.delete(entry.id(), name));
+          .forEach(name -> records.delete(entry.id(), name));
     } else if (current.equals(entry)) {
-      recovery.write(entry, entry.recordName(), record);
+      records.write(entry, entry.recordName(), record);
     }
   }
 }

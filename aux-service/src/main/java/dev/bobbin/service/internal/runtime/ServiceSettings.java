@@ -83,6 +83,11 @@ public record ServiceSettings(
         conf, localDirs, recovery, address, serverLimits, diskLimits, mergeBytesPerSecond, names);
   }
 
+  /** Returns the further names that stand in for a service. */
+  public List<ServiceName> namesOf(String service) {
+    return otherNames.stream().filter(name -> name.service().equals(service)).toList();
+  }
+
   /** Returns the service's own name, which YARN does not tell it. */
   public String name() {
     if (recovery != null) {

@@ -125,6 +125,13 @@ public final class FlowControl {
     return known == null ? "" : known.application();
   }
 
+  /** Gives a caller that has authenticated this much more time to be admitted. */
+  public void extendHandshake(Duration timeout) {
+    if (timer.cancel(false)) {
+      timer = channel.eventLoop().schedule(this::disconnect, timeout.toMillis(), MILLISECONDS);
+    }
+  }
+
   /** Ends the handshake and takes a connection slot, or fails with {@link Status#BUSY}. */
   public void admit(Calls admitted) {
     String application = application();

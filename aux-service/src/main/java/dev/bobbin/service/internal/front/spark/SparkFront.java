@@ -33,6 +33,9 @@ import org.slf4j.LoggerFactory;
 public final class SparkFront implements Front {
   private static final Logger LOG = LoggerFactory.getLogger(SparkFront.class);
 
+  /** The usual name of the service that it stands in for. */
+  public static final String NAME = "spark_shuffle";
+
   static final String ENGINE = "spark";
 
   /**

@@ -45,9 +45,9 @@ record SparkSettings(
     List<SparkSettings> ports = new ArrayList<>();
     OptionalInt chosen = Settings.SPARK_PORT.get(node.conf());
     if (chosen.isPresent() || node.name().startsWith("spark")) {
-      ports.add(read(new ServiceName(node.conf(), node.recovery()), host, chosen));
+      ports.add(read(new ServiceName(SparkFront.NAME, node.conf(), node.recovery()), host, chosen));
     }
-    node.otherNames().forEach(name -> ports.add(read(name, host, OptionalInt.empty())));
+    node.namesOf(SparkFront.NAME).forEach(name -> ports.add(read(name, host, OptionalInt.empty())));
     Set<Integer> taken = new HashSet<>();
     for (SparkSettings port : ports) {
       if (!taken.add(port.address().getPort())) {

@@ -7,6 +7,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.bobbin.protocol.internal.StatusException;
+import dev.bobbin.service.internal.front.StockDatabase;
 import dev.bobbin.service.internal.runtime.FrontContext;
 import dev.bobbin.service.internal.runtime.FrontNotes;
 import java.io.File;

@@ -15,7 +15,11 @@ public final class IndexPage {
   private final int partitions;
   private final long[] offsets;
 
-  private IndexPage(int number, int partitions, long[] offsets) {
+  /** How many numbers each partition has: its start, or its start, end and raw length. */
+  private final int stride;
+
+  private IndexPage(int number, int partitions, long[] offsets, int stride) {
+    this.stride = stride;
     this.number = number;
     this.partitions = partitions;
     this.offsets = offsets;
@@ -35,11 +39,18 @@ public final class IndexPage {
   }
 
   public long start(int partition) {
-    return offsets[partition % PARTITIONS];
+    return offsets[partition % PARTITIONS * stride];
   }
 
   public long end(int partition) {
-    return offsets[partition % PARTITIONS + 1];
+    return offsets[partition % PARTITIONS * stride + 1];
+  }
+
+  /** Returns a partition's length before compression, where the index has that, or else after. */
+  public long rawLength(int partition) {
+    return stride == 1
+        ? end(partition) - start(partition)
+        : offsets[partition % PARTITIONS * stride + 2];
   }
 
   int offsetBytes() {
@@ -58,7 +69,28 @@ public final class IndexPage {
     if (!areValid(offsets, (long) number * PARTITIONS, partitions, dataLength)) {
       throw StatusException.corrupt(name + " has offsets that do not fit its data file");
     }
-    return new IndexPage(number, partitions, offsets);
+    return new IndexPage(number, partitions, offsets, 1);
+  }
+
+  /**
+   * Checks the entries of an index whose partitions need not adjoin, and returns them as a page.
+   *
+   * @param entries for each partition its start, its raw length and its length in the file
+   */
+  public static IndexPage ofSegments(
+      long[] entries, int number, int partitions, long dataLength, Object name) {
+    long[] offsets = new long[entries.length];
+    for (int i = 0; i < entries.length; i += 3) {
+      long length = entries[i + 2];
+      long start = length == 0 ? 0 : entries[i];
+      if (start < 0 || entries[i + 1] < 0 || length < 0 || length > dataLength - start) {
+        throw StatusException.corrupt(name + " has offsets that do not fit its data file");
+      }
+      offsets[i] = start;
+      offsets[i + 1] = start + length;
+      offsets[i + 2] = entries[i + 1];
+    }
+    return new IndexPage(number, partitions, offsets, 3);
   }
 
   /** Returns whether these can be the offsets of a page that starts at partition {@code first}. */

@@ -97,7 +97,7 @@ public record ForeignFile(Path appDir, Path path) {
 
   /** Opens the file's folder, starting at the user's own: the deepest the user cannot replace. */
   @SuppressWarnings("StreamResourceLeak") // Each is closed once its child is open.
-  private SecureDirectoryStream<Path> openFolder() throws IOException {
+  SecureDirectoryStream<Path> openFolder() throws IOException {
     Path start = requireNonNull(requireNonNull(appDir.getParent()).getParent());
     SecureDirectoryStream<Path> folder =
         (SecureDirectoryStream<Path>) Files.newDirectoryStream(start);

@@ -7,6 +7,7 @@ import dev.bobbin.service.internal.storage.cache.IndexPage;
 import dev.bobbin.service.internal.storage.cache.OpenFiles;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
+import java.nio.file.DirectoryStream;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.function.Predicate;
@@ -66,6 +67,7 @@ public final class ForeignFiles {
     private final ForeignFile index;
     private final FileVersion indexVersion;
     private @Nullable IndexPage lastPage;
+    private boolean verified;
 
     private Output(ForeignFile.Opened data, ForeignFile index, FileVersion indexVersion) {
       this.data = data;
@@ -105,6 +107,11 @@ public final class ForeignFiles {
       return new Extent(data, from, until);
     }
 
+    /** Returns the length before compression of a partition that {@link #locate} has found. */
+    public long rawLength(int partition) throws IOException {
+      return pageOf(partition).rawLength(partition);
+    }
+
     private IndexPage pageOf(int partition) throws IOException {
       if (lastPage == null || lastPage.number() != IndexPage.numberFor(partition)) {
         lastPage = page(IndexPage.numberFor(partition));
@@ -120,6 +127,10 @@ public final class ForeignFiles {
         try (ForeignFile.Opened opened = index.open(guard)) {
           if (!opened.version.equals(indexVersion)) {
             throw index.changed();
+          }
+          if (!verified) {
+            format.verify(opened.channel(), indexVersion.size(), index.path());
+            verified = true;
           }
           page =
               format.readPage(
@@ -186,6 +197,11 @@ public final class ForeignFiles {
       throw file.changed();
     }
     return range(opened, extent.start, extent.end);
+  }
+
+  /** Lists a folder below the application's, which is reached as a {@link ForeignFile} is. */
+  public DirectoryStream<Path> list(Path appDir, Path folder) throws IOException {
+    return guard.open(folder, new ForeignFile(appDir, folder.resolve("any"))::openFolder);
   }
 
   /** Deletes a file, and returns whether it existed. */

@@ -11,6 +11,11 @@ public interface IndexFormat {
   long partitions(long indexBytes);
 
   /**
+   * Checks a whole index, where its pages cannot check themselves. It precedes {@link #readPage}.
+   */
+  default void verify(FileChannel index, long indexBytes, Path name) throws IOException {}
+
+  /**
    * Reads one page of an index.
    *
    * @throws dev.bobbin.block.StorageException if the index is damaged, or does not fit a data file

@@ -72,7 +72,8 @@ class SparkSettingsTest {
   @Test
   void twoNamesMayNotShareAPort() {
     ServiceSettings node =
-        nodeNamed("spark_shuffle").withOtherNames(List.of(new ServiceName(conf, null)));
+        nodeNamed("spark_shuffle")
+            .withOtherNames(List.of(new ServiceName(SparkFront.NAME, conf, null)));
     assertThatThrownBy(() -> SparkSettings.readAll(node))
         .hasMessageContaining("have the port 7337");
   }

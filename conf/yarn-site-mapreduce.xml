@@ -1,0 +1,24 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Serves MapReduce and Tez beside the service of yarn-site.xml. See docs/mapreduce.md. -->
+<configuration>
+  <property>
+    <name>yarn.nodemanager.aux-services</name>
+    <value>bobbin,mapreduce_shuffle,tez_shuffle</value>
+  </property>
+  <property>
+    <name>yarn.nodemanager.aux-services.mapreduce_shuffle.class</name>
+    <value>dev.bobbin.service.MapReduceShuffleService</value>
+  </property>
+  <property>
+    <name>yarn.nodemanager.aux-services.mapreduce_shuffle.classpath</name>
+    <value>/opt/bobbin/bobbin-aux-service.jar</value>
+  </property>
+  <property>
+    <name>yarn.nodemanager.aux-services.tez_shuffle.class</name>
+    <value>dev.bobbin.service.TezShuffleService</value>
+  </property>
+  <property>
+    <name>yarn.nodemanager.aux-services.tez_shuffle.classpath</name>
+    <value>/opt/bobbin/bobbin-aux-service.jar</value>
+  </property>
+</configuration>
