@@ -60,9 +60,14 @@ class OverloadTest {
                     TestNode.SECRET,
                     new Address(LOOPBACK, deaf.port()))
                 : node.container(1, 10 + client);
-        (client < 200 ? stalled : crawling).add(caller.startFetch(100, 0, 100, outputs));
+        Download download = caller.startFetch(100, 0, 100, outputs);
+        (client < 200 ? stalled : crawling).add(download);
         if (client == 19) {
           deaf.toClient.setBlocked(true);
+        } else if (client > 19) {
+          // One at a time: in a burst that outruns its event loops, the server may shed
+          // connections.
+          assertThat(download.hasMore()).isTrue();
         }
       }
       for (int round = 0; round < 20; round++) {
