@@ -14,6 +14,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -28,6 +29,7 @@ class StartUpIT {
     assertSecondJobSharesClasses(Bobbin.on(cluster), "--conf", "bobbin.home-on-nodes=");
   }
 
+  @Tag("heavy")
   @Test
   void onTheEmbeddedClusterAndTheNewestJdkWithinTheVirtualMemoryCheck(@TempDir Path folder)
       throws Exception {
