@@ -5,13 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.bobbin.protocol.internal.wire.EnginePort;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.net.Socket;
 import java.nio.ByteBuffer;
-import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import javax.net.ssl.SSLException;
 
 /**
  * Sends a node's Spark port the first request that an executor would. Its application is none of
@@ -28,26 +25,18 @@ record SparkProbe(String application, Duration timeout) {
   private static final Map<String, Integer> TAGS = Map.of("", 2, "sasl", 0xea, "aes", 0xfb);
 
   Optional<Finding> check(String host, EnginePort port) {
-    String name = "Spark's port " + port.getPort();
-    try (Socket socket = ProbeSockets.connect(host, port, timeout)) {
-      socket.getOutputStream().write(request(TAGS.getOrDefault(port.getHandshake(), 0)));
-      return isExpected(new DataInputStream(socket.getInputStream()))
-          ? Optional.empty()
-          : Optional.of(
-              new Finding(
-                  name + " is not answered by Bobbin.",
-                  "See what else listens there, or redirects it."));
-    } catch (SSLException | GeneralSecurityException e) {
-      return Optional.of(
-          new Finding(
-              "TLS fails on " + name + ": " + e.getMessage(),
-              "Check the certificate and the settings spark.ssl.rpc.* of the NodeManager."));
-    } catch (IOException e) {
-      return Optional.of(
-          new Finding(
-              name + " gives no answer from within the cluster.",
-              "Open it between all nodes. If it is, the service may be at bobbin.service.max-connections: see RefusedBusy."));
-    }
+    return new PortCheck(
+            "Spark",
+            "Check the certificate and the settings spark.ssl.rpc.* of the NodeManager.",
+            "Open it between all nodes. If it is, the service may be at bobbin.service.max-connections: see RefusedBusy.")
+        .run(
+            host,
+            port,
+            timeout,
+            socket -> {
+              socket.getOutputStream().write(request(TAGS.getOrDefault(port.getHandshake(), 0)));
+              return isExpected(new DataInputStream(socket.getInputStream()));
+            });
   }
 
   private byte[] request(int tag) {

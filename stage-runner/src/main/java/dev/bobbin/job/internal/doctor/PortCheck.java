@@ -8,12 +8,25 @@ import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.Optional;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLException;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509TrustManager;
 
-/** Connects to the ports that a node has for other engines. */
-final class ProbeSockets {
+/**
+ * Tries a port that a node has for another engine.
+ *
+ * @param engine its name as people write it
+ * @param tlsFix what to do if TLS fails
+ * @param silenceFix what to do if there is no answer
+ */
+record PortCheck(String engine, String tlsFix, String silenceFix) {
+  /** One request in the engine's protocol. */
+  interface Exchange {
+    boolean isAnsweredByBobbin(Socket socket) throws IOException;
+  }
+
   /** The doctor does not have that engine's trust store, and sends nothing secret. */
   private static final class DatesOnly implements X509TrustManager {
     @Override
@@ -34,18 +47,22 @@ final class ProbeSockets {
     }
   }
 
-  private ProbeSockets() {}
-
-  static Socket connect(String host, EnginePort port, Duration timeout)
-      throws IOException, GeneralSecurityException {
-    Socket socket = port.getTls() ? tlsSocket() : new Socket();
-    try {
+  Optional<Finding> run(String host, EnginePort port, Duration timeout, Exchange exchange) {
+    String name = engine + "'s port " + port.getPort();
+    try (Socket socket = port.getTls() ? tlsSocket() : new Socket()) {
       socket.setSoTimeout((int) timeout.toMillis());
       socket.connect(new InetSocketAddress(host, port.getPort()), (int) timeout.toMillis());
-      return socket;
+      return exchange.isAnsweredByBobbin(socket)
+          ? Optional.empty()
+          : Optional.of(
+              new Finding(
+                  name + " is not answered by Bobbin.",
+                  "See what else listens there, or redirects it."));
+    } catch (SSLException | GeneralSecurityException e) {
+      return Optional.of(new Finding("TLS fails on " + name + ": " + e.getMessage(), tlsFix));
     } catch (IOException e) {
-      socket.close();
-      throw e;
+      return Optional.of(
+          new Finding(name + " gives no answer from within the cluster.", silenceFix));
     }
   }
 
